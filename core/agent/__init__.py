@@ -1,0 +1,1 @@
+"""The CodeAct loop and what surrounds it."""

@@ -1,0 +1,128 @@
+"""What a suspended run waits for, and the data that answers it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Reach = Literal["read-only", "sandboxed", "network", "unsandboxed"]
+"""How far a command can reach, from the narrowest. `network` is still confined on disk."""
+
+
+class FileChange(Struct, frozen=True, kw_only=True):
+    """One file's part in a changeset. Its text is masked; the true bytes stay in the session's vault."""
+
+    path: str
+    kind: Literal["added", "modified", "deleted"]
+    before: str = ""
+    """Names the earlier version in the vault. Empty where there was no file."""
+    after: str = ""
+    added: int = 0
+    removed: int = 0
+    diff: str = ""
+    """Unified hunks, from the first `@@` line on."""
+    moved_from: str = ""
+    warning: str = ""
+    """What a reviewer should know, such as syntax that the change breaks."""
+    asks: bool = False
+    """Whether the policy wants the user's approval for it."""
+
+
+class Ask(Struct, frozen=True, kw_only=True):
+    """What a tool tells the user about a call before it runs."""
+
+    reason: str = ""
+    """Why it needs approval. Empty when it needs none, and is shown only beside edits that do."""
+    command: str = ""
+    reach: Reach | None = None
+    wider: tuple[Reach, ...] = ()
+    """The wider reaches that the user may grant."""
+    rules: tuple[str, ...] = ()
+    """Exactly what "always" would add. Empty where "always" is not on offer."""
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """The answer to one approval request. Make it with the request's `approve` or `deny`."""
+
+    request_id: str
+    approved: bool
+    reason: str = ""
+    skip_files: tuple[str, ...] = ()
+    skip_call: bool = False
+    always: Literal["session", "project"] | None = None
+    reach: Reach | None = None
+    arguments: dict[str, Any] | None = None
+    edits: dict[str, str] = {}
+
+
+class ApprovalRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="approval"):
+    """A script's staged edits, the call that follows them, or both."""
+
+    id: str
+    files: tuple[FileChange, ...] = ()
+    call_id: str = ""
+    """Empty at the script's end, where no call follows."""
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+    ask: Ask = Ask()
+    line: int | None = None
+    source: str = ""
+    """The text of the script line that asked."""
+
+    def approve(
+        self,
+        *,
+        skip_files: Iterable[str] = (),
+        skip_call: bool = False,
+        always: Literal["session", "project"] | None = None,
+        reach: Reach | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        edits: Mapping[str, str] | None = None,
+    ) -> Decision:
+        """Say yes, to all of it or to a part.
+
+        Leaving out a file also keeps the call from running. `arguments` replaces the call's, and `edits`
+        replaces the staged text of the files that it names.
+        """
+        return Decision(
+            request_id=self.id,
+            approved=True,
+            skip_files=tuple(skip_files),
+            skip_call=skip_call,
+            always=always,
+            reach=reach,
+            arguments=None if arguments is None else dict(arguments),
+            edits=dict(edits or {}),
+        )
+
+    def deny(self, reason: str = "") -> Decision:
+        """Say no. The script sees `reason` in a `PermissionError`."""
+        return Decision(request_id=self.id, approved=False, reason=reason)
+
+
+class CallResult(Struct, frozen=True, kw_only=True):
+    """The late result of a long-running tool."""
+
+    call_id: str
+    value: Any = None
+    error: str | None = None
+
+
+class PendingCall(Struct, frozen=True, kw_only=True, tag_field="kind", tag="call"):
+    """A long-running tool that has started, and whose result is still to come."""
+
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    ticket: Any = None
+    """What the tool returned when it started, such as a job's id."""
+
+    def complete(self, value: Any) -> CallResult:
+        return CallResult(call_id=self.call_id, value=value)
+
+    def fail(self, message: str) -> CallResult:
+        return CallResult(call_id=self.call_id, error=message)
+
+
+Pending = ApprovalRequest | PendingCall
+Answer = Decision | CallResult

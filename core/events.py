@@ -1,0 +1,283 @@
+"""The typed events: all that flows from the engine to a front end, and the format of the log.
+
+Text in an event comes from users, models and commands. A front end must show it as text.
+"""
+
+import re
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Pending, PendingCall
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+class Event(Struct, frozen=True, tag_field="type", tag=_snake_case):
+    """Something that happened in a session."""
+
+    @property
+    def type(self) -> str:
+        """The class's name in snake case, as it stands in JSON."""
+        return str(self.__struct_config__.tag)
+
+
+class Entry(NamedTuple):
+    """An event in its place in the log."""
+
+    seq: int
+    at: float
+    """Seconds since the epoch."""
+    event: Event
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0
+    """The whole request, its cached part included."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, or None where the price is unknown."""
+
+
+class Failure(Struct, frozen=True):
+    """An exception as a script sees it."""
+
+    kind: str
+    message: str
+
+
+class Todo(Struct, frozen=True):
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+# A run: from a message or a resumption to a `FinalResult` or a `RunStopped`.
+
+
+class RunStarted(Event, frozen=True):
+    agent: str
+    model: str
+    labels: dict[str, str] = {}
+    """What the toolsets say of themselves. A workspace gives `root`, `mode` and `sandbox`."""
+
+
+class UserMessage(Event, frozen=True):
+    text: str
+    during_run: bool = False
+
+
+class Transferred(Event, frozen=True):
+    agent: str
+
+
+class FinalResult(Event, frozen=True):
+    value: Any
+
+
+class RunStopped(Event, frozen=True):
+    status: Literal["waiting", "cancelled", "failed"]
+    message: str = ""
+    pending: Pending | None = None
+    """What a waiting run needs in order to go on."""
+
+
+class Notice(Event, frozen=True):
+    """Something that the user should know."""
+
+    text: str
+    level: Literal["info", "warning"] = "info"
+
+
+# A turn: one reply, and the script in it.
+
+
+class TurnStarted(Event, frozen=True):
+    turn: int
+
+
+class ReplyChunk(Event, frozen=True):
+    """A piece of a reply, sorted as it streams. `ReplyFinished` and `ScriptStarted` have the last word."""
+
+    kind: Literal["prose", "script", "reasoning"]
+    text: str
+
+
+class ModelRetry(Event, frozen=True):
+    """The request is sent again after `wait` seconds. The turn's chunks so far are void."""
+
+    reason: str
+    attempt: int
+    wait: float
+
+
+class ReplyFinished(Event, frozen=True):
+    turn: int
+    text: str
+    """The reply as the model will see it again, without its reasoning."""
+    prose: str
+    """The reply without its script. Where there is no script, a `FinalResult` repeats it."""
+    usage: Usage = Usage()
+    window: int | None = None
+    """The model's context window, in tokens."""
+    finish: Literal["stop", "length", "tool_call"] = "stop"
+
+
+class ModelTold(Event, frozen=True):
+    """The engine's own words to the model, outside any script."""
+
+    text: str
+    about: Literal["reply", "output", "check", "command", "state"]
+
+
+class ScriptStarted(Event, frozen=True):
+    turn: int
+    code: str
+
+
+class ScriptOutput(Event, frozen=True):
+    """What the script printed."""
+
+    text: str
+
+
+class OutsideRead(Event, frozen=True):
+    """The script learnt something without a tool, such as the time. Only recovery reads this."""
+
+    name: str
+    value: Any = None
+
+
+class ScriptFinished(Event, frozen=True):
+    turn: int
+    status: Literal["observation", "error", "final_result", "transfer_to_agent", "cancelled"]
+    value: Any = None
+    """The observed value, if it is no longer than what the model is shown."""
+    error: str = ""
+    line: int | None = None
+    """The line that failed."""
+    observation: str = ""
+    """The whole text that goes back to the model."""
+    variables: dict[str, str] = {}
+    """The live variables, each with a short description."""
+    duration: float = 0.0
+
+
+# A call.
+
+
+class CallStarted(Event, frozen=True):
+    """The script asked for a call. Nothing has run yet."""
+
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    line: int | None = None
+    fingerprint: str = ""
+    """A digest of the call as the script wrote it, which a replay must match."""
+
+
+class ApprovalRequested(Event, frozen=True):
+    request: ApprovalRequest
+
+
+class ApprovalDecided(Event, frozen=True):
+    decision: Decision
+
+
+class CallRunning(Event, frozen=True):
+    """A call with outside effects is about to run. This is on disk before it does."""
+
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class CallProgress(Event, frozen=True):
+    """Output of a call, or of the background job that it left. It may hold terminal escape sequences."""
+
+    call_id: str
+    text: str
+    skipped: int = 0
+    """Bytes of a flood that were dropped just before this text."""
+
+
+class CallWaiting(Event, frozen=True):
+    pending: PendingCall
+
+
+class CallFinished(Event, frozen=True):
+    call_id: str
+    tool: str
+    result: Any = None
+    error: Failure | None = None
+    duration: float = 0.0
+
+
+class JobStarted(Event, frozen=True):
+    job_id: int
+    call_id: str
+    command: str
+
+
+class JobEnded(Event, frozen=True):
+    job_id: int
+    call_id: str
+    exit_code: int | None
+
+
+class TodosWritten(Event, frozen=True):
+    todos: tuple[Todo, ...]
+
+
+# Files.
+
+
+class ChangesApplying(Event, frozen=True):
+    """A changeset is about to be written. This is on disk before it is."""
+
+    paths: tuple[str, ...]
+
+
+class ChangesApplied(Event, frozen=True):
+    files: tuple[FileChange, ...]
+    conflicts: tuple[str, ...] = ()
+    """Files that changed on disk after they were read, and so were not written."""
+
+
+class ChangesDiscarded(Event, frozen=True):
+    paths: tuple[str, ...]
+
+
+class FilesChanged(Event, frozen=True):
+    """What a call with outside effects did to the workspace."""
+
+    call_id: str
+    files: tuple[FileChange, ...]
+    irreversible: tuple[str, ...] = ()
+    """What else it did that undo cannot take back, in words."""
+
+
+# The conversation as a whole.
+
+
+class Compacted(Event, frozen=True):
+    """The model's view of the log up to `through` was shortened. The log itself keeps everything."""
+
+    through: int
+    summary: str | None = None
+    """What stands for that part now. With None, only its observations were dropped."""
+    usage: Usage = Usage()
+
+
+class Rewound(Event, frozen=True):
+    """Entries were taken back, or with `redo` brought back. A front end reads the log afresh."""
+
+    to: int
+    """The first entry concerned: a user's message."""
+    message: str
+    files: tuple[FileChange, ...] = ()
+    irreversible: tuple[str, ...] = ()
+    redo: bool = False

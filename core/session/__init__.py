@@ -1,0 +1,1 @@
+"""The log of a conversation, and all that is kept with it."""

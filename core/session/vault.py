@@ -1,0 +1,60 @@
+"""A session's private key-value tables: true bytes and working state that no export holds."""
+
+from collections.abc import Iterator, MutableMapping
+from pathlib import Path
+from typing import Protocol
+
+
+class Backing(Protocol):
+    def value(self, table: str, key: str) -> bytes | None: ...
+    def keys(self, table: str) -> list[str]: ...
+
+
+class Table(MutableMapping[str, bytes]):
+    def __init__(self, name: str, backing: Backing | None) -> None:
+        self._name = name
+        self._backing = backing
+        self.unsaved: dict[str, bytes | None] = {}
+
+    def __getitem__(self, key: str) -> bytes:
+        try:
+            value = self.unsaved[key]
+        except KeyError:
+            value = self._backing.value(self._name, key) if self._backing else None
+        if value is None:
+            raise KeyError(key)
+        return value
+
+    def __setitem__(self, key: str, value: bytes) -> None:
+        self.unsaved[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        self.unsaved[key] = None
+
+    def __iter__(self) -> Iterator[str]:
+        unsaved = dict(self.unsaved)
+        saved = self._backing.keys(self._name) if self._backing else []
+        yield from (key for key in saved if key not in unsaved)
+        yield from (key for key, value in unsaved.items() if value is not None)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class Vault:
+    """Writes reach the disk in one transaction with the engine's next step in the log, such as a call's
+    result. After a crash the tables are therefore exactly as the last recorded step left them.
+
+    A vault with no backing lives in memory. Keys must be valid Unicode.
+    """
+
+    def __init__(self, backing: Backing | None = None, folder: Path | None = None) -> None:
+        self.folder = folder
+        """A private folder that the store's sessions share, or None where nothing may be written."""
+        self.tables: dict[str, Table] = {}
+        self._backing = backing
+
+    def table(self, name: str) -> Table:
+        if name not in self.tables:
+            self.tables[name] = Table(name, self._backing)
+        return self.tables[name]

@@ -1,0 +1,29 @@
+"""Small helpers for text that a model will read."""
+
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Spell out lone surrogates, which neither JSON nor Monty can carry."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def both_ends(text: str, limit: int) -> str:
+    """Keep `limit` characters of the text, from its start and its end, and say what was cut."""
+    if len(text) <= limit:
+        return text
+    head = limit // 2
+    cut = len(text) - limit
+    return f"{text[:head]}\n[… {cut:,} characters cut …]\n{text[head + cut :]}"
+
+
+def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence to append that offers the nearest choices, or nothing if none is near."""
+    from rapidfuzz import fuzz, process
+
+    near = process.extract(wrong, list(choices), scorer=fuzz.WRatio, limit=3, score_cutoff=65)
+    return f" Did you mean {' or '.join(repr(name) for name, _, _ in near)}?" if near else ""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

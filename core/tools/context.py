@@ -1,0 +1,43 @@
+"""What a tool can see and do beside its arguments."""
+
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from greenroom.core.approval import Decision
+from greenroom.core.events import CallProgress, Event
+
+MemorySearch = Callable[[str], Sequence[Any] | Awaitable[Sequence[Any]]]
+
+
+@dataclass(slots=True, kw_only=True)
+class ToolContext:
+    """A tool's function gets this through a parameter annotated `ToolContext`."""
+
+    call_id: str = ""
+    app_name: str = ""
+    user_id: str = ""
+    session_id: str = ""
+    state: MutableMapping[str, Any] = field(default_factory=dict)
+    """The session's shared state. Its values must be JSON."""
+    artifacts: MutableMapping[str, bytes] = field(default_factory=dict)
+    scopes: frozenset[str] = frozenset()
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    memory: MemorySearch | None = None
+    decision: Decision | None = None
+    """The user's approval of this very call, if they gave one."""
+    emit: Callable[[Event], None] = lambda event: None
+    """Logs and publishes an event. Any thread may call it, also after the call has ended."""
+    skip_summarization: bool = False
+    """Set it to end the run at once, with this call's result as the final result."""
+    transfer_to_agent: str | None = None
+    """Set it to hand the run to that agent after this call."""
+
+    def emit_progress(self, text: str) -> None:
+        self.emit(CallProgress(self.call_id, text))
+
+    async def search_memory(self, query: str) -> Sequence[Any]:
+        if self.memory is None:
+            raise RuntimeError("This agent has no memory to search. Give it one with memory=.")
+        found = self.memory(query)
+        return await found if isinstance(found, Awaitable) else found

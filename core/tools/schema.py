@@ -1,0 +1,92 @@
+"""Checking JSON values against a schema or a type, and describing a schema briefly."""
+
+import json
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from greenroom.core.errors import ConfigurationError
+
+_MOST_PROBLEMS = 5
+_TYPE_NAMES = {
+    "string": "str",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "null": "None",
+    "object": "dict",
+    "array": "list",
+}
+
+
+class SchemaCheck:
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        import jsonschema
+        import referencing
+
+        self.schema = dict(schema)
+        kind = jsonschema.validators.validator_for(self.schema)
+        try:
+            kind.check_schema(self.schema)
+        except jsonschema.SchemaError as error:
+            raise ConfigurationError(f"Not a JSON Schema, at {error.json_path}: {error.message}") from None
+        # An empty registry keeps a `$ref` from being fetched over the network.
+        self._validator = kind(self.schema, registry=referencing.Registry())
+
+    def problems(self, value: Any) -> list[str]:
+        errors = islice(self._validator.iter_errors(value), _MOST_PROBLEMS)
+        return [_problem(error.absolute_path, error.message) for error in errors]
+
+
+class TypeCheck:
+    def __init__(self, annotation: Any) -> None:
+        import pydantic
+
+        self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(annotation)
+        self._invalid = pydantic.ValidationError
+        self.schema = self._adapter.json_schema()
+
+    def convert(self, value: Any) -> Any:
+        # Strict JSON mode reads "2027-01-02" as a date, but not "3" as a number or "no" as false.
+        return self._adapter.validate_json(json.dumps(value), strict=True)
+
+    def problems(self, value: Any) -> list[str]:
+        try:
+            self.convert(value)
+        except self._invalid as invalid:
+            return [_problem(error["loc"], error["msg"]) for error in invalid.errors()[:_MOST_PROBLEMS]]
+        return []
+
+
+def _problem(path: Iterable[str | int], message: str) -> str:
+    where = ".".join(map(str, path))
+    return f"{where}: {message[:300]}" if where else message[:300]
+
+
+def shape(schema: Any, root: Any = None, depth: int = 0) -> str:
+    """A schema in Python-like shorthand, such as `{"path": str, "limit"?: int}`."""
+    if not isinstance(schema, dict) or depth > 8:
+        return "any"
+    root = root or schema
+
+    def inner(part: Any) -> str:
+        return shape(part, root, depth + 1)
+
+    if "$ref" in schema:
+        return inner(root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2]))
+    if values := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
+        return "|".join(f'"{value}"' if isinstance(value, str) else repr(value) for value in values)
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return "|".join(map(inner, options))
+    if "properties" in schema:
+        fields = [
+            f'"{name}": {inner(part)}'
+            if name in schema.get("required", ())
+            else f'"{name}"?: {inner(part).removesuffix("|None")}'
+            for name, part in schema["properties"].items()
+        ]
+        return "{" + ", ".join(fields) + "}"
+    if "items" in schema:
+        return f"[{inner(schema['items'])}]"
+    kinds = schema.get("type", "any")
+    return "|".join(_TYPE_NAMES.get(kind, "any") for kind in ([kinds] if isinstance(kinds, str) else kinds))

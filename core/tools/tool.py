@@ -1,0 +1,75 @@
+"""What a tool is."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from greenroom.core.approval import Ask
+from greenroom.core.text import did_you_mean
+from greenroom.core.tools.context import ToolContext
+from greenroom.core.tools.schema import SchemaCheck
+
+Effects = Literal["none", "staged", "outside"]
+Review = Callable[[dict[str, Any], ToolContext], Awaitable[Ask | None]]
+
+
+@dataclass(kw_only=True)
+class Tool:
+    """Something that a script reaches with `call_tool`. `tool()` makes one from a typed function.
+
+    A tool fails by raising. The script sees the nearest built-in exception class, with the same message.
+    """
+
+    name: str
+    description: str
+    handler: Callable[[dict[str, Any], ToolContext], Awaitable[Any]]
+    parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object"})
+    """The JSON Schema of the arguments."""
+    returns: str = ""
+    """The shape of the result, as the prompt shows it."""
+    effects: Effects = "outside"
+    """`outside` makes the call a barrier, and puts its intent on disk before it runs."""
+    idempotent: bool = False
+    """Whether a call that a crash caught in mid-flight may run again."""
+    long_running: bool = False
+    """Whether the handler only starts the work, whose result arrives later."""
+    scopes: frozenset[str] = frozenset()
+    timed: bool = True
+    """False for a tool that keeps its own time limit, in place of the agent's `tool_timeout`."""
+    listed: bool = True
+    """False keeps it out of the prompt. It can still be called."""
+    review: Review | None = None
+    """Says whether a call needs approval, or refuses it by raising. It must have no effects."""
+
+    async def run(
+        self, arguments: Mapping[str, Any] | None = None, context: ToolContext | None = None
+    ) -> Any:
+        """Call the tool by itself, with no agent. What would need approval is refused."""
+        arguments, context = dict(arguments or {}), context or ToolContext()
+        self.check(arguments)
+        ask = await self.review(arguments, context) if self.review else None
+        if ask and ask.reason:
+            raise PermissionError(f"{self.name} needs an approval that nobody can give here: {ask.reason}")
+        return await self.handler(arguments, context)
+
+    def check(self, arguments: dict[str, Any]) -> None:
+        """Raise a `TypeError` that says how the arguments miss the schema."""
+        known = self.parameters.get("properties", {})
+        if (
+            self.parameters.get("additionalProperties") is False
+            and "patternProperties" not in self.parameters
+        ):
+            for name in arguments:
+                if name not in known:
+                    hint = did_you_mean(name, known) or f" It takes: {', '.join(known) or 'nothing'}."
+                    raise TypeError(f"{self.name} has no argument {name!r}.{hint}")
+        if problems := self.problems(arguments):
+            raise TypeError(f"Wrong arguments for {self.name}: {'; '.join(problems)}")
+
+    def problems(self, arguments: dict[str, Any]) -> list[str]:
+        return self._schema.problems(arguments)
+
+    @cached_property
+    def _schema(self) -> SchemaCheck:
+        return SchemaCheck(self.parameters)

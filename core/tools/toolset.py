@@ -1,0 +1,82 @@
+"""Tools that come as a set, with the staged edits and the file history behind them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from greenroom.core.approval import FileChange
+from greenroom.core.events import ChangesApplied, FilesChanged
+from greenroom.core.session.vault import Vault
+from greenroom.core.tools.tool import Tool
+
+
+class Transaction(Protocol):
+    """Edits that wait for a barrier. All of its state is in the vault, so it outlives the process."""
+
+    def paths(self) -> list[str]:
+        """The staged files. This is asked at every barrier, so it must be cheap."""
+        ...
+
+    async def pending(self) -> list[FileChange]:
+        """The staged files as a reviewer sees them."""
+        ...
+
+    async def text(self, path: str) -> str:
+        """A staged file's true text, for the user's own editor."""
+        ...
+
+    async def amend(self, path: str, text: str) -> None:
+        """Stage the user's own version of a staged file."""
+        ...
+
+    async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
+        """Write these staged files, all or none, and unstage those that were written.
+
+        With a conflict nothing is written; an `OSError` is raised once what was written is put back.
+        `recovering` completes a write that a crash cut short: each file that still has its earlier content
+        is written, one that has the new content counts as written, and any other is a conflict.
+        """
+        ...
+
+    def discard(self) -> list[str]:
+        """Drop all that is staged, and name it."""
+        ...
+
+
+class FileHistory(Protocol):
+    """Notices what calls with outside effects do to files, and takes changes back."""
+
+    async def before_effect(self) -> None: ...
+
+    async def after_effect(self, call_id: str) -> FilesChanged | None:
+        """What changed since `before_effect`, which may have been called by a process that has died since."""
+        ...
+
+    async def restore(self, changes: Sequence[FileChange], *, dry_run: bool = False) -> ChangesApplied:
+        """Take back these changes, given oldest first, all or none, and forget every read.
+
+        The result's files are changes in their own right, so restoring those is a redo. A file that the user
+        changed between or after them is a conflict; then nothing is written, and the result's files show
+        what would have been overwritten. A file that is already as it should become is no conflict.
+        """
+        ...
+
+
+@dataclass(kw_only=True)
+class Toolbox:
+    """A toolset as one session has it for one run."""
+
+    tools: Sequence[Tool]
+    prompt: str = ""
+    """What the model should know about these tools beyond their descriptions."""
+    transactions: Sequence[Transaction] = ()
+    history: FileHistory | None = None
+    mask: Callable[[str], str] | None = None
+    """Hides secrets. It is applied to what every tool of the run returns."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+class Toolset(Protocol):
+    async def open(self, vault: Vault) -> Toolbox:
+        """Resolve the tools for a run, or a resumption, of the session that owns `vault`."""
+        ...

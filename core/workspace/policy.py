@@ -1,0 +1,53 @@
+"""What a workspace allows."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from greenroom.core.folders import data_folder, settings_folder
+
+Mode = Literal["plan", "ask", "edits", "auto"]
+
+PROJECT_SETTINGS = ".greenroom"
+"""The folder, in a workspace's root, that holds the project's own settings."""
+
+_CREDENTIALS = (
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".config/gcloud",
+    ".config/gh",
+)
+
+
+@dataclass(kw_only=True)
+class Policy:
+    """The options of a `Workspace`. `mode` may change at any time, and is read at each call."""
+
+    root: Path
+    """Absolute, with links resolved."""
+    mode: Mode = "ask"
+    read_only: bool = False
+    allow_bash: bool = True
+    allow: tuple[str, ...] = ()
+    """Rules: prefixes of commands that run unasked."""
+    add_dirs: tuple[Path, ...] = ()
+    """More folders that may be read. Absolute, with links resolved."""
+    bash_timeout: float = 120
+    max_output_bytes: int = 1 << 20
+    env_allowlist: tuple[str, ...] = ()
+    """Variables that commands get beside the standard ones."""
+    inherit_env: bool = False
+    sandbox: Literal["auto", "bubblewrap", "nono", "off"] = "auto"
+    sandbox_network: bool = False
+    sandbox_writable: tuple[Path, ...] = ()
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    """Values to mask beside those found in the environment and in `.env` files."""
+
+    def hidden_paths(self) -> list[Path]:
+        """What neither a file tool nor a command may read: credentials and Greenroom's own data."""
+        return [*(Path.home() / name for name in _CREDENTIALS), data_folder(), settings_folder()]

@@ -1,0 +1,18 @@
+"""What the command line asked for. This is loaded before the first paint, so it stays light."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+
+class Options(NamedTuple):
+    root: Path
+    task: str = ""
+    model: str | None = None
+    api_base: str | None = None
+    mode: Literal["plan", "ask", "edits", "auto"] | None = None
+    allow: tuple[str, ...] = ()
+    add_dirs: tuple[Path, ...] = ()
+    resume: str | None = None
+    continue_: bool = False
+    until: str | None = None
+    max_cost: float | None = None

@@ -1,0 +1,187 @@
+"""Finding the values of keys, tokens and passwords, and masking them in text."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePath
+from urllib.parse import unquote
+
+from greenroom.core.workspace.env_files import EnvFiles, is_env_file
+from greenroom.core.workspace.policy import Policy
+
+_SHORTEST = 12
+_RECHECK_SECONDS = 0.01
+"""One result may hold thousands of strings, and they need only one look at the disk."""
+
+_MASK = re.compile(r"\[masked:\w+\]")
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(^|_)(PASS|PAT|AUTH|SALT)$|_PWD$"
+)
+_ABOUT_A_SECRET = re.compile(
+    r"PUBLIC|PUBLISHABLE|_(FILE|PATH|DIR|NAME|URL|URI|ENDPOINT|HOST|DOMAIN|TYPE|HEADER|PREFIX|BACKEND"
+    r"|PROVIDER|COMMAND|CMD|ALGORITHM|ISSUER|AUDIENCE|TTL)$"
+)
+_ISSUED_TOKEN = re.compile(
+    r"(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|pypi-|AIza)[\w-]{20,}"
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_VARIABLE = re.compile(r"[A-Z]+(_[A-Z]+)+|\$\{?\w+\}?")
+_KEY_FILE = re.compile(
+    r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.+\.(pem|key|p12|pfx|ppk|jks|keystore)"
+    r"|\.(netrc|pgpass|pypirc|git-credentials)"
+)
+
+
+def is_secret_file(path: str | PurePath) -> bool:
+    """Whether the name is that of a `.env` file or a key file. Templates such as `.env.example` are not."""
+    name = os.path.basename(path).lower()
+    return is_env_file(name) or _KEY_FILE.fullmatch(name) is not None
+
+
+def secrets_in(name: str, value: str) -> Iterator[str]:
+    """The parts of a variable's value that are secret."""
+    value, name = value.strip(), name.upper()
+    for password in _URL_PASSWORD.findall(value):
+        yield from (password, unquote(password))
+    named = _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
+    if _ISSUED_TOKEN.fullmatch(value) or (named and not _points_elsewhere(value)):
+        yield value
+        # A key of several lines is often shown a line at a time, or with line numbers.
+        yield from (line.strip() for line in value.splitlines() if not line.startswith("-----"))
+
+
+def _points_elsewhere(value: str) -> bool:
+    if value.startswith(("./", "../", "~/")) or _VARIABLE.fullmatch(value):
+        return True
+    # Base64 may start with a slash too, but then its first part is no folder.
+    return value.startswith("/") and os.path.isdir("/" + value.lstrip("/").partition("/")[0])
+
+
+class _Known:
+    """The masks at one moment. It never changes, so any thread may use it."""
+
+    def __init__(self, masks: Mapping[str, str]) -> None:
+        self.masks = masks
+        self._values = sorted(masks, key=len, reverse=True)
+
+    def spans(self, text: str) -> list[tuple[int, int, str]]:
+        """Where the secrets stand, in order, with those that overlap joined."""
+        found = []
+        for value in self._values:
+            start = text.find(value)
+            while start >= 0:
+                found.append((start, start + len(value), self.masks[value]))
+                start = text.find(value, start + 1)
+        joined: list[tuple[int, int, str]] = []
+        for start, end, mask in sorted(found, key=lambda span: span[0]):
+            if joined and start < joined[-1][1]:
+                joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+            else:
+                joined.append((start, end, mask))
+        return joined
+
+    def mask(self, text: str) -> str:
+        parts, done = [], 0
+        for start, end, mask in self.spans(text):
+            parts += [text[done:start], mask]
+            done = end
+        return "".join([*parts, text[done:]]) if parts else text
+
+    def undecided_from(self, text: str) -> int:
+        """Where the part starts that more text could turn into a secret, or into a longer one."""
+        cut = len(text)
+        for value in self._values:
+            start = text.find(value[0], max(0, len(text) - len(value) + 1), cut)
+            while start >= 0 and not value.startswith(text[start:]):
+                start = text.find(value[0], start + 1, cut)
+            cut = cut if start < 0 else start
+        return next((start for start, end, _ in self.spans(text) if start < cut < end), cut)
+
+    def leftover(self, text: str) -> int:
+        """How much of the text's start could be the end of a secret."""
+        sizes = (size for v in self._values for size in range(1, len(v)) if text.startswith(v[-size:]))
+        size = max(sizes, default=0)
+        return next((start for start, end, _ in self.spans(text) if start < size < end), size)
+
+
+class Secrets:
+    """The secrets of one workspace. A value stays masked after the file that held it has changed."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._files = EnvFiles(policy.root)
+        self._known = _Known({})
+        self._checked: float | None = None
+        self._lock = threading.RLock()
+
+    def mask(self, text: str) -> str:
+        """The text with each secret replaced by a mask that names it."""
+        return text if len(text) < _SHORTEST else self._current().mask(text)
+
+    def holds_mask(self, text: str) -> bool:
+        """Whether writing the text would put a mask where a secret belongs."""
+        return _MASK.search(text) is not None
+
+    def stream(self) -> "MaskedStream":
+        return MaskedStream(self)
+
+    def add(self, value: str, name: str = "secret") -> None:
+        """Mask one more value, such as a key from the keyring."""
+        value = value.strip()
+        with self._lock:
+            if len(value) >= _SHORTEST and value not in self._known.masks:
+                label = re.sub(r"\W", "_", name, flags=re.ASCII)
+                self._known = _Known({**self._known.masks, value: f"[masked:{label}]"})
+
+    def watch(self, path: Path) -> None:
+        """Take in a `.env` file that is about to be read, however deep it lies. Other files are ignored."""
+        if is_env_file(path.name):
+            with self._lock:
+                self._files.watch(path)
+                self.refresh(search=False)
+
+    def refresh(self, *, search: bool = True) -> None:
+        """Look at the disk now. With `search`, also look for new `.env` files below the root."""
+        with self._lock:
+            first = self._checked is None
+            variables = list(os.environ.items()) if first or search else []
+            for name, value in (*variables, *self._files.news(search=first or search)):
+                if len(value) >= _SHORTEST:
+                    for secret in secrets_in(name, value):
+                        self.add(secret, name)
+            for secret in self._policy.secrets:
+                self.add(secret)
+            self._checked = time.monotonic()
+
+    def _current(self) -> _Known:
+        if self._checked is None or time.monotonic() - self._checked > _RECHECK_SECONDS:
+            self.refresh(search=False)
+        return self._known
+
+
+class MaskedStream:
+    """Masks text that comes in chunks. It holds back only an end that could be the start of a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._held = ""
+        self._after_gap = False
+
+    def feed(self, chunk: str) -> str:
+        known = self._secrets._current()
+        text = self._held + chunk
+        if self._after_gap and text:
+            text, self._after_gap = text[known.leftover(text) :], False
+        cut = known.undecided_from(text)
+        self._held = text[cut:]
+        return known.mask(text[:cut])
+
+    def gap(self) -> None:
+        """Text was dropped here. What could be the pieces of a secret on either side is dropped with it."""
+        self._held, self._after_gap = "", True
+
+    def finish(self) -> str:
+        held, self._held = self._held, ""
+        return self._secrets.mask(held)

@@ -1,0 +1,47 @@
+"""Hands text to the user's own editor."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from greenroom.core.errors import GreenroomError
+
+
+class EditorError(GreenroomError):
+    """The editor did not run, or gave up. The text is as it was."""
+
+
+def edit_text(app: App[Any], text: str, *, name: str = "message.md") -> str:
+    """Suspend the app, open the text in `$VISUAL` or `$EDITOR`, and return what was saved.
+
+    `name` lets the editor pick its syntax. Line endings pass both ways untouched.
+    """
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="greenroom-") as folder:
+        file = Path(folder, PurePosixPath(name).name)
+        try:
+            file.write_bytes(text.encode(errors="surrogateescape"))
+            # Textual resumes only if the block ends without an exception, so none may be raised in it.
+            with app.suspend():
+                status = _run(f"{editor} {shlex.quote(str(file))}")
+            if status == 0:
+                return file.read_bytes().decode(errors="surrogateescape")
+        except (SuspendNotSupported, OSError, UnicodeError) as error:
+            raise EditorError(f"Cannot edit with {editor}: {error}") from None
+    if status == 127:
+        raise EditorError(f"The editor {editor!r} was not found. Set $VISUAL or $EDITOR to yours.")
+    raise EditorError(f"{editor} ended with status {status}, so nothing was changed.")
+
+
+def _run(command: str) -> int:
+    try:
+        return subprocess.call(command, shell=True)  # As git does, so that the variable may hold flags.
+    except OSError:
+        return 126
+    except KeyboardInterrupt:
+        return 130

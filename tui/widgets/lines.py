@@ -1,0 +1,119 @@
+"""The base of views that may hold any number of lines, and style only those in sight."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from greenroom.tui.theming import Theme, theme_of
+
+
+class LinesView(ScrollView, can_focus=True):
+    """A subclass gives `line`, and calls `show_lines` whenever its lines change.
+
+    With `follow`, a view that is at its end stays there as lines are added.
+    """
+
+    DEFAULT_CSS = """
+    LinesView { scrollbar-size: 1 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(0, -1)", "Up", show=False),
+        Binding("down,j", "move(0, 1)", "Down", show=False),
+        Binding("left", "move(-8, 0)", "Left", show=False),
+        Binding("right", "move(8, 0)", "Right", show=False),
+        Binding("pageup", "page(-1)", "Page up", show=False),
+        Binding("pagedown", "page(1)", "Page down", show=False),
+        Binding("home", "edge(False)", "Top", show=False),
+        Binding("end", "edge(True)", "End", show=False),
+    ]
+
+    def __init__(self, *, follow: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.follow = follow
+        self._strips: LRUCache[int, Strip] = LRUCache(512)
+
+    @property
+    def palette(self) -> Theme:
+        return theme_of(self.app)
+
+    def line(self, index: int) -> Text:
+        """One line, already made visible and free of tabs. Its own `style` fills the rest of the row."""
+        raise NotImplementedError
+
+    def show_lines(self, count: int, width: int = 0) -> None:
+        """Draw afresh. `width` is that of the longest line, where the view should scroll sideways."""
+        at_end = self.follow and self.scroll_y >= self.max_scroll_y
+        self.virtual_size = Size(width, count)
+        if at_end:
+            self.action_edge(True)
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Ask again for the lines in sight."""
+        self._strips.clear()
+        self.refresh()
+
+    def theme_changed(self) -> None:
+        """Override this to restyle lines that were styled ahead of time."""
+        self.redraw()
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.theme_changed())
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
+    def render_line(self, y: int) -> Strip:
+        left, top = self.scroll_offset
+        width, index = self.scrollable_content_region.width, top + y
+        if index >= self.virtual_size.height:
+            return Strip.blank(width, self.rich_style)
+        if (strip := self._strips.get(index)) is None:
+            strip = self._strips[index] = self._strip(self.line(index))
+        return strip.crop_extend(left, left + width, next(iter(strip)).style)
+
+    def _strip(self, text: Text) -> Strip:
+        """The first segment is empty, and carries the style that fills the row."""
+        base = self.rich_style + (Style.parse(text.style) if isinstance(text.style, str) else text.style)
+        return Strip([Segment("", base), *Segment.apply_style(text.render(self.app.console), base)])
+
+    def action_move(self, columns: int, rows: int) -> None:
+        self.scroll_to(self.scroll_x + columns, self.scroll_y + rows, animate=False)
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(0, pages * max(1, self.scrollable_content_region.height - 1))
+
+    def action_edge(self, end: bool) -> None:
+        self.scroll_to(y=self.max_scroll_y if end else 0, animate=False, force=True)
+
+
+def wrap_points(text: str, width: int) -> Sequence[int]:
+    """Where each row starts when a line is cut into rows of `width` cells, with nothing dropped."""
+    width = max(width, 2)
+    if text.isascii():
+        return range(0, len(text) or 1, width)
+    if cell_len(text) <= width:
+        return (0,)
+    points = [0]
+    for row in chop_cells(text, width)[:-1]:
+        points.append(points[-1] + len(row))
+    return points
+
+
+def wrapped_row(text: Text, points: Sequence[int], row: int) -> Text:
+    """One of the rows that `wrap_points` found, or an empty one past them."""
+    if row >= len(points):
+        return Text()
+    if len(points) == 1:
+        return text
+    return text[points[row] : points[row + 1] if row + 1 < len(points) else len(text)]

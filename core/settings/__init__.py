@@ -1,0 +1,8 @@
+"""What the user and the project have set."""
+
+from greenroom.core.settings.load import load_settings
+from greenroom.core.settings.schema import McpServer, Settings
+from greenroom.core.settings.sources import project_file, save_setting, user_file
+from greenroom.core.settings.trusting import trust
+
+__all__ = ["McpServer", "Settings", "load_settings", "project_file", "save_setting", "trust", "user_file"]

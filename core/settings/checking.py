@@ -1,0 +1,84 @@
+"""From what was written to typed values, or to an error that says where the mistake is."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import msgspec
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.settings.schema import McpServer, Values
+from greenroom.core.text import did_you_mean
+
+TYPES: dict[str, Any] = Values.__annotations__
+
+_SECRET_NAME = re.compile(r"(api_?key|secret(s|_access_key)?|password|(^|_)token)$", re.IGNORECASE)
+_OWN_PARAMETERS = ("model", "api_base", "base_url", "messages", "stream")
+
+
+def checked(values: Mapping[str, Any], source: str, base: Path, *, strict: bool = True) -> dict[str, Any]:
+    """`source` names where the values stand. Relative paths start from `base`."""
+
+    def path(_: type, value: Any) -> Path:
+        if not isinstance(value, str | Path) or not value:
+            raise TypeError("Expected a path")
+        try:
+            return (base / Path(value).expanduser()).resolve()
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None
+
+    result = {}
+    for key, value in values.items():
+        try:
+            _check_name(key, TYPES, "setting")
+            _check_inside(key, value)
+            result[key] = msgspec.convert(value, TYPES[key], strict=strict, dec_hook=path)
+        except ConfigurationError as error:
+            raise ConfigurationError(f"{source}: {error}") from None
+        except msgspec.ValidationError as error:
+            raise ConfigurationError(f"{source}: {key} is wrong. {_explain(key, value, error)}") from None
+    return result
+
+
+def _check_name(name: str, known: Iterable[str], kind: str) -> None:
+    if name not in known:
+        _refuse_secret(name)
+        raise ConfigurationError(f"{name!r} is not a {kind}.{did_you_mean(name, known)}")
+
+
+def _refuse_secret(name: str) -> None:
+    if _SECRET_NAME.search(name):
+        raise ConfigurationError(
+            f"{name!r} does not belong in settings. Keep keys in the environment or the system keyring."
+        )
+
+
+def _check_inside(key: str, table: Any) -> None:
+    """Check the names in a table, which msgspec would take or refuse without a hint."""
+    for name, value in table.items() if isinstance(table, dict) else ():
+        if key == "model_parameters":
+            _refuse_secret(name)
+            if name in _OWN_PARAMETERS or name in TYPES:
+                raise ConfigurationError(
+                    f"{name!r} cannot be set in model_parameters. A setting goes above the first [table]."
+                )
+        elif key == "mcp_servers" and isinstance(value, dict):
+            for field in value:
+                _check_name(field, McpServer.__struct_fields__, f"setting of the MCP server {name!r}")
+            try:
+                msgspec.convert(value, McpServer)
+            except msgspec.ValidationError as error:
+                raise ConfigurationError(f"The MCP server {name!r} is wrong. {_plain(error)}") from None
+
+
+def _explain(key: str, value: Any, error: msgspec.ValidationError) -> str:
+    if get_origin(TYPES[key]) is Literal:
+        choices = get_args(TYPES[key])
+        return f"It must be one of {', '.join(choices)}.{did_you_mean(str(value), choices)}"
+    return _plain(error, key)
+
+
+def _plain(error: msgspec.ValidationError, key: str = "") -> str:
+    text = str(error).replace(" | null", "").replace("`object`", "`table`")
+    return re.sub(r" - at `\$\.?", f" at `{key}", text) + "."

@@ -1,0 +1,54 @@
+"""Laying the sources of settings over one another."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from greenroom.core.settings.checking import checked
+from greenroom.core.settings.schema import Settings
+from greenroom.core.settings.sources import from_environment, parse, project_file, read_file, user_file
+from greenroom.core.settings.trusting import digest_of, is_trusted, needs_trust
+
+
+def load_settings(root: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """The user's file, then the project's, then the environment, then `overrides` (the flags).
+
+    A later value replaces an earlier one, but lists and tables add up. An override of None is left out.
+    """
+    path = user_file()
+    settings = _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root))
+    settings = _lay_project(settings, root)
+    settings = _lay(settings, from_environment(root))
+    flags = {key: value for key, value in (overrides or {}).items() if value is not None}
+    return _lay(settings, checked(flags, "The command line", Path()))
+
+
+def _lay_project(settings: Settings, root: Path) -> Settings:
+    path = project_file(root)
+    content = read_file(path)
+    if not content or path.resolve() == user_file().resolve():
+        return settings
+    written = parse(content, path, tomllib.loads)
+    values = checked(written, str(path), root)
+    digest = digest_of(content)
+    withheld = {}
+    if not is_trusted(root, digest):
+        withheld = {key: written[key] for key, value in values.items() if needs_trust(key, value, settings)}
+    settings = _lay(settings, {key: value for key, value in values.items() if key not in withheld})
+    return structs.replace(settings, untrusted=withheld, project_digest=digest)
+
+
+def _lay(settings: Settings, values: dict[str, Any]) -> Settings:
+    if "model" in values:
+        settings = settings.for_model(values["model"])
+    merged = {key: _merge(getattr(settings, key), value) for key, value in values.items()}
+    return structs.replace(settings, **merged)
+
+
+def _merge(earlier: Any, later: Any) -> Any:
+    if isinstance(later, tuple):
+        return tuple(dict.fromkeys(earlier + later))
+    return earlier | later if isinstance(later, dict) else later

@@ -1,0 +1,109 @@
+"""Every setting, with its type and its default."""
+
+import dataclasses
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from msgspec import Meta, Struct, structs
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.workspace.policy import Mode, Policy
+
+Count = Annotated[int, Meta(gt=0)]
+Amount = Annotated[float, Meta(gt=0, le=1e9)]
+Name = Annotated[str, Meta(min_length=1)]
+
+
+class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A program to start, or an address to call."""
+
+    command: Name | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: Name | None = None
+    headers: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("A server takes either `command` or `url`")
+        if (self.url and (self.args or self.env)) or (self.command and self.headers):
+            raise ValueError("`args` and `env` go with `command`, and `headers` go with `url`")
+
+    def expanded(self) -> Self:
+        """With each `${NAME}` in `env` and `headers` taken from the environment, so no file holds a key."""
+
+        def variable(match: re.Match[str]) -> str:
+            if match[1] not in os.environ:
+                raise ConfigurationError(f"An MCP server's settings use {match[0]}, which is not set.")
+            return os.environ[match[1]]
+
+        def expand(table: dict[str, str]) -> dict[str, str]:
+            return {name: re.sub(r"\$\{(\w+)\}", variable, value) for name, value in table.items()}
+
+        return structs.replace(self, env=expand(self.env), headers=expand(self.headers))
+
+
+class Values(Struct, frozen=True, kw_only=True):
+    """What a file, a variable or a flag may set."""
+
+    model: Name | None = None
+    api_base: Name | None = None
+    context_window: Count | None = None
+    model_parameters: dict[str, Any] = {}
+
+    mode: Mode = Policy.mode
+    read_only: bool = Policy.read_only
+    allow_bash: bool = Policy.allow_bash
+    allow: tuple[Name, ...] = ()
+    add_dirs: tuple[Path, ...] = ()
+    bash_timeout: Amount = Policy.bash_timeout
+    max_output_bytes: Count = Policy.max_output_bytes
+    env_allowlist: tuple[Name, ...] = ()
+    inherit_env: bool = Policy.inherit_env
+    sandbox: Literal["auto", "bubblewrap", "nono", "off"] = Policy.sandbox
+    sandbox_network: bool = Policy.sandbox_network
+    sandbox_writable: tuple[Path, ...] = ()
+
+    max_iterations: Count = 100
+    max_calls: Count = 100_000
+    script_seconds: Amount = 5.0
+    memory_mib: Count = 256
+    observation_chars: Count = 16_000
+    max_cost: Amount | None = None
+
+    theme: Name | None = None
+    keys: dict[str, Name] = {}
+    bell: bool = True
+    notifications: bool = True
+
+    mcp_servers: dict[str, McpServer] = {}
+
+
+class Settings(Values, frozen=True, kw_only=True):
+    """The values in force."""
+
+    untrusted: dict[str, Any] = {}
+    """What the project's file sets that was withheld, by key, until the user trusts the file."""
+    project_digest: str = ""
+    """Names the content of the project's file as it was read."""
+
+    def workspace_options(self) -> dict[str, Any]:
+        """The keyword arguments for `Workspace(root, ...)`."""
+        names = (field.name for field in dataclasses.fields(Policy))
+        return {name: getattr(self, name) for name in names if name in Values.__struct_fields__}
+
+    def for_model(self, model: str) -> Self:
+        """These settings with another model, less what was said of the present one.
+
+        An address does not pass to another provider's model, which would send that provider's key to it.
+        """
+        if self.model in (None, model):
+            return structs.replace(self, model=model)
+        api_base = self.api_base
+        if api_base and self.model:
+            from greenroom.core.models.catalogue import provider_of
+
+            api_base = api_base if provider_of(model) == provider_of(self.model) else None
+        return structs.replace(self, model=model, api_base=api_base, context_window=None)

@@ -1,0 +1,83 @@
+"""The places that settings stand in: two files and the environment."""
+
+import os
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.folders import make_private, settings_folder
+from greenroom.core.settings.checking import TYPES, checked
+from greenroom.core.workspace.policy import PROJECT_SETTINGS
+
+_LARGEST = 1 << 20
+_Document = TypeVar("_Document")
+
+
+def user_file() -> Path:
+    return settings_folder() / "settings.toml"
+
+
+def project_file(root: Path) -> Path:
+    return root / PROJECT_SETTINGS / "settings.toml"
+
+
+def read_file(path: Path) -> bytes:
+    """The content of a settings file. One that is missing is empty."""
+    try:
+        if not path.exists():
+            return b""
+        if not path.is_file() or path.stat().st_size > _LARGEST:
+            raise ConfigurationError(f"{path} must be an ordinary file of at most 1 MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise ConfigurationError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse(content: bytes, path: Path, loads: Callable[[str], _Document]) -> _Document:
+    try:
+        return loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ConfigurationError(f"{path} must be saved as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigurationError(f"{path} is not valid TOML: {error}") from None
+
+
+def from_environment(root: Path) -> dict[str, Any]:
+    """`GREENROOM_MODE=plan` and the like. A list or a table is written as in TOML."""
+    values: dict[str, Any] = {}
+    for key in TYPES:
+        name = f"GREENROOM_{key.upper()}"
+        if text := os.environ.get(name, "").strip():
+            try:
+                value = tomllib.loads(f"value = {text}")["value"] if text[0] in "[{" else text
+            except tomllib.TOMLDecodeError as error:
+                raise ConfigurationError(f"{name} is not a valid TOML value: {error}") from None
+            values |= checked({key: value}, name, root, strict=False)
+    return values
+
+
+def save_setting(key: str, value: Any) -> None:
+    """Set one key in the user's file, or with None remove it. The file's comments and layout stay."""
+    import tempfile
+
+    import tomlkit
+
+    path = user_file()
+    document = parse(read_file(path), path, tomlkit.parse)
+    if value is None:
+        document.pop(key, None)
+    else:
+        checked({key: value}, "Not saved", Path.cwd())
+        document[key] = value
+    # The file may be a link into the user's dotfiles, which must stay a link.
+    target = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=make_private(target.parent)) as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(document.as_string().encode())
+            draft.chmod(target.stat().st_mode if target.exists() else 0o600)
+            draft.replace(target)
+    except OSError as error:
+        raise ConfigurationError(f"Cannot save {path}: {error.strerror}.") from None

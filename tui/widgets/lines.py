@@ -100,14 +100,15 @@ class LinesView(ScrollView, can_focus=True):
 def wrap_points(text: str, width: int) -> Sequence[int]:
     """Where each row starts when a line is cut into rows of `width` cells, with nothing dropped."""
     width = max(width, 2)
-    if text.isascii():
-        return range(0, len(text) or 1, width)
-    if cell_len(text) <= width:
-        return (0,)
     points = [0]
-    for row in chop_cells(text, width)[:-1]:
-        points.append(points[-1] + len(row))
-    return points
+    while True:
+        start = points[-1]
+        row = text[start : start + width]
+        if not row.isascii() and cell_len(row) > width:
+            row = chop_cells(row, width)[0] or row[0]
+        if start + len(row) >= len(text):
+            return points
+        points.append(start + (row.rfind(" ", len(row) * 2 // 3) + 1 or len(row)))
 
 
 def wrapped_row(text: Text, points: Sequence[int], row: int) -> Text:

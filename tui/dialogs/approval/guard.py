@@ -1,0 +1,31 @@
+"""Tells a choice from typing, so that words meant for the prompt never decide anything."""
+
+import math
+
+PAUSE = 1.0
+"""Seconds without a key after which the user has stopped typing."""
+GRACE = 0.5
+"""Seconds more, and after the dialog appears, in which a key was on its way before it could be read."""
+HOLD = 0.3
+"""Seconds that a letter waits before it counts. Another letter in that time makes it the start of a word."""
+
+
+class TypingGuard:
+    """All times are those of `time.monotonic`."""
+
+    def __init__(self, last_key_at: float) -> None:
+        self._last_key_at = last_key_at
+        self._shown_at = math.inf
+
+    @property
+    def ready_at(self) -> float:
+        return max(self._shown_at, self._last_key_at + PAUSE) + GRACE
+
+    def shown(self, at: float) -> None:
+        self._shown_at = at
+
+    def typed(self, at: float) -> None:
+        self._last_key_at = max(self._last_key_at, at)
+
+    def is_typing(self, at: float) -> bool:
+        return at < self._last_key_at + PAUSE + GRACE

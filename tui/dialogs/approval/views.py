@@ -1,0 +1,114 @@
+"""The dialog's smaller parts: the list of files, wrapped text, a field and a heading."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+from textual import events
+from textual.message import Message
+from textual.widgets import TextArea
+
+from greenroom.tui.dialogs.approval.choices import Choices
+from greenroom.tui.dialogs.approval.wording import Labelled
+from greenroom.tui.theming import Theme
+from greenroom.tui.visible import visible
+from greenroom.tui.widgets.diff import DiffView, file_label
+from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
+
+
+class FileList(LinesView, can_focus=False):
+    """The files with their counts. Its cursor is the diff's current file."""
+
+    def __init__(self, choices: Choices, diff: DiffView) -> None:
+        super().__init__()
+        self._choices, self._diff = choices, diff
+
+    def show(self, choices: Choices, height: int) -> None:
+        self._choices = choices
+        self.show_lines(len(choices.request.files))
+        self.scroll_to(y=self._diff.current - height // 2, animate=False, force=True)
+
+    def line(self, index: int) -> Text:
+        theme, file = self.palette, self._choices.request.files[index]
+        current, left_out = index == self._diff.current, file.path in self._choices.left_out
+        return Text.assemble(
+            ("▌" if current else " ", theme.style("primary")),
+            ("✗ ", theme.style("warning")) if left_out else ("✓ ", theme.style("success")),
+            file_label(file, theme, self.size.width - 5, left_out=left_out),
+            style=theme.style(on="surface" if current else None),
+        )
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        self._diff.go_to(self.scroll_offset.y + event.y)
+
+
+class Passage(LinesView, can_focus=False):
+    """Labelled lines that wrap, and scroll when there are too many."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._rows: list[tuple[Labelled, Sequence[int], int]] = []
+
+    def show(self, lines: Sequence[Labelled], width: int) -> int:
+        """Returns the height that the lines need."""
+        self._rows = []
+        for label, text in lines:
+            points = wrap_points(text.plain, width - label.cell_len - 2)
+            self._rows += [((label, text), points, part) for part in range(len(points))]
+        self.show_lines(len(self._rows))
+        return len(self._rows)
+
+    def line(self, index: int) -> Text:
+        (label, text), points, part = self._rows[index]
+        # In a command, a wrapped row must not pass for a line of its own.
+        if part and label.cell_len == 2:
+            label = Text("↪ ", self.palette.style("muted"))
+        elif part:
+            label = Text(" " * label.cell_len)
+        return Text.assemble(" ", label, wrapped_row(text, points, part))
+
+
+class Field(TextArea):
+    """Takes a reason or a command. Hidden characters are spelt out, and stay so once it is edited."""
+
+    class Entered(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__(highlight_cursor_line=False)
+        self._given = ""
+
+    @property
+    def value(self) -> str:
+        return self._given if self.text == visible(self._given) else self.text
+
+    def start(self, text: str) -> None:
+        self._given, self.text = text, visible(text)
+        self.move_cursor(self.document.end)
+
+    async def _on_key(self, event: events.Key) -> None:
+        if event.key == "enter":
+            self.post_message(self.Entered())
+        elif event.key in ("ctrl+j", "shift+enter"):
+            self.insert("\n")
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.text = visible(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def rule(width: int, theme: Theme, *titles: Text) -> Text:
+    """A line across the dialog, with the first title at its left. Titles that don't fit go, from the left."""
+    shown = [title for title in titles if title]
+    while len(shown) > 1 and sum(title.cell_len + 3 for title in shown) > width:
+        del shown[0]
+    left, *right = [Text.assemble(" ", title, " ") for title in shown] or [Text()]
+    line = theme.style("border")
+    tail = Text.assemble(*(Text.assemble(title, ("─", line)) for title in right))
+    return Text.assemble(left, ("─" * (width - left.cell_len - tail.cell_len), line), tail)

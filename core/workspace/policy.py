@@ -21,6 +21,22 @@ _CREDENTIALS = (
     ".netrc",
     ".config/gcloud",
     ".config/gh",
+    ".config/op",
+    ".config/git/credentials",
+    ".git-credentials",
+    ".pypirc",
+    ".pgpass",
+    ".vault-token",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".terraform.d/credentials.tfrc.json",
+    ".password-store",
+    ".local/share/keyrings",
+    ".local/share/python_keyring",
+    ".mozilla",
+    ".config/google-chrome",
+    ".config/chromium",
+    "Library/Keychains",
 )
 
 
@@ -34,7 +50,7 @@ class Policy:
     read_only: bool = False
     allow_bash: bool = True
     allow: tuple[str, ...] = ()
-    """Rules: prefixes of commands that run unasked."""
+    """Rules: prefixes of commands that run unasked. One that starts with `network:` also grants that."""
     add_dirs: tuple[Path, ...] = ()
     """More folders that may be read. Absolute, with links resolved."""
     bash_timeout: float = 120
@@ -50,4 +66,5 @@ class Policy:
 
     def hidden_paths(self) -> list[Path]:
         """What neither a file tool nor a command may read: credentials and Greenroom's own data."""
-        return [*(Path.home() / name for name in _CREDENTIALS), data_folder(), settings_folder()]
+        home = Path.home()
+        return [*(home / name for name in _CREDENTIALS), data_folder(), settings_folder()]

@@ -1,0 +1,66 @@
+"""The Linux calls that Python 3.11 has no wrapper for."""
+
+import ctypes
+import errno
+import os
+import socket
+import struct
+
+KEPT_CAPABILITIES = {
+    "CAP_CHOWN": 0,
+    "CAP_DAC_OVERRIDE": 1,
+    "CAP_FOWNER": 3,
+    "CAP_FSETID": 4,
+    "CAP_KILL": 5,
+    "CAP_SETGID": 6,
+    "CAP_SETUID": 7,
+    "CAP_NET_BIND_SERVICE": 10,
+}
+"""What root keeps in a sandbox: enough to work on another user's files, too little to undo the sandbox."""
+
+_PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 22, 36, 38
+_SOCKET_CALL = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}
+"""For each machine, seccomp's name for it and the number of `socket`."""
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call(name: str, *arguments: object) -> None:
+    widened = [ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments]
+    if getattr(_libc, name)(*widened) != 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{name}: {os.strerror(number)}")
+
+
+def adopt_orphans() -> None:
+    call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def drop_privileges() -> None:
+    """Without this, root could read other processes' environments through Landlock."""
+    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    header = ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0))
+    held = (ctypes.c_uint32 * 6)()
+    call("capget", header, held)
+    kept = held[1] & sum(1 << bit for bit in KEPT_CAPABILITIES.values())
+    call("capset", header, (ctypes.c_uint32 * 6)(kept, kept))
+
+
+def deny_unix_sockets() -> None:
+    """Landlock lets a command reach Docker or tmux, which would act for it. Socket pairs still work."""
+    if os.uname().machine not in _SOCKET_CALL:
+        return
+    machine, socket_call = _SOCKET_CALL[os.uname().machine]
+    load, equals, give = 0x20, 0x15, 0x06
+    program = [
+        (load, 0, 0, 4),
+        (equals, 0, 5, machine),
+        (load, 0, 0, 0),
+        (equals, 0, 3, socket_call),
+        (load, 0, 0, 16),
+        (equals, 0, 1, socket.AF_UNIX),
+        (give, 0, 0, 0x00050000 | errno.EPERM),
+        (give, 0, 0, 0x7FFF0000),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
+    call("prctl", _PR_SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code)), 0, 0)

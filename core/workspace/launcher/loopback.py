@@ -1,0 +1,49 @@
+"""A network that holds only loopback, shared so that one command can reach another's server."""
+
+import fcntl
+import os
+import socket
+import struct
+from pathlib import Path
+
+from . import linux
+
+_NAMESPACES = {"user": 0x10000000, "net": 0x40000000}
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
+
+
+class Loopback:
+    def __init__(self, descriptors: list[int]) -> None:
+        self._descriptors = descriptors
+
+    @classmethod
+    def make(cls) -> "Loopback | None":
+        """None where the system lets only bubblewrap make namespaces."""
+        kinds = ["net"] if os.geteuid() == 0 else ["user", "net"]
+        ours, theirs = socket.socketpair()
+        if (child := os.fork()) == 0:
+            try:
+                _unshare(kinds)
+                socket.send_fds(theirs, [b"."], [os.open(f"/proc/self/ns/{k}", os.O_RDONLY) for k in kinds])
+            finally:
+                os._exit(0)
+        theirs.close()
+        with ours:
+            descriptors = socket.recv_fds(ours, 1, len(kinds))[1]
+        os.waitpid(child, 0)
+        return cls(descriptors) if descriptors else None
+
+    def enter(self) -> None:
+        for descriptor in self._descriptors:
+            linux.call("setns", descriptor, 0)
+
+
+def _unshare(kinds: list[str]) -> None:
+    user, group = os.geteuid(), os.getegid()
+    linux.call("unshare", sum(_NAMESPACES[kind] for kind in kinds))
+    if "user" in kinds:
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))

@@ -1,0 +1,49 @@
+"""The launcher's loop: always have one keeper waiting, so that no command waits for a fork."""
+
+import contextlib
+import importlib
+import os
+import shutil
+import signal
+import socket
+import traceback
+
+from .keeper import keep
+from .loopback import Loopback
+
+
+def main() -> None:
+    control = socket.socket(fileno=os.dup(0))
+    backend, scratch = os.environ["BACKEND"], os.environ["SCRATCH"]
+    if backend == "nono":
+        importlib.import_module(".confine", __package__)
+    loopback = Loopback.make() if backend == "bubblewrap" else None
+    # Finished keepers are reaped unasked, and `wait` returns only when the last has gone.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while _next_keeper(control, loopback):
+        pass
+    with contextlib.suppress(ChildProcessError):
+        os.wait()
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _next_keeper(control: socket.socket, loopback: Loopback | None) -> bool:
+    """Fork a keeper and wait until it has a command. False when Greenroom has gone instead."""
+    taken, tell = os.pipe()
+    if os.fork() == 0:
+        try:
+            _, descriptors, _, _ = socket.recv_fds(control, 1, 3)
+            if descriptors:
+                os.write(tell, b".")
+                control.close()
+                os.close(0)
+                os.open(os.devnull, os.O_RDONLY)
+                channel, stdout, stderr = descriptors
+                keep(socket.socket(fileno=channel), stdout, stderr, loopback)
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(tell)
+    with open(taken, "rb", buffering=0) as news:
+        return bool(news.read(1))

@@ -1,0 +1,1 @@
+"""Which commands run unasked: the modes, the rules, and the built-in inspection commands."""

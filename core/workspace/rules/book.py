@@ -1,0 +1,72 @@
+"""Rules, and where they are kept."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.folders import make_private, project_folder
+from greenroom.core.session.vault import Vault
+from greenroom.core.workspace.policy import Policy
+
+_NETWORK = "network:"
+_TABLE = "rules"
+
+
+class Rule(NamedTuple):
+    words: tuple[str, ...]
+    network: bool = False
+
+    @classmethod
+    def read(cls, text: str) -> "Rule":
+        """A command prefix such as `git status`, which may start with `network:` and end in ` *`."""
+        try:
+            words = shlex.split(text.strip().removeprefix(_NETWORK).removesuffix(" *"))
+        except ValueError as error:
+            raise ConfigurationError(f"The rule {text!r} is not a command prefix: {error}.") from None
+        if words in ([], ["*"]):
+            raise ConfigurationError(f"The rule {text!r} names no program. Write one like 'git status'.")
+        return cls(tuple(words), text.strip().startswith(_NETWORK))
+
+    def __str__(self) -> str:
+        return f"{_NETWORK} " * self.network + shlex.join(self.words)
+
+
+class RuleBook:
+    """The policy's rules, the project's and one session's."""
+
+    def __init__(self, policy: Policy, vault: Vault) -> None:
+        self._policy = policy
+        self._session = vault.table(_TABLE)
+        self._file = rules_file(policy.root)
+
+    def rules(self) -> list[Rule]:
+        return [Rule.read(text) for text in (*self._policy.allow, *self._project(), *self._session)]
+
+    def add(self, rules: Iterable[Rule], scope: Literal["session", "project"]) -> None:
+        texts = [str(rule) for rule in rules]
+        if scope == "session":
+            self._session.update(dict.fromkeys(texts, b""))
+            return
+        draft = make_private(self._file.parent) / f"rules.{os.getpid()}.tmp"
+        draft.write_text(json.dumps(sorted({*self._project(), *texts}), indent=2) + "\n", encoding="utf-8")
+        draft.replace(self._file)
+
+    def _project(self) -> list[str]:
+        try:
+            texts = json.loads(self._file.read_bytes())
+            if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+                raise ValueError("it must be a list of strings")
+        except FileNotFoundError:
+            return []
+        except ValueError as error:
+            raise ConfigurationError(f"{self._file} cannot be read: {error}. Mend or delete it.") from None
+        return texts
+
+
+def rules_file(root: Path) -> Path:
+    """Where a project's rules are: in the user's folder, out of a repository's and a command's reach."""
+    return project_folder(root) / "rules.json"

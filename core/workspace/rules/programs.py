@@ -1,0 +1,172 @@
+"""What is known about programs: which run others, and how much of a command a rule must spell out."""
+
+import os
+import re
+
+from greenroom.core.workspace.rules.parse import Command, Word
+
+_WRAPPERS = re.compile(
+    r"env|sudo|doas|su|runuser|xargs|parallel|timeout|time|nice|ionice|nohup|setsid|stdbuf|watch|flock|chroot"
+    r"|command|builtin|exec|eval|trap|coproc|unshare|nsenter|strace|ltrace|taskset|chrt|script|busybox|xvfb-run"
+    r"|caffeinate|valgrind|hyperfine|entr|cross-env|dotenv|systemd-run"
+)
+_INTERPRETERS = re.compile(
+    r"(python|pypy|ipython|ruby|perl|php|lua|tclsh|guile|node)[\d.]*[tw]?|py|(ba|da|z|k|c|tc|fi|a)?sh|pwsh"
+    r"|nodejs|tsx|ts-node|luajit|Rscript|R|julia|java|osascript|source|\."
+)
+_RUNNERS = re.compile(r"npx|bunx|pnpx|uvx")
+_RUNNING_VERBS = {"run", "run-script", "exec", "x", "dlx", "tool"}
+_NEVER_OFFERED = re.compile(
+    r"([gmn]?awk|g?sed|ed|ex|n?vim?|emacs|gdb|lldb|sqlite3|psql|mysql|ssh|tmux|screen|expect|nix-shell|at|crontab"
+    r"|rm|dd|shred|kill|pkill|killall|alias|hash|enable|set|shopt|read|let|mapfile|readarray|fc|bind|complete"
+    r"|compgen|getopts|wait|jobs|timeit|pdb|runpy|c?[pP]rofile|code|trace|asyncio)( .*)?"
+    r"|(git (config|submodule|bisect|filter-branch|difftool|mergetool|for-each-repo|hook)"
+    r"|(docker|podman|kubectl|docker-compose)( compose| container)? (run|exec|create)"
+    r"|\S+ (eval|shell|sh|node|python|repl|console|runner|explore|watch|-c)|\S+ \S+ shell)( .*)?"
+)
+_NO_SUBCOMMANDS = re.compile(
+    r"pytest|py\.test|unittest|mypy|pyright|black|isort|flake8|pylint|tsc|eslint|prettier|jest|vitest|mocha"
+    r"|rspec|phpunit|ctest|rustfmt|gofmt|shellcheck|ls|cat|head|tail|wc|grep|rg|fd|find|sort|uniq|diff|jq|echo"
+    r"|mkdir|touch|sleep|cd|tree"
+)
+_SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
+_TWO_LEVELS = {"uv pip", "docker compose", "git stash", "git remote", "git worktree", "go mod"}
+
+_RUNS_OTHERS = {
+    "git": r"--(exec|upload-pack|receive-pack|config|template|open-files-in-pager|extcmd|ext-diff|output)"
+    r"|ext::",
+    "git rebase": r"-\w*x",
+    "git clone": r"-\w*[uc]",
+    "git ls-remote": r"-\w*u",
+    "git grep": r"-\w*O",
+    "git submodule": r"foreach$",
+    "git bisect": r"run$",
+    "find": r"-(exec|ok|delete|fprint|fls)",
+    "fd": r"-\w*[xX]|--exec",
+    "rg": r"--(pre(=|$)|hostname-bin)",
+    "sort": r"--compress-program",
+    "tar": r"-?[a-zA-Z]*[IF][a-zA-Z]*$|--(to-command|checkpoint-action|use-compress-program|rsh-command"
+    r"|info-script|new-volume-script)",
+    "zip": r"-TT|--unzip-command",
+    "rsync": r"-\w*e|--(rsh|rsync-path)",
+    "scp": r"-\w*[SoF]",
+    "man": r"-\w*[PH]|--(pager|html)",
+    "make": r"-\w*[Ef]|--(eval|file|makefile)|[^-][^=]*=",
+    "cmake": r"-[EP]",
+    "go": r"--?(exec|toolexec|vettool|ldflags)",
+    "cargo": r"--config|-Z",
+    "npm": r"--(script-shell|node-options|call)|-c$",
+    "gcc": r"-(wrapper|fplugin|B)",
+    "printf": r"-v",
+    "test": r"-[vR]",
+}
+"""For a program or one of its subcommands, the arguments that start another program or write a file."""
+_GIT_OPTIONS = {"--no-pager", "-P", "--no-optional-locks"}
+
+
+def covers(rule: tuple[str, ...], command: Command) -> bool:
+    """Whether the command starts with the rule's words, and adds nothing that runs another program."""
+    command = plain_git(command)
+    if command[: len(rule)] != tuple(Word(text, "literal") for text in rule):
+        return False
+    if len(command) == len(rule):
+        return True
+    for start, word in enumerate(command[: len(rule)]):
+        program = os.path.basename(word.text)
+        if _WRAPPERS.fullmatch(program) and not _names_program(rule[start + 1 :]):
+            return False
+        if runs_others(command[start:], spelled=len(rule) - start):
+            return False
+    return True
+
+
+def plain_git(command: Command) -> Command:
+    """The command without those options before git's subcommand that change nothing here."""
+    while len(command) > 2 and command[0].text == "git" and command[1].text in _GIT_OPTIONS:
+        command = (command[0], *command[2:])
+    return command
+
+
+def runs_others(command: Command, spelled: int = 1) -> bool:
+    """Whether an argument after the first `spelled` words could make the program start another."""
+    program = os.path.basename(command[0].text)
+    subcommand = command[1] if len(command) > 1 else Word("", "literal")
+    if program == "git" and spelled == 1 and not _SUBCOMMAND.fullmatch(subcommand.text or "help"):
+        return subcommand.text != "--version"
+    names = (program, f"{program} {subcommand.text}")
+    if not (risky := "|".join(_RUNS_OTHERS[name] for name in names if name in _RUNS_OTHERS)):
+        return False
+    for before, word in zip(command[spelled - 1 :], command[spelled:], strict=False):
+        if program == "git" and before.text in ("-m", "-am", "--message") and word.kind == "quoted":
+            continue
+        if _could_be_any_flag(word) or re.match(risky, word.text) or _abbreviates(word.text, program, risky):
+            return True
+    return False
+
+
+def narrowest_rule(command: Command) -> tuple[str, ...] | None:
+    """The rule to offer for a command, or None where every rule would allow far more than it."""
+    words = []
+    for word in plain_git(command):
+        if word.kind != "literal":
+            break
+        words.append(word.text)
+    size = _rule_size(words)
+    return tuple(words[:size]) if size and covers(tuple(words[:size]), command) else None
+
+
+def _rule_size(words: list[str]) -> int | None:
+    if not words or words[0].startswith("-"):
+        return None
+    program, rest = os.path.basename(words[0]), words[1:]
+    if _WRAPPERS.fullmatch(program) or _NEVER_OFFERED.fullmatch(
+        " ".join([program, *rest[:3]]).replace("\n", " ")
+    ):
+        return None
+    if _NO_SUBCOMMANDS.fullmatch(program):
+        return 1
+    first = rest[0] if rest else ""
+    if _INTERPRETERS.fullmatch(program):
+        if first == "-m" and program.startswith("py"):
+            return _after(2, words)
+        is_script = re.fullmatch(r"[^-+].*\.\w+", first) and not first.startswith(("/dev/", "/proc/"))
+        return _after(1, words) if is_script else None
+    if _RUNNERS.fullmatch(program):
+        return _after(1, words)
+    if first in _RUNNING_VERBS and program != "cargo":
+        return _after(3 if rest[1:2] == ["run"] else 2, words)
+    if f"{program} {first}" in _TWO_LEVELS:
+        return 3 if len(rest) > 1 and _SUBCOMMAND.fullmatch(rest[1]) else None
+    if _SUBCOMMAND.fullmatch(first):
+        return 2
+    # The project's own script is one program. Of an unknown one, any argument might name another to run.
+    is_script = "." in program or words[0].startswith("./")
+    return 1 if is_script or (program == "make" and not rest) else len(words) if rest else None
+
+
+def _after(skipped: int, words: list[str]) -> int | None:
+    size = _rule_size(words[skipped:])
+    if size is None and len(words) == skipped + 1 and _rule_size([words[skipped], "x-"]):
+        size = 1
+    return size and skipped + size
+
+
+def _names_program(wrapped: tuple[str, ...]) -> bool:
+    """Whether these words, after a wrapper, certainly reach the program that it runs."""
+    for word in wrapped:
+        if word.startswith("-"):
+            return False
+        if not re.fullmatch(r"[\d.]+[smhd]?|\w+=.*", word):
+            return True
+    return False
+
+
+def _could_be_any_flag(word: Word) -> bool:
+    return word.kind in ("unknown", "quoted") or (word.kind == "pattern" and word.text[0] in "*?[-")
+
+
+def _abbreviates(text: str, program: str, risky: str) -> bool:
+    """Git and the GNU tools take any start of a long option for the whole."""
+    if program not in ("git", "tar", "sort", "make", "man") or not re.match(r"--\w", text):
+        return False
+    return any(name.startswith(text[2:].partition("=")[0]) for name in re.findall(r"\w[\w-]{3,}", risky))

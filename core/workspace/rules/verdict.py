@@ -1,0 +1,98 @@
+"""Whether a command runs unasked, how far it reaches, and which rules the user is offered."""
+
+import os
+from dataclasses import dataclass
+from typing import get_args
+
+from greenroom.core.approval import Reach
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.rules.book import Rule
+from greenroom.core.workspace.rules.inspection import is_inspection, shows_secret_file
+from greenroom.core.workspace.rules.parse import Command, Unmatchable, parse
+from greenroom.core.workspace.rules.programs import covers, narrowest_rule
+
+_REACHES: tuple[Reach, ...] = get_args(Reach)
+_MOST_FOLDERS = 16
+_MOST_OFFERED = 5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reach: Reach
+    reason: str = ""
+    """Why the user must be asked, or nothing."""
+    offer: tuple[Rule, ...] = ()
+    """The rules after which the same command would not ask."""
+
+    @property
+    def wider(self) -> tuple[Reach, ...]:
+        return tuple(reach for reach in _REACHES[2:] if _REACHES.index(reach) > _REACHES.index(self.reach))
+
+
+def judge(line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool) -> Verdict:
+    """`wanted` is the wider reach that was asked for. In plan mode, a verdict with a reason is a refusal."""
+    usual: Reach = "unsandboxed" if not sandboxed else "network" if policy.sandbox_network else "sandboxed"
+    if wanted and _REACHES.index(wanted) <= _REACHES.index(usual):
+        wanted = None
+    if wanted == "unsandboxed":
+        return Verdict(wanted, "It would run outside the sandbox, with all of your access.")
+    automatic = policy.mode == "auto" and sandboxed and not wanted
+    try:
+        commands = _acting(parse(line), policy, sandboxed=sandboxed)
+    except Unmatchable as obstacle:
+        if automatic:
+            return Verdict(usual)
+        return Verdict(wanted or usual, f"{_situation(wanted, sandboxed)}It {obstacle}, so no rule applies.")
+
+    if policy.mode == "plan":
+        return (
+            Verdict("read-only") if sandboxed and not (commands or wanted) else Verdict(usual, "Plan mode.")
+        )
+    if not commands and sandboxed and not wanted:
+        return Verdict(usual if automatic else "read-only")
+    if sandboxed and commands and not _uncovered(commands, [rule for rule in rules if rule.network]):
+        return Verdict("network")
+    if automatic:
+        return Verdict(usual)
+    missing = _uncovered(commands, [rule for rule in rules if rule.network or not wanted])
+    if not (missing or wanted):
+        return Verdict(usual)
+    names = ", ".join(dict.fromkeys(f"`{_name(command)}`" for command in missing[:_MOST_OFFERED]))
+    reason = _situation(wanted, sandboxed) + ("" if wanted else f"No rule allows {names}.")
+    return Verdict(wanted or usual, reason.strip(), _offer(missing, network=bool(wanted)))
+
+
+def _acting(commands: list[Command], policy: Policy, *, sandboxed: bool) -> list[Command]:
+    """The commands that need a rule: all but those that only inspect the workspace."""
+    readable = [str(path) for path in (policy.root, *policy.add_dirs)]
+    folders, acting = [str(policy.root)], []
+    for command in commands:
+        if shows_secret_file(command, folders):
+            raise Unmatchable("names a file that holds secrets")
+        if not (sandboxed and is_inspection(command, folders, readable)):
+            acting.append(command)
+        if command[0].text == "cd" and len(command) > 1:
+            # The change may fail or stand in a subshell, so the earlier folders remain possible.
+            folders += [os.path.normpath(os.path.join(folder, command[-1].text)) for folder in folders]
+            if len(folders := list(dict.fromkeys(folders))) > _MOST_FOLDERS:
+                raise Unmatchable("changes folder too often to follow")
+    return acting
+
+
+def _uncovered(commands: list[Command], rules: list[Rule]) -> list[Command]:
+    return [command for command in commands if not any(covers(rule.words, command) for rule in rules)]
+
+
+def _offer(commands: list[Command], *, network: bool) -> tuple[Rule, ...]:
+    found = dict.fromkeys(map(narrowest_rule, commands))
+    if None in found or len(found) > _MOST_OFFERED:
+        return ()
+    return tuple(Rule(words, network) for words in found if words)
+
+
+def _name(command: Command) -> str:
+    return " ".join(narrowest_rule(command) or [command[0].text])
+
+
+def _situation(wanted: Reach | None, sandboxed: bool) -> str:
+    return "It asks for the network. " if wanted else "" if sandboxed else "No sandbox is enforced. "

@@ -1,0 +1,66 @@
+"""A layout as bubblewrap's arguments."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from greenroom.core.workspace.launcher.linux import KEPT_CAPABILITIES
+from greenroom.core.workspace.sandbox.layout import Layout, within
+
+_ENGINE_SOCKETS = ("/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock")
+"""Mounted into a container, these are missing from its list of sockets."""
+_USER_LOOKUP = ("/run/nscd", "/run/systemd/userdb", "/run/nslcd", "/var/lib/sss", "/run/systemd/journal")
+_NAME_LOOKUP = ("/run/systemd/resolve", "/run/avahi-daemon")
+
+
+def arguments(layout: Layout, *, own_network: bool) -> list[str]:
+    """Everything between `bwrap` and the command. `own_network` has it make a network for this command."""
+    mounts = [(path, ["--bind-try", path, path]) for path in _writable_mounts(layout)]
+    mounts += [(path, ["--ro-bind-try", path, path]) for path in layout.protected]
+    if layout.root not in layout.writable:
+        mounts.append((layout.root, ["--ro-bind", layout.root, layout.root]))
+    emptied = [path for path in layout.hidden if os.path.isdir(path)]
+    mounts += [(path, ["--tmpfs", path]) for path in emptied]
+    for path in [*layout.hidden, *_sockets(layout)]:
+        if not within(path, emptied):
+            mounts.append((path, ["--ro-bind", os.devnull, path]))
+
+    result = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc"]
+    # The deepest mount decides, so a hidden folder may lie in a writable one and the other way round.
+    for _, mount in sorted(mounts, key=lambda mount: len(mount[0])):
+        result += mount
+    for path in emptied:
+        if not within(path, (other for other in emptied if other != path)):
+            result += ["--remount-ro", path]
+    if os.geteuid() == 0:
+        result += ["--ro-bind", "/proc/sys", "/proc/sys", "--cap-drop", "ALL"]
+        result += [word for name in KEPT_CAPABILITIES for word in ("--cap-add", name)]
+    return [*result, *(["--unshare-net"] if own_network else []), "--chdir", layout.root, "--"]
+
+
+def _writable_mounts(layout: Layout) -> set[str]:
+    """Each mount costs time, so a folder inside another writable one gets its own only for a reason."""
+    mounts = {
+        path
+        for path in layout.writable
+        if within(path, layout.hidden) or not within(path, (p for p in layout.writable if p != path))
+    }
+    # A mount point cannot be renamed, so a command cannot move a hidden or protected path away.
+    for path in (*layout.hidden, *layout.protected):
+        while within(path := os.path.dirname(path), layout.writable) and path not in mounts:
+            mounts.add(path)
+    return {path for path in mounts if path in layout.writable or not within(path, layout.hidden)}
+
+
+def _sockets(layout: Layout) -> list[str]:
+    """The sockets of programs outside the sandbox, such as Docker and tmux, which would act for a command."""
+    lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
+    bound = {line[start + 1 :] for line in lines if (start := line.find(" /")) > 0}
+    spared = [layout.root, *_USER_LOOKUP, *(_NAME_LOOKUP if layout.network else ())]
+    found = set()
+    for path in (*bound, *_ENGINE_SOCKETS):
+        with contextlib.suppress(OSError):
+            if os.access(path, os.W_OK) and stat.S_ISSOCK(os.stat(path).st_mode):
+                found.add(os.path.realpath(path))
+    return sorted(path for path in found if not within(path, spared))

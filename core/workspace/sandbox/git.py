@@ -1,0 +1,82 @@
+"""Where a workspace's repository keeps its data, and which of its files can make git run a program.
+
+Git itself is not asked: it would read settings that a command may have written.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+
+_SETTINGS = ("config", "config.worktree", "commondir", "hooks")
+_HOOKS_PATH = re.compile(r"""^\s*hookspath\s*=\s*"?([^"#;\n]*[^"#;\s])""", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: str
+    """The top of the work tree. Where there is no repository yet, the workspace's root."""
+    folders: tuple[str, ...]
+    """The git folder, and for a linked work tree the main one after it."""
+
+    @classmethod
+    def around(cls, root: str) -> "Repository":
+        top = root
+        while not (os.path.isfile(f"{top}/.git") or os.path.exists(f"{top}/.git/HEAD")):
+            if top == os.path.dirname(top):
+                return cls(root, ())
+            top = os.path.dirname(top)
+        return cls(top, _folders(top))
+
+    def settings(self) -> list[str]:
+        """Paths, present or not, whose content git would obey."""
+        folders = dict.fromkeys([f"{self.top}/.git", *self.folders])
+        for folder in self.folders[-1:]:
+            folders |= dict.fromkeys([*_below(f"{folder}/worktrees"), *_modules(f"{folder}/modules")])
+        return [f"{folder}/{name}" for folder in folders for name in _SETTINGS]
+
+    def other_hooks(self) -> list[str]:
+        """The folder that `core.hooksPath` names, as Husky sets it."""
+        named = [path for folder in self.folders for path in _HOOKS_PATH.findall(_text(f"{folder}/config"))]
+        paths = [os.path.realpath(os.path.join(self.top, path)) for path in named]
+        return [path for path in paths if path.startswith(f"{self.top}/")]
+
+
+def _folders(top: str) -> tuple[str, ...]:
+    """A command can write a `.git` that points anywhere, so only a folder that points back is believed."""
+    entry = f"{top}/.git"
+    if os.path.isdir(entry):
+        return () if os.path.islink(entry) else (entry,)
+    folder = _target(top, _text(entry).removeprefix("gitdir:"))
+    if _target(folder, _text(f"{folder}/gitdir")) == entry:
+        main = os.path.dirname(os.path.dirname(folder))
+        is_linked = folder.startswith(f"{main}/worktrees/") and os.path.isdir(f"{main}/objects")
+        return (folder, main) if is_linked else ()
+    work_tree = re.search(r"^\s*worktree\s*=(.+)", _text(f"{folder}/config"), re.MULTILINE)
+    return (folder,) if work_tree and _target(folder, work_tree[1]) == top else ()
+
+
+def _target(folder: str, path: str) -> str:
+    return os.path.realpath(os.path.join(folder, path.strip().replace("\0", "")))
+
+
+def _text(path: str) -> str:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            return os.fsdecode(file.read(1 << 20) or b"")
+    except OSError:
+        return ""
+
+
+def _below(folder: str) -> list[str]:
+    try:
+        return [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+
+
+def _modules(folder: str) -> list[str]:
+    found = []
+    for path in _below(folder):
+        # A submodule's name may hold slashes.
+        found += [path, *_modules(f"{path}/modules")] if os.path.exists(f"{path}/HEAD") else _modules(path)
+    return found

@@ -1,0 +1,69 @@
+"""The one policy behind both back ends: what a command of a given reach may write, and may not read."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from greenroom.core.approval import Reach
+from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
+from greenroom.core.workspace.sandbox.git import Repository
+
+_MOST_PROTECTED = 16
+"""Each slows the start of a command. With many submodules, the rest are only watched."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Paths are absolute, with links resolved. What is not listed can be read."""
+
+    root: str
+    writable: list[str]
+    hidden: list[str]
+    network: bool
+    protected: list[str]
+    """Files and folders, inside writable ones, that must not change."""
+    watched: list[str]
+    """The same, with those that no back end can protect: ones that do not exist yet, or that git tracks."""
+
+
+def lay_out(
+    policy: Policy, reach: Reach, environment: Mapping[str, str], caches: list[str], scratch: str
+) -> Layout:
+    root = str(policy.root)
+    repository = Repository.around(root)
+    hidden = hidden_paths(policy)
+    writable, settings = [scratch], []
+    if reach != "read-only":
+        temporary = ["/tmp", "/var/tmp", "/dev/shm", environment.get("TMPDIR", "/tmp")]
+        others = _present([*temporary, *map(str, policy.sandbox_writable)])
+        others += [*repository.folders, *filter(os.path.exists, caches)]
+        writable += [root, *(path for path in others if not within(path, hidden) or within(path, [root]))]
+        settings = [f"{root}/{PROJECT_SETTINGS}", *repository.settings()]
+        settings += [os.path.realpath(path) for path in settings if os.path.islink(path)]
+        if not os.path.isdir(pointer := f"{repository.top}/.git") or os.path.islink(pointer):
+            settings.insert(0, pointer)
+    watched = [*settings, *repository.other_hooks()] if settings else []
+    return Layout(
+        root=root,
+        writable=list(dict.fromkeys(writable)),
+        hidden=hidden,
+        network=reach == "network",
+        protected=[
+            path
+            for path in settings
+            if within(path, writable) and os.path.exists(path) and os.path.realpath(path) == path
+        ][:_MOST_PROTECTED],
+        watched=[path for path in watched if within(path, writable)],
+    )
+
+
+def hidden_paths(policy: Policy) -> list[str]:
+    return _present(map(str, policy.hidden_paths()))
+
+
+def within(path: str, folders: Iterable[str]) -> bool:
+    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
+
+
+def _present(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(os.path.realpath(p) for p in paths if os.path.isabs(p) and os.path.exists(p)))

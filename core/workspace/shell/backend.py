@@ -1,0 +1,193 @@
+"""Finding a sandbox that really works on this machine, and starting commands in it."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from greenroom.core.approval import Reach
+from greenroom.core.folders import data_folder, make_private, settings_folder
+from greenroom.core.workspace.launcher.protocol import Order
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.sandbox import bubblewrap
+from greenroom.core.workspace.sandbox.caches import tool_caches
+from greenroom.core.workspace.sandbox.layout import hidden_paths, lay_out, within
+from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
+from greenroom.core.workspace.shell.process import Process
+from greenroom.core.workspace.shell.spawner import Link, Spawner
+
+_TRIAL_SECONDS = 30
+
+Name = Literal["bubblewrap", "nono", "none"]
+
+
+@dataclass(frozen=True)
+class Enforcement:
+    """What is really enforced."""
+
+    label: str
+    """For the status bar: `sandboxed`, `sandboxed + network` or `unsandboxed`."""
+    backend: Name
+    details: tuple[str, ...]
+    """Sentences that say which back end is used, and why no better one is."""
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.backend != "none"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command that is ready to start."""
+
+    spawner: Spawner
+    order: Order
+    hidden: list[str]
+    unprotected: list[str]
+    """Hooks and settings that this command could change."""
+
+    def start(self) -> Link:
+        return self.spawner.spawn(self.order)
+
+
+class Backend:
+    """Its methods block, so they belong in a thread."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.known: Enforcement | None = None
+        self._policy = policy
+        self._name: Name = "none"
+        self._lock = threading.RLock()
+        self._spawner: Spawner | None = None
+        self._caches: list[str] = []
+        self._bwrap = ""
+        self._shared_loopback = False
+
+    def enforcement(self) -> Enforcement:
+        with self._lock:
+            if self.known is None:
+                self.known = self._choose()
+            return self.known
+
+    def prepare(self, command: str, reach: Reach) -> Launch:
+        with self._lock:
+            self.enforcement()
+            return self._prepare(command, reach)
+
+    def close(self) -> None:
+        """End the launcher. A later command starts a new one."""
+        with self._lock:
+            if self._spawner:
+                self._spawner.close(patience=5)
+            self._spawner = None
+
+    def _choose(self) -> Enforcement:
+        hide_secrets_from_proc()
+        wanted = self._policy.sandbox
+        details: list[str] = []
+        if wanted == "off":
+            return Enforcement("unsandboxed", "none", ("The sandbox is switched off in the settings.",))
+        self._caches = tool_caches(command_environment(self._policy))
+        names: tuple[Name, ...] = ("bubblewrap", "nono") if wanted == "auto" else (wanted,)
+        for self._name in names:
+            try:
+                obstacle = self._try_bubblewrap() if self._name == "bubblewrap" else self._try_nono()
+            except OSError as error:
+                obstacle = str(error)
+            if not obstacle:
+                label = "sandboxed + network" if self._policy.sandbox_network else "sandboxed"
+                return Enforcement(label, self._name, (self._description(), *details))
+            details.append(f"{self._name} cannot be used: {obstacle.rstrip('.')}.")
+            self.close()
+        self._name = "none"
+        return Enforcement("unsandboxed", "none", ("No sandbox works here, so commands ask.", *details))
+
+    def _description(self) -> str:
+        if self._name == "bubblewrap":
+            return f"bubblewrap ({self._bwrap}) confines commands, with a private loopback."
+        means = "Landlock and seccomp" if sys.platform == "linux" else "Seatbelt"
+        return f"nono-py confines commands with {means}. Loopback counts as network."
+
+    def _program(self, name: str) -> str | None:
+        """The system's own copy if it has one, and never one from the workspace."""
+        if found := shutil.which(name, path="/usr/bin:/bin"):
+            return found
+        found = shutil.which(name)
+        return None if found and within(os.path.realpath(found), [str(self._policy.root)]) else found
+
+    def _try_bubblewrap(self) -> str:
+        if not (found := self._program("bwrap")):
+            return "it is not installed"
+        self._bwrap = found
+        for self._shared_loopback in (True, False):
+            if not (obstacle := self._trial()):
+                break
+        return obstacle
+
+    def _try_nono(self) -> str:
+        _make_own_folders()
+        root = str(self._policy.root)
+        inside = [path for path in hidden_paths(self._policy) if within(path, [root])]
+        if inside and sys.platform == "linux":
+            return f"Landlock cannot hide {inside[0]}, which lies in the workspace"
+        return self._trial()
+
+    def _trial(self) -> str:
+        """Run a command that does nothing, and return what went wrong."""
+        said = bytearray()
+        process = Process(self._prepare(":", "sandboxed").start(), lambda _, data: said.extend(data))
+        deadline = time.monotonic() + _TRIAL_SECONDS
+        while process.left and time.monotonic() < deadline:
+            process.follow(1)
+        process.close()
+        if process.exit_code == 0:
+            return ""
+        return process.error or said.decode(errors="replace").strip() or "a trial command did not finish"
+
+    def _prepare(self, command: str, reach: Reach) -> Launch:
+        if not (self._spawner and self._spawner.alive):
+            self.close()
+            self._spawner = Spawner(self._name)
+        spawner = self._spawner
+        environment = command_environment(self._policy)
+        bash = self._program("bash") or "bash"
+        order = Order(argv=[bash, "-c", command], folder=str(self._policy.root), environment=environment)
+        if reach == "unsandboxed":
+            return Launch(spawner, order, [], [])
+        if self._name == "none":
+            raise PermissionError(f"No sandbox works here, so a command cannot run as {reach!r}.")
+
+        _make_own_folders()
+        os.makedirs(spawner.scratch, mode=0o700, exist_ok=True)
+        layout = lay_out(self._policy, reach, environment, self._caches, spawner.scratch)
+        protected = layout.protected
+        temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
+        if self._name == "bubblewrap":
+            order["loopback"] = not layout.network and self._shared_loopback
+            own_network = not (layout.network or order["loopback"])
+            order["argv"][:0] = [self._bwrap, *bubblewrap.arguments(layout, own_network=own_network)]
+        else:
+            order["confinement"] = {
+                "writable": layout.writable,
+                "protected": layout.protected,
+                "hidden": layout.hidden,
+                "network": layout.network,
+            }
+            protected = []
+        # Landlock cannot let a command make files in a folder that holds a hidden path.
+        split = self._name == "nono" and any(within(path, [temporary]) for path in layout.hidden)
+        if split or reach == "read-only":
+            environment["TMPDIR"] = spawner.scratch
+        return Launch(
+            spawner, order, layout.hidden, [path for path in layout.watched if path not in protected]
+        )
+
+
+def _make_own_folders() -> None:
+    """Only what exists can be hidden, and a command must not be the one to make these."""
+    for folder in {data_folder(), settings_folder()}:
+        if not folder.exists():
+            make_private(folder)

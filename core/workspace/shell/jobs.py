@@ -1,0 +1,72 @@
+"""Commands that go on in the background."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from greenroom.core.events import Event, JobEnded, JobStarted
+from greenroom.core.session.vault import Vault
+from greenroom.core.workspace.shell.run import Run
+
+_PATIENCE = 10
+_MOST_FINISHED = 20
+
+
+class Job:
+    """A command that was started in the background, or what a command left running. Any thread may use it."""
+
+    def __init__(self, job_id: int, call_id: str, command: str, run: Run) -> None:
+        self.id, self.call_id, self.command, self.run = job_id, call_id, command, run
+        self.started = time.time()
+
+    @property
+    def running(self) -> bool:
+        return not self.run.ended.done()
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while it runs, and if it was stopped."""
+        return None if self.running or self.run.stopped else self.run.exit_code
+
+    def stop(self) -> None:
+        """Have all of its processes ended. This returns at once; `JobEnded` follows."""
+        if self.running:
+            self.run.stop()
+
+
+class Jobs:
+    """A workspace's running jobs and its latest finished ones, oldest first."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[int, Job] = {}
+
+    def __iter__(self) -> Iterator[Job]:
+        return iter(list(self._jobs.values()))
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def get(self, job_id: int) -> Job:
+        if (job := self._jobs.get(job_id)) is None:
+            known = f"The jobs are: {', '.join(str(job.id) for job in self)}." if self else "There are none."
+            raise LookupError(f"There is no job {job_id}; jobs end when Greenroom does. {known}")
+        return job
+
+    def add(self, run: Run, call_id: str, command: str, vault: Vault, emit: Callable[[Event], None]) -> Job:
+        # A resumed session must not use a number again that its log already holds.
+        counters = vault.table("shell")
+        job_id = max(int(counters.get("last job", b"0")), *self._jobs, 0) + 1
+        counters["last job"] = b"%d" % job_id
+        for old in [job for job in self if not job.running][:-_MOST_FINISHED]:
+            del self._jobs[old.id]
+        job = self._jobs[job_id] = Job(job_id, call_id, command, run)
+        emit(JobStarted(job_id, call_id, command))
+        run.ended.add_done_callback(lambda _: emit(JobEnded(job_id, call_id, job.exit_code)))
+        return job
+
+
+async def wait_for(run: Run, seconds: float = _PATIENCE) -> None:
+    """Wait until the run has ended, or for so long."""
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.wrap_future(run.ended), seconds)

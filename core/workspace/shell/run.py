@@ -1,0 +1,148 @@
+"""One command's life, in a thread of its own, so that it depends on no event loop."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from greenroom.core.approval import Reach
+from greenroom.core.workspace.sandbox.guard import Guard
+from greenroom.core.workspace.secrets import Secrets
+from greenroom.core.workspace.shell.backend import Backend
+from greenroom.core.workspace.shell.output import Capture, Feed
+from greenroom.core.workspace.shell.process import Process
+
+T = TypeVar("T")
+
+
+class Output(NamedTuple):
+    stdout: str
+    stderr: str
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Machinery:
+    """What all of a workspace's commands share."""
+
+    backend: Backend
+    guard: Guard
+    secrets: Secrets
+    runs: set["Run"] = field(default_factory=set)
+    """Those that have not ended."""
+
+
+class Run:
+    def __init__(
+        self,
+        machinery: Machinery,
+        command: str,
+        reach: Reach,
+        *,
+        timeout: float | None,
+        output_limit: int,
+        emit: Callable[[str, int], None],
+    ) -> None:
+        self.command, self.reach = command, reach
+        self.started: Future[None] = _certain()
+        self.returned: Future[bool] = _certain()
+        """The command's own shell has ended. True if it left processes behind."""
+        self.ended: Future[None] = _certain()
+        """No process is left, and all output has been emitted."""
+        self.exit_code: int | None = None
+        self.timed_out = self.stopped = False
+        self.hidden: list[str] = []
+        self._machinery = machinery
+        self._timeout = timeout
+        self._captures = [Capture(machinery.secrets, output_limit) for _ in range(2)]
+        self._feed = Feed(machinery.secrets, emit)
+        self._process: Process | None = None
+        self._lock, self._reading = threading.Lock(), threading.Lock()
+        machinery.runs.add(self)
+        self.ended.add_done_callback(lambda _: machinery.runs.discard(self))
+        threading.Thread(target=self._live, name="command", daemon=True).start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self.stopped = True
+            if self._process:
+                self._process.stop()
+
+    def read(self) -> Output:
+        """The output since the last read, masked and as plain text."""
+        with self._reading:
+            final = self.ended.done()
+            with self._lock:
+                taken = [capture.take() for capture in self._captures]
+            (stdout, out_cut), (stderr, err_cut) = (make_text(final) for make_text in taken)
+        return Output(stdout, stderr, out_cut or err_cut)
+
+    def _live(self) -> None:
+        try:
+            self._run()
+        except Exception as error:
+            self.ended.set_result(None)
+            for waiting in (self.started, self.returned):
+                if not waiting.done():
+                    waiting.set_exception(error)
+        else:
+            self.ended.set_result(None)
+            if not self.returned.done():
+                self.returned.set_result(False)
+
+    def _run(self) -> None:
+        guard = self._machinery.guard
+        self._machinery.secrets.refresh()
+        launch = self._machinery.backend.prepare(self.command, self.reach)
+        self.hidden = launch.hidden
+        with contextlib.ExitStack() as cleanup:
+            watch = guard.watch(launch.unprotected)
+            cleanup.callback(guard.check, ending=watch)
+            process = Process(launch.start(), self._on_output)
+            cleanup.callback(self._let_go, process)
+            with self._lock:
+                self._process = process
+                if self.stopped:
+                    process.stop()
+            self.started.set_result(None)
+            self._follow(process)
+        if process.error:
+            raise OSError(f"The command could not start: {process.error}.")
+
+    def _follow(self, process: Process) -> None:
+        deadline = time.monotonic() + self._timeout if self._timeout else None
+        while process.left:
+            waits = [self._feed.tick()]
+            if deadline is not None:
+                waits.append(min(deadline - time.monotonic(), 3600))
+                if time.monotonic() >= deadline:
+                    self.timed_out, deadline = True, None
+                    process.stop()
+            process.follow(min((wait for wait in waits if wait is not None), default=None))
+            self.exit_code = process.exit_code
+            if self.exit_code is not None and process.left and not (self.returned.done() or self.timed_out):
+                deadline = None
+                self._feed.flush(final=False)
+                self._machinery.guard.check()
+                self.returned.set_result(True)
+        self._feed.flush(final=True)
+
+    def _on_output(self, stream: int, data: bytes) -> None:
+        with self._lock:
+            self._captures[stream].add(data)
+        self._feed.add(stream, data)
+
+    def _let_go(self, process: Process) -> None:
+        with self._lock:
+            self._process = None
+            process.close()
+
+
+def _certain() -> Future[T]:
+    """A future that a waiting task's cancellation leaves alone."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+    return future

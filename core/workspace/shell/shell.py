@@ -1,0 +1,58 @@
+"""A workspace's shell."""
+
+import asyncio
+import threading
+
+from greenroom.core.session.vault import Vault
+from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.toolset import Transaction
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.rules.book import Rule
+from greenroom.core.workspace.sandbox.guard import Guard
+from greenroom.core.workspace.sandbox.held import HeldChanges
+from greenroom.core.workspace.secrets import Secrets
+from greenroom.core.workspace.shell.backend import Backend, Enforcement
+from greenroom.core.workspace.shell.jobs import Jobs, wait_for
+from greenroom.core.workspace.shell.run import Machinery
+from greenroom.core.workspace.shell.tools import ShellTools
+
+
+class Shell:
+    """Runs commands under a policy. It starts nothing until it is used, and belongs to no event loop."""
+
+    def __init__(self, policy: Policy, secrets: Secrets) -> None:
+        for text in policy.allow:
+            Rule.read(text)
+        self.jobs = Jobs()
+        self._policy = policy
+        self._machinery = Machinery(Backend(policy), Guard(), secrets)
+
+    def warm(self) -> None:
+        """Find and start the sandbox in the background, so that the first command need not wait for it."""
+        if self._runs_commands():
+            threading.Thread(target=self._machinery.backend.enforcement, name="sandbox", daemon=True).start()
+
+    async def enforcement(self) -> Enforcement:
+        backend = self._machinery.backend
+        return backend.known or await asyncio.to_thread(backend.enforcement)
+
+    def tools(self, vault: Vault) -> list[Tool]:
+        """`bash` and `job` for the vault's session, or nothing if the policy allows no commands."""
+        if not self._runs_commands():
+            return []
+        return ShellTools(self._policy, self._machinery, self.jobs, vault).tools()
+
+    def transaction(self, vault: Vault) -> Transaction:
+        """The changes to hooks and settings that were taken back from commands, and wait for approval."""
+        return HeldChanges(self._policy, self._machinery.guard, self._machinery.secrets, vault)
+
+    async def aclose(self) -> None:
+        """End every command and job. The shell can be used again afterwards."""
+        runs = self._machinery.runs.copy()
+        for run in runs:
+            run.stop()
+        await asyncio.gather(*map(wait_for, runs))
+        await asyncio.to_thread(self._machinery.backend.close)
+
+    def _runs_commands(self) -> bool:
+        return self._policy.allow_bash and not self._policy.read_only

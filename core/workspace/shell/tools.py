@@ -1,0 +1,200 @@
+"""`bash` and `job`, as one session has them."""
+
+import asyncio
+import contextlib
+import os
+from typing import Any, Literal
+
+from greenroom.core.approval import Ask, Decision, Reach
+from greenroom.core.events import CallProgress
+from greenroom.core.session.vault import Vault
+from greenroom.core.tools.context import ToolContext
+from greenroom.core.tools.function import tool
+from greenroom.core.tools.tool import Tool
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.rules.book import RuleBook
+from greenroom.core.workspace.rules.verdict import Verdict, judge
+from greenroom.core.workspace.sandbox.held import HeldChanges
+from greenroom.core.workspace.sandbox.hints import hint
+from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
+from greenroom.core.workspace.shell.run import Machinery, Output, Run
+
+_LONGEST = 128 * 1024 - 1
+"""What Linux takes as one argument."""
+
+_BASH = (
+    "Run a command in a new shell at the root, with no stdin. It is stopped after {timeout:g} s by default. "
+    "Use background for servers. Set reach only if the sandbox is in the way; the user is asked."
+)
+_JOB = "Read a job's new output, after stopping it or waiting for its end. Without job_id, list the jobs."
+
+
+class ShellTools:
+    def __init__(self, policy: Policy, machinery: Machinery, jobs: Jobs, vault: Vault) -> None:
+        self._policy, self._machinery, self._jobs, self._vault = policy, machinery, jobs, vault
+        self._book = RuleBook(policy, vault)
+        self._held = HeldChanges(policy, machinery.guard, machinery.secrets, vault)
+
+    def tools(self) -> list[Tool]:
+        return [
+            tool(
+                self.bash,
+                description=_BASH.format(timeout=self._policy.bash_timeout),
+                returns='{"exit_code", "stdout", "stderr", "truncated", "timed_out", "job_id"?}',
+                review=self._review,
+                timed=False,
+            ),
+            tool(
+                self.job,
+                description=_JOB,
+                returns='{"job_id", "command", "running", "exit_code", "stdout", "stderr", "truncated"}',
+                effects="none",
+                idempotent=True,
+                timed=False,
+            ),
+        ]
+
+    async def bash(
+        self,
+        context: ToolContext,
+        command: str,
+        timeout_secs: float | None = None,
+        background: bool = False,
+        reach: Literal["network", "unsandboxed"] | None = None,
+    ) -> dict[str, Any]:
+        self._check(command, timeout_secs)
+        granted = await self._grant(command, reach, context.decision)
+        guard = self._machinery.guard
+        with guard.approved() if granted == "unsandboxed" else contextlib.nullcontext():
+            run = Run(
+                self._machinery,
+                command,
+                granted,
+                timeout=timeout_secs or (None if background else self._policy.bash_timeout),
+                output_limit=self._policy.max_output_bytes,
+                emit=lambda text, skipped: context.emit(CallProgress(context.call_id, text, skipped)),
+            )
+            try:
+                await asyncio.wrap_future(run.started)
+                goes_on = background or await asyncio.wrap_future(run.returned)
+                output = Output("", "", False) if background else await asyncio.to_thread(run.read)
+            except asyncio.CancelledError:
+                run.stop()
+                await wait_for(run)
+                raise
+
+        result: dict[str, Any] = {"exit_code": None if background else run.exit_code}
+        notes = [] if background else self._notes(run, output)
+        extra = {}
+        if goes_on:
+            shown = self._machinery.secrets.mask(command)
+            extra["job_id"] = self._jobs.add(run, context.call_id, shown, self._vault, context.emit).id
+            notes += [] if background else [f"What the command left running is now job {extra['job_id']}."]
+        if notes:
+            context.emit_progress(_spelled(notes, after=output.stderr or output.stdout))
+        return result | _with_notes(output, notes) | {"timed_out": run.timed_out} | extra
+
+    async def job(self, job_id: int | None = None, stop: bool = False, wait_secs: float = 0) -> Any:
+        if job_id is None:
+            if stop:
+                raise ValueError("Say which job to stop, with job_id.")
+            return [_summary(job) for job in self._jobs]
+        job = self._jobs.get(job_id)
+        if stop:
+            job.stop()
+            await wait_for(job.run)
+        elif wait_secs > 0:
+            await wait_for(job.run, wait_secs)
+        summary = _summary(job)
+        output = await asyncio.to_thread(job.run.read)
+        notes = [] if summary["running"] or job.run.stopped else self._notes(job.run, output)
+        return summary | _with_notes(output, notes)
+
+    async def _review(self, arguments: dict[str, Any], context: ToolContext) -> Ask:
+        command = arguments["command"]
+        self._check(command, arguments.get("timeout_secs"))
+        verdict = await self._judge(command, arguments.get("reach"))
+        self._refuse_in_plan_mode(verdict)
+        return Ask(
+            reason=verdict.reason,
+            command=command,
+            reach=verdict.reach,
+            wider=verdict.wider,
+            rules=tuple(map(str, verdict.offer)),
+        )
+
+    async def _grant(self, command: str, wanted: Reach | None, decision: Decision | None) -> Reach:
+        """The reach of the command that finally runs, which the user may have edited."""
+        verdict = await self._judge(command, wanted)
+        if decision is None or not decision.approved:
+            # The mode or the files may have changed since the review.
+            self._refuse_in_plan_mode(verdict)
+            if verdict.reason:
+                raise PermissionError(f"The command has not run, as it needs approval: {verdict.reason}")
+            return verdict.reach
+        reach = decision.reach or verdict.reach
+        if decision.always:
+            network = reach == "network" and not self._policy.sandbox_network
+            offer = (await self._judge(command, "network" if network else None)).offer
+            self._book.add(offer if verdict.offer else (), decision.always)
+        return reach
+
+    async def _judge(self, command: str, wanted: Reach | None) -> Verdict:
+        rules, backend = self._book.rules(), self._machinery.backend
+        return await asyncio.to_thread(
+            lambda: judge(command, wanted, self._policy, rules, sandboxed=backend.enforcement().sandboxed)
+        )
+
+    def _check(self, command: str, timeout_secs: float | None) -> None:
+        if not command.strip():
+            raise ValueError("The command is empty.")
+        if "\0" in command:
+            raise ValueError(r"A command cannot hold a NUL character. Write it as printf '\0'.")
+        if len(os.fsencode(command)) > _LONGEST:
+            raise ValueError("The command is longer than 128 KiB. Put its text in a file with write_file.")
+        if self._machinery.secrets.holds_mask(command):
+            raise ValueError("The command holds the mask of a secret, which is not its value. Leave it out.")
+        if timeout_secs is not None and not timeout_secs > 0:
+            raise ValueError("timeout_secs must be more than 0. For no limit, use background.")
+
+    def _refuse_in_plan_mode(self, verdict: Verdict) -> None:
+        if self._policy.mode != "plan" or not verdict.reason:
+            return
+        known = self._machinery.backend.known
+        allowed = (
+            "only commands that inspect the workspace, such as ls, git status, git log and git diff"
+            if known and known.sandboxed
+            else "no commands here, where no sandbox is enforced"
+        )
+        raise PermissionError(f"Plan mode runs {allowed}. Use the reading tools, and put this in your plan.")
+
+    def _notes(self, run: Run, output: Output) -> list[str]:
+        notes = []
+        if run.timed_out:
+            notes.append(
+                "The command ran out of time and was stopped. Raise timeout_secs, or use background."
+            )
+        else:
+            # A pipe or a later command may hide a failure's exit code, but seldom its message.
+            said = (output.stdout, output.stderr) if run.exit_code else (output.stderr,)
+            notes.append(hint(run.reach, said, run.hidden))
+        if held := self._held.collect():
+            notes.append(
+                f"The command changed protected files: {', '.join(held)}. They were put back as they were, "
+                "and the change now waits for the user's approval like a staged edit."
+            )
+        return [note for note in notes if note]
+
+
+def _summary(job: Job) -> dict[str, Any]:
+    return {"job_id": job.id, "command": job.command, "running": job.running, "exit_code": job.exit_code}
+
+
+def _with_notes(output: Output, notes: list[str]) -> dict[str, Any]:
+    """Notes go into stderr, which a script that reports a failure will pass on."""
+    return output._replace(stderr=output.stderr + _spelled(notes, after=output.stderr))._asdict()
+
+
+def _spelled(notes: list[str], *, after: str) -> str:
+    start = "\n" if notes and after and not after.endswith("\n") else ""
+    return start + "".join(f"[greenroom] {note}\n" for note in notes)

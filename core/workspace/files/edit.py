@@ -1,0 +1,94 @@
+"""Replacing a span of a file's text, and nothing else."""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+
+from greenroom.core.workspace.files.content import Content, plain_lines, sole_ending
+from greenroom.core.workspace.files.hints import explain_miss
+
+Mask = Callable[[str], str]
+_ENDING = re.compile(r"(\r?\n)")
+_LONGEST_SECRET = 16_384
+
+
+def replace(content: Content, old: str, new: str, *, everywhere: bool, mask: Mask) -> tuple[str, int]:
+    """The text with `old` replaced, and the number of places."""
+    if not old:
+        raise ValueError(
+            "old_string is empty. Quote the text to replace, or use write_file for a whole file."
+        )
+    if old == new:
+        raise ValueError("old_string and new_string are the same, so there is nothing to change.")
+    text = content.text
+    # Strings that differ only in their line endings are meant to change them.
+    literal = old.replace("\r\n", "\n") == new.replace("\r\n", "\n")
+    bare_returns = "\r" in text and "\n" not in text
+    if bare_returns and not literal:
+        old, new = old.replace("\n", "\r"), new.replace("\n", "\r")
+    find = _finder(text, old, literal)
+    masked = mask(text)
+    spans: list[tuple[int, int]] = []
+    position = 0
+    while (span := find(position)) and (everywhere or len(spans) < 1000):
+        # A match that could reach into a secret would let a script guess it a character at a time.
+        if masked == text or _clear_of_secrets(text, *span, mask):
+            spans.append(span)
+            position = span[1] if everywhere else span[0] + 1 + text.startswith("\r\n", span[0])
+        else:
+            position = span[0] + 1
+    if not spans:
+        raise ValueError(explain_miss(plain_lines(masked), plain_lines(old), plain_lines(new)))
+    if len(spans) > 1 and not everywhere:
+        lines = ", ".join(str(plain_lines(text[:start]).count("\n") + 1) for start, _ in islice(spans, 10))
+        raise ValueError(
+            f"old_string matches {len(spans):,}{' or more' * (len(spans) == 1000)} places, at lines {lines}"
+            f"{', …' * (len(spans) > 10)}. Quote more of the lines around one, or pass replace_all."
+        )
+    fitted = not literal and not bare_returns and "\r" in text and "\n" in new
+    parts, done = [], 0
+    for start, end in spans:
+        parts += [text[done:start], _with_local_endings(text, start, end, new) if fitted else new]
+        done = end
+    return "".join([*parts, text[done:]]), len(spans)
+
+
+def rewritten(content: Content, text: str) -> str:
+    """New text for a whole file. If it names no line ending but `\\n`, it takes the file's."""
+    if content.mark:
+        text = text.removeprefix("\ufeff")
+    ending = sole_ending(content.text)
+    return text.replace("\n", ending) if ending and "\r" not in text else text
+
+
+def _finder(text: str, old: str, literal: bool) -> Callable[[int], tuple[int, int] | None]:
+    if literal or "\n" not in old or "\r" not in text:
+        return lambda position: None if (at := text.find(old, position)) < 0 else (at, at + len(old))
+    parts = _ENDING.split(old)
+    pattern = re.compile("".join(r"\r?\n" if part == "\n" else re.escape(part) for part in parts))
+    return lambda position: found.span() if (found := pattern.search(text, position)) else None
+
+
+def _clear_of_secrets(text: str, start: int, end: int, mask: Mask) -> bool:
+    left, middle = text[max(0, start - _LONGEST_SECRET) : start], text[start:end]
+    right = text[end : end + _LONGEST_SECRET]
+    return mask(left + middle + right) == mask(left) + middle + mask(right)
+
+
+def _with_local_endings(text: str, start: int, end: int, new: str) -> str:
+    """`new`, where each `\\n` has become the ending of the line whose place it takes."""
+    was, parts = _ENDING.split(text[start:end]), _ENDING.split(new)
+    endings = was[1::2]
+    if not endings:
+        at = text.find("\n", end)
+        at = text.rfind("\n", 0, start) if at < 0 else at
+        endings = ["\r\n" if text[at - 1 : at] == "\r" else "\n"]
+    # Lines that stay keep their own ending, which matters in a file that mixes them.
+    kept: dict[str, list[str]] = {}
+    for line, ending in reversed(list(zip(was[::2], was[1::2], strict=False))):
+        kept.setdefault(line, []).append(ending)
+    for number, at in enumerate(range(1, len(parts), 2)):
+        own = kept.get(parts[at - 1])
+        ending = own.pop() if own else endings[min(number, len(endings) - 1)]
+        parts[at] = ending if parts[at] == "\n" else parts[at]
+    return "".join(parts)

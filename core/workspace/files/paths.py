@@ -1,0 +1,150 @@
+"""Turning the path that a model gives into one that is known to stay inside the workspace.
+
+A resolved path holds no link, `.` or `..`. It is relative to the root, which is `""`, or absolute where it
+lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as `printable` does.
+"""
+
+import os
+import re
+from collections.abc import Callable
+
+from greenroom.core.text import printable
+from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
+
+_MOST_LINKS = 40
+_LONGEST_PATH = 4096
+_LONGEST_NAME = 255
+_SPELLED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
+
+ReadLink = Callable[[str], str | None]
+
+
+def native(path: str) -> str:
+    """The path as the operating system takes it: the reverse of `printable`."""
+    return _SPELLED_BYTE.sub(lambda found: chr(int(found[1], 16)), path) if "\\udc" in path else path
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def parents(path: str) -> list[str]:
+    """The folders between the root and the path, the nearest first."""
+    found = []
+    while path := parent(path):
+        found.append(path)
+    return found
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def link_on_disk(absolute: str) -> str | None:
+    try:
+        return os.readlink(absolute)
+    except OSError:
+        return None
+
+
+class Paths:
+    def __init__(self, policy: Policy) -> None:
+        self.root = str(policy.root)
+        self._policy = policy
+        self._prefix = self.root.rstrip("/") + "/"
+        # Folded, since the usual file system of macOS opens `.SSH` as `.ssh`.
+        self._hidden = tuple(
+            spelling.lower() + "/"
+            for path in policy.hidden_paths()
+            for spelling in (str(path), os.path.realpath(path))
+        )
+
+    def absolute(self, path: str) -> str:
+        return os.path.join(self.root, native(path)) if path else self.root
+
+    def relative(self, absolute: str) -> str | None:
+        if absolute.startswith(self._prefix):
+            return printable(absolute[len(self._prefix) :])
+        return "" if absolute == self.root else None
+
+    def is_hidden(self, absolute: str) -> bool:
+        return (absolute.lower() + "/").startswith(self._hidden)
+
+    def near_hidden(self, absolute: str) -> bool:
+        """Whether an entry of this folder could be hidden."""
+        prefix = absolute.lower().rstrip("/") + "/"
+        return any(hidden.startswith(prefix) for hidden in self._hidden)
+
+    def resolve(
+        self, given: str, *, write: bool = False, follow: bool = True, link: ReadLink = link_on_disk
+    ) -> str:
+        """Where `given` leads. With `follow` false, a link at its end stands for itself."""
+        absolute = self._follow(given, follow, link)
+        if self.is_hidden(absolute):
+            raise PermissionError(
+                f"{given!r} is among credentials or Greenroom's own data, which no tool enters."
+            )
+        if (relative := self.relative(absolute)) is not None:
+            return relative
+        if not any(within(absolute, str(folder)) for folder in self._policy.add_dirs):
+            raise PermissionError(
+                f"{given!r} leads outside the workspace. Use a path inside it, relative to its root. "
+                "The user can open another folder for reading with --add-dir."
+            )
+        if write:
+            raise PermissionError(f"{given!r} is in a folder that was added for reading only.")
+        return printable(absolute)
+
+    def guard(self) -> Callable[[str], str]:
+        """Makes a function that says why a write to a path asks in every mode, if it does."""
+        reasons = {
+            ".git": "It is part of git's own data, where hooks and settings can run commands.",
+            PROJECT_SETTINGS: "It is part of Greenroom's settings.",
+        }
+        # Any of these may be a link to a place with a harmless name.
+        doors = (".git", ".git/hooks", ".git/config", PROJECT_SETTINGS)
+        settings = self.absolute(PROJECT_SETTINGS)
+        inside = (
+            [join(PROJECT_SETTINGS, name) for name in os.listdir(settings)] if os.path.isdir(settings) else []
+        )
+        places = {
+            os.path.realpath(self.absolute(door)).lower(): reasons[door.partition("/")[0]]
+            for door in (*doors, *inside)
+        }
+
+        def reason(path: str) -> str:
+            absolute = self.absolute(path).lower()
+            named = (reasons[name] for name in path.lower().split("/") if name in reasons)
+            linked = (why for place, why in places.items() if within(absolute, place))
+            return next(named, "") or next(linked, "")
+
+        return reason
+
+    def _follow(self, given: str, follow: bool, link: ReadLink) -> str:
+        if not given or "\0" in given or len(given) > _LONGEST_PATH:
+            raise ValueError(f"{given[:100]!r} is not a path. Give one relative to the root, or '.' for it.")
+        text = native(given)
+        if text == "~" or text.startswith("~/"):
+            text = os.path.expanduser(text)
+        here = "" if text.startswith("/") else self._prefix[:-1]
+        ahead, links = text.rstrip("/").split("/")[::-1], 0
+        while ahead:
+            name = ahead.pop()
+            if name == "..":
+                here = parent(here)
+            elif name not in ("", "."):
+                if len(name) > _LONGEST_NAME // 4 and len(os.fsencode(name)) > _LONGEST_NAME:
+                    raise ValueError(f"A name in {given[:100]!r} is over {_LONGEST_NAME} bytes. Shorten it.")
+                target = link(f"{here}/{name}") if ahead or follow else None
+                if target is None:
+                    here = f"{here}/{name}"
+                    continue
+                if (links := links + 1) > _MOST_LINKS:
+                    raise OSError(f"{given!r} is a loop of symbolic links.")
+                here = "" if target.startswith("/") else here
+                ahead += target.split("/")[::-1]
+        return here or "/"

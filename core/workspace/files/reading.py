@@ -1,0 +1,131 @@
+"""The read_file tool, and the preview that the workbench shows."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from greenroom.core.approval import Ask
+from greenroom.core.text import counted
+from greenroom.core.tools.context import ToolContext
+from greenroom.core.workspace.files import disk
+from greenroom.core.workspace.files.changeset import Changeset
+from greenroom.core.workspace.files.content import Content, decode, plain_lines
+from greenroom.core.workspace.files.disk import MIB, Version
+from greenroom.core.workspace.files.hints import nearest_paths
+from greenroom.core.workspace.files.index import FileIndex
+from greenroom.core.workspace.files.paths import Paths, parents
+from greenroom.core.workspace.files.window import count_lines, numbered, skip_lines
+from greenroom.core.workspace.files.work import sized
+from greenroom.core.workspace.secrets import Secrets, is_secret_file
+
+LARGEST_READ = 10 * MIB
+_LONGEST_PREVIEW = 200_000
+
+
+class Reading:
+    def __init__(self, paths: Paths, index: FileIndex, secrets: Secrets, changeset: Changeset) -> None:
+        self._paths, self._index, self._secrets, self._changeset = paths, index, secrets, changeset
+
+    async def review(self, arguments: dict[str, Any], context: ToolContext) -> Ask | None:
+        path = self._changeset.resolve(arguments["path"])
+        if not is_secret_file(path) and not is_secret_file(arguments["path"]):
+            return None
+        exists = self._changeset.staged_to_exist(path)
+        if not (disk.status_of(self._paths.root, path) if exists is None else exists):
+            return None
+        return Ask(reason=f"{path} may hold secrets. Values that Greenroom knows to be secret stay masked.")
+
+    async def read_file(
+        self,
+        path: str,
+        offset: int | None = None,
+        limit: int | None = None,
+        raw: bool = False,
+        *,
+        context: ToolContext,
+    ) -> dict[str, Any]:
+        if (offset is not None and offset < 0) or (limit is not None and limit < 1):
+            raise ValueError("offset is a line number from 1, and limit a number of lines from 1.")
+        file = await self._changeset.open(self._changeset.resolve(path))
+        if (version := file.now) is None or version.is_link:
+            raise await missing(file.path, self._index)
+        if is_secret_file(file.path):
+            # The path may have led to another file when it was reviewed.
+            if context.decision is None:
+                raise PermissionError(f"Reading {file.path} needs the user's approval. Call read_file again.")
+            self._secrets.watch(Path(self._paths.absolute(file.path)))
+        result = await sized(
+            len(version.data), lambda: self._window(file.path, version, offset or 1, limit, raw)
+        )
+        # Of a binary file there is no more to be seen, so it may be replaced from now on.
+        self._changeset.note_read(file)
+        if result is None:
+            raise ValueError(
+                f"{file.path} is binary ({counted(len(version.data), 'byte')}), or UTF-16 without a "
+                "byte order mark. Inspect it with bash."
+            )
+        return result
+
+    def _window(
+        self, path: str, version: Version, first: int, limit: int | None, raw: bool
+    ) -> dict[str, Any] | None:
+        if (content := decode(version.data)) is None:
+            return None
+        text = self._secrets.mask(content.text)
+        ending = "\r" if "\r" in text and "\n" not in text else "\n"
+        total = count_lines(text, ending)
+        if first > max(total, 1):
+            raise ValueError(f"{path} has {counted(total, 'line')}, so offset {first:,} is past its end.")
+        start = skip_lines(text, 0, first - 1, ending)
+        end = len(text) if limit is None else skip_lines(text, start, limit, ending)
+        if end - start > LARGEST_READ:
+            raise ValueError(
+                f"That is over {LARGEST_READ // MIB} MiB of {path}, which has {counted(total, 'line')}. "
+                "Read a part with offset and limit, or use grep or bash."
+            )
+        part = text[start:end]
+        result = {
+            "path": path,
+            "content": part if raw else numbered(plain_lines(part), first),
+            "total_lines": total,
+            "returned_lines": min(total - first + 1, limit or total),
+        }
+        return result | {"note": _about(content)} if content.strays else result
+
+
+async def missing(path: str, index: FileIndex) -> FileNotFoundError:
+    def hint() -> str:
+        # A first scan could take seconds, so without one only the nearest folder is looked at.
+        known = index.latest.paths if index.latest else []
+        beside = next(filter(None, map(index.children, [*parents(path), ""])), [])
+        return nearest_paths(path, [other for other in (*known, *(c.path for c in beside)) if other != path])
+
+    return FileNotFoundError(
+        f"There is no {path!r}.{await asyncio.to_thread(hint) or ' glob lists the files.'}"
+    )
+
+
+def preview(paths: Paths, secrets: Secrets, given: str) -> str:
+    try:
+        path = paths.resolve(given)
+        if is_secret_file(path):
+            return "This file may hold secrets, so it is not shown."
+        version = disk.load(paths.root, path, LARGEST_READ)
+    except disk.TooLarge:
+        return f"This file is over {LARGEST_READ // MIB} MiB, so it is not shown."
+    except (OSError, ValueError) as error:
+        return str(error)
+    if version is None:
+        return "This file no longer exists."
+    if (content := decode(version.data)) is None:
+        return f"A binary file of {counted(len(version.data), 'byte')}."
+    text = plain_lines(secrets.mask(content.text))
+    if len(text) > _LONGEST_PREVIEW:
+        return f"{text[:_LONGEST_PREVIEW]}\n[… {len(text) - _LONGEST_PREVIEW:,} more characters …]"
+    return text
+
+
+def _about(content: Content) -> str:
+    if content.codec == "cp1252":
+        return "The file is not UTF-8. It is read and written as Windows-1252, which keeps every byte."
+    return "Bytes that are not UTF-8 stand as characters from U+10FE80 on, and are written back as they were."

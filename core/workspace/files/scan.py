@@ -1,0 +1,181 @@
+"""Listing one folder the way that git sees it."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from greenroom.core.text import printable
+from greenroom.core.workspace.files import disk
+from greenroom.core.workspace.files.disk import OpenFolder, Version
+from greenroom.core.workspace.files.git import Repository
+from greenroom.core.workspace.files.ignore import IgnoreFile, ignore_file
+from greenroom.core.workspace.files.paths import Paths, join, native
+from greenroom.core.workspace.files.writer import TEMPORARY
+
+_ALWAYS_SKIPPED = {"node_modules", ".venv"}
+_BUILT = "target"
+"""Skipped like an ignored folder, so sources that git tracks under this name are still found."""
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+Staged = Mapping[str, Version | bool]
+"""What a changeset does to a folder's entries: a new file, true for a folder, or false for a deletion."""
+
+
+class Scope(NamedTuple):
+    """What decides which entries of a folder are ignored."""
+
+    rules: tuple[tuple[int, IgnoreFile], ...] = ()
+    """The strongest first, each with the length of the absolute prefix that its patterns start after."""
+    repository: Repository | None = None
+    ignored: bool = False
+    """Whether the folder itself is ignored, so that only what git tracks in it counts."""
+
+    def ignores(self, prefix: str, name: str, is_folder: bool) -> bool:
+        for start, rules in self.rules:
+            if (verdict := rules.verdict(prefix[start:], name, is_folder)) is not None:
+                return verdict
+        return False
+
+
+@dataclass(slots=True, eq=False)
+class Folder:
+    """One listing. A watched folder gets a new object whenever anything in it changes, contents too."""
+
+    path: str
+    inherited: Scope
+    scope: Scope
+    entries: tuple[str, ...] = ()
+    """Sorted paths. Those of folders end in a slash, which makes a walk in this order sorted as a whole."""
+    files: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """The paths that are ignored or skipped."""
+    matched: tuple[str, ...] = ()
+    """The names that ignore rules match."""
+    tracked: tuple[str, ...] = ()
+    """Those of them that count all the same."""
+    is_environment: bool = False
+    watched: bool = False
+    stamp: object = None
+    """For a folder that is not watched, what tells that this listing still holds."""
+
+    def scope_for(self, child: str) -> Scope:
+        if self.tracked and disk.leaf(child) in self.tracked:
+            return self.scope._replace(ignored=True)
+        return self.scope
+
+
+class Scanner:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self.repositories: dict[str, Repository] = {}
+
+    def scope_above(self, path: str) -> Scope:
+        """What a folder inherits. One that git knows nothing of was asked for by name, and starts afresh."""
+        scope, here = Scope(), ""
+        for name in filter(None, self._paths.absolute(path).split("/")):
+            if os.path.lexists(f"{here}/.git"):
+                scope = self._top(here or "/")
+            if scope.repository or self._paths.relative(here or "/") is not None:
+                scope = _with_rules(scope, here + "/", disk.read_setting(f"{here}/.gitignore"))
+            if scope.ignored or scope.ignores(here + "/", name, True):
+                tracked = scope.repository and scope.repository.tracked_among(here, (name,))
+                scope = scope._replace(ignored=True) if tracked else Scope()
+            here += "/" + name
+        return scope
+
+    def list(
+        self, path: str, inherited: Scope, staged: Staged | None = None, *, asked: bool = False
+    ) -> Folder:
+        """A folder that was `asked` for by name is listed even if it is a virtual environment."""
+        absolute = self._paths.absolute(path)
+        prefix = absolute.rstrip("/") + "/"
+        kinds, rules = self._read(path)
+        for name, change in (staged or {}).items():
+            if change is False:
+                kinds.pop(name, None)
+            else:
+                kinds[name] = change is True
+            if name == ".gitignore":
+                rules = change.data if isinstance(change, Version) and not change.is_link else b""
+        if not asked and any(mark in kinds for mark in ENVIRONMENT_MARKS):
+            return Folder(path, inherited, inherited, is_environment=True)
+        scope = self._top(absolute) if kinds.pop(".git", None) is not None else inherited
+        scope = _with_rules(scope, prefix, rules)
+        if self._paths.near_hidden(absolute) or self._paths.is_hidden(absolute):
+            kinds = {name: kind for name, kind in kinds.items() if not self._paths.is_hidden(prefix + name)}
+        skipped = {name for name in _ALWAYS_SKIPPED if kinds.get(name)}
+        matched = tuple(
+            name
+            for name, is_folder in kinds.items()
+            if scope.ignored or (is_folder and name == _BUILT) or scope.ignores(prefix, name, is_folder)
+        )
+        tracked = scope.repository.tracked_among(absolute, matched) if scope.repository else ()
+        skipped |= set(matched).difference(tracked)
+        start = path + "/" if path else ""
+        entries = sorted(
+            start + printable(name) + "/" * is_folder
+            for name, is_folder in kinds.items()
+            if name not in skipped
+        )
+        return Folder(
+            path,
+            inherited,
+            scope,
+            entries=tuple(entries),
+            files=tuple(entry for entry in entries if entry[-1] != "/"),
+            folders=tuple(entry[:-1] for entry in entries if entry[-1] == "/"),
+            left_out=tuple(join(path, printable(name)) for name in skipped),
+            matched=matched,
+            tracked=tracked,
+        )
+
+    def stamp(self, path: str) -> object:
+        """What changes with a folder's entries or rules. While that is unsure, it equals no other."""
+        absolute = self._paths.absolute(path)
+        found = []
+        for place in (absolute, absolute + "/.gitignore"):
+            with suppress(OSError):
+                status = os.lstat(place)
+                found.append(disk.signature(status) if disk.settled(status) else object())
+        return found
+
+    def _read(self, path: str) -> tuple[dict[str, bool], bytes]:
+        """Whether each entry is a folder, and the ignore file. A folder that cannot be read is empty."""
+        kinds: dict[str, bool] = {}
+        with suppress(OSError, disk.TooLarge), OpenFolder(self._paths.root, path) as folder:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        kinds[entry.name] = True
+                    elif entry.is_symlink() or (entry.is_file() and not entry.name.startswith(TEMPORARY)):
+                        kinds[entry.name] = False
+            if ".gitignore" in kinds:
+                rules = disk.load_from(folder, ".gitignore", disk.MIB)
+                return kinds, b"" if rules.is_link else rules.data
+        return kinds, b""
+
+    def _top(self, absolute: str) -> Scope:
+        repository = self.repositories.setdefault(absolute, Repository(absolute))
+        repository.refresh()
+        start = len(absolute.rstrip("/")) + 1
+        return Scope(tuple((start, rules) for rules in repository.rules if rules), repository)
+
+
+def by_folder(overlay: Mapping[str, Version | None]) -> dict[str, dict[str, Version | bool]]:
+    """A changeset's files as changes to the entries of folders."""
+    staged: dict[str, dict[str, Version | bool]] = {}
+    for path, version in sorted(overlay.items()):
+        folder, _, name = path.rpartition("/")
+        staged.setdefault(folder, {})[native(name)] = version or False
+        while version and folder:
+            folder, _, name = folder.rpartition("/")
+            staged.setdefault(folder, {})[native(name)] = True
+    return staged
+
+
+def _with_rules(scope: Scope, prefix: str, data: bytes) -> Scope:
+    rules = ignore_file(data, bool(scope.repository and scope.repository.folds_case))
+    return scope._replace(rules=((len(prefix), rules), *scope.rules)) if rules else scope

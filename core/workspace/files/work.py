@@ -1,0 +1,43 @@
+"""Running file work without holding up the event loop, and without a thread where it is quick."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+SMALL = 128 * 1024
+"""Work on this many bytes takes about as long as handing it to a thread."""
+
+
+class Stopped(Exception):
+    """Nobody waits for this work any more."""
+
+
+async def sized(size: int, work: Callable[[], T]) -> T:
+    return work() if size <= SMALL else await asyncio.to_thread(work)
+
+
+async def stoppable(work: Callable[[threading.Event], T]) -> T:
+    """Run in a thread. The event is set when the caller is cancelled."""
+    stop = threading.Event()
+    try:
+        return await asyncio.to_thread(work, stop)
+    finally:
+        stop.set()
+
+
+async def to_the_end(work: Callable[[], T]) -> T:
+    """Run in a thread, and hold back a cancellation until the caller has recorded the result."""
+    future = asyncio.get_running_loop().run_in_executor(None, work)
+    cancelled = False
+    while not future.done():
+        try:
+            await asyncio.wait([future])
+        except asyncio.CancelledError:
+            cancelled = True
+    if cancelled and (task := asyncio.current_task()):
+        task.uncancel()
+        task.cancel()
+    return future.result()

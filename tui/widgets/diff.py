@@ -98,7 +98,7 @@ class DiffView(LinesView):
     def _catch_up(self) -> None:
         if not self._busy and self.size.width:
             self._busy = True
-            self.run_worker(self._work)
+            self.run_worker(self._work())
 
     async def _work(self) -> None:
         while self.is_attached and (width := self.scrollable_content_region.width) > 0:
@@ -137,10 +137,11 @@ class DiffView(LinesView):
         self.post_message(self.Changed())
 
     def render_line(self, y: int) -> Strip:
-        # The top row always names its file. What it covers is one step up.
+        # The top row names the file whose lines follow. What it covers is one step up.
         if y == 0 and self._rows and self._rows.rows and self.size.height > 2:
-            file = self._rows.at(self.scroll_offset.y)[0].file
-            y = self._rows.file_tops[file] - self.scroll_offset.y
+            top, below = (self._rows.at(self.scroll_offset.y + offset)[0] for offset in (0, 1))
+            if "blank" not in (top.kind, below.kind):
+                y = self._rows.file_tops[top.file] - self.scroll_offset.y
         return super().render_line(y)
 
     def line(self, index: int) -> Text:
@@ -191,7 +192,7 @@ class DiffView(LinesView):
         sign = line.sign if part == 0 else "↪" if part < len(points) else " "
         return Text.assemble(
             (gutter, theme.style("muted")),
-            (f" {sign} ", theme.style(color or "muted", bold=bool(color))),
+            (f" {sign} ", theme.style(color, bold=True) if part == 0 else theme.style("muted")),
             wrapped_row(text, points, part),
             style=theme.style(on=color and f"{color}_line"),
         )

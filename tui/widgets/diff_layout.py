@@ -99,7 +99,7 @@ class Layout:
             yield Row("note", index, f"Moved from {visible(file.moved_from, one_line=True)}")
         elif not hunks:
             yield Row("note", index, "No lines to show.")
-        for warning in file.warning.splitlines():
+        for warning in filter(None, file.warning.split("\n")):
             yield Row("warning", index, visible(warning, one_line=True))
         for position, (hunk, blocks) in enumerate(hunks):
             if position or hunk.title:

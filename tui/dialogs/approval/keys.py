@@ -18,29 +18,29 @@ class Key(NamedTuple):
     label: str
     action: str
     """Names a method of the dialog. Empty for a key that is only explained here."""
-    color: str = "primary"
+    color: str = "muted"
 
 
 def deciding_keys(choices: Choices, step: Step) -> list[Key]:
     back = Key("esc", "Back", "")
     match step:
         case "always":
-            session = Key("s", "For this session", "always('session')")
-            return [session, Key("p", "For this project", "always('project')"), back]
+            session = Key("s", "For this session", "always('session')", "success")
+            return [session, Key("p", "For this project", "always('project')", "success"), back]
         case "reason":
             return [Key("enter", "Deny", "", "error"), back]
         case "command":
-            return [Key("enter", "Keep", ""), back, Key("ctrl+j", "New line", "")]
+            return [Key("enter", "Keep", "", "success"), back, Key("ctrl+j", "New line", "")]
     keys = [Key("y", f"Approve{_part(choices)}", "approve", "success"), Key("n", "Deny", "deny", "error")]
     if choices.rules:
         keys.append(Key("a", "Always…", "step('always')"))
-    return [*keys, Key("r", "Deny with a reason", "step('reason')")]
+    return [*keys, Key("r", "Deny with reason", "step('reason')"), Key("l", "Later", "put_aside")]
 
 
 def other_keys(choices: Choices, file: FileChange | None, *, split: bool, two_views: bool) -> Iterator[Key]:
     request = choices.request
     if file and (len(request.files) > 1 or file.path in choices.left_out):
-        yield Key("←→", "File", "")
+        yield Key("←/→", "File", "")
         yield Key("x", "Put back" if file.path in choices.left_out else "Leave out", "toggle_file")
     if file and file.kind != "deleted":
         yield Key("e", "Edit file", "edit_file")
@@ -56,8 +56,7 @@ def other_keys(choices: Choices, file: FileChange | None, *, split: bool, two_vi
     if file:
         yield Key("v", "Unified" if split else "Side by side", "toggle_split")
     if two_views:
-        yield Key("tab", "Scroll the other", "")
-    yield Key("l", "Later", "put_aside")
+        yield Key("tab", "Other part", "")
 
 
 MORE = Key("?", "More", "toggle_keys")

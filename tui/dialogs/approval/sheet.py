@@ -1,7 +1,6 @@
 """What the approval dialog looks like, at any size. The keys at its foot always stay in sight."""
 
 import asyncio
-from functools import partial
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -30,8 +29,9 @@ class Sheet(Vertical):
         border-title-style: bold;
         & > * { background: $background; }
         & > Static { height: auto; text-wrap: nowrap; }
+        & > #call { background: $panel; scrollbar-background: $panel; }
         & > #keys { padding: 0 1; }
-        & > TextArea, & > TextArea:focus { border: none; padding: 0 1; background: $surface; }
+        & > TextArea, & > TextArea:focus { border: none; padding: 0 1; background: $panel; }
         & LinesView { overflow-x: hidden; }
     }
     """
@@ -46,7 +46,7 @@ class Sheet(Vertical):
         self.diff.can_focus = False
         self.field = Field()
         self._list = FileList(choices, self.diff)
-        self._call, self._facts = Passage(), Passage()
+        self._call, self._facts = Passage(id="call"), Passage()
         self._heading, self._foot, self._keys = Static(), Static(), Static(id="keys")
         self._colored: tuple[str, list[wording.Labelled]] | None = None
         self._prefers_call = False
@@ -98,7 +98,7 @@ class Sheet(Vertical):
         margin = 4 if columns >= 100 else 1 if columns >= 70 else 0
         self.styles.width = outer = min(columns - 2 * margin, 220 if request.files else 100)
         width = outer - 2
-        self.border_title = Content(wording.title(request))
+        self.border_title = Content(wording.title(request, short=width < 50))
         if request.files:
             added, removed = (
                 sum(getattr(file, key) for file in request.files) for key in ("added", "removed")
@@ -131,10 +131,13 @@ class Sheet(Vertical):
         files, editing = self.choices.request.files, self.step in ("reason", "command")
         lines, facts = self._lines()
         self._heading.display = bool(self.step != "review" or (files and lines) or self.choices.reach)
-        room -= self._heading.display
+        gap = int(bool(files) and self._heading.display and room > 22)
+        self._heading.styles.margin = (gap, 0, 0, 0)
+        room -= self._heading.display + gap
         facts_rows = self._facts.show(facts, width)
         if cramped or facts_rows > 5:
-            lines, facts_rows = lines + facts, 0
+            # A long command keeps a small screen to itself. The list of keys has the facts too.
+            lines, facts_rows = lines if cramped and len(lines) > 2 else lines + facts, 0
         room -= facts_rows
         call_needs = self._call.show(lines, width)
         if editing:
@@ -162,13 +165,14 @@ class Sheet(Vertical):
         if self.step == "always":
             return wording.rule_lines(choices, theme), []
         if self.step == "keys":
-            keys = [*deciding_keys(choices, "review")[2:], *self._other_keys(), Key("↑↓", "Scroll", "")]
-            return [(Text(), row) for row in key_rows(keys, self.size.width - 2, theme)], []
+            keys = [*deciding_keys(choices, "review")[2:], *self._other_keys(), Key("↑/↓", "Scroll", "")]
+            rows = [(Text(), row) for row in key_rows(keys, self.size.width - 2, theme)]
+            return rows + wording.facts(choices.request, theme), []
         if self.step != "review":
             return [], []
         if self._colored is None or self._colored[0] != choices.command:
             self._colored = choices.command, wording.call_lines(choices, theme, colored=False)
-            self.run_worker(partial(self._color, choices))
+            self.run_worker(self._color(choices))
         lines = self._colored[1]
         if not choices.runs_call:
             lines = [(label, Text(text.plain, theme.style("muted", strike=True))) for label, text in lines]

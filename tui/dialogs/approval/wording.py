@@ -20,12 +20,12 @@ _REACHES = {
 }
 
 
-def title(request: ApprovalRequest) -> str:
+def title(request: ApprovalRequest, *, short: bool) -> str:
     call = "run a command" if request.ask.command else "call a tool"
     if not request.files:
         return f"{call.capitalize()}?"
     change = f"Change {counted(len(request.files), 'file')}"
-    return f"{change}, then {call}?" if request.tool else f"{change}?"
+    return f"{change}, then {call.split()[0] if short else call}?" if request.tool else f"{change}?"
 
 
 def call_heading(choices: Choices, theme: Theme) -> tuple[Text, Text]:

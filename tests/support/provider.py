@@ -27,7 +27,8 @@ from tests.support.provider_wires import wire_for
 class Reply:
     text: str = ""
     reasoning: str = ""
-    finish: Literal["stop", "length", "tool_call", "filtered"] = "stop"
+    finish: str = "stop"
+    """`stop`, `length`, `tool_call`, `filtered`, or a reason of the provider's own."""
     input_tokens: int | None = 100
     """The whole request, its cached parts included. With None, no usage is sent."""
     output_tokens: int = 10
@@ -166,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
             request.abandoned.set()
             raise
 
-    do_GET = do_POST
+    do_GET = do_CONNECT = do_POST
 
     def _send(self, status, body, headers=None):
         data = body.encode()

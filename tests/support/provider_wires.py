@@ -130,9 +130,11 @@ class Gemini(ServerSentEvents):
             "candidatesTokenCount": reply.output_tokens,
             "totalTokenCount": reply.input_tokens + reply.output_tokens,
         }
-        reason = {"length": "MAX_TOKENS", "filtered": "SAFETY"}.get(reply.finish, "STOP")
+        reason = {"stop": "STOP", "tool_call": "STOP", "length": "MAX_TOKENS", "filtered": "SAFETY"}
         part = call if reply.finish == "tool_call" else {"text": ""}
-        yield self._candidate(part, {"finishReason": reason}, usageMetadata=usage)
+        yield self._candidate(
+            part, {"finishReason": reason.get(reply.finish, reply.finish)}, usageMetadata=usage
+        )
 
     def error(self, status, message):
         kinds = {400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED"}

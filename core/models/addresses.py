@@ -1,0 +1,28 @@
+"""The address of a model server."""
+
+from urllib.parse import urlsplit
+
+from greenroom.core.errors import ConfigurationError
+
+
+def check_address(url: str) -> str:
+    """The address without a final slash, or an error."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ConfigurationError(
+            "api_base must be an address such as http://localhost:8080/v1, with its http://."
+        )
+    if "@" in parts.netloc:
+        raise ConfigurationError(
+            "api_base cannot hold a user name or password. Give the server a key instead."
+        )
+    return url.strip().rstrip("/")
+
+
+def host_of(url: str) -> str:
+    """The part that is safe to show: the rest of an address can hold a key."""
+    return urlsplit(url).netloc

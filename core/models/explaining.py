@@ -1,0 +1,90 @@
+"""A failed request in plain words: what went wrong, what to do about it, and never the key."""
+
+import datetime
+import os
+
+from greenroom.core.models.catalogue import search_models
+from greenroom.core.models.endpoint import Endpoint
+from greenroom.core.models.gateway.messages import Failed
+from greenroom.core.text import counted, did_you_mean, printable
+
+_LONGEST_DETAIL = 300
+
+
+def explain(failed: Failed, endpoint: Endpoint, timeout: float) -> str:
+    """This may read litellm's table, so it belongs in a thread."""
+    who, model = endpoint.label, endpoint.model
+    subject = who[0].upper() + who[1:] if who.startswith("the ") else who
+    detail = _quotable(failed.detail, endpoint)
+    said = f" It said: {detail}" if detail else ""
+    match failed.cause:
+        case "key":  # Its own words are left out, since they often show a part of the key.
+            return f"{subject} did not accept the key. Check {endpoint.key_from}."
+        case "forbidden":
+            return f"{subject} does not allow this key to use {model}.{said}"
+        case "credit":
+            return f"{subject} says that the account is out of credit.{said}"
+        case "no_provider":
+            hint = _nearest(model) or " For a server that speaks OpenAI's API, put openai/ before the name."
+            return f"Unknown model {model!r}: a name has the form provider/model.{hint}"
+        case "no_model":
+            return f"{subject} does not have the model {model!r}.{said}{_missing_model_hint(endpoint)}"
+        case "overflow":
+            return f"The request does not fit the context window of {model}.{said}"
+        case "filtered":
+            return f"{subject} stopped the reply with its content filter. Reword the request."
+        case "refused":
+            return f"The request to {who} was refused: {detail or 'no reason was given.'}"
+        case "rate_limit":
+            return f"{subject} is limiting the rate of requests.{said}"
+        case "server":
+            return f"{subject} failed to reply.{said}"
+        case "unreachable":
+            check = "that it is running, and its address" if endpoint.api_base else "the network connection"
+            return f"Cannot reach {who}: {detail} Check {check}."
+        case "stalled":
+            return f"{subject} timed out: the limit is {timeout:g} s of silence."
+        case "nonsense":
+            return f"{subject} answered with something other than a model's reply. Check api_base."
+        case "cut":
+            return f"The reply from {who} stopped before its end."
+        case "crashed":
+            return "The process that runs litellm ended unexpectedly."
+        case "broken":
+            return f"Cannot load litellm: {detail} Install Greenroom again."
+
+
+def when(seconds: float) -> str:
+    """A wait as a length and a time of day."""
+    if seconds > 2 * 86_400:
+        return counted(round(seconds / 86_400), "day")
+    hours, minutes = divmod(round(seconds / 60), 60)
+    length = " ".join(f"{number} {unit}" for number, unit in ((hours, "h"), (minutes, "min")) if number)
+    return f"{length}, until {datetime.datetime.now() + datetime.timedelta(seconds=seconds):%a %H:%M}"
+
+
+def _missing_model_hint(endpoint: Endpoint) -> str:
+    if endpoint.provider == "ollama_chat":
+        return f" Get it with `ollama pull {endpoint.model.partition('/')[2]}`."
+    if endpoint.api_base:
+        return " Check the name, and the path in api_base, which usually ends in /v1."
+    return _nearest(endpoint.model)
+
+
+def _nearest(model: str) -> str:
+    return did_you_mean(model, (info.name for info in search_models(model, limit=3) if info.name != model))
+
+
+def _quotable(detail: str, endpoint: Endpoint) -> str:
+    """One short sentence on one line, without any secret."""
+    from greenroom.core.workspace.secrets import secrets_in
+
+    variables = os.environ.items()
+    found = {secret for name, value in variables for secret in secrets_in(name, value) if len(secret) >= 8}
+    for secret in sorted(found | {endpoint.api_key or ""}, key=len, reverse=True):
+        if len(secret) >= 4:  # A shorter key is a placeholder, and would match ordinary words.
+            detail = detail.replace(secret, "[key]")
+    text = " ".join(printable(detail).split())
+    if len(text) > _LONGEST_DETAIL:
+        return text[:_LONGEST_DETAIL] + "…"
+    return text + "." if text and text[-1] not in ".!?" else text

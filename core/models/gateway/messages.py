@@ -1,0 +1,67 @@
+"""What passes between the process and its gateway, pickled, over the child's own pipes."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from greenroom.core.models.model import Completion, Delta, Message
+
+
+class Environment(Struct, frozen=True):
+    """Sent rather than inherited, since other processes can read an inherited one in /proc."""
+
+    variables: dict[str, str]
+
+
+class Rehearsal(Struct, frozen=True):
+    """Load what the first request to this model would load."""
+
+    model: str
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    model: str
+    messages: list[Message]
+    parameters: dict[str, Any]
+    """Keyword arguments for litellm, `timeout` among them."""
+
+
+class Start(Struct, frozen=True):
+    id: int
+    question: Question
+
+
+class Cancel(Struct, frozen=True):
+    id: int
+
+
+Cause = Literal[
+    "key",
+    "forbidden",
+    "credit",
+    "no_provider",
+    "no_model",
+    "overflow",
+    "filtered",
+    "refused",
+    "nonsense",
+    "rate_limit",
+    "server",
+    "unreachable",
+    "stalled",
+    "cut",
+    "crashed",
+    "broken",
+]
+
+
+class Failed(Struct, frozen=True):
+    cause: Cause
+    detail: str = ""
+    """The provider's own words, which may quote a key."""
+    retry_after: float | None = None
+
+
+Order = Environment | Rehearsal | Start | Cancel
+Piece = Delta | Completion | Failed
+"""The child sends each with the id of its request."""

@@ -1,0 +1,115 @@
+"""Any model that litellm can reach."""
+
+import asyncio
+import random
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from msgspec import structs
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.events import ModelRetry
+from greenroom.core.models.addresses import check_address
+from greenroom.core.models.endpoint import Endpoint, find_endpoint
+from greenroom.core.models.explaining import explain, when
+from greenroom.core.models.gateway import client
+from greenroom.core.models.gateway.messages import Failed, Question
+from greenroom.core.models.model import Completion, ContextOverflow, Delta, ModelError, ModelRequest
+
+_PASSING = ("rate_limit", "server", "stalled", "cut", "crashed")
+_LONGEST_WAIT = 120
+_OLLAMA_WINDOW = 32_768
+
+
+class LiteLLMModel:
+    """`name` is a litellm name, such as `anthropic/claude-sonnet-5-5` or `ollama_chat/qwen3`.
+
+    `timeout` is the longest silence, in seconds, before or within a reply. A failure that may pass is tried
+    again `max_retries` times, after `retry_wait` seconds and then twice as long each time.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        api_base: str | None = None,
+        api_key: str | None = None,
+        context_window: int | None = None,
+        timeout: float = 300,
+        max_retries: int = 5,
+        retry_wait: float = 1,
+    ) -> None:
+        if not name.strip() or name.strip().endswith("/"):
+            raise ConfigurationError(f"{name!r} names no model. Write it as provider/model.")
+        self.name = name.strip()
+        self.api_base = check_address(api_base) if api_base else None
+        self.context_window = context_window
+        self.timeout = timeout
+        self.max_retries = max_retries
+        self.retry_wait = retry_wait
+        self._api_key = api_key
+        self._trained_window: int | None = None
+        self._has_replied = False
+
+    def warm(self) -> None:
+        """Start loading litellm, and return at once. Nothing is contacted."""
+        client.warm(self.name)
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Delta | ModelRetry | Completion, None]:
+        try:
+            endpoint, question = await asyncio.to_thread(self._prepare, request)
+        except ConfigurationError as error:
+            raise ModelError(str(error)) from None
+        attempt = 0
+        while True:
+            async with aclosing(client.ask(question)) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, Delta):
+                        yield piece
+            if isinstance(piece, Completion):
+                self._has_replied = True
+                usage = structs.replace(piece.usage, cost=0.0) if endpoint.local else piece.usage
+                yield Completion(usage, piece.finish, self.context_window or piece.window)
+                return
+            assert isinstance(piece, Failed)
+            attempt += 1
+            reason = await asyncio.to_thread(explain, piece, endpoint, question.parameters["timeout"])
+            wait = self._wait_or_raise(piece, reason, attempt)
+            yield ModelRetry(reason, attempt, wait)
+            await asyncio.sleep(wait)
+
+    def _prepare(self, request: ModelRequest) -> tuple[Endpoint, Question]:
+        endpoint = find_endpoint(self.name, self.api_base, self._api_key)
+        parameters: dict[str, Any] = {"timeout": self.timeout, **request.settings}
+        if not isinstance(parameters["timeout"], int | float) or parameters["timeout"] <= 0:
+            raise ConfigurationError("The model parameter `timeout` must be a number of seconds above 0.")
+        if "max_output_tokens" in parameters:
+            parameters["max_tokens"] = parameters.pop("max_output_tokens")
+        if endpoint.provider == "ollama_chat" and "num_ctx" not in parameters:
+            parameters["num_ctx"] = self.context_window or self._ollama_window(endpoint)
+        given = {"api_base": endpoint.api_base, "api_key": endpoint.api_key}
+        parameters |= {name: value for name, value in given.items() if value}
+        return endpoint, Question(model=endpoint.model, messages=request.messages, parameters=parameters)
+
+    def _ollama_window(self, endpoint: Endpoint) -> int:
+        """Ollama's own default is small, and it silently drops what does not fit."""
+        from greenroom.core.models.local import ollama_window
+
+        if not (self._trained_window or self._has_replied):
+            self._trained_window = ollama_window(endpoint.model.partition("/")[2], endpoint.api_base or "")
+        return min(self._trained_window or _OLLAMA_WINDOW, _OLLAMA_WINDOW)
+
+    def _wait_or_raise(self, failed: Failed, reason: str, attempt: int) -> float:
+        if failed.cause == "overflow":
+            raise ContextOverflow(reason)
+        # A server that never answered is most likely a wrong address. One that did may come back.
+        if failed.cause not in _PASSING and not (failed.cause == "unreachable" and self._has_replied):
+            raise ModelError(reason)
+        if failed.retry_after and failed.retry_after > _LONGEST_WAIT:
+            raise ModelError(f"{reason} It asks for a wait of {when(failed.retry_after)}. Continue then.")
+        if attempt > self.max_retries:
+            raise ModelError(f"{reason} Gave up after {attempt} tries." if self.max_retries else reason)
+        if failed.retry_after is not None:
+            return failed.retry_after
+        return min(self.retry_wait * 2.0 ** (attempt - 1) * random.uniform(1, 1.25), _LONGEST_WAIT)

@@ -1,0 +1,112 @@
+"""The workbench without a terminal: on a list of events or on the live engine, with snapshots of its screen."""
+
+import asyncio
+import os
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from greenroom.core.events import Entry
+from greenroom.tui.app import Workbench
+from greenroom.tui.source import Source
+
+SNAPSHOTS = Path(__file__).parent.parent / "tui" / "snapshots"
+
+
+class Listed(Source):
+    """Shows the events that it is given, over the files that it is given, on a clock that stands still."""
+
+    def __init__(self, events=(), files=None):
+        self.log = []
+        self.files = files or {}
+        self._first = events
+
+    def start(self, feed):
+        self.feed = feed
+        self.add(*self._first)
+
+    def add(self, *events):
+        for event in events:
+            self.log.append(Entry(len(self.log) + 1, 0.0, event))
+            self.feed.add(self.log[-1])
+
+    def now(self):
+        return 3.0
+
+    async def entries(self, *kinds, after=0, before=None):
+        return [entry for entry in self.log[after : before and before - 1] if isinstance(entry.event, kinds)]
+
+    async def children(self, folder):
+        prefix = f"{folder}/" if folder else ""
+        below = (path.removeprefix(prefix).partition("/") for path in self.files if path.startswith(prefix))
+        return [*{(name, bool(slash)) for name, slash, _ in below}]
+
+    async def preview(self, path):
+        return self.files.get(path)
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app, self.bench, self.pilot = app, app.bench, pilot
+
+    async def press(self, *keys):
+        """Each key waits until what the one before it started has been drawn."""
+        for key in keys:
+            self.send(key)
+            await self.app.settled()
+
+    async def type(self, text):
+        """One burst of keys. A newline is Enter."""
+        for character in text:
+            self.send("enter" if character == "\n" else character)
+        await self.app.settled()
+
+    def send(self, key):
+        from textual import events
+        from textual.keys import _character_to_key
+
+        self.app.post_message(
+            events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None)
+        )
+
+    async def until(self, condition, what="it"):
+        end = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < end, f"Waited in vain for {what}. The screen:\n{self.text}"
+            await asyncio.sleep(0.01)
+        await self.app.settled()
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text for text in texts), repr(texts))
+
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def text(self):
+        return "\n".join(strip.text.rstrip() for strip in self.strips())
+
+    def text_of(self, widget):
+        region = widget.region
+        rows = self.strips()[region.y : region.bottom]
+        return "\n".join(strip.crop(region.x, region.right).text.rstrip() for strip in rows)
+
+    def style_of(self, text):
+        """That of the first segment on the screen that holds the text."""
+        return next(part.style for strip in self.strips() for part in strip if text in part.text)
+
+    def snapshot(self, name, widget=None):
+        """Compare with the stored text. `UPDATE_SNAPSHOTS=1` stores it instead."""
+        file, text = SNAPSHOTS / f"{name}.txt", (self.text_of(widget) if widget else self.text) + "\n"
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            SNAPSHOTS.mkdir(exist_ok=True)
+            file.write_text(text, encoding="utf-8")
+        assert text == file.read_text(encoding="utf-8")
+
+
+@asynccontextmanager
+async def workbench(source, size=(120, 40)):
+    app = Workbench(source)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        await app.settled()
+        yield Driver(app, pilot)

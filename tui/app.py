@@ -1,0 +1,236 @@
+"""The workbench. This is wiring only: a source on one side, the screen and its commands on the other."""
+
+import asyncio
+import gc
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+from textual.dom import DOMNode
+from textual.message import Message
+
+from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.settings import Settings, load_settings
+from greenroom.tui.bench import Bench
+from greenroom.tui.engine import Engine
+from greenroom.tui.keys import Keymap
+from greenroom.tui.options import Options
+from greenroom.tui.panes.deck import ORDER
+from greenroom.tui.panes.pane import Pane, Wanted
+from greenroom.tui.prompt.prompt import Prompt
+from greenroom.tui.source import Feed, Level, Source
+from greenroom.tui.stray_output import stray_output_hidden, stray_output_shown
+from greenroom.tui.theming import DEFAULT_THEME, Theme, ThemedApp, load_theme
+from greenroom.tui.visible import visible
+
+if TYPE_CHECKING:
+    from greenroom.tui.commands.viewing import Viewing
+
+_SWITCH_INTERVAL = 0.0005
+"""Each key needs the interpreter some tens of times, and waits this long for it when a thread is busy."""
+_SECOND_PRESS = 2.0
+
+
+class Workbench(ThemedApp, inherit_bindings=False):
+    CSS = """
+    ToastRack { dock: top; align: right top; margin: 1 1 0 0; }
+    Toast { width: auto; min-width: 24; max-width: 70; padding: 0 1; margin-top: 0; background: $surface; }
+    Toast.-information { border: round $primary; }
+    Toast.-warning { border: round $warning; }
+    Toast.-error { border: round $error; }
+    """
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._problems: list[str] = []
+        super().__init__(self._read_settings())
+        self.animation_level = "none"
+        self.last_typed_at = self._interrupted_at = float("-inf")
+        self._commands: asyncio.Future[Viewing] | None = None
+
+    def _read_settings(self) -> Theme | None:
+        try:
+            self._settings = load_settings(self.source.root)
+        except ConfigurationError:
+            self._settings = Settings()  # The engine reads them too, and says what is wrong.
+        self.keymap = Keymap(self._settings.keys)
+        self._problems += self.keymap.problems
+        try:
+            return load_theme(self._settings.theme or DEFAULT_THEME)
+        except ConfigurationError as error:
+            self._problems.append(str(error))
+            return None
+
+    def read_settings(self) -> None:
+        if theme := self._read_settings():
+            self.use_theme(theme)
+
+    def get_default_screen(self) -> Bench:
+        self.feed, self.bench = Feed(), Bench(self.source)
+        self._commands = asyncio.get_running_loop().create_future()
+        return self.bench
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.bench.prompt
+
+    def on_mount(self) -> None:
+        if isinstance(self.source, Engine) and self.source.draft:
+            self.prompt.set_draft(self.source.draft)
+        self.call_after_refresh(self._start)
+
+    def _start(self) -> None:
+        self.source.start(self.feed)
+        self.run_worker(self._show_updates())
+        self.run_worker(self._load())
+
+    async def _show_updates(self) -> None:
+        async for batch in self.feed.batches(paced=not self.is_headless):
+            self.bench.show(batch)
+
+    async def _load(self) -> None:
+        assert self._commands
+        commands = await asyncio.to_thread(_import_commands)
+        self._commands.set_result(commands(self))
+        for problem in self._problems:
+            self.say(problem, "warning")
+        if isinstance(self.source, Engine):
+            self.prompt.sent.restore(await asyncio.to_thread(self.prompt.sent.load))
+            self.start("begin")
+
+    async def on_unmount(self) -> None:
+        if isinstance(self.source, Engine) and self.prompt.sent.add(self.prompt.text):
+            self.prompt.sent.save(self.prompt.text)
+        await self.source.aclose()
+
+    async def settled(self) -> None:
+        """Return once all that has been fed is drawn."""
+        assert self._commands
+        await self._commands
+        calm = 0
+        while calm < 2:
+            parts = [part for screen in self.screen_stack for part in screen.walk_children(with_self=True)]
+            if not self.feed.empty or any(_is_busy(part) for part in (self, *parts)):
+                calm = 0
+                await asyncio.sleep(0.002)  # A loop that never rests would starve the painters' threads.
+            else:
+                calm += 1
+                drawn = asyncio.get_running_loop().create_future()
+                if self.screen.call_after_refresh(drawn.set_result, None):
+                    await asyncio.wait([drawn], timeout=1)
+
+    # Keys and commands.
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if isinstance(event, events.Key) and self._take_key(event.key):
+                return
+            self.last_typed_at = time.monotonic()
+        await super().on_event(event)
+
+    def _take_key(self, key: str) -> bool:
+        """The keys that work anywhere go before a widget's own. In a dialog only quitting does."""
+        name, focused = self.keymap.action("Anywhere", key), self.focused
+        if name not in ("quit", "interrupt") and self.screen is not self.bench:
+            return False
+        if name in ("next_pane", "previous_pane") and focused is self.prompt and self.prompt.wants_tab:
+            return False
+        own = next((each for each in self.source.bindings if key in each.key.split(",")), None)
+        if own and not (isinstance(focused, Pane) and focused.searching):
+            own.callback()
+        elif name:
+            self.start(name)
+        return bool(own or name)
+
+    def on_wanted(self, message: Wanted) -> None:
+        self.start(message.command, *message.arguments)
+
+    async def on_approval_dialog_typed(self, message: Message) -> None:
+        await self.prompt.take(message.event, may_send=False)  # type: ignore[attr-defined]
+
+    def start(self, command: str, *arguments: object) -> None:
+        """Carry out a command: at once if it is the screen's own, and else in a worker."""
+        if not self._do_at_once(command, arguments):
+            self.run_worker(self._reported(command, arguments))
+
+    async def do(self, command: str, *arguments: object) -> None:
+        assert self._commands
+        if not self._do_at_once(command, arguments):
+            if not (method := getattr(await self._commands, f"do_{command}", None)):
+                raise GreenroomError("That cannot be done in a recording.")
+            await method(*arguments)
+
+    def _do_at_once(self, command: str, arguments: tuple[object, ...]) -> bool:
+        method = getattr(self, f"do_{command}", None) or getattr(self.bench, f"do_{command}", None)
+        if command in ORDER:
+            self.bench.visit(command)
+        elif method:
+            method(*arguments)
+        return command in ORDER or method is not None
+
+    async def _reported(self, command: str, arguments: tuple[object, ...]) -> None:
+        try:
+            await self.do(command, *arguments)
+        except GreenroomError as error:
+            self.say(str(error), "warning")
+
+    def say(self, text: str, level: Level = "info") -> None:
+        seconds = min(20, 3 + len(text) / 20)
+        severity = "information" if level == "info" else level
+        self.notify(visible(text), severity=severity, timeout=seconds, markup=False)
+
+    do_say = say
+
+    def do_ring(self, news: str) -> None:
+        if self._settings.bell:
+            self.bell()
+        if self._settings.notifications and not self.app_focus and self._driver:
+            self._driver.write(f"\x1b]9;Greenroom: {news}\a")
+
+    def do_quit(self) -> None:
+        self.exit()
+
+    def do_interrupt(self) -> None:
+        if self.screen is self.bench and self.prompt.text and not self.prompt.read_only:
+            self.prompt.remember(self.prompt.text)
+            self.prompt.set_draft("")
+        elif time.monotonic() - self._interrupted_at < _SECOND_PRESS or not isinstance(self.source, Engine):
+            self.exit()
+        elif self.bench.status.activity:
+            self.start("stop_run")
+        else:
+            self._interrupted_at = time.monotonic()
+            self.notify(f"{self.keymap.label('interrupt')} again quits.", timeout=_SECOND_PRESS, markup=False)
+
+    @contextmanager
+    def suspend(self) -> Iterator[None]:
+        with super().suspend(), stray_output_shown():
+            yield
+
+
+def _is_busy(part: DOMNode) -> bool:
+    return part.message_queue_size > 0 or getattr(part, "busy", False)
+
+
+def _import_commands() -> Any:
+    from greenroom.tui.commands.sessions import LiveCommands
+    from greenroom.tui.commands.viewing import Viewing
+
+    return lambda app: LiveCommands(app, app.source) if isinstance(app.source, Engine) else Viewing(app)
+
+
+def run_workbench(options: Options, **looks: Any) -> int:
+    """Open the workbench on the live engine, and return the exit status. `looks` go to `Engine`."""
+    engine = Engine(options, **looks)
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.freeze()
+    with stray_output_hidden():
+        app = Workbench(engine)
+        app.run()
+    if engine.last_session and not looks:
+        print(f"greenroom --resume {engine.last_session}  carries on this session.")
+    return app.return_code or 0

@@ -1,0 +1,236 @@
+"""Commands that start, answer and steer runs."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Sequence
+from typing import TYPE_CHECKING, cast
+
+from greenroom.core.approval import ApprovalRequest
+from greenroom.core.errors import GreenroomError
+from greenroom.core.settings import project_file, save_setting, trust
+from greenroom.core.text import did_you_mean
+from greenroom.core.workspace.policy import Mode
+from greenroom.tui.commands.table import ALIASES, COMMANDS
+from greenroom.tui.commands.viewing import Viewing
+from greenroom.tui.dialogs.approval import ApprovalDialog, Choices
+from greenroom.tui.dialogs.confirm import Confirm
+from greenroom.tui.dialogs.picker import Picker, Question, among
+from greenroom.tui.editor import edit_text
+from greenroom.tui.engine import Engine
+from greenroom.tui.panes.values import as_text
+from greenroom.tui.widgets.choices import Choice
+
+if TYPE_CHECKING:
+    from greenroom.tui.app import Workbench
+
+_MODES = {
+    "plan": "Reads and inspects. Changes nothing.",
+    "ask": "Asks before edits and commands.",
+    "edits": "Applies edits. Asks before commands.",
+    "auto": "Applies edits, and runs commands that the sandbox confines.",
+}
+_NO_MODEL = (
+    "No model is set. Put your provider's key in the environment, such as ANTHROPIC_API_KEY, and choose a "
+    "model with /model. `greenroom demo` needs no key."
+)
+
+
+class Running(Viewing):
+    live = True
+
+    def __init__(self, app: "Workbench", engine: Engine) -> None:
+        super().__init__(app)
+        self.engine = engine
+        self._choices: Choices | None = None
+
+    async def do_begin(self) -> None:
+        """Build the engine, and do what the command line asked."""
+        task = self.engine.options.task
+        try:
+            model, withheld = await self.engine.use(
+                lambda setup: (setup.model_name, setup.settings.untrusted)
+            )
+        except GreenroomError as error:
+            self.bench.conversation.welcoming = True
+            self.bench.conversation.note(str(error), "error")
+            self.bench.prompt.give_back(task)
+            return
+        if withheld:
+            held = f"This project's settings are held back: {', '.join(withheld)}. /trust shows them."
+            self.app.feed.say(held, "warning", lasting=True)
+        if task:
+            await self._message(task)
+        elif not model:
+            self.app.feed.say(_NO_MODEL, "warning", lasting=True)
+        else:
+            await self.carry_on()
+
+    async def carry_on(self) -> None:
+        if await self.engine.use(lambda setup: setup.session.interrupted and bool(setup.model_name)):
+            await self.do_continue()
+
+    async def _run(self, work: Awaitable[str]) -> None:
+        if unheard := await work:
+            self.bench.prompt.give_back(unheard)
+
+    async def do_send(self, text: str) -> None:
+        """A path such as /usr/bin starts a message, not a command. What is refused returns to the prompt."""
+        self.bench.follow()
+        try:
+            if command := re.fullmatch(r"/([a-z]+)(?:\s+(.*))?", text, re.DOTALL):
+                await self._command(ALIASES.get(command[1], command[1]), command[2])
+            elif text.startswith("!") and (line := text[1:].strip()):
+                work = self.engine.work(
+                    "Running", lambda it: it.agent.call(it.session, "bash", {"command": line})
+                )
+                await self._run(work)
+            else:
+                await self._message(text)
+        except GreenroomError:
+            self.bench.prompt.give_back(text)
+            raise
+
+    async def _command(self, name: str, argument: str | None) -> None:
+        if name not in COMMANDS:
+            raise GreenroomError(f"There is no command /{name}.{did_you_mean(name, COMMANDS)}")
+        if argument and not COMMANDS[name].argument:
+            raise GreenroomError(f"/{name} takes nothing after it.")
+        await self.app.do(name, *filter(None, [argument]))
+
+    async def _message(self, text: str) -> None:
+        known = self.bench.status.pending
+        if await self.engine.use(lambda setup: setup.model_name):
+            await self._run(self.engine.send(text, known))
+        else:
+            self.bench.prompt.give_back(text)
+            self.app.feed.say(_NO_MODEL, "warning", lasting=True)
+
+    async def do_stop_run(self) -> None:
+        await self.engine.stop()
+
+    async def do_review(self) -> None:
+        request = self.bench.status.pending
+        if not isinstance(request, ApprovalRequest):
+            raise GreenroomError("No approval is waiting.")
+        if self.app.screen is not self.bench:
+            return
+        dialog = ApprovalDialog(
+            request,
+            staged_text=lambda path: self.engine.wait_for(lambda it: it.agent.staged_text(it.session, path)),
+            last_key_at=self.app.last_typed_at,
+            choices=self._choices,
+        )
+        decision = await self.ask(dialog)
+        self._choices = dialog.choices
+        if decision:
+            await self._run(self.engine.answer(decision))
+
+    async def do_continue(self) -> None:
+        await self._run(self.engine.answer(None))
+
+    async def do_compact(self) -> None:
+        await self._run(self.engine.work("Compacting", lambda setup: setup.agent.compact(setup.session)))
+
+    async def do_until(self, command: str | None = None) -> None:
+        if command is None:
+            heading, now = "Keep going until this command passes", self.engine.options.until or ""
+            command = await self.ask(Question(heading, now, verb="set", placeholder="Empty for no check"))
+        if command is not None:
+            self.engine.options = self.engine.options._replace(until=command or None)
+            self.app.feed.status(until=command)
+
+    async def do_mode(self, name: str = "") -> None:
+        if not name:
+            choices = [Choice(mode, mode, about) for mode, about in _MODES.items()]
+            if not (
+                picked := await self.ask(Picker("Mode", among(choices), start_at=self.bench.status.mode))
+            ):
+                return
+            name = picked.value
+        if name not in _MODES:
+            raise GreenroomError(f"There is no mode {name!r}. The modes are {', '.join(_MODES)}.")
+        await self.engine.use(lambda setup: setattr(setup.workspace.policy, "mode", name))
+        self.engine.options = self.engine.options._replace(mode=cast(Mode, name))
+
+    async def do_model(self, name: str = "") -> None:
+        keep = False
+        if not name:
+            picker = Picker(
+                "Model · window, and price for a million tokens",
+                _find_models,
+                verb="use",
+                start_at=self.bench.status.model,
+                other_keys=[("ctrl+d", "use and make the default")],
+                placeholder="Search, or type any litellm name",
+            )
+            if not (picked := await self.ask(picker)):
+                return
+            name, keep = picked.value, picked.key == "ctrl+d"
+        await self.engine.use(lambda setup: setup.use_model(name))
+        self.engine.options = self.engine.options._replace(model=name)
+        if keep:
+            await asyncio.to_thread(save_setting, "model", name)
+
+    async def do_jobs(self) -> None:
+        jobs = await self.engine.use(lambda setup: list(setup.workspace.shell.jobs))
+        if not jobs:
+            raise GreenroomError("No job has been started.")
+        choices = [
+            Choice(job, f"job {job.id}", job.command, "running" if job.running else "ended") for job in jobs
+        ]
+        picker = Picker("Background jobs", among(choices), verb="show", other_keys=[("ctrl+x", "stop")])
+        if picked := await self.ask(picker):
+            job = picked.value
+            if picked.key == "ctrl+x":
+                job.stop()
+            else:
+                await self.app.do("show_command", job.call_id)
+
+    async def do_trust(self) -> None:
+        settings = await self.engine.use(lambda setup: setup.settings, idle=True)
+        if not settings.untrusted:
+            raise GreenroomError("This project has no settings that wait for your trust.")
+        wanted = "\n".join(f"{key} = {as_text(value)}" for key, value in settings.untrusted.items())
+        dialog = Confirm(
+            "Trust this project's settings?",
+            f"{project_file(self.source.root)} sets:\n\n{wanted}\n",
+            warning="Settings can run programs, and send your code and keys elsewhere. "
+            "You will be asked again if the file changes.",
+            verb="trust",
+        )
+        if await self.ask(dialog):
+            await asyncio.to_thread(trust, self.source.root, settings.project_digest)
+            await self.engine.reload()
+            self.app.read_settings()
+            self.app.say("The project's settings are now in force.")
+
+    async def do_editor(self) -> None:
+        prompt = self.bench.prompt
+        prompt.set_draft(edit_text(self.app, prompt.text).rstrip("\r\n"))
+
+    async def do_history(self) -> None:
+        prompt = self.bench.prompt
+        choices = [Choice(text, text) for text in dict.fromkeys(reversed(prompt.sent.messages))]
+        if picked := await self.ask(Picker("Your messages", among(choices), verb="put in the prompt")):
+            prompt.remember(prompt.text)
+            prompt.set_draft(picked.value)
+
+
+async def _find_models(query: str) -> Sequence[Choice]:
+    return await asyncio.to_thread(_models, query.strip())
+
+
+def _models(query: str) -> list[Choice]:
+    """A name that the table lacks, such as a local server's, is offered as typed."""
+    from greenroom.core.models.catalogue import search_models
+
+    choices = []
+    for model in search_models(query):
+        window = f"{model.window // 1000:,}k" if model.window else ""
+        priced = model.input_price is not None and model.output_price is not None
+        price = f"${model.input_price:.2f} in  ${model.output_price:.2f} out" if priced else ""
+        choices.append(Choice(model.name, model.name, note=f"{window}  {price:>22}"))
+    if query and " " not in query and all(choice.value != query for choice in choices):
+        place = 0 if not any(query in choice.value for choice in choices) else len(choices)
+        choices.insert(place, Choice(query, query, note="as typed"))
+    return choices

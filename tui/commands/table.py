@@ -1,0 +1,57 @@
+"""The slash commands, as completion and the palette list them."""
+
+from typing import NamedTuple
+
+from greenroom.tui.keys import Keymap
+from greenroom.tui.widgets.choices import Choice
+
+
+class Command(NamedTuple):
+    help: str
+    argument: str = ""
+    live: bool = True
+    """Whether it needs the engine, which a recording does not have."""
+
+
+COMMANDS = {
+    "undo": Command("Take back the last turn: its files and its words"),
+    "redo": Command("Bring back what was taken back"),
+    "rewind": Command("Go back to before any earlier message"),
+    "diff": Command("All that this session changed", live=False),
+    "mode": Command("Switch between plan, ask, edits and auto", "[NAME]"),
+    "model": Command("Switch model", "[NAME]"),
+    "new": Command("Start a new session"),
+    "sessions": Command("Open, search, name, fork or delete sessions"),
+    "name": Command("Name this session", "[NAME]"),
+    "fork": Command("Go on in a copy of this session"),
+    "compact": Command("Shorten the model's view of the conversation"),
+    "continue": Command("Carry on a run that was cut short"),
+    "until": Command("Keep going until a command passes", "[COMMAND]"),
+    "calls": Command("Arguments and results of the turn's calls", live=False),
+    "variables": Command("The script's live variables", live=False),
+    "jobs": Command("Background jobs, and stopping them"),
+    "copy": Command("Copy or save the last answer", live=False),
+    "editor": Command("Write the message in $EDITOR"),
+    "theme": Command("Switch theme", "[NAME]", live=False),
+    "trust": Command("Review and trust this project's settings"),
+    "keys": Command("All keys on one screen", live=False),
+    "quit": Command("Leave; the session is kept", live=False),
+}
+ALIASES = {"help": "keys", "exit": "quit", "clear": "new", "resume": "sessions"}
+
+
+def command_choices(keymap: Keymap, typed: str = "", *, live: bool = True) -> list[Choice]:
+    """The commands that hold what was typed, with a whole match first and then those that start with it."""
+    typed = ALIASES.get(typed, typed)
+    names = [name for name, command in COMMANDS.items() if typed in name and (live or not command.live)]
+    names.sort(key=lambda name: (name != typed, not name.startswith(typed)))
+    return [
+        Choice(name, f"/{name} {COMMANDS[name].argument}".rstrip(), COMMANDS[name].help, _key(keymap, name))
+        for name in names
+    ]
+
+
+def _key(keymap: Keymap, name: str) -> str:
+    """A pane's letter is left out, since it works only in that pane."""
+    label = keymap.label(name)
+    return label if len(label) > 1 else ""

@@ -1,0 +1,41 @@
+"""Asks before something is done that one would not want done by a slip of the finger."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from greenroom.core.approval import FileChange
+from greenroom.tui.dialogs.frame import Dialog
+from greenroom.tui.highlight import shown
+from greenroom.tui.widgets.diff import DiffView
+
+
+class Confirm(Dialog[bool]):
+    """`y` dismisses it with True. Without a `verb` there is nothing to agree to, and it only tells."""
+
+    DEFAULT_CSS = """
+    Confirm VerticalScroll { height: auto; max-height: 80vh; padding: 1 2; scrollbar-size: 1 1; }
+    Confirm.-large VerticalScroll { max-height: 40%; padding: 0 1; border-bottom: solid $border-blurred; }
+    Confirm DiffView { height: 1fr; }
+    Confirm .warning { color: $warning; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree", "Yes"), Binding("n", "close", "No")]
+
+    def __init__(
+        self, heading: str, text: str, *, verb: str = "", warning: str = "", files: Sequence[FileChange] = ()
+    ) -> None:
+        self._verb = verb
+        words = VerticalScroll(Static(Text(shown(text))), can_focus=not files)
+        if warning:
+            words.compose_add_child(Static(Text(shown(warning)), classes="warning"))
+        keys = [("y", verb)] if verb else []
+        keys += [("← →", "file")] * (len(files) > 1) + [("Esc", "cancel" if verb else "close")]
+        super().__init__(heading, keys, words, *([DiffView(files)] if files else []), large=bool(files))
+
+    def action_agree(self) -> None:
+        if self._verb:
+            self.finish(True)

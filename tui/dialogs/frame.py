@@ -1,0 +1,78 @@
+"""The look that the workbench's dialogs share: a box with its title above and its keys below."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from greenroom.tui.keys import hints
+from greenroom.tui.panes.rows import brief
+from greenroom.tui.theming import theme_of
+
+Result = TypeVar("Result")
+
+
+class Dialog(ModalScreen[Result | None]):
+    """Esc dismisses it with None."""
+
+    DEFAULT_CSS = """
+    Dialog {
+        align: center middle;
+        background: $background 65%;
+        & > .box {
+            width: 88;
+            max-width: 100%;
+            height: auto;
+            max-height: 100%;
+            border: round $primary;
+            border-title-style: bold;
+            background: $background;
+        }
+        &.-large > .box { width: 94%; height: 92%; }
+        &.-cramped > .box { width: 100%; height: 100%; }
+        & Input, & Input:focus {
+            height: 2;
+            padding: 0 2;
+            border: none;
+            border-bottom: solid $border-blurred;
+            background: $background;
+            background-tint: transparent;
+        }
+        & Input > .input--placeholder { color: $text-muted; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close", priority=True)]
+
+    def __init__(
+        self, heading: str, keys: Sequence[tuple[str, str]], *body: Widget, large: bool = False
+    ) -> None:
+        super().__init__(classes="-large" if large else "")
+        self.box = Vertical(*body, classes="box")
+        self.box.border_title = Text(brief(heading))
+        self._keys = keys
+
+    def compose(self) -> ComposeResult:
+        yield self.box
+
+    def on_resize(self) -> None:
+        self.set_class(self.has_class("-large") and self.size.height < 30, "-cramped")
+        self.draw_keys()
+
+    def draw_keys(self) -> None:
+        """Where they do not all fit, those in the middle give way."""
+        keys, theme = list(self._keys), theme_of(self.app)
+        while len(keys) > 2 and hints(theme, *keys).cell_len > min(self.size.width, 88) - 6:
+            del keys[-2]
+        self.box.border_subtitle = hints(theme, *keys)
+
+    def action_close(self) -> None:
+        self.finish(None)
+
+    def finish(self, result: Result | None) -> None:
+        if self.is_current:
+            self.dismiss(result)

@@ -1,0 +1,35 @@
+"""All keys on one screen."""
+
+from collections.abc import Hashable, Sequence, Set
+from itertools import zip_longest
+
+from rich.text import Text
+
+from greenroom.tui.dialogs.viewer import Viewer
+from greenroom.tui.keys import GROUPS, Keymap, key_label
+from greenroom.tui.panes.rows import Row, spread
+from greenroom.tui.source import SourceKey
+from greenroom.tui.theming import Theme
+
+_COLUMN = 36
+
+
+def keys_screen(keymap: Keymap, extra: Sequence[SourceKey]) -> Viewer:
+    groups = {"Here": [(key_label(key.key), key.help) for key in extra]} if extra else {}
+    for group, keys in GROUPS.items():
+        groups[group] = [(keymap.label(name), key.help) for name, key in keys.items()]
+    groups["Prompt"] += [("@", "Name a file"), ("/", "Commands"), ("!", "Run a shell command")]
+
+    def paint(width: int, theme: Theme, folds: Set[Hashable]) -> list[Row]:
+        count = max(1, min(3, width // _COLUMN))
+        columns: list[list[Text]] = [[] for _ in range(count)]
+        for group, keys in groups.items():
+            room = max(len(key) for key, _ in keys) + 2
+            lines = [Text.assemble((key.ljust(room), theme.style("primary")), what) for key, what in keys]
+            min(columns, key=len).extend([Text(), Text(group, "bold"), *lines])
+        return [
+            Row(Text.assemble(*(spread(cell, Text(), width // count) for cell in cells)))
+            for cells in zip_longest(*columns, fillvalue=Text())
+        ]
+
+    return Viewer("Keys", paint)

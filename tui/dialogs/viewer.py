@@ -1,0 +1,135 @@
+"""Dialogs that show something: rows, a value, a file or a diff."""
+
+from collections.abc import Callable, Hashable, Sequence, Set
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+
+from greenroom.core.approval import FileChange
+from greenroom.core.text import counted
+from greenroom.tui.dialogs.frame import Dialog
+from greenroom.tui.highlight import highlight, shown
+from greenroom.tui.panes.pane import Pane, Wanted
+from greenroom.tui.panes.rows import Painter, Row, brief
+from greenroom.tui.panes.values import as_text, value_rows
+from greenroom.tui.theming import Theme
+from greenroom.tui.widgets.diff import DiffView
+from greenroom.tui.widgets.lines import wrap_points, wrapped_row
+
+FoldingPainter = Callable[[int, Theme, Set[Hashable]], list[Row]]
+
+_HIGHLIGHTED_CHARACTERS = 150_000
+
+
+class _Page(Pane):
+    HINTS = (("stop", "close"), ("search", "search"), ("copy", "copy"))
+
+    def __init__(self, heading: str, paint: FoldingPainter, text: Callable[[], str] | None) -> None:
+        super().__init__()
+        self._heading, self._paint_rows, self._text = brief(heading), paint, text
+        self._toggled: frozenset[Hashable] = frozenset()
+
+    def detail(self) -> str:
+        return self._heading
+
+    def painter(self) -> Painter:
+        toggled = self._toggled
+        return lambda width, theme: self._paint_rows(width, theme, toggled)
+
+    def open(self, target: Hashable) -> None:
+        self._toggled ^= {target}
+        self.go_to(next(index for index, row in enumerate(self.rows) if row.target == target))
+        self.changed()
+
+    def copied(self) -> str:
+        return self._text() if self._text else super().copied()
+
+
+class Viewer(ModalScreen[None]):
+    """A pane of its own, so it scrolls, folds, searches and copies like the others."""
+
+    DEFAULT_CSS = """
+    Viewer { align: center middle; background: $background 65%; }
+    Viewer > Pane { background: $background; border-title-style: bold; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close")]
+
+    def __init__(self, heading: str, paint: FoldingPainter, text: Callable[[], str] | None = None) -> None:
+        super().__init__()
+        self.page = _Page(heading, paint, text)
+
+    def compose(self) -> ComposeResult:
+        yield self.page
+
+    def on_resize(self) -> None:
+        width, height = self.size
+        self.page.styles.width = width if width < 100 else width * 94 // 100
+        self.page.styles.height = height if height < 30 else height * 92 // 100
+
+    def action_close(self) -> None:
+        if not self.page.end_search() and self.is_current:
+            self.dismiss()
+
+    def on_wanted(self, message: Wanted) -> None:
+        if message.command != "copy_text":
+            message.stop()
+        if message.command == "leave":
+            self.action_close()
+
+
+def value_viewer(heading: str, value: Any) -> Viewer:
+    return Viewer(
+        heading, lambda width, theme, folds: value_rows(value, width, theme, folds), lambda: as_text(value)
+    )
+
+
+def file_viewer(path: str, text: str) -> Viewer:
+    def paint(width: int, theme: Theme, folds: Set[Hashable]) -> list[Row]:
+        code = text.replace("\r\n", "\n").removesuffix("\n")
+        cut = (
+            len(code)
+            if len(code) <= _HIGHLIGHTED_CHARACTERS
+            else code.rfind("\n", 0, _HIGHLIGHTED_CHARACTERS)
+        )
+        lines = highlight(code[:cut], theme, path=path) if cut >= 0 else []
+        lines += map(Text, shown(code[cut + 1 :]).split("\n") if cut < len(code) else ())
+        digits, muted = len(str(len(lines))), theme.style("muted")
+        return [
+            Row(
+                Text.assemble((f"{'' if row else number:>{digits}}  ", muted), wrapped_row(line, points, row))
+            )
+            for number, line in enumerate(lines, 1)
+            for points in [wrap_points(line.plain, width - digits - 2)]
+            for row in range(len(points))
+        ]
+
+    return Viewer(path, paint, lambda: text)
+
+
+class DiffViewer(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close", "Close"), Binding("c", "copy", "Copy")]
+
+    def __init__(self, heading: str, files: Sequence[FileChange], start_at: str = "") -> None:
+        self._view, self._start_at = DiffView(files), start_at
+        added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+        count = counted(len({file.path for file in files}), "file")
+        keys = [("← →", "file"), ("v", "side by side"), ("c", "copy"), ("Esc", "close")]
+        super().__init__(f"{heading} · {count} · +{added:,} −{removed:,}", keys, self._view, large=True)
+
+    def on_diff_view_changed(self) -> None:
+        paths, wanted = [file.path for file in self._view.files], self._start_at
+        self._start_at = ""
+        if wanted in paths:
+            self._view.go_to(paths.index(wanted))
+
+    def action_copy(self) -> None:
+        self.post_message(Wanted("copy_text", "".join(map(_patch, self._view.files))))
+
+
+def _patch(file: FileChange) -> str:
+    old = "/dev/null" if file.kind == "added" else f"a/{file.moved_from or file.path}"
+    new = "/dev/null" if file.kind == "deleted" else f"b/{file.path}"
+    return f"--- {old}\n+++ {new}\n{file.diff.removesuffix(chr(10))}\n"

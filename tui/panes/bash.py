@@ -1,0 +1,227 @@
+"""Commands and their output, one block a command."""
+
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from greenroom.core import events as e
+from greenroom.core.text import counted
+from greenroom.tui.panes.outcomes import command_outcome, exit_outcome
+from greenroom.tui.panes.pane import Pane
+from greenroom.tui.panes.rows import BLANK, Painter, Row, brief, paragraph, seconds, spread
+from greenroom.tui.panes.terminal import Line, Terminal, styled
+from greenroom.tui.theming import Theme
+from greenroom.tui.widgets.lines import wrap_points, wrapped_row
+
+SCROLLBACK = 10_000
+"""Rows."""
+_BACKLOG = 256_000
+"""Characters that may wait to be drawn. Of more, the oldest would scroll away unseen."""
+
+
+class _Head(NamedTuple):
+    command: str
+    outcome: str = "running"
+    color: str = "secondary"
+    duration: float | None = None
+    error: str = ""
+
+
+@dataclass
+class _Output:
+    """Only the painter touches this."""
+
+    terminal: Terminal = field(default_factory=Terminal)
+    rows: list[Row] = field(default_factory=list)
+    width: int = 0
+    """That of the rows, or 0 when they are out of date."""
+    wrapped: dict[int, tuple[Line, list[Row]]] = field(default_factory=dict)
+
+    def paint(self, width: int, room: int) -> list[Row]:
+        if self.width == width and len(self.rows) <= room:
+            return self.rows
+        known, self.wrapped = self.wrapped, {}
+        lines = self.terminal.lines
+        rows: list[Row] = []
+        kept = 0 if lines[-1] else 1
+        for line in reversed(lines[: len(lines) - kept]):
+            if len(rows) >= room:
+                break
+            kept += 1
+            if isinstance(line, str) and len(line) <= width // 2:
+                rows.append(Row(line))
+            else:
+                # The line is kept beside its rows, so that its id stays its own.
+                key = hash((id(line), width))
+                self.wrapped[key] = known.get(key) or (line, _wrap(line, width))
+                rows += reversed(self.wrapped[key][1])
+        self.terminal.keep_last(kept)
+        self.rows, self.width = rows[:room][::-1], width
+        return self.rows
+
+
+class BashPane(Pane):
+    TITLE = "Bash"
+    EMPTY = "Commands and their output appear here."
+    GROUP = "Bash"
+    FOLLOWS = True
+    HINTS = (
+        *(("earlier_command", "earlier"), ("open", "fold"), ("search", "search")),
+        *(("jobs", "jobs"), ("copy", "copy"), ("zoom", "zoom"), ("leave", "prompt")),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._folded: set[Hashable] = set()
+        self._wanted: str | None = None
+
+    def clear(self) -> None:
+        self.jobs: dict[int, str] = {}
+        """The call that left each job that still runs."""
+        self._heads: dict[str, _Head] = {}
+        self._outputs: dict[str, _Output] = {}
+        self._backlog: deque[e.CallProgress] = deque()
+        self._backlog_size = 0
+        self._dropped: dict[str, int] = {}
+        self._last_tool = ""
+
+    @property
+    def used(self) -> bool:
+        return bool(self._heads)
+
+    def detail(self) -> str:
+        jobs = [counted(len(self.jobs), "job") + " running"] if self.jobs else []
+        if last := next(reversed(self._heads.values()), None):
+            return " · ".join([brief(last.command, 32), last.outcome, *jobs])
+        return ""
+
+    def take(self, entry: e.Entry) -> None:
+        heads = self._heads
+        match entry.event:
+            case e.CallStarted(call_id, tool):
+                self._last_tool = tool
+                return
+            case e.CallRunning(call_id, "bash", arguments):
+                heads[call_id] = _Head(str(arguments.get("command", "")))
+            case e.CallProgress(call_id) as progress:
+                if call_id not in heads:
+                    heads[call_id] = _Head(self._last_tool)
+                self._queue(progress)
+            case e.CallFinished(call_id, error=error, duration=duration) as call if call_id in heads:
+                if heads[call_id].outcome == "running":
+                    outcome, color = command_outcome(call)
+                    why = error.message if error and outcome == "failed" else ""
+                    heads[call_id] = _Head(heads[call_id].command, outcome, color, duration, why)
+            case e.JobStarted(job_id, call_id, command):
+                self.jobs[job_id] = call_id
+                heads[call_id] = _Head(heads.get(call_id, _Head(command)).command, f"job {job_id}")
+            case e.JobEnded(job_id, call_id, code) if call_id in heads:
+                self.jobs.pop(job_id, None)
+                outcome, color = exit_outcome(code, unknown="ended")
+                heads[call_id] = _Head(heads[call_id].command, f"job {job_id} · {outcome}", color)
+            case e.ScriptFinished() | e.RunStopped("cancelled" | "failed") if heads:
+                call_id, last = next(reversed(heads.items()))
+                if last.outcome != "running":
+                    return
+                heads[call_id] = _Head(last.command, "stopped", "muted")
+            case _:
+                return
+        self.changed()
+
+    def _queue(self, progress: e.CallProgress) -> None:
+        self._backlog.append(progress)
+        self._backlog_size += len(progress.text)
+        while self._backlog_size - len(self._backlog[0].text) > _BACKLOG:
+            old = self._backlog.popleft()
+            self._backlog_size -= len(old.text)
+            self._dropped[old.call_id] = self._dropped.get(old.call_id, 0) + len(old.text) + old.skipped
+
+    def painter(self) -> Painter:
+        heads, outputs, folded = list(self._heads.items()), self._outputs, frozenset(self._folded)
+        backlog = [e.CallProgress(call_id, "", size) for call_id, size in self._dropped.items()]
+        backlog += self._backlog
+        self._backlog, self._backlog_size, self._dropped = deque(), 0, {}
+
+        def paint(width: int, theme: Theme) -> list[Row]:
+            for progress in backlog:
+                output = outputs.get(progress.call_id) or outputs.setdefault(progress.call_id, _Output())
+                if progress.skipped:
+                    output.terminal.interrupt(f"… {progress.skipped:,} bytes not shown …")
+                output.terminal.write(progress.text)
+                output.width = 0
+            blocks, room = [], SCROLLBACK
+            for call_id, head in reversed(heads):
+                if room <= 0:
+                    outputs.pop(call_id, None)
+                    continue
+                rows = _head_rows(call_id, head, width, theme, call_id in folded)
+                if output := outputs.get(call_id):
+                    body = output.paint(width, room)
+                    if output.terminal.trimmed and call_id not in folded:
+                        rows.append(Row(Text("… earlier output is not kept …", theme.style("muted"))))
+                    rows += [] if call_id in folded else body
+                if head.error:
+                    rows += paragraph(head.error, width, theme.style("error"))
+                blocks.append([BLANK, *rows])
+                room -= len(rows) + 1
+            return [row for block in reversed(blocks) for row in block][1:]
+
+        return paint
+
+    def open(self, target: Hashable) -> None:
+        self._folded ^= {target}
+        self.following = False
+        self.changed()
+
+    def show_command(self, call_id: str) -> None:
+        self._wanted = call_id
+        self.changed()
+
+    def painted(self) -> None:
+        if self._wanted:
+            self._jump(next((at for at, row in enumerate(self.rows) if row.target == self._wanted), 0))
+            self._wanted = None
+
+    def action_earlier_command(self) -> None:
+        self._jump(max((at for at in self._starts() if at < self.cursor), default=0))
+
+    def action_later_command(self) -> None:
+        self._jump(min((at for at in self._starts() if at > self.cursor), default=len(self.rows)))
+
+    def _starts(self) -> list[int]:
+        rows = self.rows
+        return [at for at, row in enumerate(rows) if row.target and not (at and rows[at - 1].target)]
+
+    def _jump(self, index: int) -> None:
+        self.scroll_to(y=index, animate=False, force=True)
+        self.go_to(index)
+
+
+def _head_rows(call_id: str, head: _Head, width: int, theme: Theme, folded: bool) -> list[Row]:
+    right = Text.assemble((head.outcome, theme.style(head.color)))
+    if head.duration is not None:
+        right.append(f" · {seconds(head.duration)}", theme.style("muted"))
+    mark = Text("▸ " if folded else "$ ", theme.style("primary", bold=True))
+    lines = paragraph(head.command[:1000].strip(), width - len(right) - 1, "bold", mark=mark)
+    if len(lines) > 3:
+        lines[2:] = [Row("  …")]
+    return [
+        Row(
+            spread(Text.assemble(line.text), Text() if index else right, width, theme.style(on="panel")),
+            call_id,
+        )
+        for index, line in enumerate(lines)
+    ]
+
+
+def _wrap(line: Line, width: int) -> list[Row]:
+    if isinstance(line, str) and cell_len(line) <= width:
+        return [Row(line)]
+    text = styled(line)
+    text.rstrip()
+    points = wrap_points(text.plain, width)
+    return [Row(wrapped_row(text, points, row)) for row in range(len(points))]

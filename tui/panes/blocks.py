@@ -1,0 +1,174 @@
+"""The parts of a conversation, each a value that knows its rows."""
+
+from msgspec import Struct
+from rich.text import Text
+
+from greenroom.core.approval import FileChange
+from greenroom.core.events import Todo
+from greenroom.core.text import counted
+from greenroom.tui.panes.rows import BLANK, Row, brief, paragraph, seconds, spread, wrapped
+from greenroom.tui.theming import Theme
+
+STATES = {
+    "writing": ("●", "secondary"),
+    "running": ("●", "secondary"),
+    "waiting": ("◆", "warning"),
+    "done": ("✓", "success"),
+    "failed": ("✗", "error"),
+    "stopped": ("■", "muted"),
+}
+_FOLDED_LINES = 8
+_FOLDED_FILES = 6
+
+
+class Block(Struct, frozen=True, cache_hash=True):
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        raise NotImplementedError
+
+
+class Gap(Block, frozen=True):
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        return [BLANK]
+
+
+class Foldable(Block, frozen=True, kw_only=True):
+    seq: int
+    open: bool = False
+
+    @property
+    def target(self) -> tuple[str, int]:
+        return "fold", self.seq
+
+
+class Message(Foldable, frozen=True):
+    text: str
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        lines = self.text.split("\n")
+        folded = not self.open and len(lines) > _FOLDED_LINES + 1
+        text = "\n".join(lines[:_FOLDED_LINES]) if folded else self.text
+        rows = paragraph(text, width, "bold", mark=Text("› ", theme.style("primary", bold=True)))
+        if folded:
+            more = counted(len(lines) - _FOLDED_LINES, "more line")
+            rows += paragraph(more, width, theme.style("muted"), mark="  ▸ ")
+        return [Row(Text.assemble(row.text, style=theme.style(on="panel")), self.target) for row in rows]
+
+
+class Reasoning(Foldable, frozen=True):
+    text: str
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        style = theme.style("muted", italic=True)
+        head = f"{'▾' if self.open else '▸'} Reasoning · {counted(len(self.text.split()), 'word')}"
+        body = paragraph(self.text.strip(), width, style, mark="  ", target=self.target) if self.open else []
+        return [Row(Text(head, theme.style("muted")), self.target), *body]
+
+
+class Prose(Block, frozen=True):
+    text: str
+    answer: bool = False
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        from greenroom.tui.panes.markdown import render
+
+        bar = Text("▎ ", theme.style("success")) if self.answer else Text()
+        return [Row(Text.assemble(bar, line)) for line in render(self.text, width - len(bar), theme)]
+
+
+class Turn(Block, frozen=True):
+    seq: int
+    number: int
+    state: str = "writing"
+    tools: tuple[tuple[str, int], ...] = ()
+    duration: float | None = None
+    error: str = ""
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        sign, color = STATES[self.state]
+        muted, target = theme.style("muted"), ("turn", self.seq)
+        tools = ", ".join(brief(tool) + (f" ×{count:,}" if count > 1 else "") for tool, count in self.tools)
+        left = Text.assemble((f"{sign} ", theme.style(color)), f"turn {self.number}  ", (tools, muted))
+        timed = self.duration is not None and self.state != "stopped"
+        right = Text(seconds(self.duration or 0), muted) if timed else Text(self.state, theme.style(color))
+        rows = [Row(spread(left, right, width), target)]
+        if self.error:
+            last = brief(self.error.strip().rpartition("\n")[2])
+            rows += paragraph(last, width, theme.style("error"), mark="  ", target=target)[:2]
+        return rows
+
+
+class Command(Block, frozen=True):
+    call_id: str
+    command: str
+    outcome: str = ""
+    color: str = "muted"
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        left = Text.assemble(("  $ ", theme.style("muted")), brief(self.command))
+        right = Text(self.outcome, theme.style(self.color))
+        return [Row(spread(left, right, width), ("command", self.call_id))]
+
+
+class Changes(Block, frozen=True):
+    files: tuple[FileChange, ...]
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        from greenroom.tui.widgets.diff import file_label
+
+        listed = self.files if len(self.files) <= _FOLDED_FILES else self.files[: _FOLDED_FILES - 1]
+        rows = [Row(Text("  ") + file_label(file, theme, width - 2), ("changes", (file,))) for file in listed]
+        if rest := len(self.files) - len(listed):
+            more = Text(f"  … and {counted(rest, 'more file')}", theme.style("muted"))
+            rows.append(Row(more, ("changes", self.files)))
+        return rows
+
+
+class Note(Block, frozen=True):
+    text: str
+    level: str = "info"
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        sign, color = {"info": ("·", "muted"), "warning": ("!", "warning"), "error": ("✗", "error")}[
+            self.level
+        ]
+        return paragraph(self.text, width, theme.style(color), mark=Text(f"{sign} ", theme.style(color)))
+
+
+class Todos(Foldable, frozen=True):
+    todos: tuple[Todo, ...]
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        left = [todo for todo in self.todos if todo.status != "completed"]
+        count = f"{len(self.todos) - len(left)} of {len(self.todos)} done"
+        head = Text(f"{'▾' if self.open else '▸'} Todo · {count}", theme.style("muted"))
+        if not self.open:
+            now = next((todo for todo in left if todo.status == "in_progress"), None)
+            head.append(f" · {brief(now.content)}" if now else "")
+            return [Row(spread(head, Text(), width), self.target)]
+        looks = {
+            "completed": ("✓", theme.style("success"), theme.style("muted")),
+            "in_progress": ("●", theme.style("secondary"), theme.style(bold=True)),
+            "pending": ("○", theme.style("muted"), theme.style()),
+        }
+        rows = [Row(head, self.target)]
+        for todo in self.todos:
+            sign, sign_style, style = looks[todo.status]
+            rows += paragraph(
+                todo.content, width, style, mark=Text(f"  {sign} ", sign_style), target=self.target
+            )
+        return rows
+
+
+class Welcome(Block, frozen=True):
+    tips: tuple[tuple[str, str], ...]
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        about = "The model works by writing Python scripts. Their edits wait here until you approve them."
+        rows = [BLANK, Row(Text(" Greenroom", theme.style("primary", bold=True)))]
+        rows += [Row(Text.assemble(" ", line)) for line in wrapped(Text(about), min(width - 2, 72))]
+        rows.append(BLANK)
+        column = max(len(key) for key, _ in self.tips) + 2
+        for key, what in self.tips:
+            mark = Text(f" {key:<{column}}", theme.style("primary"))
+            rows += paragraph(what, width, theme.style("muted"), mark=mark)
+        return rows

@@ -1,0 +1,212 @@
+"""The conversation: messages, replies, and a line for each thing that a script did."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from greenroom.core import events as e
+from greenroom.core.text import counted
+from greenroom.tui.keys import keymap_of
+from greenroom.tui.panes import blocks as b
+from greenroom.tui.panes.outcomes import command_outcome, script_state
+from greenroom.tui.panes.pane import Pane, Wanted
+from greenroom.tui.panes.rows import Memo, Painter, Row
+from greenroom.tui.theming import Theme
+
+_ROOM_FOR_TODOS = 16
+_SPACED = (b.Message, b.Prose, b.Reasoning, b.Todos)
+
+
+class ConversationPane(Pane):
+    TITLE = "Conversation"
+    FOLLOWS = True
+    HINTS = (("open", "open"), ("search", "search"), ("copy", "copy"), ("zoom", "zoom"), ("leave", "prompt"))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.session_name = ""
+        self.welcoming = False
+        self.toggled: set[int] = set()
+        self._memo: Memo[b.Block] = Memo(lambda block, width, theme: block.rows(width, theme))
+
+    def clear(self) -> None:
+        self.has_earlier = False
+        self.answer = ""
+        """The latest answer as it was written."""
+        self._blocks: dict[Hashable, b.Block] = {}
+        self._turn = (0, 0)
+        self._tools: Counter[str] = Counter()
+        self._streaming = False
+        self._todos: b.Todos | None = None
+
+    def detail(self) -> str:
+        return self.session_name
+
+    def note(self, text: str, level: str) -> None:
+        """Add words of the workbench's own, which are not in the log."""
+        self._blocks[object()] = b.Note(text, level)
+        self.changed()
+
+    def take(self, entry: e.Entry) -> None:
+        seq, blocks, turn = entry.seq, self._blocks, self._turn[0]
+        match entry.event:
+            case e.UserMessage(text):
+                blocks[seq] = b.Message(text, seq=seq)
+            case e.TurnStarted(number):
+                self._turn, self._tools, self._streaming = (seq, number), Counter(), True
+            case e.ReplyChunk("script"):
+                self._mark()
+            case e.ReplyChunk(kind, text):
+                blank = b.Prose("") if kind == "prose" else b.Reasoning("", seq=turn)
+                so_far: Any = blocks.get((turn, kind), blank)
+                blocks[turn, kind] = replace(so_far, text=so_far.text + text)
+            case e.ModelRetry(reason, _, wait):
+                for part in ("prose", "reasoning", "script", "retry"):
+                    blocks.pop((turn, part), None)
+                blocks[turn, "retry"] = b.Note(
+                    f"{reason.rstrip('.')}. Trying again in {wait:.0f} s.", "warning"
+                )
+            case e.ReplyFinished(prose=prose):
+                self._streaming = False
+                blocks.pop((turn, "script"), None)
+                blocks[turn, "prose"] = b.Prose(prose)
+            case e.ScriptStarted():
+                self._mark(state="running")
+            case e.CallStarted(tool=tool) if self._script_is_live():
+                self._tools[tool] += 1
+                self._mark(state="running", tools=tuple(self._tools.items()))
+            case e.ApprovalRequested() | e.CallWaiting() if self._script_is_live():
+                self._mark(state="waiting")
+            case e.ApprovalDecided(decision):
+                if self._script_is_live():
+                    self._mark(state="running")
+                if not decision.approved:
+                    blocks[seq] = b.Note(f"Denied: {decision.reason}" if decision.reason else "Denied.")
+            case e.CallRunning(call_id, "bash", arguments):
+                blocks[call_id] = b.Command(call_id, str(arguments.get("command", "")))
+            case e.CallFinished(call_id) as call if isinstance(command := blocks.get(call_id), b.Command):
+                outcome, color = command_outcome(call)
+                blocks[call_id] = replace(command, outcome=outcome, color=color)
+            case e.ScriptFinished(error=error, duration=duration) as end:
+                state = script_state(end)
+                self._mark(state=state, duration=duration, error=error if state == "failed" else "")
+            case e.ChangesApplied(_, conflicts) if conflicts:
+                blocks[seq] = b.Note(f"Changed on disk, so not written: {', '.join(conflicts)}", "warning")
+                if entry.event.files:
+                    blocks[seq, "files"] = b.Changes(entry.event.files)
+            case e.ChangesApplied(files) | e.FilesChanged(files=files) if files:
+                blocks[seq] = b.Changes(files)
+            case e.TodosWritten(todos):
+                self._todos = b.Todos(todos, seq=0) if todos else None
+                if todos and all(todo.status == "completed" for todo in todos):
+                    blocks[seq], self._todos = b.Todos(todos, seq=seq), None
+            case e.FinalResult(value):
+                self.answer = value if isinstance(value, str) else _fenced(value)
+                prose_block = blocks.get((turn, "prose"))
+                if isinstance(prose_block, b.Prose) and prose_block.text.strip() == self.answer.strip():
+                    del blocks[turn, "prose"]
+                blocks[seq] = b.Prose(self.answer, answer=True)
+            case e.RunStopped("cancelled" | "failed" as status, message):
+                if self._script_is_live():
+                    self._mark(state="stopped")
+                blocks[seq] = b.Note(message or "Stopped.", "error" if status == "failed" else "info")
+            case event if note := _note(event):
+                blocks[seq] = note
+            case _:
+                return
+        self.changed()
+
+    def _script_is_live(self) -> bool:
+        turn = self._blocks.get((self._turn[0], "script"))
+        return isinstance(turn, b.Turn) and turn.state in ("writing", "running", "waiting")
+
+    def _mark(self, **fields: Any) -> None:
+        key = self._turn[0], "script"
+        self._blocks[key] = replace(self._blocks.get(key) or b.Turn(*self._turn), **fields)
+
+    def painter(self) -> Painter:
+        blocks, toggled, memo = list(self._blocks.values()), set(self.toggled), self._memo
+        streaming = self._blocks.get((self._turn[0], "prose")) if self._streaming else None
+        if self.has_earlier:
+            blocks.insert(0, b.Note("Scroll up for earlier turns."))
+        elif self.welcoming and all(isinstance(block, b.Note) for block in blocks):
+            keys = keymap_of(self.app)
+            tips = [("@", "name a file"), ("/", "commands"), ("!", "run a shell command")]
+            tips += [(keys.label("next_pane"), "move between panes"), (keys.label("keys"), "all keys")]
+            blocks[:0] = [b.Welcome(tuple(tips)), *[b.Gap()] * bool(blocks)]
+        if self._todos:
+            blocks.append(replace(self._todos, open=self.size.height >= _ROOM_FOR_TODOS))
+
+        def parts() -> Iterator[b.Block]:
+            previous = None
+            for block in blocks:
+                if isinstance(block, b.Prose | b.Reasoning) and not block.text.strip():
+                    continue
+                if previous and _wants_gap(previous, block):
+                    yield b.Gap()
+                previous = block
+                if isinstance(block, b.Foldable) and block.seq in toggled:
+                    yield replace(block, open=not block.open)
+                elif block is streaming and isinstance(block, b.Prose):
+                    yield from _settled_parts(block.text)
+                else:
+                    yield block
+
+        def paint(width: int, theme: Theme) -> list[Row]:
+            return memo.rows(parts(), width, theme)
+
+        return paint
+
+    def open(self, target: Hashable) -> None:
+        match target:
+            case ("fold", int(seq)):
+                self.toggled ^= {seq}
+                self.following = False
+                self.changed()
+            case (str(kind), subject):
+                self.post_message(Wanted(f"show_{kind}", subject))
+
+
+def _wants_gap(previous: b.Block, block: b.Block) -> bool:
+    if isinstance(previous, b.Reasoning):
+        return isinstance(block, b.Message)
+    after_answer = isinstance(previous, b.Prose) and previous.answer
+    return isinstance(block, _SPACED) or isinstance(previous, b.Message | b.Todos) or after_answer
+
+
+def _settled_parts(text: str) -> Iterator[b.Block]:
+    """A reply that is still growing, cut where later text cannot change it, so that only its end is
+    parsed again."""
+    start, fenced = 0, False
+    for found in re.finditer(r"^ *(```|~~~)|\n\n(?=[^\s\d*+-])", text, re.MULTILINE):
+        if found[1]:
+            fenced = not fenced
+        elif not fenced and text[start : found.start()].strip():
+            yield from (b.Prose(text[start : found.start()]), b.Gap())
+            start = found.end()
+    yield b.Prose(text[start:])
+
+
+def _fenced(value: Any) -> str:
+    return "Done." if value is None else f"```json\n{json.dumps(value, indent=2, ensure_ascii=False)}\n```"
+
+
+def _note(event: e.Event) -> b.Note | None:
+    match event:
+        case e.Notice(text, level):
+            return b.Note(text, level)
+        case e.Transferred(agent):
+            return b.Note(f"Handed over to {agent}.")
+        case e.ChangesDiscarded(paths) if paths:
+            return b.Note(f"Discarded the staged edits to {counted(len(paths), 'file')}.")
+        case e.Compacted(summary=summary):
+            done = "Summarised the earlier turns" if summary else "Dropped old observations"
+            return b.Note(f"{done} to make room in the model's context.")
+        case e.ModelTold(text, "reply" | "output" | "check"):
+            first_line = text.strip().partition("\n")[0]
+            return b.Note(f"Told the model: {first_line}")
+    return None

@@ -1,0 +1,217 @@
+"""The workspace's files, marked with what the session has read, staged and changed."""
+
+import posixpath
+from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
+
+from rich.text import Text
+
+from greenroom.core import events as e
+from greenroom.core.approval import FileChange
+from greenroom.tui.panes.pane import Pane, Wanted
+from greenroom.tui.panes.rows import Painter, Row, spread
+from greenroom.tui.source import Source
+from greenroom.tui.theming import Theme
+from greenroom.tui.visible import visible
+
+_MARKS = {
+    "read": ("·", "secondary"),
+    "staged": ("◆", "warning"),
+    "added": ("A", "diff.added"),
+    "modified": ("M", "accent"),
+    "deleted": ("D", "diff.removed"),
+}
+_STAGING = ("write_file", "edit_file", "delete_file", "move_file")
+_MOST_REVEALED = 40
+"""Folders open by themselves to show marked files, until there are more than this."""
+
+Listing = list[tuple[str, bool]]
+
+
+class FilesPane(Pane):
+    TITLE = "Files"
+    GROUP = "Files"
+    HINTS = (
+        ("open", "view"),
+        ("diff", "diff"),
+        ("mention", "mention"),
+        ("search", "search"),
+        ("zoom", "zoom"),
+    )
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self._source = source
+        self._listings: dict[str, Listing] = {}
+        self._outdated: set[str] = set()
+        self._listing = False
+        self._chosen: dict[str, bool] = {"": True}
+        """The folders that the user opened or closed."""
+
+    def clear(self) -> None:
+        self._read: set[str] = set()
+        self._staged: set[str] = set()
+        self._changed: dict[str, str] = {}
+        self._revealed: set[str] = set()
+
+    def detail(self) -> str:
+        if self._staged:
+            return f"{len(self._staged):,} staged"
+        return f"{len(self._changed):,} changed" if self._changed else ""
+
+    def take(self, entry: e.Entry) -> None:
+        match entry.event:
+            case e.CallFinished(tool="read_file", result={"path": str(path)}):
+                self._mark(self._read, [path])
+            case e.CallFinished(tool=tool, result={"path": str(path)}) if tool in _STAGING:
+                self._mark(self._staged, [path])
+            case e.ApprovalRequested(request):
+                self._staged.clear()
+                self._mark(self._staged, [file.path for file in request.files])
+            case e.ChangesApplied(files):
+                self._staged.clear()
+                self._note(files)
+            case e.FilesChanged(files=files):
+                self._note(files)
+            case e.ChangesDiscarded() | e.ScriptFinished() if self._staged:
+                self._staged.clear()
+            case _:
+                return
+        self.changed()
+
+    def take_earlier(self, entries: list[e.Entry]) -> None:
+        """Mark the changes from before the entries that are shown."""
+        later, self._changed = self._changed, {}
+        for entry in entries:
+            if isinstance(entry.event, e.ChangesApplied | e.FilesChanged):
+                self._note(entry.event.files)
+        for path, kind in later.items():
+            self._note_one(path, kind)
+        self.changed()
+
+    def _mark(self, marked: set[str], paths: Iterable[str]) -> None:
+        for path in paths:
+            if not path.startswith(("/", "../")):
+                marked.add(path)
+                self._reveal(path)
+
+    def _note(self, files: Iterable[FileChange]) -> None:
+        for file in files:
+            self._note_one(file.path, file.kind)
+            if file.moved_from:
+                self._note_one(file.moved_from, "deleted")
+
+    def _note_one(self, path: str, kind: str) -> None:
+        match self._changed.get(path), kind:
+            case "added", "deleted":
+                del self._changed[path]
+                self._read.discard(path)
+            case "added", _:
+                pass
+            case "deleted", "added":
+                self._changed[path] = "modified"
+            case _:
+                self._changed[path] = kind
+        self._reveal(path)
+
+    def _reveal(self, path: str) -> None:
+        if len(self._revealed) < _MOST_REVEALED:
+            self._revealed.update(_parents(path))
+
+    def _open_folders(self) -> set[str]:
+        return {folder for folder in (*self._revealed, *self._chosen) if self._chosen.get(folder, True)}
+
+    def files_moved(self) -> None:
+        self._outdated = set(self._listings)
+        self.changed()
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self._listing
+
+    async def _list(self) -> None:
+        try:
+            while wanted := self._unlisted():
+                self._outdated -= wanted
+                for folder in wanted:
+                    self._listings[folder] = await self._source.children(folder)
+                self.changed()
+        finally:
+            self._listing = False
+
+    def _unlisted(self) -> set[str]:
+        return {name for name in self._open_folders() if name not in self._listings or name in self._outdated}
+
+    def painter(self) -> Painter:
+        if not self._listing and self._unlisted():
+            self._listing = True
+            self.run_worker(self._list())
+        marks = dict.fromkeys(self._read, "read") | self._changed | dict.fromkeys(self._staged, "staged")
+        return partial(_rows, dict(self._listings), marks, self._open_folders())
+
+    def open(self, target: Hashable) -> None:
+        path = str(target)
+        if path.endswith("/"):
+            self._chosen[path[:-1]] = path[:-1] not in self._open_folders()
+            self.changed()
+        elif self._changed.get(path) == "deleted":
+            self.post_message(Wanted("diff", path))
+        else:
+            self.post_message(Wanted("preview", path))
+
+    def action_move(self, columns: int, rows: int) -> None:
+        """Right opens a folder. Left closes it, or goes to the one above."""
+        path = self.copied()
+        if not columns or not path:
+            super().action_move(0, rows)
+        elif path.endswith("/") and (path[:-1] in self._open_folders()) == (columns < 0):
+            self.open(path)
+        elif columns < 0:
+            parent = posixpath.dirname(path.rstrip("/")) + "/"
+            self.go_to(next((at for at, row in enumerate(self.rows) if row.target == parent), self.cursor))
+
+    def action_mention(self) -> None:
+        if path := self.copied():
+            self.post_message(Wanted("mention", path))
+
+    def copied(self) -> str:
+        return str(self.rows[self.cursor].target or "") if self.rows else ""
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _rows(
+    listings: dict[str, Listing], marks: dict[str, str], opened: set[str], width: int, theme: Theme
+) -> list[Row]:
+    # A staged or deleted file is in no listing, and a recording has no listings at all.
+    named: dict[str, set[tuple[str, bool]]] = {}
+    for path in marks:
+        for child in (path, *_parents(path)):
+            folder, _, name = child.rpartition("/")
+            named.setdefault(folder, set()).add((name, child != path))
+    touched = {folder for path, mark in marks.items() if mark != "read" for folder in _parents(path)}
+    muted = theme.style("muted")
+
+    def walk(folder: str, indent: str) -> Iterator[Row]:
+        children = {*listings.get(folder, ()), *named.get(folder, ())}
+        for name, is_folder in sorted(children, key=lambda child: (not child[1], child[0].lower(), child[0])):
+            path, label = f"{folder}/{name}" if folder else name, visible(name, one_line=True)
+            if is_folder:
+                left = Text.assemble(indent, ("▾ " if path in opened else "▸ ", muted), label)
+                hint = Text("•" if path in touched and path not in opened else "", theme.style("accent"))
+                yield Row(spread(left, hint, width), f"{path}/")
+                if path in opened:
+                    yield from walk(path, f"{indent}  ")
+            elif mark := marks.get(path):
+                sign, color = _MARKS[mark]
+                style = theme.style(color, strike=mark == "deleted")
+                left = Text.assemble(indent, (f"{sign} ", theme.style(color, bold=True)), (label, style))
+                yield Row(spread(left, Text(), width), path)
+            else:
+                text = f"{indent}  {label}"
+                yield Row(text if len(text) <= width else f"{text[: width - 1]}…", path)
+
+    return list(walk("", ""))

@@ -1,0 +1,302 @@
+"""What all panes share: rows painted in a thread, a cursor, search, and a border that names the keys."""
+
+import asyncio
+import re
+import time
+from collections.abc import Hashable
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.message import Message
+
+from greenroom.core.events import Entry
+from greenroom.tui.keys import hints, keymap_of
+from greenroom.tui.panes.rows import Painter, Row, paragraph, plain
+from greenroom.tui.visible import visible
+from greenroom.tui.widgets.lines import LinesView
+
+_PACE = 1 / 30
+
+
+class Wanted(Message):
+    """A pane or the prompt asks for something beyond itself: a command by name, with its arguments."""
+
+    def __init__(self, command: str, *arguments: object) -> None:
+        super().__init__()
+        self.command, self.arguments = command, arguments
+
+
+class Pane(LinesView):
+    """A subclass keeps its state in `take`, calls `changed`, and gives a `painter` of that state."""
+
+    DEFAULT_CSS = """
+    Pane {
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        padding-left: 1;
+        overflow: hidden auto;
+        scrollbar-gutter: stable;
+        &:focus { border: round $primary; border-title-color: $primary; }
+        &:focus:nocolor { border: heavy $primary; }
+    }
+    """
+    TITLE: ClassVar[str] = ""
+    EMPTY: ClassVar[str] = ""
+    GROUP: ClassVar[str] = "Any pane"
+    """The group of keys that it has beside those of any pane."""
+    HINTS: ClassVar[tuple[tuple[str, str], ...]] = ()
+    FOLLOWS: ClassVar[bool] = False
+    """Whether it stays at its end as rows are added, until the user scrolls away."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[Row] = []
+        self.cursor = 0
+        self.following = self.FOLLOWS
+        self.searching = False
+        self.held = False
+        """Set while the log is read afresh, so that no half state is painted."""
+        self._sought = ""
+        self._stale = True
+        self._painting: asyncio.Task[None] | None = None
+        self._painted_at = 0.0
+        self._pause = 0.0
+        self._borders: tuple[Text, Text] | None = None
+        self.clear()
+
+    def clear(self) -> None:
+        """Set the state to that of an empty log."""
+
+    def take(self, entry: Entry) -> None:
+        """Bring the state up to date. This runs on the screen's loop, so it must be cheap."""
+
+    def painter(self) -> Painter:
+        raise NotImplementedError
+
+    def detail(self) -> str:
+        """What follows the name in the title."""
+        return ""
+
+    def painted(self) -> None:
+        """New rows are in place."""
+
+    def open(self, target: Hashable) -> None:
+        """Act on the target of the row under the cursor."""
+
+    def copied(self) -> str:
+        return "\n".join(plain(row).rstrip() for row in self.rows)
+
+    # Painting.
+
+    @property
+    def busy(self) -> bool:
+        return self._painting is not None
+
+    def changed(self) -> None:
+        self._stale = True
+        if not self._painting and self.is_mounted and not self.held:
+            self._painting = asyncio.create_task(self._paint())
+
+    async def _paint(self) -> None:
+        try:
+            while self._stale and not self.held and (width := self.size.width - 1) > 0:
+                # A slow painter gets at most half the time, since it shares the interpreter with the keys.
+                await asyncio.sleep(max(0, self._painted_at + self._pause - time.monotonic()))
+                if self.held:
+                    break
+                self._stale, began, theme = False, time.monotonic(), self.palette
+                rows = await asyncio.to_thread(self.painter(), width, theme)
+                self._painted_at = time.monotonic()
+                self._pause = 0 if self.app.is_headless else min(0.5, max(_PACE, self._painted_at - began))
+                if self.is_attached:
+                    self._show(rows or paragraph(self.EMPTY, width, theme.style("muted")))
+        except Exception as error:
+            self.call_later(_raise, error)
+        finally:
+            self._painting = None
+
+    def _show(self, rows: list[Row]) -> None:
+        following, top = self.following, self.scroll_offset.y
+        shift = 0 if following else _shift(self.rows, rows, top)
+        self.rows = rows
+        self.cursor = max(0, len(rows) - 1 if following else min(self.cursor + shift, len(rows) - 1))
+        self.show_lines(len(rows))
+        self.scroll_to(y=self.max_scroll_y if following else top + shift, animate=False, force=True)
+        self.following = following
+        self.painted()
+        self.draw_border()
+
+    def line(self, index: int) -> Text:
+        text = self.rows[index].text
+        text = Text(text) if isinstance(text, str) else text.copy()
+        if self.has_focus and index == self.cursor:
+            text.style = self.palette.selected
+        if self._sought:
+            text.highlight_regex(self._pattern, self.palette.style("accent", reverse=True))
+        return text
+
+    def draw_border(self) -> None:
+        theme, keymap = self.palette, keymap_of(self.app)
+        title = Text.assemble((self.TITLE, "bold"))
+        if detail := self.detail():
+            title.append(f"{' · ' if self.TITLE else ''}{detail}")
+        if self.searching or self._sought:
+            found = sum(1 for row in self.rows if self._pattern.search(plain(row))) if self._sought else 0
+            typed = f"/{visible(self._sought, one_line=True)}{'▏' if self.searching else ''}"
+            foot = hints(theme, (typed, f"{found:,} found"))
+            if not self.searching:
+                foot += Text("  ") + hints(theme, (keymap.label("next_match"), "next"))
+        elif self.has_focus:
+            pairs = [(keymap.label(name), what) for name, what in self.HINTS]
+            while pairs and hints(theme, *pairs).cell_len > self.outer_size.width - 6:
+                pairs.pop()
+            foot = hints(theme, *pairs)
+        elif self.FOLLOWS and not self.following and self.scroll_y < self.max_scroll_y:
+            foot = Text("↓ more", theme.style("accent"))
+        else:
+            foot = Text()
+        if self._borders != (title, foot):
+            self._borders = title, foot
+            self.border_title, self.border_subtitle = title, foot or None
+
+    def on_resize(self) -> None:
+        self.draw_border()
+        self.changed()
+
+    def theme_changed(self) -> None:
+        self.changed()
+
+    def watch_has_focus(self, focused: bool) -> None:
+        super().watch_has_focus(focused)
+        if focused:
+            top = self.scroll_offset.y
+            self.cursor = max(top, min(self.cursor, top + self.size.height - 1))
+        elif self.app.app_focus and self.screen.is_current:
+            self.searching, self._sought = False, ""
+        self.redraw()
+        self.draw_border()
+
+    # Moving.
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self.following = self.FOLLOWS and new_value >= self.max_scroll_y
+        if self.FOLLOWS and new_value == 0 and not self.following:
+            self.post_message(Wanted("show_earlier"))
+
+    def go_to(self, index: int, margin: int = 0) -> None:
+        """Put the cursor on a row, and bring it into sight."""
+        self.cursor = max(0, min(index, len(self.rows) - 1))
+        height = self.size.height
+        margin = min(margin, (height - 1) // 2)
+        top = min(self.cursor - margin, max(self.scroll_offset.y, self.cursor + margin - height + 1))
+        self.scroll_to(y=top, animate=False, force=True)
+        self.following = self.FOLLOWS and self.cursor == len(self.rows) - 1
+        if self.FOLLOWS and self.cursor == 0:
+            self.post_message(Wanted("show_earlier"))
+        self.redraw()
+
+    def action_move(self, columns: int, rows: int) -> None:
+        if self.has_focus:
+            self.go_to(self.cursor + rows, margin=1)
+        else:
+            super().action_move(0, rows)
+            self.draw_border()
+
+    def action_edge(self, end: bool) -> None:
+        self.go_to(len(self.rows) if end else 0)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is not None:
+            self.go_to(self.scroll_offset.y + offset.y)
+            self.action_open()
+
+    # Keys.
+
+    async def on_key(self, event: events.Key) -> None:
+        """Keys are acted on here, not through bindings, so that those of one burst keep their order."""
+        keymap = keymap_of(self.app)
+        if self.searching:
+            self._type(event)
+        elif name := keymap.action(self.GROUP, event.key) or keymap.action("Any pane", event.key):
+            if not await self.app.run_action(name, self):
+                self.post_message(Wanted(name))
+        elif moves := self._bindings.key_to_bindings.get(event.key):
+            await self.run_action(moves[0].action)
+        else:
+            return
+        event.stop()
+
+    def action_open(self) -> None:
+        if self.rows and (target := self.rows[self.cursor].target) is not None:
+            self.open(target)
+
+    def action_copy(self) -> None:
+        self.post_message(Wanted("copy_text", self.copied()))
+
+    # Search.
+
+    @property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(re.escape(self._sought), re.IGNORECASE if self._sought.islower() else 0)
+
+    def action_search(self) -> None:
+        self.searching = True
+        self._seek("")
+
+    def end_search(self) -> bool:
+        """Whether there was one."""
+        active = self.searching or bool(self._sought)
+        self.searching = False
+        self._seek("")
+        return active
+
+    def action_next_match(self) -> None:
+        self._find(self.cursor + 1, 1)
+
+    def action_previous_match(self) -> None:
+        self._find(self.cursor - 1, -1)
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.searching:
+            event.stop()
+            self._seek(self._sought + event.text.strip())
+
+    def _type(self, event: events.Key) -> None:
+        if event.key == "enter":
+            self.searching = False
+            self.draw_border()
+        elif event.key == "backspace":
+            self._seek(self._sought[:-1])
+        elif event.is_printable and event.character:
+            self._seek(self._sought + event.character)
+
+    def _seek(self, text: str) -> None:
+        self._sought = text
+        self._find(self.cursor, -1 if self.FOLLOWS else 1)
+        self.redraw()
+        self.draw_border()
+
+    def _find(self, start: int, step: int) -> None:
+        pattern, count = self._pattern, len(self.rows)
+        for offset in range(count if self._sought else 0):
+            index = (start + offset * step) % count
+            if pattern.search(plain(self.rows[index])):
+                self.go_to(index, margin=3)
+                return
+
+
+def _shift(old: list[Row], new: list[Row], top: int) -> int:
+    """How far the rows in sight have moved, as when rows were added or dropped above them."""
+    for index in range(top, min(top + 10, len(old))):
+        text = old[index].text
+        if index < len(new) and new[index].text is text and len(text) > 1:
+            return 0
+        if len(text) > 1:
+            return next((at - index for at, row in enumerate(new) if row.text is text), 0)
+    return 0
+
+
+def _raise(error: Exception) -> None:
+    raise error

@@ -1,0 +1,87 @@
+"""Rows of a pane, and the ways to make them. Making rows is slow, so it is done off the screen's loop."""
+
+import io
+from collections.abc import Callable, Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+from greenroom.tui.highlight import shown
+from greenroom.tui.theming import Theme
+from greenroom.tui.visible import visible
+
+
+class Row(NamedTuple):
+    text: Text | str
+    target: Hashable = None
+    """What Enter on this row acts on."""
+
+
+Painter = Callable[[int, Theme], list[Row]]
+"""Makes rows for a width. It runs in a thread, so it must hold only what no longer changes."""
+
+BLANK = Row("")
+_CONSOLE = Console(file=io.StringIO())
+_Part = TypeVar("_Part", bound=Hashable)
+
+
+def plain(row: Row) -> str:
+    return row.text if isinstance(row.text, str) else row.text.plain
+
+
+def wrapped(text: Text, width: int) -> list[Text]:
+    """Break visible text at spaces where it has any."""
+    if "\n" not in text.plain and text.cell_len <= width:
+        return [text]
+    return list(text.wrap(_CONSOLE, max(width, 2), overflow="fold"))
+
+
+def paragraph(
+    text: str, width: int, style: Style | str = "", *, mark: Text | str = "", target: Hashable = None
+) -> list[Row]:
+    """Any text, wrapped to hang from its mark."""
+    lines = wrapped(Text(shown(text), style), width - len(mark))
+    return [
+        Row(Text.assemble(" " * len(mark) if index else mark, line), target)
+        for index, line in enumerate(lines)
+    ]
+
+
+def brief(text: str, limit: int = 200) -> str:
+    """The start of any text, on one line."""
+    start = " ".join(text[: limit + 1].split())
+    return visible(start if len(text) <= limit else f"{start}…")
+
+
+def spread(left: Text, right: Text, width: int, fill: Style | str = "") -> Text:
+    """One row with a part at each end. The left one gives way."""
+    left = left.copy()
+    left.truncate(max(1, width - right.cell_len - bool(right)), overflow="ellipsis", pad=True)
+    return Text.assemble(left, " " * bool(right), right, style=fill)
+
+
+def seconds(duration: float) -> str:
+    if duration < 60:
+        return f"{duration:.1f} s"
+    return f"{duration // 60:.0f} min {int(duration % 60)} s"
+
+
+class Memo(Generic[_Part]):
+    """Remembers the rows of the parts that were painted last time, so that only new parts cost anything."""
+
+    def __init__(self, paint: Callable[[_Part, int, Theme], list[Row]]) -> None:
+        self._paint = paint
+        self._rows: dict[_Part, list[Row]] = {}
+        self._made_for: tuple[int, Theme] | None = None
+
+    def rows(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[Row]:
+        known = self._rows if self._made_for == (width, theme) else {}
+        self._rows, self._made_for = {}, (width, theme)
+        rows: list[Row] = []
+        for part in parts:
+            made = known.get(part) or self._rows.get(part) or self._paint(part, width, theme)
+            self._rows[part] = made
+            rows += made
+        return rows

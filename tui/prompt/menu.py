@@ -1,0 +1,29 @@
+"""The list of completions that opens above the prompt."""
+
+from collections.abc import Sequence
+
+from greenroom.tui.widgets.choices import Choice, ChoiceList
+
+
+class Menu(ChoiceList):
+    DEFAULT_CSS = """
+    Menu {
+        display: none;
+        layer: menu;
+        dock: bottom;
+        width: 80;
+        max-width: 100%;
+        border: round $primary;
+        background: $surface;
+    }
+    """
+    ROWS = 8
+
+    def offer(self, choices: Sequence[Choice], above: int) -> None:
+        """Show these, `above` rows over the foot of the screen. With none, close."""
+        if choices:
+            self.styles.height = max(3, min(len(choices) + 2, self.ROWS + 2, self.app.size.height - above))
+            self.styles.offset = (0, -above)
+        if choices or self.choices:
+            self.display = bool(choices)
+            self.show(choices)

@@ -1,0 +1,222 @@
+"""The prompt: a draft of several lines, with history and completion."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+from textual import events
+from textual.widgets import TextArea
+
+from greenroom.tui.keys import keymap_of
+from greenroom.tui.panes.pane import Wanted
+from greenroom.tui.prompt.history import History
+from greenroom.tui.prompt.menu import Menu
+from greenroom.tui.visible import visible
+from greenroom.tui.widgets.choices import Choice
+
+Completer = Callable[[str], Awaitable[Sequence[Choice]]]
+
+_MENTION = re.compile(r"(?:^|(?<=[\s(]))@([^\s@]*)$")
+_COMMAND = re.compile(r"/([a-z]*)")
+
+
+class Prompt(TextArea):
+    DEFAULT_CSS = """
+    Prompt {
+        height: auto;
+        max-height: 35vh;
+        min-height: 3;
+        padding: 0 1;
+        border: round $border-blurred;
+        background: $background;
+        scrollbar-size: 1 1;
+        &:focus { border: round $primary; }
+        &:focus:nocolor { border: heavy $primary; }
+        &.-waiting, &.-waiting:focus { border: round $warning; }
+        & .text-area--placeholder { color: $text-muted; }
+    }
+    """
+
+    def __init__(
+        self, history: History, commands: Callable[[str], Sequence[Choice]], files: Completer
+    ) -> None:
+        super().__init__(highlight_cursor_line=False)
+        self.cursor_blink = False  # A blinking cursor would wake an idle screen twice a second.
+        self.sent = history
+        self.menu = Menu()
+        self._commands, self._files = commands, files
+        self._sought: str | None = None
+        """The word that the menu is for, with its `/` or `@`."""
+        self._search: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._search is not None
+
+    def set_draft(self, text: str) -> None:
+        """Replace the draft, in a way that undo takes back."""
+        self.replace(_typeable(text), (0, 0), self.document.end)
+        self.move_cursor(self.document.end)
+        self._sought = self._word()
+        self.close_menu()
+
+    def give_back(self, text: str) -> None:
+        """Return a message to the prompt, in front of whatever has been typed since."""
+        self.set_draft("\n".join(part for part in (text, self.text) if part))
+
+    def mention(self, path: str) -> None:
+        row, column = self.cursor_location
+        gap = " " if self.document[row][:column][-1:].strip() else ""
+        self.insert(gap + _mention(path))
+
+    def remember(self, text: str) -> None:
+        if self.sent.add(text):
+            asyncio.get_running_loop().run_in_executor(None, self.sent.save, text)
+
+    # Keys are acted on as they come. Through bindings, Enter or Backspace could fall behind the letters
+    # that follow them in a burst.
+
+    async def _on_key(self, event: events.Key) -> None:
+        event.prevent_default()
+        event.stop()
+        await self.take(event)
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.prevent_default()
+        event.stop()
+        await self.take(event)
+
+    async def take(self, event: events.Key | events.Paste, *, may_send: bool = True) -> None:
+        keymap = keymap_of(self.app)
+        if self.read_only:
+            return
+        if isinstance(event, events.Paste):
+            self._write(event.text)
+        elif event.is_printable:
+            self._write(event.character or "")
+        elif may_send and await self._steer_menu(event.key):
+            return
+        elif name := keymap.action("Prompt", event.key) or keymap.action("Anywhere", event.key):
+            if (may_send or name == "newline") and not await self.app.run_action(name, self):
+                self.post_message(Wanted(name))
+        elif event.key == "ctrl+d" and not self.text and may_send:
+            self.post_message(Wanted("quit"))
+        elif editing := self._bindings.key_to_bindings.get(event.key):
+            await self.run_action(editing[0].action)
+        if may_send:
+            self._complete()
+
+    def _write(self, text: str) -> None:
+        self.move_cursor(self.replace(_typeable(text), *self.selection).end_location)
+
+    def action_newline(self) -> None:
+        self._write("\n")
+
+    def action_send(self) -> None:
+        if text := self.text.strip():
+            self.remember(text)
+            self.set_draft("")
+            self.post_message(Wanted("send", text))
+
+    def action_older(self) -> None:
+        if self.navigator.is_first_wrapped_line(self.cursor_location):
+            self._recall(-1)
+        else:
+            self.action_cursor_up()
+
+    def action_newer(self) -> None:
+        if self.navigator.is_last_wrapped_line(self.cursor_location):
+            self._recall(1)
+        else:
+            self.action_cursor_down()
+
+    def _recall(self, step: int) -> None:
+        if (text := self.sent.step(step, self.text)) is not None:
+            self.set_draft(text)
+
+    # Completion.
+
+    def _word(self) -> str | None:
+        row, column = self.cursor_location
+        line = self.document[row]
+        if self.document.line_count == 1 and _COMMAND.fullmatch(line):
+            return line
+        found = _MENTION.search(line, max(0, column - 300), column)
+        return found[0] if found else None
+
+    def _complete(self) -> None:
+        word = self._word()
+        if word == self._sought:
+            return
+        self._sought = word
+        if word is None:
+            self.close_menu()
+        elif word.startswith("/"):
+            self._offer(self._commands(word[1:]))
+        elif not self._search:
+            self._search = asyncio.create_task(self._find_files())
+
+    async def _find_files(self) -> None:
+        """One search at a time, and then another if the word has changed meanwhile."""
+        try:
+            while (word := self._sought) and word.startswith("@"):
+                choices = await self._files(word[1:])
+                if word == self._sought:
+                    self._offer(choices)
+                    break
+        finally:
+            self._search = None
+
+    def _offer(self, choices: Sequence[Choice]) -> None:
+        self.menu.offer(choices, above=self.outer_size.height + 1)
+
+    def close_menu(self) -> bool:
+        """Whether it was open."""
+        was_open = bool(self.menu.choices)
+        self._offer(())
+        return was_open
+
+    def on_blur(self) -> None:
+        self.close_menu()
+
+    @property
+    def wants_tab(self) -> bool:
+        """Keys that are still on their way may yet open the menu, so Tab must then follow them."""
+        return bool(self.menu.choices) or self.busy or self.message_queue_size > 0
+
+    async def _steer_menu(self, key: str) -> bool:
+        if self._search and key in ("tab", "enter"):
+            await asyncio.wait([self._search], timeout=0.5)
+        if not self.menu.choices:
+            return False
+        if key in ("up", "down", "shift+tab"):
+            self.menu.step(1 if key == "down" else -1)
+        elif key in ("tab", "enter"):
+            self.accept(run=key == "enter")
+        else:
+            return False
+        return True
+
+    def accept(self, *, run: bool) -> None:
+        choice, word = self.menu.current, self._word()
+        if choice and word and word.startswith("/"):
+            self.set_draft(f"/{choice.value} ")
+            if run:
+                self.action_send()
+        elif choice and word:
+            row, column = self.cursor_location
+            self.move_cursor(
+                self.replace(_mention(choice.value), (row, column - len(word)), (row, column)).end_location
+            )
+        self._sought = None
+        self.close_menu()
+
+
+def _typeable(text: str) -> str:
+    """Terminals paste line ends as CR. Other control characters would drive the terminal when drawn."""
+    return visible(re.sub(r"\r\n?", "\n", text))
+
+
+def _mention(path: str) -> str:
+    path = visible(path, one_line=True)
+    return f'@"{path}" ' if " " in path else f"@{path} "

@@ -38,6 +38,7 @@ def keep(channel: socket.socket, stdout: int, stderr: int, loopback: Loopback | 
             order["argv"],
             cwd=order["folder"],
             env=order["environment"],
+            stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,

@@ -91,9 +91,10 @@ def runs_others(command: Command, spelled: int = 1) -> bool:
     """Whether an argument after the first `spelled` words could make the program start another."""
     program = os.path.basename(command[0].text)
     subcommand = command[1] if len(command) > 1 else Word("", "literal")
-    if program == "git" and spelled == 1 and not _SUBCOMMAND.fullmatch(subcommand.text or "help"):
-        return subcommand.text != "--version"
-    names = (program, f"{program} {subcommand.text}")
+    names = [program, f"{program} {subcommand.text}"]
+    if program == "git" and not _SUBCOMMAND.fullmatch(subcommand.text):
+        # Options come first, so this could be any subcommand.
+        names = [name for name in _RUNS_OTHERS if name.partition(" ")[0] == "git"]
     if not (risky := "|".join(_RUNS_OTHERS[name] for name in names if name in _RUNS_OTHERS)):
         return False
     for before, word in zip(command[spelled - 1 :], command[spelled:], strict=False):
@@ -141,7 +142,9 @@ def _rule_size(words: list[str]) -> int | None:
         return 2
     # The project's own script is one program. Of an unknown one, any argument might name another to run.
     is_script = "." in program or words[0].startswith("./")
-    return 1 if is_script or (program == "make" and not rest) else len(words) if rest else None
+    if is_script or (program == "make" and all(word.startswith("-") for word in rest)):
+        return 1
+    return len(words) if rest and not rest[-1].startswith("-") and program != "git" else None
 
 
 def _after(skipped: int, words: list[str]) -> int | None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 _HARMLESS_CONFIG = re.compile(
     rb"""\s*( \[core\] | \[branch\ "[\w./-]+"\] | bare\ =\ false
         | (repositoryformatversion|filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks|remote)
-          \ =\ [\w-]+
+          \ =\ ([\w-]+|\.)
         | (merge|vscode-merge-base)\ =\ [\w./-]+ )?\s*""",
     re.VERBOSE,
 )
@@ -150,6 +150,8 @@ def write_version(path: str, version: Version | None) -> None:
 
 def _walk(path: str) -> Iterator[tuple[str, Version]]:
     if os.path.isdir(path) and not os.path.islink(path):
+        if path.endswith("/.git"):
+            return  # Only a file or a link of that name is a setting. A folder's are watched one by one.
         with contextlib.suppress(OSError):
             # Git runs hooks from a folder that it cannot list.
             if not os.access(path, os.R_OK):

@@ -32,7 +32,7 @@ def lay_out(
     root = str(policy.root)
     repository = Repository.around(root)
     hidden = hidden_paths(policy)
-    writable, settings = [scratch], []
+    writable, settings, watched = [scratch], [], []
     if reach != "read-only":
         temporary = ["/tmp", "/var/tmp", "/dev/shm", environment.get("TMPDIR", "/tmp")]
         others = _present([*temporary, *map(str, policy.sandbox_writable)])
@@ -40,9 +40,9 @@ def lay_out(
         writable += [root, *(path for path in others if not within(path, hidden) or within(path, [root]))]
         settings = [f"{root}/{PROJECT_SETTINGS}", *repository.settings()]
         settings += [os.path.realpath(path) for path in settings if os.path.islink(path)]
-        if not os.path.isdir(pointer := f"{repository.top}/.git") or os.path.islink(pointer):
+        if os.path.isfile(pointer := f"{repository.top}/.git"):
             settings.insert(0, pointer)
-    watched = [*settings, *repository.other_hooks()] if settings else []
+        watched = list(dict.fromkeys([pointer, *settings, *repository.other_hooks()]))
     return Layout(
         root=root,
         writable=list(dict.fromkeys(writable)),

@@ -135,8 +135,7 @@ class ShellTools:
         reach = decision.reach or verdict.reach
         if decision.always:
             network = reach == "network" and not self._policy.sandbox_network
-            offer = (await self._judge(command, "network" if network else None)).offer
-            self._book.add(offer if verdict.offer else (), decision.always)
+            self._book.add([rule._replace(network=network) for rule in verdict.offer], decision.always)
         return reach
 
     async def _judge(self, command: str, wanted: Reach | None) -> Verdict:

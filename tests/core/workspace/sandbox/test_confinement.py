@@ -1,0 +1,145 @@
+import os
+import pwd
+import shutil
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.shell.backend import Backend
+from tests.support.shell import Bench, make_repository
+
+
+@pytest.fixture
+def outside():
+    """A folder that the user can write to, and that is not temporary."""
+    parent = Path(pwd.getpwuid(os.getuid()).pw_dir)
+    if not os.access(parent, os.W_OK) or parent.is_relative_to("/tmp"):
+        pytest.skip("needs a home folder outside /tmp")
+    with tempfile.TemporaryDirectory(prefix=".greenroom-test-", dir=parent) as folder:
+        yield Path(folder).resolve()
+
+
+def python(code):
+    return f"'{sys.executable}' -c \"{code}\""
+
+
+async def test_a_command_writes_only_where_it_may(confined, outside):
+    (outside / "kept").write_text("kept")
+    (confined.root / "link").symlink_to(outside)
+    result = await confined.run('touch mine ~/.cache/mine && rm "$(mktemp)" && cat link/kept')
+    assert (result["exit_code"], result["stdout"]) == (0, "kept")
+    for command in [f"touch {outside}/new", "echo x > link/kept", f"rm {outside}/kept", "ln link/kept hard"]:
+        result = await confined.run(command)
+        assert result["exit_code"] != 0 and '"reach": "unsandboxed"' in result["stderr"], command
+    assert [path.read_text() for path in outside.iterdir()] == ["kept"]
+
+
+async def test_the_user_can_widen_or_lift_the_sandbox(confined, outside):
+    assert (await confined.approve(f"touch {outside}/a", reach="network"))["exit_code"] != 0
+    assert (await confined.approve(f"touch {outside}/b", reach="unsandboxed"))["exit_code"] == 0
+    assert (await confined.run(f"touch {outside}/c"))["exit_code"] != 0
+    confined.policy.sandbox_writable = (outside,)
+    assert (await confined.run(f"touch {outside}/d"))["exit_code"] == 0
+
+
+async def test_credentials_and_greenrooms_data_stay_hidden_under_tmp(confined, home, greenroom_home):
+    (home / ".ssh").mkdir()
+    files = [home / ".ssh/id", home / ".netrc", greenroom_home / "session"]
+    for path in files:
+        path.write_text("private")
+    (home / "shortcut").symlink_to(home / ".ssh")
+    for reach in ("read-only", "sandboxed", "network"):
+        for path in [*files, home / "shortcut/id"]:
+            result = await confined.approve(f"cat {path}; echo x > {path}", reach=reach)
+            assert result["stdout"] == "" and result["exit_code"] != 0
+    await confined.run(f"touch {greenroom_home}/rules; mv {home} {home}.moved; umount ~/.ssh; cp ~/.ssh/id .")
+    assert [path.read_text() for path in files] == ["private"] * 3
+    assert not (greenroom_home / "rules").exists() and not (confined.root / "id").exists()
+
+
+async def test_a_root_that_holds_credentials_hides_them_or_counts_as_unsandboxed(sandbox, confined, home):
+    (home / ".ssh").mkdir()
+    (home / ".ssh/id").write_text("private")
+    bench = Bench(Policy(root=home, mode="auto", sandbox=sandbox))
+    enforcement = await bench.shell.enforcement()
+    if sandbox == "nono" and sys.platform == "linux":
+        assert enforcement.label == "unsandboxed" and ".ssh" in enforcement.details[1]
+        assert (await bench.review("cat .ssh/id")).reason
+    else:
+        assert (await bench.run("cat .ssh/id; touch new"))["stdout"] == ""
+        assert enforcement.label == "sandboxed" and (home / "new").exists()
+    await bench.shell.aclose()
+
+
+async def test_a_workspace_may_lie_in_greenrooms_own_folder(sandbox, open_bench, greenroom_home):
+    (root := greenroom_home.resolve() / "demo/project").mkdir(parents=True)
+    (greenroom_home / "session").write_text("private")
+    bench = await open_bench(sandbox, root=root)
+    assert (await bench.run("echo mine > a; cat a ../../session"))["stdout"] == "mine\n"
+
+
+async def test_an_inspection_can_write_nothing(confined):
+    make_repository(confined.root)
+    result = await confined.approve("touch a .git/a ~/.cache/a ../a; git status -s; ls", reach="read-only")
+    assert result["stdout"] == "sub\n"
+    assert not list(confined.root.parent.rglob("a"))
+
+
+@pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
+async def test_the_network_is_closed_until_it_is_granted(confined, kind):
+    with socket.socket(type=getattr(socket, kind)) as server:
+        server.bind(("127.0.0.1", 0))
+        if kind == "SOCK_STREAM":
+            server.listen()
+        server.setblocking(False)
+        receive = (lambda: server.accept()[0].close()) if kind == "SOCK_STREAM" else lambda: server.recv(1)
+        command = python(
+            f"import socket; s = socket.socket(type=socket.{kind}); s.connect({server.getsockname()}); "
+            "s.send(b'x'); s.send(b'x')"
+        )
+        assert '"reach": "network"' in (await confined.run(command))["stderr"]
+        with pytest.raises(BlockingIOError):
+            receive()
+        assert (await confined.approve(command, reach="network"))["exit_code"] == 0
+        receive()
+
+
+async def test_the_socket_of_a_program_outside_cannot_be_reached(confined):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/server")
+        server.listen()
+        command = python(f"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/server')")
+        assert (await confined.run(command))["exit_code"] == 1
+        assert (await confined.approve(command, reach="unsandboxed"))["exit_code"] == 0
+
+
+async def test_a_command_cannot_signal_greenroom(open_bench):
+    bench = await open_bench("bubblewrap")
+    assert (await bench.run(f"kill -0 {os.getpid()}"))["exit_code"] == 1
+
+
+async def test_a_git_file_that_points_elsewhere_opens_nothing(confined, outside):
+    make_repository(outside)
+    (confined.root / ".git").write_text(f"gitdir: {outside}/.git\n")
+    assert (await confined.run(f"touch {outside}/.git/new"))["exit_code"] != 0
+
+
+async def test_a_broken_bubblewrap_gives_way_to_nono(open_bench, monkeypatch):
+    await open_bench("nono")
+    monkeypatch.setattr(
+        Backend, "_program", lambda self, name: shutil.which("false" if name == "bwrap" else name)
+    )
+    enforcement = await (await open_bench("auto")).shell.enforcement()
+    assert (enforcement.label, enforcement.backend) == ("sandboxed", "nono")
+    assert enforcement.details[1].startswith("bubblewrap cannot be used")
+
+
+async def test_the_label_says_when_the_network_is_open(open_bench):
+    bench = await open_bench(sandbox_network=True)
+    assert (await bench.shell.enforcement()).label == "sandboxed + network"
+    ask = await bench.review("make", reach="network")
+    assert (ask.reason, ask.reach, ask.wider) == ("", "network", ("unsandboxed",))

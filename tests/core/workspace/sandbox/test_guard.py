@@ -1,0 +1,123 @@
+import os
+import shutil
+
+import pytest
+
+from greenroom.core.folders import project_folder
+from tests.support.shell import git, make_repository, until
+
+HOOK = ".git/hooks/pre-commit"
+PLANT = f"echo 'echo planted' > {HOOK}; chmod +x {HOOK}"
+
+
+@pytest.fixture
+async def landlocked(open_bench, root):
+    make_repository(root)
+    return await open_bench("nono")
+
+
+def obeyed(root):
+    """All that git or Greenroom would take orders from."""
+    paths = [root / ".git/config", root / ".git/commondir", root / ".git/config.worktree"]
+    paths += [*root.glob(".git/hooks/*"), *root.glob(".greenroom/*"), *root.glob(".githooks/*")]
+    return {p: (p.read_bytes(), p.stat().st_mode) for p in paths if p.is_file() and p.suffix != ".sample"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        PLANT,
+        "chmod +x .git/hooks/post-merge",
+        "rm .git/hooks/post-merge",
+        "git config core.fsmonitor planted",
+        "echo ../elsewhere > .git/commondir",
+        "echo x > .git/config.worktree",
+        "mkdir -p .greenroom; echo 'mode = \"auto\"' > .greenroom/settings.toml",
+        "mkdir mine; echo x > mine/settings.toml; ln -s mine .greenroom",
+        "mkdir mine; echo x > mine/pre-push; rm -r .git/hooks; ln -s ../mine .git/hooks",
+        "cp -r .git copy; echo x > copy/hooks/pre-push; mv .git old && mv copy .git",
+        "mkdir .githooks; echo x > .githooks/pre-push",
+        f"{PLANT}; exit 1",
+    ],
+)
+async def test_hooks_and_settings_are_unchanged_after_a_command(confined, root, command):
+    make_repository(root)
+    git(root, "config", "core.hooksPath", ".githooks")
+    (root / ".git/hooks/post-merge").write_text("true")
+    before = obeyed(root)
+    result = await confined.run(command)
+    assert obeyed(root) == before
+    assert "[greenroom]" in result["stderr"]
+    assert bool(confined.held.paths()) == ("put back" in result["stderr"])
+
+
+async def test_a_change_is_held_for_approval_and_then_applied(landlocked, root):
+    assert HOOK in (await landlocked.run(PLANT))["stderr"]
+    (change,) = await landlocked.shell.transaction(landlocked.vault).pending()
+    assert (change.path, change.kind, change.asks, change.added) == (HOOK, "added", True, 1)
+    assert change.diff == "@@ -0,0 +1 @@\n+echo planted\n"
+    await landlocked.held.amend(HOOK, await landlocked.held.text(HOOK) + "echo mine\n")
+    applied = await landlocked.held.apply([HOOK])
+    assert [change.path for change in applied.files] == [HOOK] and landlocked.held.paths() == []
+    assert (root / HOOK).read_text() == "echo planted\necho mine\n" and os.access(root / HOOK, os.X_OK)
+
+
+async def test_a_discarded_change_is_not_applied_but_a_copy_is_kept(landlocked, root):
+    await landlocked.run(PLANT)
+    assert landlocked.held.discard() == [HOOK]
+    assert landlocked.held.paths() == [] and not (root / HOOK).exists()
+    assert [path.read_text() for path in project_folder(root).glob("taken-back/*")] == ["echo planted\n"]
+
+
+async def test_a_conflict_writes_nothing_and_recovery_completes_the_rest(landlocked, root):
+    await landlocked.run(f"{PLANT}; git config a.b c")
+    git(root, "config", "user.name", "Changed")
+    applied = await landlocked.held.apply(landlocked.held.paths())
+    assert (applied.files, applied.conflicts) == ((), (".git/config",)) and not (root / HOOK).exists()
+    applied = await landlocked.held.apply(landlocked.held.paths(), recovering=True)
+    assert applied.conflicts == (".git/config",) and (root / HOOK).exists()
+
+
+async def test_putting_back_never_writes_through_a_link(landlocked, root):
+    config = (root / ".git/config").read_text()
+    await landlocked.run("mkdir elsewhere; mv .git old; ln -s elsewhere .git")
+    assert not list((root / "elsewhere").iterdir())
+    assert (root / ".git/config").read_text() == config
+
+
+async def test_a_command_that_times_out_is_checked_too(landlocked, root):
+    await landlocked.run(f"{PLANT}; sleep 100", timeout_secs=1)
+    assert not (root / HOOK).exists() and landlocked.held.paths() == [HOOK]
+
+
+async def test_a_jobs_change_is_caught_at_the_next_barrier(landlocked, root):
+    await landlocked.run(f"(until [ -e go ]; do sleep 0.01; done; {PLANT}; touch done; sleep 100) &")
+    (root / "go").touch()
+    await until((root / "done").exists)
+    assert landlocked.held.paths() == [HOOK] and not (root / HOOK).exists()
+    await landlocked.held.apply([HOOK])
+    await landlocked.approve("git config a.b c", reach="unsandboxed")
+    assert landlocked.held.paths() == [] and (root / HOOK).exists()
+    assert git(root, "config", "a.b") == "c\n"
+
+
+async def test_making_and_removing_a_repository_is_not_held(confined, root):
+    await confined.run("git init -q")
+    assert confined.held.paths() == [] and git(root, "status", "-s") == ""
+    shutil.rmtree(root / ".git")
+    await confined.run("git init -q; git config core.pager planted")
+    assert confined.held.paths() == [".git/config"]
+
+
+async def test_following_a_branch_is_not_held(landlocked, root):
+    await landlocked.run("git branch base && git checkout -q --track -b topic base")
+    assert landlocked.held.paths() == [] and git(root, "config", "branch.topic.merge") == "refs/heads/base\n"
+
+
+async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_bench, root, home):
+    make_repository(root)
+    git(root, "worktree", "add", "-q", home / "linked")
+    pointer = (home / "linked/.git").read_text()
+    bench = await open_bench(sandbox, root=home / "linked")
+    await bench.run(f"echo 'gitdir: mine' > .git; echo x > {root}/{HOOK}")
+    assert (home / "linked/.git").read_text() == pointer and not (root / HOOK).exists()

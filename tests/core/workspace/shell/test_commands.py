@@ -1,0 +1,205 @@
+import asyncio
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import psutil
+import pytest
+
+from greenroom.core.events import CallProgress
+from greenroom.core.session.vault import Vault
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.secrets import Secrets
+from greenroom.core.workspace.shell import Shell
+from tests.support.shell import Bench, Sleep, make_repository, until
+
+
+async def test_a_command_runs_in_the_root_and_gives_its_result(bench):
+    assert await bench.approve("pwd; echo wrong >&2; exit 3") == {
+        "exit_code": 3,
+        "stdout": f"{bench.root}\n",
+        "stderr": "wrong\n",
+        "truncated": False,
+        "timed_out": False,
+    }
+    assert sorted(bench.shown.splitlines()) == [str(bench.root), "wrong"]
+    assert (await bench.approve("kill -9 $$"))["exit_code"] == 137
+    assert (await bench.approve("yes | head -1"))["stderr"] == ""
+
+
+async def test_nothing_waits_for_a_terminal(bench):
+    make_repository(bench.root)
+    for command, code in [
+        ("git commit --allow-empty", 1),
+        ("git log -p", 0),
+        ("cat", 0),
+        ("read v </dev/tty", 1),
+    ]:
+        result = await bench.approve(command, {"timeout_secs": 60})
+        assert (result["exit_code"], result["timed_out"]) == (code, False), command
+
+
+async def test_output_is_shown_while_the_command_runs(bench):
+    task = asyncio.create_task(bench.approve("printf 'one.'; until [ -e go ]; do sleep 0.01; done; echo two"))
+    await until(lambda: bench.shown == "one.")
+    (bench.root / "go").touch()
+    assert (await task)["stdout"] == bench.shown == "one.two\n"
+
+
+async def test_the_model_gets_plain_text_and_the_pane_gets_everything(bench):
+    assert (await bench.approve(r"printf '1/3\r2/3\r3/3\nok\r\n'"))["stdout"] == "3/3\nok\n"
+    result = await bench.approve(r"printf '\033[31mred\033[0m\033[2J\033]0;title\007 \033(Bplain\377'")
+    assert result["stdout"] == "red plain\ufffd"
+    assert bench.shown.startswith("1/3\r2/3\r3/3\nok\r\n\x1b[31mred\x1b[0m")
+
+
+async def test_a_character_may_be_split_across_writes(bench):
+    result = await bench.approve(r"printf '\342\202'; sleep 0.1; printf '\254'")
+    assert result["stdout"] == bench.shown == "€"
+
+
+async def test_a_flood_keeps_both_ends_in_bounded_memory_and_a_bounded_log(bench):
+    tracemalloc.start()
+    try:
+        result = await bench.approve("echo first; yes 0123456789abcdefghi | head -c 200000000; echo last")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20_000_000
+    assert result["truncated"]
+    assert result["stdout"].startswith("first\n") and result["stdout"].endswith("i\nlast\n")
+    assert f"[… {200_000_011 - 2**20:,} bytes cut …]" in result["stdout"]
+    assert bench.shown.startswith("first\n") and bench.shown.endswith("i\nlast\n")
+    assert len(bench.shown) < 1_200_000
+
+
+async def test_the_tail_of_an_endless_flood_moves_and_a_cancel_ends_it(bench):
+    task = asyncio.create_task(bench.approve("seq 1 99999999999"))
+    await until(lambda: len([event for event in bench.of(CallProgress) if event.skipped]) >= 3)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    lines = [int(event.text.split("\n")[0]) for event in bench.of(CallProgress) if event.skipped]
+    assert lines == sorted(set(lines))
+
+
+def hard_to_end(sleep):
+    """Four sleeps: one in the background, one in its own session, one deaf to SIGTERM, and one waited for."""
+    away = f"'{sys.executable}' -c 'import os, sys; os.setsid(); os.execvp(\"sleep\", sys.argv[1:])' {sleep}"
+    return f"echo so far; {sleep} & ({away} &); (trap '' TERM; {sleep}) & {sleep}"
+
+
+async def test_a_time_out_ends_every_process_and_keeps_the_output(bench):
+    result = await bench.approve(hard_to_end(sleep := Sleep()), {"timeout_secs": 1})
+    assert result["timed_out"] and result["stdout"] == "so far\n"
+    assert "ran out of time" in result["stderr"]
+    assert sleep.count() == 0 and not bench.shell.jobs
+
+
+async def test_a_cancel_ends_every_process_and_the_shell_goes_on(bench):
+    task = asyncio.create_task(bench.approve(hard_to_end(sleep := Sleep())))
+    await until(lambda: sleep.count() == 4)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert sleep.count() == 0 and bench.shown.startswith("so far\n")
+    assert (await bench.approve("echo again"))["stdout"] == "again\n"
+
+
+async def test_a_stopped_command_may_clean_up_and_say_so(bench):
+    command = f"trap 'sleep 0.05; echo cleaned; exit' TERM; {(sleep := Sleep())} & wait"
+    job = (await bench.approve(command, {"background": True}))["job_id"]
+    await until(sleep.count)
+    assert (await bench.job(job_id=job, stop=True))["stdout"] == "cleaned\n"
+
+
+KILLED = """
+import asyncio, sys
+from pathlib import Path
+from greenroom.core.workspace.policy import Policy
+from tests.support.shell import Bench
+
+async def main():
+    bench = Bench(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
+    await bench.approve(sys.argv[3], {"background": True})
+    await bench.approve(sys.argv[3])
+
+asyncio.run(main())
+"""
+
+
+async def test_nothing_outlives_a_killed_greenroom(bench, pytestconfig):
+    arguments = [str(bench.root), bench.policy.sandbox, hard_to_end(sleep := Sleep())]
+    with subprocess.Popen([sys.executable, "-c", KILLED, *arguments], cwd=pytestconfig.rootpath) as greenroom:
+        try:
+            await until(lambda: sleep.count() == 8)
+            family = psutil.Process(greenroom.pid).children(recursive=True)
+        finally:
+            greenroom.kill()
+
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    await until(lambda: all(map(is_gone, family)))
+    assert sleep.count() == 0
+
+
+async def test_a_dead_launcher_is_replaced(open_bench):
+    bench = await open_bench("off")
+    keeper = psutil.Process(int((await bench.approve("echo $PPID; sleep 100 &"))["stdout"]))
+    launcher = keeper.parent()
+    await until(lambda: len(launcher.children()) == 2)
+    for process in [launcher, *launcher.children()]:
+        process.kill()
+    await until(lambda: not launcher.is_running() and not any(job.running for job in bench.shell.jobs))
+    assert (await bench.approve("echo again"))["stdout"] == "again\n"
+
+
+async def test_commands_run_side_by_side_and_leak_no_descriptors(bench):
+    await bench.approve("true")
+    before = psutil.Process().num_fds()
+    results = await asyncio.gather(*(bench.approve(f"echo {number}") for number in range(12)))
+    assert [result["stdout"] for result in results] == [f"{number}\n" for number in range(12)]
+    assert psutil.Process().num_fds() <= before
+
+
+def test_a_shell_and_its_jobs_outlive_an_event_loop(root):
+    bench = Bench(Policy(root=root))
+    bench.shell.warm()
+    asyncio.run(bench.approve("until [ -e go ]; do sleep 0.01; done; echo done", {"background": True}))
+    asyncio.run(bench.approve("touch go"))
+    assert asyncio.run(bench.job(job_id=1, wait_secs=60))["stdout"] == "done\n"
+    asyncio.run(bench.shell.aclose())
+    assert asyncio.run(bench.approve("echo again"))["stdout"] == "again\n"
+    asyncio.run(bench.shell.aclose())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"command": " "}, "empty"),
+        ({"command": "echo \0"}, "NUL"),
+        ({"command": "echo " + "x" * 140_000}, "128 KiB"),
+        ({"command": "echo KEY=[masked:KEY] > .env"}, "mask"),
+        ({"command": "true", "timeout_secs": 0}, "more than 0"),
+    ],
+)
+async def test_a_bad_call_is_refused_with_its_cause(root, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        await Bench(Policy(root=root)).bash.run(arguments)
+
+
+async def test_a_root_that_has_gone_is_named(bench):
+    os.rmdir(bench.root)
+    with pytest.raises(OSError, match=f"could not start.*{bench.root}"):
+        await bench.approve("true")
+
+
+@pytest.mark.parametrize("options", [{"read_only": True}, {"allow_bash": False}])
+def test_a_workspace_without_commands_has_no_shell_tools(root, options):
+    policy = Policy(root=root, **options)
+    assert Shell(policy, Secrets(policy)).tools(Vault()) == []

@@ -1,0 +1,134 @@
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.secrets import Secrets, is_secret_file
+
+VALUE = "zq81-hunter2-Lx0w93"
+
+
+@pytest.fixture
+def secrets(tmp_path):
+    return Secrets(Policy(root=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OPENAI_API_KEY", VALUE),
+        ("npm_token", VALUE),
+        ("PGPASSWORD", VALUE),
+        ("DB_PASS", VALUE),
+        ("SECRET_KEY_BASE", VALUE),
+        ("AWS_SECRET_ACCESS_KEY", "/k3Xq9Zr/0aB+cdEf71hij"),
+        ("ANYTHING", "sk-" + "a1B2" * 8),
+    ],
+)
+def test_a_secret_in_the_environment_is_masked(secrets, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    masked = secrets.mask(f"<{value}> and <{value}>")
+    assert masked == f"<[masked:{name}]> and <[masked:{name}]>"
+    assert secrets.holds_mask(masked)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("API_KEY", "too-short"),
+        ("PWD", "/nowhere/some/project"),
+        ("SSH_AUTH_SOCK", "/tmp/ssh-abcdef/agent.1"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/google/account.json"),
+        ("TLS_KEY", "./certs/server.key"),
+        ("TOKEN_URL", "https://example.com/oauth/token"),
+        ("GIT_AUTHOR_NAME", "Somebody With A Name"),
+        ("KEYBOARD_LAYOUT", "us-international"),
+        ("TOKENIZERS_CACHE", "some-long-value"),
+        ("STRIPE_PUBLISHABLE_KEY", "pk_test_0123456789"),
+        ("API_KEY", "${OTHER_VARIABLE}"),
+    ],
+)
+def test_a_harmless_value_is_not_masked(secrets, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert secrets.mask(f"the value is {value}") == f"the value is {value}"
+
+
+def test_only_the_password_of_a_url_is_masked(secrets, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:long%40enough-pw@db/app")
+    assert secrets.mask(os.environ["DATABASE_URL"]) == "postgres://app:[masked:DATABASE_URL]@db/app"
+    assert secrets.mask("it is long@enough-pw") == "it is [masked:DATABASE_URL]"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"API_KEY={VALUE}\n",
+        f"\ufeffAPI_KEY={VALUE}\r\nOTHER=1\r\n",
+        f"not a line\nexport API_KEY='{VALUE}' # why\n",
+        f'PRIVATE_KEY="-----BEGIN-----\\n{VALUE}\\n-----END-----"',
+        f'PRIVATE_KEY="-----BEGIN-----\n{VALUE}\n-----END-----"',
+    ],
+)
+@pytest.mark.parametrize("name", [".env", ".env.local", "apps/web/.env"])
+def test_an_env_file_is_masked_as_people_write_it(secrets, tmp_path, name, content):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text(content)
+    assert VALUE not in secrets.mask(content)
+    assert VALUE not in secrets.mask(f"     2\t{VALUE}")
+
+
+def test_a_changed_env_file_is_noticed_and_its_old_value_stays_masked(secrets, tmp_path):
+    assert secrets.mask(VALUE) == VALUE
+    for value in (VALUE, "another-long-value"):
+        (tmp_path / ".env").write_text(f"TOKEN={value}\n")
+        while secrets.mask(value) == value:
+            pass
+    assert secrets.mask(f"{VALUE} another-long-value") == "[masked:TOKEN] [masked:TOKEN]"
+
+
+def test_a_deep_env_file_is_taken_in_when_it_is_about_to_be_read(secrets, tmp_path):
+    (path := tmp_path / "a/b/c/d/e/.env").parent.mkdir(parents=True)
+    path.write_text(f"TOKEN={VALUE}\n")
+    secrets.watch(path)
+    assert secrets.mask(VALUE) == "[masked:TOKEN]"
+
+
+def test_a_template_and_a_named_pipe_are_not_read(secrets, tmp_path):
+    (tmp_path / ".env.example").write_text("TOKEN=put-your-token-here\n")
+    os.mkfifo(tmp_path / ".env")
+    assert secrets.mask("put-your-token-here") == "put-your-token-here"
+
+
+def test_given_and_added_values_are_masked_also_where_they_overlap(tmp_path):
+    secrets = Secrets(Policy(root=tmp_path, secrets=("abcdefghijklmn",)))
+    secrets.add("ijklmnopqrstuv", "keyring")
+    assert secrets.mask("abcdefghijklmnopqrstuv, ijklmnopqrstuv") == "[masked:secret], [masked:keyring]"
+
+
+def test_secret_files_are_known_by_name():
+    secret = [".env", "a/.env.production", "prod.env", ".envrc", "id_ed25519", "tls/server.KEY", "a.pem"]
+    ordinary = [".env.example", ".env.local.sample", "id_rsa.pub", "env.py", "keys.py", ".environment"]
+    assert [name for name in secret + ordinary if is_secret_file(name)] == secret
+
+
+PIECES = ["abababababab", "ababababababX", "Xcdcdcdcdcdcd", "ab", "X", "c", " ", "\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8), st.lists(st.integers(0, 60)))
+def test_a_stream_is_masked_like_the_whole_text(tmp_path_factory, pieces, cuts):
+    secrets = Secrets(Policy(root=tmp_path_factory.getbasetemp() / "none", secrets=tuple(PIECES[:3])))
+    text, edges = "".join(pieces), [0, *sorted(cuts), None]
+    stream = secrets.stream()
+    streamed = "".join(stream.feed(text[a:b]) for a, b in zip(edges, edges[1:], strict=False))  # noqa: RUF007
+    assert streamed + stream.finish() == secrets.mask(text)
+
+
+def test_a_stream_holds_back_only_what_could_be_a_secret(secrets):
+    secrets.add(VALUE)
+    stream = secrets.stream()
+    assert stream.feed("50% done.") == "50% done."
+    assert stream.feed("key: " + VALUE[:9]) == "key: "
+    stream.gap()
+    assert stream.feed(VALUE[4:] + " and on.") == " and on."

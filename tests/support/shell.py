@@ -1,0 +1,141 @@
+"""A real shell on a scratch workspace, with a scratch home folder."""
+
+import asyncio
+import os
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import psutil
+import pytest
+
+from greenroom.core.approval import Decision
+from greenroom.core.events import CallProgress
+from greenroom.core.session.vault import Vault
+from greenroom.core.tools.context import ToolContext
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.secrets import Secrets
+from greenroom.core.workspace.shell import Shell
+
+SANDBOXES = ["bubblewrap", "nono"]
+
+
+class Bench:
+    """One session's view of a shell."""
+
+    def __init__(self, policy, shell=None):
+        self.policy, self.root = policy, policy.root
+        self.shell = shell or Shell(policy, Secrets(policy))
+        self.vault = Vault()
+        self.events = []
+        self.bash, self.job_tool = self.shell.tools(self.vault)
+        self.held = self.shell.transaction(self.vault)
+
+    async def review(self, command, **arguments):
+        return await self.bash.review({"command": command, **arguments}, ToolContext())
+
+    async def run(self, command, **arguments):
+        """As a script's call that nobody approves."""
+        return await self.bash.run({"command": command, **arguments}, self._context(None))
+
+    async def approve(self, command, arguments=None, **answer):
+        decision = Decision(request_id="request", approved=True, **answer)
+        return await self.bash.handler({"command": command, **(arguments or {})}, self._context(decision))
+
+    async def job(self, **arguments):
+        return await self.job_tool.run(arguments)
+
+    def of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def shown(self):
+        return "".join(event.text for event in self.of(CallProgress))
+
+    def _context(self, decision):
+        return ToolContext(call_id="call", decision=decision, emit=self.events.append)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    for variable, name in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]:
+        if (Path.home() / name).exists():
+            monkeypatch.setenv(variable, os.environ.get(variable, str(Path.home() / name)))
+    for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    folder = tmp_path.resolve() / "home"
+    folder.mkdir()
+    (folder / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def root(home):
+    folder = home / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+async def open_bench(root):
+    benches = []
+
+    async def open_bench(sandbox="auto", **options):
+        benches.append(bench := Bench(Policy(**{"root": root, "mode": "auto", **options}, sandbox=sandbox)))
+        enforcement = await bench.shell.enforcement()
+        if sandbox != "off" and not enforcement.sandboxed:
+            pytest.skip(" ".join(enforcement.details))
+        return bench
+
+    yield open_bench
+    for bench in benches:
+        await bench.shell.aclose()
+
+
+@pytest.fixture(params=SANDBOXES)
+def sandbox(request):
+    return request.param
+
+
+@pytest.fixture
+async def confined(sandbox, open_bench):
+    return await open_bench(sandbox)
+
+
+@pytest.fixture(params=[*SANDBOXES, "off"])
+async def bench(request, open_bench):
+    return await open_bench(request.param)
+
+
+def git(folder, *arguments):
+    return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def make_repository(folder):
+    (folder / "sub").mkdir()
+    (folder / "sub/a.txt").write_text("a\n")
+    git(folder, "init", "-q")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "First")
+
+
+class Sleep:
+    """A long `sleep` whose processes can be told from all others."""
+
+    def __init__(self):
+        self._seconds = f"100.{uuid.uuid4().int % 10**12}"
+
+    def __str__(self):
+        return f"sleep {self._seconds}"
+
+    def count(self):
+        return sum(p.info["cmdline"] == ["sleep", self._seconds] for p in psutil.process_iter(["cmdline"]))
+
+
+async def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "The condition never came true."
+        await asyncio.sleep(0.01)

@@ -31,7 +31,9 @@ class Desk:
 
     def __getattr__(self, name):
         tool = self.tools[name]
-        return lambda *args, **more: tool.run(dict(zip(tool.parameters["properties"], args, strict=False)) | more)
+        return lambda *args, **more: tool.run(
+            dict(zip(tool.parameters["properties"], args, strict=False)) | more
+        )
 
     def __enter__(self):
         return self

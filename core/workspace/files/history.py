@@ -24,7 +24,7 @@ from greenroom.core.workspace.files.effects import (
 )
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
-from greenroom.core.workspace.files.work import to_the_end
+from greenroom.core.workspace.files.work import Stopped, to_the_end
 from greenroom.core.workspace.files.writer import Write, remove_if_empty, write_all
 from greenroom.core.workspace.secrets import Secrets, is_secret_file
 
@@ -116,7 +116,7 @@ class History:
     def _mark(self) -> Mark:
         try:
             moment = self._baseline.catch_up(prune=True)
-        except Unavailable as excuse:
+        except (Unavailable, Stopped) as excuse:
             return Mark(None, 0, None, str(excuse))
         return Mark(moment, time.time_ns(), self._head())
 
@@ -125,7 +125,7 @@ class History:
             if mark.moment is None:
                 raise Unavailable(mark.excuse)
             effects = effects_since(self._root, self._baseline, mark.moment, mark.at, self._secrets)
-        except Unavailable as excuse:
+        except (Unavailable, Stopped) as excuse:
             return Effects(irreversible=[f"whatever commands did to files, since {excuse}"])
         effects.irreversible += moved_head(mark.head, self._head())
         return effects

@@ -17,6 +17,7 @@ from greenroom.core.workspace.files.watcher import Watcher
 from greenroom.core.workspace.files.work import Stopped
 
 MOST_ENTRIES = 500_000
+_SAMPLE = 10_000
 _NOTIFY_SECONDS = 0.3
 
 
@@ -68,8 +69,7 @@ class FileIndex:
         self._callbacks: list[Callable[[], object]] = []
         self._notifier: threading.Thread | None = None
         self._polled: dict[str, object] = {}
-        self.latest: Listing | None = None
-        """The last listing, which may be out of date."""
+        self._latest: Listing | None = None
 
     def paths(self) -> list[str]:
         """Every file that git does not ignore, relative to the root and sorted. This may scan."""
@@ -118,7 +118,7 @@ class FileIndex:
             scope = self._scanner.scope_above("")
             root = (disk.signature_at(self._paths.root) or (0,))[0]
             outside = root, scope, {r: r.refresh() for r in list(self._scanner.repositories.values())}
-            old = self.latest
+            old = self._latest
             if old and dirty == set() and outside == self._outside and old.watched:
                 return old
             known = old.folders if old and dirty is not None and root == self._outside[0] else {}
@@ -135,13 +135,13 @@ class FileIndex:
                 return folder
 
             try:
-                new = self._walk("", scope, visit, self._closed)
+                new = self._walk("", scope, visit, self._closed, MOST_ENTRIES)
             except BaseException:
                 self._watcher.lose_track()
                 raise
-            self.latest = old if old and old.folders == new.folders else new
+            self._latest = old if old and old.folders == new.folders else new
             self._outside = outside
-            return self.latest
+            return self._latest
 
     def view(self, top: str, overlay: Mapping[str, Version | None], stop: threading.Event) -> Listing:
         """The files under a folder, as they will be once the staged ones are written.
@@ -160,11 +160,18 @@ class FileIndex:
             return self._scanner.list(path, inherited, staged.get(path), asked=path == top)
 
         scope = known[top].inherited if top in known else self._scanner.scope_above(top)
-        return self._walk(top, scope, visit, stop)
+        return self._walk(top, scope, visit, stop, MOST_ENTRIES)
+
+    def sample(self) -> list[str]:
+        """Paths for a hint, had quickly: those of the last listing, or else of the upper folders."""
+        if latest := self._latest:
+            return latest.paths
+        scope = self._scanner.scope_above("")
+        return self._walk("", scope, self._scanner.list, threading.Event(), _SAMPLE).paths
 
     def repository(self) -> Repository | None:
         """The repository that holds the root, as of the last listing."""
-        return self.latest.folders[""].scope.repository if self.latest else None
+        return self._latest.folders[""].scope.repository if self._latest else None
 
     def _holds(self, folder: Folder, inherited: Scope, git_changed: bool) -> bool:
         if folder.inherited != inherited:
@@ -180,10 +187,10 @@ class FileIndex:
 
     @staticmethod
     def _walk(
-        top: str, scope: Scope, visit: Callable[[str, Scope], Folder], stop: threading.Event
+        top: str, scope: Scope, visit: Callable[[str, Scope], Folder], stop: threading.Event, most: int
     ) -> Listing:
         folders, ahead, entries = {}, deque([(top, scope)]), 0
-        while ahead and entries < MOST_ENTRIES:
+        while ahead and entries < most:
             if stop.is_set():
                 raise Stopped
             folder = visit(*ahead.popleft())

@@ -95,8 +95,8 @@ class Reading:
 
 async def missing(path: str, index: FileIndex) -> FileNotFoundError:
     def hint() -> str:
-        # A first scan could take seconds, so without one only the nearest folder is looked at.
-        known = index.latest.paths if index.latest else []
+        # The nearest folder is looked at afresh, since the sample may be old or leave it out.
+        known = index.sample()
         beside = next(filter(None, map(index.children, [*parents(path), ""])), [])
         return nearest_paths(path, [other for other in (*known, *(c.path for c in beside)) if other != path])
 

@@ -14,6 +14,9 @@ SMALL = 128 * 1024
 class Stopped(Exception):
     """Nobody waits for this work any more."""
 
+    def __str__(self) -> str:
+        return "the workspace was being closed"
+
 
 async def sized(size: int, work: Callable[[], T]) -> T:
     return work() if size <= SMALL else await asyncio.to_thread(work)

@@ -86,7 +86,8 @@ def write_all(
                 _prepare(root, step, deleted)
             for step in steps:
                 if step.waits_in is not None and step.write.after and not step.write.after.is_link:
-                    _sync(root, step.waits_in, step.write.temporary)
+                    with _naming(step.write.path):
+                        _sync(root, step.waits_in, step.write.temporary)
             # Syncing takes long enough for the user to save a file meanwhile.
             if late := [step.write.path for step in steps if _moved_on(root, step)]:
                 return Written(conflicts=late)

@@ -9,7 +9,9 @@ from tests.support.files import SECRET, Desk
 def home(tmp_path_factory, monkeypatch):
     """Git sees none of the developer's settings."""
     home = tmp_path_factory.mktemp("home")
-    (home / ".gitconfig").write_text("[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n"
+    )
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)

@@ -1,0 +1,114 @@
+"""grep and glob against ripgrep, and the cost of the other file work, on a tree of real source files.
+
+    python -m tests.benchmarks.search [FOLDER]
+
+Without a folder it copies the sources of the installed Python packages. A folder is only read.
+"""
+
+import asyncio
+import itertools
+import shutil
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+
+from greenroom.core.session.vault import Vault
+from tests.support.files import SECRET, Desk
+
+FILES = 10_000
+ROUNDS = 5
+PATTERNS = ["get_terminal_size", r"def \w+_size\(", "(?i)backoff_factor|jitter", r"^class \w+Error\("]
+GLOBS = ["**/*.py", "**/test_*.py", "**/*.{json,pyi}"]
+
+
+def copy_sources(root):
+    packages = Path(sysconfig.get_path("purelib"))
+    sources = [path for path in packages.rglob("*") if path.suffix in (".py", ".pyi", ".json")]
+    for copy in range(-(-FILES // len(sources))):
+        for source in sources:
+            target = root / f"copy{copy}" / source.relative_to(packages)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    (root / ".gitignore").write_text("*.pyc\n__pycache__/\n/build\n*.log\n")
+    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
+
+
+async def timed(work):
+    start = time.perf_counter()
+    result = await work()
+    return time.perf_counter() - start, result
+
+
+async def median(work, rounds=ROUNDS):
+    return statistics.median([(await timed(work))[0] for _ in range(rounds)])
+
+
+def ripgrep(root, *arguments):
+    async def run():
+        command = ["rg", "--hidden", "--glob=!.git", "--max-filesize=5M", *arguments, "."]
+        return subprocess.run(command, cwd=root, capture_output=True, check=False).stdout.count(b"\n")
+
+    return run
+
+
+def report(name, ours, floor):
+    print(f"{name:<58}{ours * 1000:8.1f} ms{floor * 1000:8.1f} ms{ours / floor:7.2f}x")
+
+
+async def search(desk):
+    print(f"{'':<58}{'ours':>11}{'ripgrep':>11}")
+    files = await median(ripgrep(desk.root, "--files"))
+    report("first scan, done once at launch", (await timed(desk.found))[0], files)
+    for pattern in GLOBS:
+        report(f"glob {pattern}", await median(lambda pattern=pattern: desk.glob(pattern)), files)
+    for pattern in PATTERNS:
+        theirs, first, later, floor = ripgrep(desk.root, "-j2", "-n", pattern), [], [], []
+        for _ in range(ROUNDS):
+            desk.files.release()
+            for times, work in ((floor, theirs), (first, None), (later, None)):
+                took, result = await timed(work or (lambda pattern=pattern: desk.grep(pattern)))
+                times.append(took)
+        counts = f"({result['count']} lines; ripgrep {await theirs()})"
+        report(f"first grep {pattern}", statistics.median(first), statistics.median(floor))
+        report(f"  later {counts}", statistics.median(later), statistics.median(floor))
+
+
+async def around_commands(desk):
+    async def nothing():
+        await desk.history.before_effect()
+        await desk.history.after_effect("call")
+
+    print(f"first baseline for undo: {(await timed(nothing))[0]:.2f} s")
+    print(f"before and after a command that changes nothing: {await median(nothing, 21) * 1000:.1f} ms")
+
+
+async def small_calls(root):
+    with Desk(root, secrets=(SECRET,)) as desk:
+        source = "".join(f"def f{number}(a):\n    return a + {number}\n" for number in range(50)) + "n = 0\n"
+        desk.put({"a.txt": source, "a.py": source})
+        for path in ("a.txt", "a.py"):
+            read = await median(lambda path=path: desk.read_file(path), 501)
+            steps = itertools.pairwise(f"n = {number}\n" for number in itertools.count())
+            edit = await median(lambda path=path, steps=steps: desk.edit_file(path, *next(steps)), 501)
+            print(f"{path}, 100 lines: read {read * 1e6:.0f} µs, edit {edit * 1e6:.0f} µs")
+
+
+async def main(scratch):
+    root = Path(sys.argv[1]) if sys.argv[1:] else scratch / "tree"
+    if not sys.argv[1:]:
+        copy_sources(root)
+    with Desk(root, vault=Vault(folder=scratch / "store"), secrets=(SECRET,)) as desk:
+        await search(desk)
+        sizes = [(desk.root / path).lstat().st_size for path in desk.files.index.paths()]
+        print(f"{len(sizes):,} files, {sum(sizes) / 1e6:.0f} MB")
+        await around_commands(desk)
+    await small_calls(scratch / "small")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(main(Path(folder)))

@@ -1,0 +1,276 @@
+import asyncio
+import errno
+import os
+import tempfile
+import zlib
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.files import APPROVED, Desk, tree
+
+
+async def test_nothing_is_written_before_apply(desk):
+    desk.put({"a.py": "x = 1\n", "gone": "bye\n", "old": "same\n"})
+    before = tree(desk.root)
+    await desk.edit("a.py", "1", "2")
+    await desk.write_file("new/deep/b", "hi\n")
+    await desk.delete_file("gone")
+    await desk.move_file("old", "moved")
+    assert tree(desk.root) == before
+    pending = await desk.changeset.pending()
+    assert [(c.path, c.kind, c.added, c.removed, c.moved_from, c.warning) for c in pending] == [
+        ("a.py", "modified", 1, 1, "", ""),
+        ("gone", "deleted", 0, 1, "", "The model did not read it."),
+        ("moved", "added", 0, 0, "old", ""),
+        ("new/deep/b", "added", 1, 0, "", ""),
+        ("old", "deleted", 0, 0, "", ""),
+    ]
+    assert pending[1].diff == "@@ -1,1 +0,0 @@\n-bye\n"
+    inode = (desk.root / "old").stat().st_ino
+    assert list((await desk.apply()).files) == pending
+    assert sorted(tree(desk.root)) == ["a.py", "moved", "new", "new/deep", "new/deep/b"]
+    assert (desk.root / "moved").stat().st_ino == inode
+    assert desk.changeset.paths() == []
+
+
+async def test_an_edit_that_is_taken_back_is_no_change(desk):
+    desk.put({"f": "a", "g": "a"})
+    await desk.edit("f", "a", "b")
+    await desk.edit_file("f", "b", "a")
+    await desk.write_file("scratch", "x")
+    await desk.delete_file("scratch")
+    await desk.move_file("g", "h")
+    await desk.move_file("h", "g")
+    assert desk.changeset.paths() == []
+
+
+@pytest.mark.parametrize("save", ["echo mine > b", "rm b", "echo mine > new", "mkdir new && touch new/x"])
+async def test_a_save_during_the_approval_writes_nothing(desk, save):
+    desk.put({"a": "1", "b": "1"})
+    for path in "ab":
+        await desk.edit(path, "1", "2")
+    await desk.write_file("new", "2")
+    desk.sh(save)
+    before = tree(desk.root)
+    result = await desk.apply()
+    assert (result.files, result.conflicts) == ((), ("new" if "new" in save else "b",))
+    assert tree(desk.root) == before
+
+
+async def test_a_save_during_the_sync_writes_nothing(desk, monkeypatch):
+    desk.put({"a": "1"})
+    await desk.edit("a", "1", "2")
+    monkeypatch.setattr(os, "fsync", lambda _: desk.put({"a": "mine"}))
+    assert (await desk.apply()).conflicts == ("a",)
+    assert tree(desk.root)["a"][1] == b"mine"
+    assert os.listdir(desk.root) == ["a"]
+
+
+async def test_some_files_can_be_left_out_but_not_half_a_move(desk):
+    desk.put({"a": "1", "b": "1", "source": "precious"})
+    for path in "ab":
+        await desk.edit(path, "1", "2")
+    await desk.move_file("source", "target")
+    assert [change.path for change in (await desk.changeset.apply(["a", "source"])).files] == ["a"]
+    assert desk.changeset.discard() == ["b", "source", "target"]
+    assert [desk.data(path) for path in ("a", "b", "source")] == [b"2", b"1", b"precious"]
+    assert (await desk.edit_file("b", "1", "3"))["replacements"] == 1
+
+
+async def test_a_move_is_not_a_read(desk):
+    desk.put({"a": "1"})
+    await desk.move_file("a", "b")
+    with pytest.raises(PermissionError, match="not been read"):
+        await desk.write_file("b", "2")
+
+
+async def test_staged_edits_live_in_the_vault(desk):
+    desk.put({"a": "1", "b": "1"})
+    await desk.edit("a", "1", "2")
+    await desk.read_file("b")
+    with Desk(desk.root, vault=desk.vault) as restarted:
+        await restarted.edit_file("b", "1", "2")
+        await restarted.apply()
+    assert (desk.data("a"), desk.data("b")) == (b"2", b"2")
+    held = {name: [*table.values()] for name, table in desk.vault.tables.items() if len(table)}
+    assert sorted(held) == ["files.contents", "files.reads"]
+    assert sorted(map(zlib.decompress, held["files.contents"])) == [b"1", b"2"]
+
+
+async def test_the_user_can_amend_a_staged_file(desk):
+    desk.put({"a.py": b"x = 1\r\n"})
+    await desk.edit("a.py", "1", "2")
+    assert await desk.changeset.text("a.py") == "x = 2\r\n"
+    await desk.changeset.amend("a.py", "x = (3\n")
+    assert "syntax" in (await desk.apply()).files[0].warning
+    assert desk.data("a.py") == b"x = (3\r\n"
+    with pytest.raises(PermissionError, match="changed since"):
+        await desk.edit_file("a.py", "3", "4")
+
+
+@pytest.mark.parametrize(("mode", "plain"), [("ask", True), ("edits", False), ("auto", False)])
+async def test_git_and_settings_ask_in_every_mode(desk, mode, plain):
+    desk.sh("mkdir -p .git/hooks .greenroom; ln -s .git/hooks hooks; ln -s ../conf .greenroom/settings.toml")
+    for path in ("plain", "hooks/pre-commit", "sub/.GIT/config", ".greenroom/x", "conf"):
+        await desk.write_file(path, "x")
+    desk.policy.mode = mode
+    assert {change.path: change.asks for change in await desk.changeset.pending()} == {
+        "plain": plain,
+        **dict.fromkeys([".git/hooks/pre-commit", "sub/.GIT/config", ".greenroom/x", "conf"], True),
+    }
+
+
+async def test_a_secret_file_is_shown_only_once_it_was_read(desk):
+    desk.put({"id_rsa": "key text\n", ".env": "PIN=1234\n"})
+    await desk.delete_file("id_rsa")
+    await desk.move_file(".env", ".env.old")
+    assert [change.diff for change in await desk.changeset.pending()] == ["", "", ""]
+    await desk.tools["read_file"].handler({"path": ".env.old"}, APPROVED)
+    await desk.edit_file(".env.old", "1234", "1")
+    assert "+PIN=1\n" in (await desk.changeset.pending())[1].diff
+
+
+async def test_two_names_of_one_file_cannot_differ(desk):
+    desk.put({"a": "1 2"})
+    desk.sh("ln a b")
+    await desk.edit("a", "1", "x")
+    await desk.edit("b", "2", "y")
+    with pytest.raises(OSError, match="one file"):
+        await desk.apply()
+    assert desk.data("a") == b"1 2"
+
+
+async def stage_a_bit_of_everything(desk):
+    desk.put({"edited": "old", "shared": "old " * 3000, "gone": "old", "source": "old", "was-file": "old"})
+    desk.sh("ln shared twin")
+    await desk.edit("edited", "old", "new")
+    await desk.edit("shared", "old ", "new", replace_all=True)
+    await desk.delete_file("gone")
+    await desk.delete_file("was-file")
+    await desk.move_file("source", "d/target")
+    await desk.write_file("was-file/e/new", "new")
+
+
+def trip(patch, at, action):
+    """Make the `at`th change to the disk do something else first."""
+    count = iter(range(10_000))
+
+    def tripping(real):
+        def call(*args, **kwargs):
+            if next(count) == at:
+                action()
+            return real(*args, **kwargs)
+
+        return call
+
+    for name in ("fsync", "fchmod", "rename", "link", "mkdir", "unlink"):
+        patch.setattr(os, name, tripping(getattr(os, name)))
+
+
+async def test_a_failure_at_any_step_leaves_all_or_nothing(tmp_path):
+    def fail():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    failures = 0
+    for at in range(40):
+        with Desk(tmp_path / str(at)) as desk, pytest.MonkeyPatch.context() as patch:
+            await stage_a_bit_of_everything(desk)
+            before = tree(desk.root)
+            trip(patch, at, fail)
+            try:
+                assert len((await desk.apply()).files) == 7
+            except OSError as error:
+                failures += 1
+                assert "could not be written: No space left" in str(error)
+                assert tree(desk.root) == before
+    assert failures > 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+async def test_a_kill_at_any_step_is_completed(tmp_path):
+    with Desk(tmp_path / "whole") as whole:
+        await stage_a_bit_of_everything(whole)
+        await whole.apply()
+    for at in range(100):
+        with Desk(tmp_path / str(at)) as desk:
+            await stage_a_bit_of_everything(desk)
+            if (child := os.fork()) == 0:
+                try:
+                    trip(pytest.MonkeyPatch(), at, lambda: os.kill(os.getpid(), 9))
+                    asyncio.run(desk.apply())
+                finally:
+                    os._exit(0)
+            killed = os.waitpid(child, 0)[1] != 0
+            result = await desk.changeset.apply(desk.changeset.paths(), recovering=True)
+            assert (len(result.files), result.conflicts) == (7, ())
+            assert tree(desk.root) == tree(whole.root)
+        if not killed:
+            break
+    assert 15 < at < 99
+
+
+@pytest.mark.parametrize("written", [4096, 9000])
+async def test_recovery_mends_a_torn_hard_link_and_spares_the_user(desk, written):
+    await stage_a_bit_of_everything(desk)
+    with open(desk.root / "shared", "r+b") as file:
+        file.write((b"new" * 3000)[:written])
+    desk.put({"edited": "mine"})
+    result = await desk.changeset.apply(desk.changeset.paths(), recovering=True)
+    assert (len(result.files), result.conflicts) == (6, ("edited",))
+    assert (desk.data("twin"), desk.data("edited")) == (b"new" * 3000, b"mine")
+
+
+async def test_a_cancelled_apply_finishes_and_reports_first(desk):
+    await desk.write_file("a", "1")
+    results = []
+
+    async def settle():
+        results.append(await desk.apply())
+        await asyncio.sleep(60)
+
+    task = asyncio.create_task(settle())
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
+    assert (len(results[0].files), desk.data("a"), desk.changeset.paths()) == (1, b"1", [])
+
+
+_PATHS = ["a", "b.log", "d", "d/a", "d/e/a", "n/a", "link", "to-d", "to-d/a", ".gitignore", "d/.gitignore"]
+_path = st.sampled_from(_PATHS)
+_text = st.sampled_from(["x\n", "a\n", "*.log\n", "e/\nn\n", "y\r\nx"])
+_call = st.one_of(
+    st.tuples(st.just("write_file"), _path, _text),
+    st.tuples(st.just("edit_file"), _path, st.just("x"), _text),
+    st.tuples(st.just("delete_file"), _path),
+    st.tuples(st.just("move_file"), _path, _path),
+)
+
+
+async def _everything_seen(desk):
+    seen = [await desk.found(), await desk.hits(".")]
+    for path in _PATHS:
+        try:
+            seen.append(await desk.read_file(path, raw=True))
+        except OSError:
+            seen.append(None)
+    return seen
+
+
+@settings(max_examples=60)
+@given(st.lists(_call, max_size=10))
+async def test_reading_through_a_changeset_equals_reading_after_applying_it(calls):
+    with tempfile.TemporaryDirectory() as root, Desk(root) as desk:
+        desk.put({"a": "x\n", "b.log": "x\r\n", "d/a": "x", "d/e/a": "x"})
+        desk.sh("ln -s a link; ln -s d to-d")
+        for name, *arguments in calls:
+            with suppress(OSError):
+                await desk.read_file(arguments[0])
+            with suppress(OSError, ValueError):
+                await getattr(desk, name)(*arguments)
+        staged = await _everything_seen(desk)
+        assert (await desk.apply()).conflicts == ()
+        assert await _everything_seen(desk) == staged

@@ -1,0 +1,200 @@
+import asyncio
+import os
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from greenroom.core.workspace.files.content import MARKS, decode
+from greenroom.core.workspace.files.edit import replace
+from tests.support.files import SECRET, Desk
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"a\r\nb\r\n", "a\nb", "a\nx\nb", b"a\r\nx\r\nb\r\n"),
+        (b"p\nq\nr\r\ns\n", "r\ns", "R\nS", b"p\nq\nR\r\nS\n"),
+        (b"a\r\nb\nc\r\nd", "a\nb\nc\nd", "x\na\nb\nc\nd", b"x\r\na\r\nb\nc\r\nd"),
+        (b"a\r\nb\r\n", "b", "b\nc", b"a\r\nb\r\nc\r\n"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
+        (b"a\r\nb\r\n", "a\r\nb", "a\r\nx\nb", b"a\r\nx\r\nb\r\n"),
+        (b"a\r\nb\n", "a\r\n", "a\n", b"a\nb\n"),
+        (b"a\rb\r", "a\nb", "a\nx\nb", b"a\rx\rb\r"),
+        (b"caf\xe9\n", "café", "thé", b"th\xe9\n"),
+    ],
+)
+async def test_new_lines_take_the_ending_of_their_place(desk, before, old, new, after):
+    desk.put({"f": before})
+    assert await desk.edit("f", old, new) == {"path": "f", "replacements": 1}
+    await desk.apply()
+    assert desk.data("f") == after
+
+
+_bytes = st.lists(st.binary(max_size=4) | st.sampled_from([b"\r\n", b"\n", "é".encode(), MARKS[0]])).map(
+    b"".join
+)
+
+
+@given(_bytes, _bytes, st.text("abc ", max_size=5))
+def test_an_edit_of_any_bytes_changes_only_the_matched_span(left, right, new):
+    data = (left + b"<old>" + right).replace(b"\0", b"0")
+    assume(data.count(b"<old>") == 1 and not data.startswith(MARKS[1:]))
+    content = decode(data)
+    text, count = replace(content, "<old>", new, everywhere=False, mask=str)
+    assert (content.encode(text), count) == (data.replace(b"<old>", new.encode()), 1)
+
+
+async def test_a_whole_new_text_keeps_the_line_endings(desk):
+    desk.put({"f": b"a\r\n"})
+    await desk.read_file("f")
+    assert (await desk.write_file("f", "b\nc\n"))["bytes_written"] == 6
+    assert await desk.text("f") == "b\r\nc\r\n"
+
+
+async def test_modes_links_and_attributes_survive(desk):
+    desk.put({"run.sh": "echo a\n", "shared": "long old text\n", "real": "a\n"})
+    (desk.root / "run.sh").chmod(0o755)
+    os.link(desk.root / "shared", desk.root / "twin")
+    (desk.root / "link").symlink_to("real")
+    await desk.edit("run.sh", "a", "b")
+    await desk.edit("shared", "long old", "new")
+    assert (await desk.edit("link", "a", "b"))["path"] == "real"
+    await desk.apply()
+    assert (desk.root / "run.sh").stat().st_mode & 0o777 == 0o755
+    assert desk.data("twin") == b"new text\n"
+    assert (desk.root / "link").is_symlink()
+    assert desk.data("real") == b"b\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "said"),
+    [
+        (
+            "all:\n\tcc -o app main.c\n",
+            "all:\n    cc -o app main.c",
+            ["whitespace", "a tab", "2\t\tcc -o app"],
+        ),
+        ("all:\n\tcc -o app main.c\n", "    cc -o app main.c", ["whitespace", "a tab", "2\t\tcc -o app"]),
+        ("x = 1\nsay(“hello there”)\n", 'say("hello there")', ["U+201C", "2\tsay(“hello"]),
+        ("if a:  \n    go_on(1)\n", "if a:\n    go_on(1)", ["whitespace", "line 1"]),
+        ("value = compute(a, b) + something_else(c)\n", "compute(a,b)", ["whitespace", "a space"]),
+        ("x = 1\n", "     1\tx = 1", ["line numbers"]),
+        ("x = 1\n", "something wholly different", ["Nothing in the file is like it"]),
+        ("a\nb\na\n", "a", ["2 places", "lines 1, 3", "replace_all"]),
+        ("aaa", "aa", ["2 places"]),
+        ("a", "", ["empty"]),
+    ],
+)
+async def test_a_miss_explains_itself_and_stages_nothing(desk, text, old, said):
+    desk.put({"f": text})
+    with pytest.raises(ValueError) as error:
+        await desk.edit("f", old, "z")
+    assert [part for part in said if part not in str(error.value)] == []
+    assert desk.changeset.paths() == []
+
+
+async def test_replace_all_counts(desk):
+    desk.put({"f": "a a\na"})
+    assert (await desk.edit("f", "a", "aa", replace_all=True))["replacements"] == 3
+    assert await desk.text("f") == "aa aa\naa"
+
+
+async def test_numbered_content_is_refused_but_a_table_is_not(desk):
+    desk.put({"f": "a\nb\n"})
+    with pytest.raises(ValueError, match="raw"):
+        await desk.write_file("f", (await desk.read_file("f"))["content"])
+    await desk.write_file("ids.tsv", "1\ta\n2\tb\n")
+    assert desk.changeset.paths() == ["ids.tsv"]
+
+
+async def test_a_change_needs_a_read_of_the_present_content(desk):
+    desk.put({"f": "one"})
+    with pytest.raises(PermissionError, match="not been read"):
+        await desk.write_file("f", "x")
+    await desk.read_file("f")
+    before = (desk.root / "f").stat()
+    desk.put({"f": "two"})
+    os.utime(desk.root / "f", ns=(before.st_atime_ns, before.st_mtime_ns))
+    for call in (desk.edit_file("f", "two", "x"), desk.write_file("f", "x"), desk.delete_file("f")):
+        with pytest.raises(PermissionError, match="changed since"):
+            await call
+    desk.put({"f": "one"})
+    await desk.edit_file("f", "one", "three")
+    await desk.apply()
+    assert (await desk.edit_file("f", "three", "four"))["replacements"] == 1
+
+
+async def test_what_cannot_be_written_is_refused_at_the_call(desk):
+    desk.put({"latin": b"caf\xe9", "locked": "a", "d/f": "a"})
+    (desk.root / "locked").chmod(0o444)
+    await desk.write_file("new/f", "a")
+    for call, said in [
+        (desk.edit("latin", "caf", "日"), "cannot hold '日'"),
+        (desk.edit("locked", "a", "b"), "read-only"),
+        (desk.write_file("d", "a"), "is a folder"),
+        (desk.write_file("new", "a"), "is a folder"),
+        (desk.write_file("e/", "a"), "names a folder"),
+        (desk.write_file("d/f/g", "a"), "d/f is a file"),
+        (desk.write_file("new/f/g", "a"), "new/f is a file"),
+        (desk.write_file("n" * 300, "a"), "over 255 bytes"),
+        (desk.move_file("latin", "locked"), "exists"),
+        (desk.delete_file("d"), "Loop over its files"),
+    ]:
+        with pytest.raises((OSError, ValueError), match=said):
+            await call
+    assert desk.changeset.paths() == ["new/f"]
+
+
+async def test_secrets_cannot_be_overwritten_or_guessed(desk):
+    desk.put({"conf": f"key={SECRET}\nport=1\n", ".env": "A=1\n"})
+    text = await desk.text("conf")
+    with pytest.raises(ValueError, match="edit_file"):
+        await desk.write_file("conf", text + "x")
+    with pytest.raises(ValueError, match="beside the mask"):
+        await desk.edit_file("conf", text, "x")
+    with pytest.raises(ValueError, match="holds a mask"):
+        await desk.edit_file("conf", "port=1", text)
+    for guess in (f"key={SECRET[:3]}", SECRET[5:9], SECRET[-2:] + "\nport"):
+        with pytest.raises(ValueError, match="not found") as error:
+            await desk.edit_file("conf", guess, "x")
+        assert SECRET[:8] not in str(error.value)
+    with pytest.raises(PermissionError, match="secrets"):
+        await desk.move_file(".env", "plain.txt")
+    await desk.edit_file("conf", "1", "2")
+    assert SECRET not in (await desk.apply()).files[0].diff
+    assert desk.data("conf") == f"key={SECRET}\nport=2\n".encode()
+
+
+async def test_plan_mode_is_read_at_each_call(desk, tmp_path):
+    desk.policy.mode = "plan"
+    with pytest.raises(PermissionError, match="plan mode"):
+        await desk.write_file("f", "a")
+    listed = [tool.name for tool in desk.files.tools(desk.changeset) if tool.listed]
+    assert listed == ["read_file", "glob", "grep", "outline"]
+
+
+async def test_tools_alone_write_at_once(tmp_path):
+    with Desk(tmp_path, at_once=True) as desk:
+        desk.put({"unread": "a"})
+        await desk.write_file("d/f", "a b c")
+        await asyncio.gather(*(desk.edit_file("d/f", letter, letter.upper()) for letter in "abc"))
+        assert desk.data("d/f") == b"A B C"
+        for call in (desk.write_file(".git/hooks/x", ""), desk.delete_file("unread")):
+            with pytest.raises(PermissionError):
+                await call
+        assert desk.changeset.paths() == []
+
+
+async def test_a_cancelled_call_stages_nothing_later(desk):
+    desk.put({"big.py": "x = 1\n" * 40_000 + "end = 0\n"})
+    await desk.read_file("big.py")
+    for turns in range(1, 4):
+        task = asyncio.create_task(desk.edit_file("big.py", "end", "stop"))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+    await asyncio.get_running_loop().shutdown_default_executor()
+    assert desk.changeset.paths() == []

@@ -1,0 +1,145 @@
+import os
+import threading
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from greenroom.core.workspace.files import index, scan
+from tests.support.files import Desk
+
+
+def listed_by_git(desk):
+    paths = desk.sh("git ls-files -coz --exclude-standard").split(b"\0")[:-1]
+    return sorted(path for path in map(os.fsdecode, paths) if os.path.lexists(desk.root / path))
+
+
+_name = st.sampled_from(["a", "b", "ab", "a.c", ".h", "a b", "[a]", "{a,b}", "#a", "!a", "a-", "a*"])
+_piece = st.sampled_from(
+    [*"ab*?/. #!", "**", "/**/", ".c", "[ab]", "[!a]", "[a", "{a,b}", "\\", "[[:alpha:]]", "[+-9]"]
+)
+_line = st.tuples(
+    st.sampled_from(["", "", "!", "/"]), st.lists(_piece | _name, min_size=1, max_size=3).map("".join)
+)
+_rules = st.lists(_line.map("".join), max_size=5).map("\n".join)
+_FILES = [
+    f"{folder}{name}" for folder in ("", "a/", "a/b/", "a b/") for name in ("ab", "a.c", "[a]", "{a,b}", ".h")
+]
+_FILES += ["b", "#a", "!a", "a-", "a*", "a/a", "a/b/a", "a/b/b"]
+
+
+def test_the_index_agrees_with_git(desk, freshness):
+    desk.put(dict.fromkeys(_FILES, ""))
+    desk.sh("git init -q")
+
+    @settings(max_examples=80)
+    @given(_rules, _rules, _rules, st.lists(st.sampled_from(_FILES), max_size=2))
+    def check(top, inner, exclude, tracked):
+        desk.put({".gitignore": top, "a/.gitignore": inner, ".git/info/exclude": exclude})
+        desk.sh("rm -f .git/index; git --literal-pathspecs add -f -- " + " ".join(f"'{p}'" for p in tracked))
+        expected = listed_by_git(desk)
+        assert desk.files.index.paths() == expected
+        shown = [child.path for child in desk.files.index.children("") if not child.is_folder]
+        assert sorted(shown) == [path for path in expected if "/" not in path]
+
+    check()
+
+
+@pytest.mark.parametrize(
+    "init", ["git init -q", "git init -q --object-format=sha256", "git init -q && git config index.version 4"]
+)
+def test_tracked_files_count_though_ignored(desk, init):
+    long = "build/" + "x" * 200
+    desk.put({".gitignore": "build\r\n*.log\r\n", long: "", "build/junk": "", "z.log": "", "y.log": ""})
+    desk.sh(f"{init} && git add -f {long} && git add -fN z.log")
+    assert desk.files.index.paths() == listed_by_git(desk) == [".gitignore", long, "z.log"]
+    assert [child.path for child in desk.files.index.children("build")] == [long]
+
+
+def test_in_a_sub_folder_or_worktree_the_outer_rules_apply(desk, home, tmp_path):
+    desk.put({".gitignore": "*.log\n/sub/gen\nscratch\n", "sub/a": "", "sub/b.log": "", "sub/gen/c": ""})
+    desk.put({"scratch/x.log": ""})
+    desk.sh("git init -q && git add . && git commit -qm a && git worktree add -q ../tree")
+    with (
+        Desk(desk.root / "sub") as sub,
+        Desk(tmp_path / "tree") as worktree,
+        Desk(desk.root / "scratch") as scratch,
+    ):
+        assert sub.files.index.paths() == ["a"]
+        assert scratch.files.index.paths() == ["x.log"]
+        worktree.put({"mine": "", "private": ""})
+        assert "mine" in worktree.files.index.paths()
+        desk.sh(f"echo mine > {home}/ignore; git config --global core.excludesFile '~/ignore'")
+        desk.sh("echo private > .git/info/exclude; echo a.* >> .gitignore; touch sub/a.x")
+        assert worktree.files.index.paths() == listed_by_git(worktree) == [".gitignore", "sub/a"]
+        assert sub.files.index.paths() == ["a"]
+
+
+def test_dependencies_and_builds_are_skipped(desk):
+    junk = ["node_modules/a", "target/a", ".venv/a", "env/pyvenv.cfg", "env/lib/a", "conda/conda-meta/a"]
+    desk.put(dict.fromkeys([*junk, "src/target/Arm.java", "venv/__init__.py"], ""))
+    desk.sh("git init -q && git add src")
+    assert desk.files.index.paths() == ["src/target/Arm.java", "venv/__init__.py"]
+    assert [child.name for child in desk.files.index.children("")] == ["src", "venv"]
+
+
+async def test_results_are_never_stale(desk, freshness):
+    desk.put({"d/e/a": "word\n", "b": "none\n"})
+    desk.sh("git init -q")
+    for command in [
+        "true",
+        "echo word > b",
+        "echo none > b",
+        "mv d x; mkdir -p d/e; echo word > d/e/new",
+        "mv d t; mv x d; mv t x",
+        "echo word >> x/e/new",
+        "rm -r d; mkdir -p d/e; echo word > d/e/again",
+        "echo word >> d/e/again",
+        "ln b d/twin; echo word >> d/twin",
+        "echo word >> d/twin",
+        "echo x > .gitignore",
+        "git add -f x",
+        "rm -r x; echo word > x2",
+    ]:
+        desk.sh(command)
+        lines = desk.sh("git grep -n --untracked --no-exclude-standard word").decode().splitlines()
+        files = listed_by_git(desk)
+        hits = [(path, int(line)) for path, line, _ in (line.split(":") for line in lines) if path in files]
+        assert (await desk.found(), await desk.hits("word")) == (files, hits), command
+
+
+def test_subscribers_hear_of_changes(desk, freshness):
+    heard = threading.Event()
+    desk.files.index.children("")
+    desk.files.index.subscribe(heard.set)
+    desk.put({"new": ""})
+    assert heard.wait(30)
+
+
+def test_children_do_not_wait_for_a_scan(desk, monkeypatch):
+    desk.put({"slow/a": "", "z": ""})
+    entered, release, read = threading.Event(), threading.Event(), scan.Scanner._read
+
+    def slow(self, path):
+        if path == "slow":
+            entered.set()
+            release.wait(60)
+        return read(self, path)
+
+    monkeypatch.setattr(scan.Scanner, "_read", slow)
+    scanning = threading.Thread(target=desk.files.index.paths)
+    scanning.start()
+    entered.wait(30)
+    assert desk.files.index.children("") == [("slow", "slow", True), ("z", "z", False)]
+    assert scanning.is_alive()
+    release.set()
+    scanning.join()
+
+
+async def test_too_many_files_are_said_and_reached_by_path(desk, monkeypatch):
+    monkeypatch.setattr(index, "MOST_ENTRIES", 3)
+    desk.put(dict.fromkeys(["a", "b", "d/e/f"], ""))
+    result = await desk.glob("**")
+    assert (result["matches"], result["truncated"]) == (["a", "b"], True)
+    assert "'path'" in result["note"]
+    assert await desk.found(path="d") == ["d/e/f"]

@@ -1,0 +1,115 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from greenroom.core.workspace.files import disk
+from greenroom.core.workspace.files.paths import Paths
+from greenroom.core.workspace.policy import Policy
+from tests.support.files import Desk, put, tree
+
+
+@pytest.fixture
+def outside(tmp_path, desk):
+    put(tmp_path, {"outside/private": "hidden words\n", "root-twin/private": "hidden words\n"})
+    for name, target in {
+        "file": "../outside/private",
+        "folder": "../outside",
+        "dangling": "../outside/new",
+    }.items():
+        (desk.root / name).symlink_to(target)
+    return tmp_path / "outside"
+
+
+async def test_no_tool_leaves_the_root(desk, outside):
+    before = tree(outside)
+    desk.put({"mine": "a"})
+    ways = ["../outside/private", str(outside / "private"), "file", "folder/private", "dangling", "~/x"]
+    for path in [*ways, "../root-twin/private", "missing/../../outside/private"]:
+        for call in (
+            desk.read_file(path),
+            desk.write_file(path, "x"),
+            desk.edit_file(path, "hidden", "x"),
+            desk.grep("hidden", path),
+            desk.glob("*", path),
+            desk.outline(path),
+        ):
+            with pytest.raises(PermissionError, match="outside the workspace"):
+                await call
+    for call in (
+        desk.move_file("mine", "folder/new"),
+        desk.move_file("folder/private", "got"),
+        desk.delete_file("folder/private"),
+        desk.glob("../*/*"),
+        desk.glob("{a,..}/*"),
+        desk.glob(f"{outside}/*"),
+    ):
+        with pytest.raises(PermissionError):
+            await call
+    assert await desk.hits("hidden") == []
+    assert await desk.found("folder/*") == []
+    await desk.delete_file("file")
+    await desk.apply()
+    assert tree(outside) == before
+
+
+async def test_a_link_swapped_in_after_the_check_leads_nowhere(desk, outside):
+    desk.put({"d/private": "hidden words\n"})
+    await desk.edit("d/private", "hidden", "x")
+    await desk.write_file("d/new", "x")
+    resolved = desk.changeset.resolve("d/private")
+    desk.sh("rm -r d && ln -s ../outside d")
+    before = tree(outside)
+    assert disk.load(str(desk.root), resolved) is None
+    assert (await desk.apply()).conflicts == ("d/new", "d/private")
+    assert tree(outside) == before
+
+
+async def test_an_added_folder_is_only_read(tmp_path):
+    put(tmp_path, {"lib/x/a.py": "def f(): ...\n"})
+    lib = (tmp_path / "lib").resolve()
+    with Desk(tmp_path / "root", add_dirs=(lib,)) as desk:
+        assert await desk.found("**/*.py", path="../lib") == [f"{lib}/x/a.py"]
+        assert await desk.hits("def", path=str(lib)) == [(f"{lib}/x/a.py", 1)]
+        with pytest.raises(PermissionError, match="reading only"):
+            await desk.edit(f"{lib}/x/a.py", "f()", "g()")
+
+
+async def test_credentials_and_own_data_inside_the_root_are_hidden(home, monkeypatch):
+    monkeypatch.setenv("GREENROOM_HOME", str(home / "data"))
+    put(home, {".ssh/config": "word", ".config/gh/hosts": "word", "data/log": "word", "notes": "word"})
+    with Desk(home) as desk:
+        assert await desk.hits("word") == [("notes", 1)]
+        assert [child.name for child in desk.files.index.children("")] == [".config", ".gitconfig", "notes"]
+        for call in (desk.read_file(".ssh/config"), desk.write_file("data/x", ""), desk.glob("*", ".SSH")):
+            with pytest.raises(PermissionError, match="credentials"):
+                await call
+
+
+_path = st.lists(
+    st.sampled_from(["a", "b", "c", "d", "..", "..", ".", "root", "out"]), min_size=1, max_size=5
+)
+
+
+@given(st.dictionaries(st.sampled_from(["a", "b", "d/c"]), _path, max_size=3), st.lists(_path, max_size=10))
+def test_no_path_resolves_outside_the_root(links, paths):
+    with tempfile.TemporaryDirectory() as top:
+        root = Path(top, "root").resolve()
+        put(root.parent, {"root/d/f": "", "out/a": ""})
+        for name, target in links.items():
+            (root / name).symlink_to("/".join(target))
+        resolver = Paths(Policy(root=root))
+        for path in map("/".join, paths):
+            real = Path(os.path.realpath(root / path))
+            try:
+                resolved = resolver.resolve(path)
+            except PermissionError:
+                assert not real.is_relative_to(root)
+            except OSError as error:
+                assert "loop" in str(error)
+            else:
+                assert root / resolved == real
+                assert real.is_relative_to(root)

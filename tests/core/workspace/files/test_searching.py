@@ -1,0 +1,124 @@
+import pytest
+import regex
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from greenroom.core.workspace.files import matcher
+from tests.support.files import SECRET
+
+_FILES = [".github/workflows/t.yml", "a.md", "a.py", "src/b.py", "web/[slug]/(shop)/p.tsx", "{{name}}/x"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "found"),
+    [
+        ("**/*.yml", None, [0]),
+        ("*.{py,md}", None, [1, 2]),
+        ("**/*.py", ".", [2, 3]),
+        ("./src/", None, [3]),
+        ("*.py", "src", [3]),
+        ("[ab].p?", None, [2]),
+        ("web/[slug]/(shop)/p.tsx", None, [4]),
+        ("**/[slug]/**", None, [4]),
+        ("*", "web/[slug]/(shop)", [4]),
+        ("{src/*,a.md}", None, [1, 3]),
+        ("{{name}}/*", None, [5]),
+        ("*a" * 200 + "b", None, []),
+    ],
+)
+async def test_glob(desk, pattern, path, found):
+    desk.put(dict.fromkeys(_FILES, ""))
+    assert await desk.found(pattern, path=path) == [_FILES[number] for number in found]
+
+
+async def test_a_glob_that_finds_nothing_says_what_would(desk):
+    desk.put({"src/a.py": ""})
+    assert "'**/*.py' would match 1" in (await desk.glob("*.py"))["note"]
+
+
+async def test_grep_filters(desk):
+    desk.put(dict.fromkeys(_FILES, "one\r\nTwo\r\n") | {".gitignore": "out", "out/x": "Two"})
+    assert (await desk.grep("^two$", "a.md", case_insensitive=True))["matches"] == [
+        {"path": "a.md", "line": 2, "text": "Two"}
+    ]
+    assert len(await desk.hits("Two$")) == len(_FILES)
+    assert await desk.hits("Two", glob="*.py") == [("a.py", 2), ("src/b.py", 2)]
+    assert await desk.hits("Two", glob="!*.{py,md,yml,tsx}") == [("{{name}}/x", 2)]
+    assert await desk.hits("Two", path="src", glob="src/*.py") == [("src/b.py", 2)]
+    assert await desk.hits("Two", path="out") == [("out/x", 1)]
+
+
+async def test_grep_says_what_it_skipped(desk):
+    desk.put({"a.bin": b"word\0", "big": b"word\n" * 1_100_000, ".env": "word", "ok": "word"})
+    result = await desk.grep("word")
+    assert result["count"] == 1
+    assert result["note"].startswith("Files skipped: 1 binary, 1 too large, 1 secret")
+    assert await desk.hits("word", path=".env") == []
+
+
+async def test_a_match_in_a_huge_line_gets_a_marked_window(desk):
+    desk.put({"min.js": "a" * 500_000 + "needle" + "b" * 500_000})
+    (hit,) = (await desk.grep("needle"))["matches"]
+    assert regex.fullmatch(
+        r"\[… [\d,]+ characters cut …\]a+needleb+\[… [\d,]+ characters cut …\]", hit["text"]
+    )
+    assert len(hit["text"]) < 500
+
+
+@pytest.mark.parametrize(("lines", "truncated"), [(10_000, False), (10_001, True)])
+async def test_matches_are_capped(desk, lines, truncated):
+    desk.put({"a": "x\n" * lines})
+    result = await desk.grep("x")
+    assert (result["count"], result["truncated"]) == (10_000, truncated)
+
+
+async def test_bad_patterns_get_a_message(desk, monkeypatch):
+    monkeypatch.setattr(matcher, "_SECONDS_A_FILE", 0.1)
+    desk.put({"a": "a" * 60 + "!"})
+    with pytest.raises(TimeoutError, match="Simplify"):
+        await desk.grep(r"^(a|aa)+\1$")
+    with pytest.raises(ValueError, match=r"re\.escape"):
+        await desk.grep("f(")
+    with pytest.raises(ValueError, match="one line at a time"):
+        await desk.grep(r"a\nb")
+
+
+async def test_grep_is_no_oracle_for_a_secret(desk):
+    desk.put({"conf": f"key={SECRET}\n", "crlf": f"key={SECRET}\r\n", "later": "key=another-long-value\n"})
+    assert await desk.hits(f"key={SECRET[:2]}") == []
+    assert len(await desk.hits(f"key=[^{SECRET[0]}]")) == 3
+    assert await desk.hits("another") == [("later", 1)]
+    desk.files._secrets.add("another-long-value")
+    assert await desk.hits("another") == []
+
+
+_piece = st.sampled_from(
+    [
+        *"ab.*+?|^$()[]-{}2,é< &",
+        r"\b",
+        r"\w",
+        r"\s",
+        r"\W",
+        r"\<",
+        r"\A",
+        "[^a]",
+        "{,2}",
+        "(?i)",
+        "(?!a)",
+        r"\.",
+    ]
+)
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(_piece, min_size=1, max_size=5).map("".join), st.text("abAÉé< .\n\n", max_size=12), st.booleans()
+)
+def test_the_fast_paths_find_what_a_search_of_each_line_does(pattern, text, fold):
+    try:
+        plain = regex.compile(pattern, regex.IGNORECASE * fold)
+    except regex.error:
+        assume(False)
+    expected = [(number, line) for number, line in enumerate(text.splitlines(), 1) if plain.search(line)]
+    fast = matcher.Matcher(pattern, fold)
+    assert (list(fast.lines("f", text)) if fast.may_match(text.encode()) else []) == expected

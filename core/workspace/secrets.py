@@ -124,6 +124,10 @@ class Secrets:
         """Whether writing the text would put a mask where a secret belongs."""
         return _MASK.search(text) is not None
 
+    def values(self) -> tuple[str, ...]:
+        """What is masked now. It only ever grows."""
+        return tuple(self._current().masks)
+
     def stream(self) -> "MaskedStream":
         return MaskedStream(self)
 

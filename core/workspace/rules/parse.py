@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 _LONGEST = 20_000
 _DEEPEST = 40
 _GROUPS = {"program", "list", "pipeline", "subshell", "compound_statement", "negated_command"}
+_KEYWORD_GROUPS = {
+    "compound_statement": re.compile(r"\{\s.*[;&\n][ \t]*\}", re.DOTALL),
+    "negated_command": re.compile(r"! .*", re.DOTALL),
+}
+"""Braces and `!` are keywords only where they stand alone."""
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _PUNCTUATION = {";", "&", "&&", "||", "|", "|&", "(", ")", "{", "}", "!", "$(", "<(", ">(", "`"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
@@ -89,6 +94,8 @@ class _Reader:
                 self._redirect(redirect, depth)
         elif node.type in _GROUPS or node.type in _SUBSTITUTIONS:
             self._check_gaps(node, _BETWEEN_COMMANDS)
+            if node.type in _KEYWORD_GROUPS and not _KEYWORD_GROUPS[node.type].fullmatch(self._text(node)):
+                raise _unchecked()
             for child in node.children:
                 if child.type not in _PUNCTUATION and child.type != "comment":
                     self.statement(child, depth + 1)

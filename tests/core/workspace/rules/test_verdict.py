@@ -203,7 +203,6 @@ def test_the_offer_is_narrow(verdict, line, offer):
 
 
 WORDS = shlex.split("git commit python -m -c pytest uv run npm x.py env find -exec && | ; $A *.py cd make")
-)
 
 
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=7), st.sampled_from([None, "network"]))

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from greenroom.core.workspace.files.disk import Version
+
 _HARMLESS_CONFIG = re.compile(
     rb"""\s*( \[core\] | \[branch\ "[\w./-]+"\] | bare\ =\ false
         | (repositoryformatversion|filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks|remote)
@@ -18,12 +20,6 @@ _HARMLESS_CONFIG = re.compile(
     re.VERBOSE,
 )
 """The lines that `git init` and following a branch write."""
-
-
-class Version(NamedTuple):
-    mode: int
-    data: bytes
-    """A file's content, or a link's target."""
 
 
 class Change(NamedTuple):
@@ -113,7 +109,7 @@ def read_version(path: str) -> Version | None:
     try:
         mode = os.lstat(path).st_mode
         if stat.S_ISLNK(mode):
-            return Version(stat.S_IFLNK, os.fsencode(os.readlink(path)))
+            return Version(stat.S_IFLNK | 0o777, os.fsencode(os.readlink(path)))
         return Version(mode, Path(path).read_bytes()) if stat.S_ISREG(mode) else None
     except PermissionError:
         return Version(stat.S_IFREG, b"")
@@ -139,7 +135,7 @@ def write_version(path: str, version: Version | None) -> None:
         Path(path).unlink(missing_ok=True)
         return
     draft = f"{path}.{os.urandom(6).hex()}"
-    if stat.S_ISLNK(version.mode):
+    if version.is_link:
         os.symlink(version.data, draft)
     else:
         with open(draft, "xb") as file:

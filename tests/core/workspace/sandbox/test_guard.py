@@ -1,9 +1,12 @@
+import contextlib
 import os
 import shutil
 
 import pytest
 
 from greenroom.core.folders import project_folder
+from greenroom.core.workspace.files import Files
+from greenroom.core.workspace.secrets import Secrets
 from tests.support.shell import git, make_repository, until
 
 HOOK = ".git/hooks/pre-commit"
@@ -55,11 +58,23 @@ async def test_a_change_is_held_for_approval_and_then_applied(landlocked, root):
     assert HOOK in (await landlocked.run(PLANT))["stderr"]
     (change,) = await landlocked.shell.transaction(landlocked.vault).pending()
     assert (change.path, change.kind, change.asks, change.added) == (HOOK, "added", True, 1)
-    assert change.diff == "@@ -0,0 +1 @@\n+echo planted\n"
+    assert change.diff == "@@ -0,0 +1,1 @@\n+echo planted\n"
     await landlocked.held.amend(HOOK, await landlocked.held.text(HOOK) + "echo mine\n")
     applied = await landlocked.held.apply([HOOK])
     assert [change.path for change in applied.files] == [HOOK] and landlocked.held.paths() == []
     assert (root / HOOK).read_text() == "echo planted\necho mine\n" and os.access(root / HOOK, os.X_OK)
+
+
+@pytest.mark.parametrize("folder", [".", "sub"])
+async def test_undo_takes_an_approved_change_back(open_bench, root, folder):
+    make_repository(root)
+    bench = await open_bench("nono", root=root / folder)
+    await bench.run("git config a.b c")
+    applied = await bench.held.apply(bench.held.paths())
+    assert "[a]" in (root / ".git/config").read_text()
+    with contextlib.closing(Files(bench.policy, Secrets(bench.policy))) as files:
+        await files.history(bench.vault).restore(applied.files)
+    assert "[a]" not in (root / ".git/config").read_text()
 
 
 async def test_a_discarded_change_is_not_applied_but_a_copy_is_kept(landlocked, root):

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from greenroom.core.approval import ApprovalRequest, Ask, FileChange
 from greenroom.tui.dialogs.approval import ApprovalDialog
+from greenroom.tui.keys import Keymap
 from greenroom.tui.theming import ThemedApp, load_theme
 
 CART = '''\
@@ -91,6 +92,7 @@ def request(command="pytest -q tests", files=FILES):
 class Host(ThemedApp):
     def __init__(self, theme="greenroom"):
         super().__init__(load_theme(theme))
+        self.keymap = Keymap()
         self.decisions = []
         self.draft = ""
 

@@ -45,7 +45,7 @@ class DiffView(LinesView):
         self._wanted: list[Block] = []
         self._painted: LRUCache[Block, dict[Line, Text]] = LRUCache(200)
         self._points: LRUCache[tuple[Line, int], Sequence[int]] = LRUCache(200)
-        self._busy = False
+        self.busy = False
 
     @property
     def split(self) -> bool:
@@ -96,8 +96,8 @@ class DiffView(LinesView):
     # One worker does all the slow work, and always on the latest state.
 
     def _catch_up(self) -> None:
-        if not self._busy and self.size.width:
-            self._busy = True
+        if not self.busy and self.size.width:
+            self.busy = True
             self.run_worker(self._work())
 
     async def _work(self) -> None:
@@ -116,7 +116,7 @@ class DiffView(LinesView):
                 self.redraw()
             else:
                 break
-        self._busy = False
+        self.busy = False
 
     async def _paint(self, blocks: list[Block]) -> None:
         theme, cache = self.palette, self._painted

@@ -8,6 +8,7 @@ from textual import events
 from greenroom.core.approval import ApprovalRequest, Ask, FileChange
 from greenroom.tui.dialogs.approval import ApprovalDialog, Choices, dialog, guard
 from greenroom.tui.editor import EditorError
+from greenroom.tui.keys import Keymap
 from tests.support.approvals import FILES, NEW_CART, change, opened, request, settle, text_of, until
 
 REQUEST = request()
@@ -156,6 +157,15 @@ async def test_keys(brisk, keys, expected):
     async with opened(REQUEST, (80, 24)) as pilot:
         await choose(pilot, *keys.split())
         assert await decided(pilot) == expected
+
+
+async def test_its_keys_can_be_remapped(brisk):
+    async with opened(REQUEST) as pilot:
+        pilot.app.keymap = Keymap({"approve": "j"})
+        await choose(pilot, "y")
+        await until(lambda: "j  Approve" in text_of(pilot.app))
+        await choose(pilot, "j")
+        assert (await decided(pilot), pilot.app.draft) == (REQUEST.approve(), "y")
 
 
 async def test_always_shows_the_exact_rules_first(brisk):

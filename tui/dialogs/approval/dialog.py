@@ -20,6 +20,7 @@ from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.keys import Step, key_rows, pressed_key
 from greenroom.tui.dialogs.approval.sheet import Sheet
 from greenroom.tui.editor import edit_text
+from greenroom.tui.keys import keymap_of
 from greenroom.tui.theming import theme_of
 from greenroom.tui.visible import visible
 
@@ -104,7 +105,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         choices = Choices.of(self.request, decision)
         key = pressed_key(choices, decision)
         key = key._replace(label=visible(key.label, one_line=True))
-        self._sheet.message = key_rows([key], self.size.width, theme_of(self.app), strong=True)[0]
+        self._sheet.message = key_rows([key], self.size.width, self.app, strong=True)[0]
         self._choose(choices)
 
     # Telling choices from typing.
@@ -162,7 +163,8 @@ class ApprovalDialog(ModalScreen[Decision | None]):
                 sheet.scroll_other()
 
     async def _letter(self, event: events.Key) -> None:
-        action = next((key.action for key in self._sheet.offered() if key.key == event.character), "")
+        names = (keymap_of(self.app).action("Approval", event.key), event.character)
+        action = next((key.action for key in self._sheet.offered() if key.name in names), "")
         if self._held and self._held.action == action == "approve":
             await self._release()  # An impatient second press. No word starts with two.
         elif self._held or not action:

@@ -64,6 +64,10 @@ class Sheet(Vertical):
         self.draw()
 
     @property
+    def busy(self) -> bool:
+        return any(worker.node is self for worker in self.workers)
+
+    @property
     def scrolled(self) -> LinesView:
         """The view that the arrow keys move."""
         views = self._overflowing or [self.diff]
@@ -117,11 +121,11 @@ class Sheet(Vertical):
         self._draw_heading()
 
     def _key_bar(self, width: int, cramped: bool) -> list[Text]:
-        theme, keys = theme_of(self.app), deciding_keys(self.choices, self.step)
-        others = key_rows(self._other_keys(), width, theme) if self.step == "review" else []
+        keys = deciding_keys(self.choices, self.step)
+        others = key_rows(self._other_keys(), width, self.app) if self.step == "review" else []
         if self.step in ("review", "keys") and (cramped or len(others) > 2 or self.step == "keys"):
             keys, others = [*keys[:2], MORE._replace(label="Back") if self.step == "keys" else MORE], []
-        rows = key_rows(keys, width, theme, strong=True)
+        rows = key_rows(keys, width, self.app, strong=True)
         if self.message is not None:
             rows = [self.message, *(Text() for _ in rows[1:])]
         return rows + others
@@ -166,7 +170,7 @@ class Sheet(Vertical):
             return wording.rule_lines(choices, theme), []
         if self.step == "keys":
             keys = [*deciding_keys(choices, "review")[2:], *self._other_keys(), Key("↑/↓", "Scroll", "")]
-            rows = [(Text(), row) for row in key_rows(keys, self.size.width - 2, theme)]
+            rows = [(Text(), row) for row in key_rows(keys, self.size.width - 2, self.app)]
             return rows + wording.facts(choices.request, theme), []
         if self.step != "review":
             return [], []

@@ -9,6 +9,7 @@ from greenroom.core.text import counted
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.highlight import highlight, shown
 from greenroom.tui.theming import Theme
+from greenroom.tui.visible import visible
 
 Labelled = tuple[Text, Text]
 
@@ -82,7 +83,9 @@ def facts(request: ApprovalRequest, theme: Theme) -> list[Labelled]:
 
 def rule_lines(choices: Choices, theme: Theme) -> list[Labelled]:
     bullet = Text("• ", theme.style("primary"))
-    lines = [(bullet, Text(shown(rule).replace("\n", "␊"), theme.style(bold=True))) for rule in choices.rules]
-    network = ", with network" if choices.granted == "network" else ""
+    prefix = "network: " if choices.granted == "network" else ""
+    rules = [visible(prefix + rule, one_line=True) for rule in choices.rules]
+    lines = [(bullet, Text(rule, theme.style(bold=True))) for rule in rules]
+    network = ", with network" if rules[0].startswith("network:") else ""
     note = f"A command that starts with these words will run unasked{network}."
     return [*lines, (Text(), Text(note, theme.style("muted")))]

@@ -1,0 +1,1 @@
+"""Sessions played back in the workbench, and exported to files."""

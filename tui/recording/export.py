@@ -1,0 +1,109 @@
+"""`greenroom export`: writes a session as a recording, a picture, a transcript or its events."""
+
+import asyncio
+import math
+import os
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.session.session import Session
+from greenroom.tui.recording.cast import Cast
+from greenroom.tui.recording.frames import screen_rows
+from greenroom.tui.recording.stage import Recording, Stage
+from greenroom.tui.recording.svg import still
+from greenroom.tui.recording.transcript import transcript
+from greenroom.tui.theming import theme_of
+
+_FORMATS = (".cast", ".svg", ".md", ".jsonl")
+_SHORTEST_FRAME = 0.1
+_MOST_FRAMES = 600
+_LAST_FRAME = 3.0
+
+
+def export(
+    session: Session,
+    path: Path,
+    *,
+    root: Path,
+    theme: str | None = None,
+    size: tuple[int, int] = (120, 36),
+    at: float | None = None,
+) -> None:
+    """The suffix picks the format. A picture shows the replay `at` that second, or else its end."""
+    suffix = path.suffix.lower()
+    if suffix not in _FORMATS:
+        raise ConfigurationError(f"Cannot tell a format from {path.name!r}. End it in {', '.join(_FORMATS)}.")
+    if not (40 <= size[0] <= 400 and 12 <= size[1] <= 200):
+        raise ConfigurationError(f"The size must be from 40x12 to 400x200, not {size[0]}x{size[1]}.")
+    if not path.parent.is_dir():
+        raise GreenroomError(f"Cannot write {path}: there is no folder {path.parent}.")
+    recording = Recording(session, root)
+    if at is not None and not (suffix == ".svg" and 0 <= at <= math.ceil(recording.length)):
+        raise ConfigurationError(
+            f"A moment can be chosen only for a .svg, and from 0 to {math.ceil(recording.length)} seconds."
+        )
+    if suffix == ".md":
+        text = transcript(recording.name, recording.log)
+    elif suffix == ".jsonl":
+        rows = ({**msgspec.to_builtins(event), "seq": seq, "at": at} for seq, at, event in recording.log)
+        text = "".join(f"{msgspec.json.encode(row).decode()}\n" for row in rows)
+    else:
+        stage = Stage(recording, theme)
+        text = _headless(stage, size, lambda: _film(stage) if suffix == ".cast" else _picture(stage, at))
+    _write(path, text)
+
+
+def _headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
+    async def run() -> str:
+        async with stage.run_test(size=size):
+            stage.prompt.cursor_blink = False
+            stage.feed.status(name=stage.recording.name)
+            await stage.settled()
+            return await work()
+
+    return asyncio.run(run())
+
+
+async def _go_to(stage: Stage, position: float) -> None:
+    await stage.show(stage.recording.cues_by(position), position)
+    await stage.settled()
+
+
+async def _picture(stage: Stage, at: float | None) -> str:
+    await _go_to(stage, stage.recording.length if at is None else at)
+    screen_rows(stage)  # Drawing is what asks a diff for its colours.
+    await stage.settled()
+    return still(screen_rows(stage), theme_of(stage))
+
+
+async def _film(stage: Stage) -> str:
+    recording = stage.recording
+    cast = Cast((stage.size.width, stage.size.height), theme_of(stage), recording.name)
+    for position in _frames(recording):
+        await _go_to(stage, position)
+        cast.frame(position, screen_rows(stage))
+    return cast.finish(recording.length + _LAST_FRAME)
+
+
+def _frames(recording: Recording) -> Iterator[float]:
+    """A frame covers a short span. A long session has longer spans, but loses no dialog."""
+    span = max(_SHORTEST_FRAME, recording.length / _MOST_FRAMES)
+    last = -math.inf
+    for cue, following in zip(recording.cues, recording.cues[1:], strict=False):
+        if cue.request or cue.at >= last + span or following.at > cue.at + span:
+            yield (last := cue.at)
+    yield recording.length
+
+
+def _write(path: Path, text: str) -> None:
+    """A file that is already there is replaced whole, or not at all."""
+    draft = path.with_name(f".greenroom-{os.getpid()}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None

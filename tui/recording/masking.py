@@ -1,0 +1,139 @@
+"""Takes secrets and the home path out of a session before others see it.
+
+The engine masks what tools return. What the user typed and what the model wrote are in the log as they were.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from greenroom.core.events import CallProgress, Entry, ModelRetry, ReplyChunk, ScriptOutput, TurnStarted
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.secrets import Secrets, secrets_in
+
+_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_WORD = re.compile(r"[\w-]{20,}")
+_URL = re.compile(r"://[^\s/@]+@")
+_SETTING = re.compile(
+    r"""(?<![\w-])([\w-]{0,60}(?:key|token|secret|pass\w{0,6}|pwd|credential|auth|salt)s?(?:[_\d]\w{0,30})?)
+    \\?["']?(?:[ ]*[:=][ ]*|[ ]is:?[ ]|[ ])\\?
+    (?:["'`]([^\s"'`\\]{12,})|([^\s"'`\\,;&()\[\]{}<>]{12,})(?![^\s"'`\\,;&]))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SHAPED = re.compile(
+    r"(?:Bearer|Basic) ((?=[A-Za-z._~+/-]*\d)[\w.~+/=-]{16,})"
+    r"|\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}|A[KS]IA[A-Z0-9]{16})"
+)
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:(?!-----).){12,8000})", re.DOTALL)
+
+
+class Masker:
+    def __init__(self, root: Path, known: Iterable[str] = ()) -> None:
+        self._secrets = Secrets(Policy(root=root, secrets=tuple(known)))
+        homes = sorted({str(Path.home()), str(Path.home().resolve())} - {"/"}, key=len, reverse=True)
+        # `/root` is also how many other paths end, so there it must start the path.
+        start = r"(?:(?<![\w.~-])|(?<=\\[nrt]))"
+        patterns = [f"{start * (home.count('/') < 2)}{re.escape(home)}(?![\\w-]|\\.\\w)" for home in homes]
+        self._home = re.compile("|".join(patterns) or "(?!)")
+
+    def text(self, text: str) -> str:
+        masked = self._mask(text)
+        if "\x1b" in masked:
+            # Colour can fall inside a secret, as grep's does. The colour is then lost with it.
+            plain = _ESCAPE.sub("", masked)
+            return again if (again := self._mask(plain)) != plain else masked
+        return masked
+
+    def entries(self, entries: Sequence[Entry]) -> list[Entry]:
+        """A secret that is recognised anywhere in the session is masked everywhere in it."""
+        streams = _streams(entries)
+        texts = [[getattr(entries[index].event, "text") for index in stream] for stream in streams]  # noqa: B009
+        chunks = {index for stream in streams for index in stream}
+        others = {i: msgspec.to_builtins(entry.event) for i, entry in enumerate(entries) if i not in chunks}
+        for text in {*map("".join, texts), *_strings(list(others.values()))}:
+            for name, value in _likely_secrets(_ESCAPE.sub("", text)):
+                self._secrets.add(value, name)
+        masked = list(entries)
+        for index, data in others.items():
+            if (changed := _mapped(data, self.text)) != data:
+                event = msgspec.convert(changed, type(entries[index].event))
+                masked[index] = entries[index]._replace(event=event)
+        for stream, parts in zip(streams, texts, strict=True):
+            for index, text in zip(stream, self._chunks(parts), strict=True):
+                masked[index] = entries[index]._replace(event=replace(entries[index].event, text=text))
+        return masked
+
+    def _mask(self, text: str) -> str:
+        return self._home.sub("~", self._secrets.mask(text))
+
+    def _chunks(self, parts: list[str]) -> list[str]:
+        """Mask the whole stream, and cut it again at about the same places."""
+        whole = "".join(parts)
+        masked = self.text(whole)
+        cuts = [end * len(masked) // max(1, len(whole)) for end in accumulate(map(len, parts), initial=0)]
+        return [masked[start:end] for start, end in pairwise(cuts)]
+
+
+def _streams(entries: Sequence[Entry]) -> list[list[int]]:
+    """The positions of the chunks that read as one text."""
+    streams: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    gaps: dict[str, int] = defaultdict(int)
+    attempt = 0
+    for index, (_, _, event) in enumerate(entries):
+        if isinstance(event, TurnStarted | ModelRetry):
+            attempt += 1
+        elif isinstance(event, ReplyChunk):
+            streams["reply", attempt, event.kind].append(index)
+        elif isinstance(event, ScriptOutput):
+            streams["printed", attempt].append(index)
+        elif isinstance(event, CallProgress):
+            gaps[event.call_id] += event.skipped
+            streams["call", event.call_id, gaps[event.call_id]].append(index)
+    return list(streams.values())
+
+
+def _likely_secrets(text: str) -> Iterator[tuple[str, str]]:
+    """Values that no setting of this machine names, found by their shape or by what they are called."""
+    if len(text) < 12:
+        return
+    for candidate in {*_WORD.findall(text), *_URL.findall(text)}:
+        yield from (("secret", value) for value in secrets_in("", candidate))
+    yield from (("token", header or token) for header, token in _SHAPED.findall(text))
+    for block in _PRIVATE_KEY.findall(text):
+        yield from (
+            ("private_key", line) for line in re.findall(r"[A-Za-z0-9+/=]{12,}", block.replace("\\n", " "))
+        )
+    for match in _SETTING.finditer(text):
+        name, value = match[1].strip("-").replace("-", "_"), (match[2] or match[3]).rstrip(".")
+        # `key = settings.api_key` is code, and `the key differences` is prose.
+        literal = match[2] and re.search("(?i)pass|pwd|secret", name)
+        if literal or (re.search(r"\d", value) and not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", value)):
+            yield from ((name, secret) for secret in secrets_in(name, value))
+
+
+def _strings(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict):
+        for key, value in data.items():
+            yield f'{key}="{value}"' if isinstance(value, str) and len(value) < 200 else str(key)
+            yield from _strings(value)
+    elif isinstance(data, list | tuple):
+        for value in data:
+            yield from _strings(value)
+
+
+def _mapped(data: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(data, str):
+        return change(data)
+    if isinstance(data, dict):
+        return {_mapped(key, change): _mapped(value, change) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return type(data)(_mapped(value, change) for value in data)
+    return data

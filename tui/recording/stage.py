@@ -1,0 +1,102 @@
+"""A recording in the real workbench. Whoever holds the stage says how far it has played."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from pathlib import Path
+
+from greenroom.core.errors import SessionError
+from greenroom.core.events import Entry, Event, UserMessage
+from greenroom.core.models.keys import stored_keys
+from greenroom.core.session.session import NAME, Session
+from greenroom.tui.app import Workbench
+from greenroom.tui.dialogs.approval import ApprovalDialog
+from greenroom.tui.recording.masking import Masker
+from greenroom.tui.recording.timeline import Cue, timeline
+from greenroom.tui.source import Source
+from greenroom.tui.theming import load_theme
+
+
+class Recording(Source):
+    """A session's entries, masked. It has no model, no workspace and no way to write."""
+
+    def __init__(self, session: Session, root: Path) -> None:
+        entries = session.entries()
+        if not entries:
+            raise SessionError(f"The session {session.id} is empty, so there is nothing to show.")
+        masker = Masker(root, stored_keys())
+        self.root = root
+        self.log = masker.entries(entries)
+        self.name = _name(session, self.log, masker)
+        self.cues = timeline(self.log)
+        self.played = 0
+        """How many cues have been shown."""
+        self.position = 0.0
+
+    @property
+    def length(self) -> float:
+        return self.cues[-1].at
+
+    def cues_by(self, position: float) -> int:
+        return bisect_right(self.cues, position, key=lambda cue: cue.at)
+
+    def now(self) -> float:
+        """Runs on between cues, but never past the next one."""
+        last, following = self.cues[max(0, self.played - 1)], self.cues[min(self.played, len(self.cues) - 1)]
+        return min(last.clock + max(0.0, self.position - last.at), max(last.clock, following.clock))
+
+    async def entries(self, *kinds: type[Event], after: int = 0, before: int | None = None) -> list[Entry]:
+        return [
+            entry
+            for entry in _entries(self.cues[: self.played])
+            if after < entry.seq < (before or entry.seq + 1) and isinstance(entry.event, kinds or Event)
+        ]
+
+
+class Stage(Workbench):
+    def __init__(self, recording: Recording, theme: str | None = None) -> None:
+        super().__init__(recording)
+        if theme:
+            self.use_theme(load_theme(theme))
+        self.recording = recording
+        self._dialog: ApprovalDialog | None = None
+        self._showing = Cue(0, 0)
+
+    @property
+    def covered(self) -> bool:
+        """Whether the viewer has opened something over the recording."""
+        return self.screen not in (self.bench, self._dialog)
+
+    async def show(self, played: int, position: float | None = None) -> None:
+        """Bring the screen to where that many cues have been shown, forwards or back."""
+        recording = self.recording
+        cue = recording.cues[played - 1] if played else Cue(0, 0)
+        before, recording.played = recording.played, played
+        recording.position = cue.at if position is None else position
+        if played < before or played > before + 500:
+            self.feed.reset(_entries(recording.cues[:played]))
+        else:
+            for entry in _entries(recording.cues[before:played]):
+                self.feed.add(entry)
+        if cue.draft != self._showing.draft:
+            self.prompt.set_draft(cue.draft)
+        if self._dialog and (
+            cue.request is not self._showing.request or (self._showing.decision and not cue.decision)
+        ):
+            await self.pop_screen()
+            self._dialog = None
+        if cue.request and not self._dialog and self.screen is self.bench:
+            self._dialog = ApprovalDialog(cue.request, staged_text=None)
+            await self.push_screen(self._dialog)
+        if self._dialog and cue.decision:
+            self._dialog.show_decision(cue.decision)
+        self._showing = cue
+
+
+def _entries(cues: Sequence[Cue]) -> list[Entry]:
+    return [cue.entry for cue in cues if cue.entry]
+
+
+def _name(session: Session, log: Sequence[Entry], masker: Masker) -> str:
+    """`Session.name` may be a message cut short, in the middle of a secret that can then not be found."""
+    first = next((event.text for _, _, event in log if isinstance(event, UserMessage)), "Session")
+    return masker.text(NAME.get(session) or "") or " ".join(first.split())[:72]

@@ -51,20 +51,21 @@ def search_models(query: str = "", *, limit: int | None = None) -> list[ModelInf
     if not found:
         from rapidfuzz import fuzz, process
 
-        near = process.extract(
-            query.lower(), list(models), scorer=fuzz.partial_ratio, score_cutoff=80, limit=50
-        )
-        found = [models[name] for name, _, _ in near]
-    ranks = {name: 0 if key_source(provider) else 1 for name, provider in HOSTED.items()}
-    firsts = {provider.model for provider in HOSTED.values()}
-    found.sort(
-        key=lambda model: (model.name != query, ranks.get(model.provider, 2), model.name not in firsts)
-    )
+        # Equal scores keep this order, so a maker's own name comes before a reseller's longer one.
+        names = sorted(models, key=len)
+        near = process.extract("-".join(words), names, scorer=fuzz.partial_ratio, score_cutoff=80, limit=50)
+        return [models[name] for name, _, _ in near][:limit]
+    places = {
+        name: (not key_source(provider), place) for place, (name, provider) in enumerate(HOSTED.items())
+    }
+
+    def rank(model: ModelInfo) -> tuple[object, ...]:
+        if model.provider not in HOSTED:
+            return model.name != query, (True, len(HOSTED)), model.provider
+        return model.name != query, places[model.provider], model.name != HOSTED[model.provider].model
+
+    found.sort(key=rank)
     return found[:limit]
-
-
-def model_info(name: str) -> ModelInfo | None:
-    return _chat_models().get(name if "/" in name else f"{provider_of(name)}/{name}")
 
 
 def provider_of(name: str) -> str:
@@ -105,4 +106,4 @@ def _chat_models() -> dict[str, ModelInfo]:
         prices = (row.input_cost_per_token, row.output_cost_per_token)
         per_million = (None if price is None else round(price * 1e6, 6) for price in prices)
         models[name] = ModelInfo(name, provider, row.max_input_tokens, *per_million)
-    return dict(sorted(models.items()))
+    return dict(sorted(models.items(), reverse=True))  # Within a family, that is the newest first.

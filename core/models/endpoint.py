@@ -7,7 +7,7 @@ from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.addresses import check_address, host_of
 from greenroom.core.models.catalogue import provider_of
 from greenroom.core.models.keys import clean_key, stored_key
-from greenroom.core.models.providers import HOSTED, LOCAL
+from greenroom.core.models.providers import HOSTED, LOCAL, Local
 
 _LOCAL_BY_PREFIX = {server.prefix: server for server in LOCAL.values()}
 
@@ -22,8 +22,8 @@ class Endpoint(NamedTuple):
     """Where the user can mend the key, in words."""
 
     @property
-    def local(self) -> bool:
-        return self.provider in _LOCAL_BY_PREFIX
+    def local(self) -> Local | None:
+        return _LOCAL_BY_PREFIX.get(self.provider)
 
     @property
     def label(self) -> str:

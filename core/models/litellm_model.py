@@ -49,7 +49,7 @@ class LiteLLMModel:
         self.max_retries = max_retries
         self.retry_wait = retry_wait
         self._api_key = api_key
-        self._trained_window: int | None = None
+        self._served_window: int | None = None
         self._has_replied = False
 
     def warm(self) -> None:
@@ -70,7 +70,8 @@ class LiteLLMModel:
             if isinstance(piece, Completion):
                 self._has_replied = True
                 usage = structs.replace(piece.usage, cost=0.0) if endpoint.local else piece.usage
-                yield Completion(usage, piece.finish, self.context_window or piece.window)
+                window = question.parameters.get("num_ctx") or self.context_window or self._served_window
+                yield Completion(usage, piece.finish, window or piece.window)
                 return
             assert isinstance(piece, Failed)
             attempt += 1
@@ -86,19 +87,17 @@ class LiteLLMModel:
             raise ConfigurationError("The model parameter `timeout` must be a number of seconds above 0.")
         if "max_output_tokens" in parameters:
             parameters["max_tokens"] = parameters.pop("max_output_tokens")
-        if endpoint.provider == "ollama_chat" and "num_ctx" not in parameters:
-            parameters["num_ctx"] = self.context_window or self._ollama_window(endpoint)
+        if endpoint.local and not (self.context_window or self._has_replied):
+            from greenroom.core.models.local import local_window
+
+            self._served_window = local_window(endpoint.local, endpoint.model, endpoint.api_base or "")
+        if endpoint.provider == "ollama_chat":
+            # Ollama's own default is small, and it silently drops what does not fit.
+            roomy = min(self._served_window or _OLLAMA_WINDOW, _OLLAMA_WINDOW)
+            parameters.setdefault("num_ctx", self.context_window or roomy)
         given = {"api_base": endpoint.api_base, "api_key": endpoint.api_key}
         parameters |= {name: value for name, value in given.items() if value}
         return endpoint, Question(model=endpoint.model, messages=request.messages, parameters=parameters)
-
-    def _ollama_window(self, endpoint: Endpoint) -> int:
-        """Ollama's own default is small, and it silently drops what does not fit."""
-        from greenroom.core.models.local import ollama_window
-
-        if not (self._trained_window or self._has_replied):
-            self._trained_window = ollama_window(endpoint.model.partition("/")[2], endpoint.api_base or "")
-        return min(self._trained_window or _OLLAMA_WINDOW, _OLLAMA_WINDOW)
 
     def _wait_or_raise(self, failed: Failed, reason: str, attempt: int) -> float:
         if failed.cause == "overflow":

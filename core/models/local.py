@@ -10,14 +10,22 @@ import msgspec
 from greenroom.core.models.addresses import check_address, host_of
 from greenroom.core.models.catalogue import ModelInfo
 from greenroom.core.models.model import ModelError
-from greenroom.core.models.providers import LOCAL, Local
+from greenroom.core.models.providers import Local
 
 _Page = TypeVar("_Page")
+
+
+class _Meta(msgspec.Struct):
+    n_ctx: int | None = None
 
 
 class _Entry(msgspec.Struct):
     id: str = ""
     name: str = ""
+    meta: _Meta | None = None
+    """Where llama.cpp gives the window."""
+    max_model_len: int | None = None
+    """Where vLLM does."""
 
 
 class _Listing(msgspec.Struct):
@@ -32,14 +40,26 @@ class _Details(msgspec.Struct):
 def local_models(server: Local, api_base: str | None = None) -> list[ModelInfo]:
     base = check_address(api_base or server.address())
     listing = _fetch(server, base + ("/api/tags" if server.name == "ollama" else "/models"), _Listing)
-    names = [entry.id or entry.name for entry in listing.data or listing.models or ()]
-    return [ModelInfo(f"{server.prefix}/{name}", server.prefix, None, 0.0, 0.0) for name in names]
+    return [
+        ModelInfo(
+            name=f"{server.prefix}/{entry.id or entry.name}",
+            provider=server.prefix,
+            window=entry.max_model_len or (entry.meta and entry.meta.n_ctx) or None,
+            input_price=0.0,
+            output_price=0.0,
+        )
+        for entry in listing.data or listing.models or ()
+    ]
 
 
-def ollama_window(model: str, api_base: str) -> int | None:
-    """The longest context that the model was trained for, if the server says."""
+def local_window(server: Local, model: str, api_base: str) -> int | None:
+    """The longest context that the server offers for the model, if it says."""
     try:
-        details = _fetch(LOCAL["ollama"], f"{api_base}/api/show", _Details, {"model": model})
+        if server.name != "ollama":
+            listed = local_models(server, api_base)
+            # A server with one model serves it under any name.
+            return next((info.window for info in listed if info.name == model or len(listed) == 1), None)
+        details = _fetch(server, f"{api_base}/api/show", _Details, {"model": model.partition("/")[2]})
     except ModelError:
         return None
     lengths = (value for key, value in details.model_info.items() if key.endswith(".context_length"))

@@ -13,7 +13,9 @@ from greenroom.core.text import did_you_mean
 
 TYPES: dict[str, Any] = Values.__annotations__
 
-_SECRET_NAME = re.compile(r"(api_?key|secret(s|_access_key)?|password|(^|_)token)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(api_?key|secret(s|_access_key)?|password|(^|auth_|access_|api_|session_)token)$", re.IGNORECASE
+)
 _OWN_PARAMETERS = ("model", "api_base", "base_url", "messages", "stream")
 
 

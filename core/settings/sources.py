@@ -65,7 +65,9 @@ def save_setting(key: str, value: Any) -> None:
     import tomlkit
 
     path = user_file()
-    document = parse(read_file(path), path, tomlkit.parse)
+    content = read_file(path)
+    parse(content, path, tomllib.loads)  # A broken file is reported as loading would report it.
+    document = parse(content, path, tomlkit.parse)
     if value is None:
         document.pop(key, None)
     else:

@@ -17,6 +17,8 @@ from greenroom.core.text import printable
 litellm.suppress_debug_info = True
 # Otherwise litellm loads a tokenizer at the end of the first reply, even where the provider has counted.
 litellm.disable_token_counter = True
+# litellm takes a run of equal chunks for a model stuck in a loop. Its own 100 is within reach of honest data.
+litellm.REPEATED_STREAMING_CHUNK_LIMIT = 1000  # type: ignore[attr-defined]
 
 _CHARACTERS_A_TOKEN = 4
 _STRAY_CALLS = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
@@ -122,8 +124,6 @@ def _usage(counts: Any, question: Question, written: int) -> Usage:
 
 
 def _window(question: Question) -> int | None:
-    if "num_ctx" in question.parameters:
-        return int(question.parameters["num_ctx"])
     try:
         info = litellm.get_model_info(question.model, api_base=question.parameters.get("api_base"))
     except Exception:  # litellm has no one class for a model that is not in its table.

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from greenroom.core.models.catalogue import default_model, model_info, provider_of, search_models
+from greenroom.core.models.catalogue import default_model, provider_of, search_models
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.local import local_models
 from greenroom.core.models.model import ModelError
@@ -23,7 +23,7 @@ def test_a_search_finds_chat_models_with_window_and_price():
 
 
 def test_a_search_forgives_a_typo_and_takes_no_pattern():
-    assert "sonnet" in search_models("claude-sonet", limit=1)[0].name
+    assert "sonnet" in search_models("sonet 4", limit=1)[0].name
     assert search_models("(*[zzqq") == []
 
 
@@ -42,7 +42,7 @@ async def test_each_default_model_is_current_and_gets_its_key(hosted, provider, 
     provider.add("a")
     address = provider.origin if hosted.name in ("anthropic", "gemini") else provider.url
     heard = await hear(LiteLLMModel(default_model(), api_base=address))
-    assert (heard.text, heard.completion.window) == ("a", model_info(hosted.model).window)
+    assert (heard.text, heard.completion.window) == ("a", search_models(hosted.model)[0].window)
     assert heard.completion.usage.cost > 0
     assert KEY in str(provider.requests[0].headers)
 
@@ -78,3 +78,12 @@ def test_a_local_server_that_is_absent_or_something_else(provider):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(ModelError, match=r"Cannot reach LM Studio at 127\.0\.0\.1"):
             local_models(LOCAL["lm_studio"], f"http://127.0.0.1:{closed.getsockname()[1]}/v1")
+
+
+@pytest.mark.parametrize("entry", [{"meta": {"n_ctx": 4096, "n_ctx_train": 8192}}, {"max_model_len": 4096}])
+async def test_the_window_of_a_local_server_is_asked_for_once(provider, entry):
+    provider.pages["/v1/models"] = {"data": [{"id": "other", "meta": None}, {"id": "coder", **entry}]}
+    provider.then = "a"
+    model = LiteLLMModel("hosted_vllm/coder", api_base=provider.url)
+    assert [(await hear(model)).completion.window for _ in range(2)] == [4096, 4096]
+    assert len(provider.other_requests) == 1

@@ -128,3 +128,18 @@ def test_the_gateway_keeps_to_itself_and_ends_with_its_parent(provider, tmp_path
         assert [request.path for request in elsewhere.requests + elsewhere.other_requests] == []
     assert "from-the-workspace" not in str(provider.requests[0].headers)
     assert provider.requests[1].headers["x-api-key"] == KEY
+
+
+def test_a_broken_installation_is_named(provider, tmp_path):
+    (tmp_path / "litellm.py").write_text("raise ImportError('a part is missing')")
+    code = (
+        "import asyncio, sys; from tests.support.provider_client import *;"
+        "asyncio.run(hear(LiteLLMModel('openai/mock', api_base=sys.argv[1])))"
+    )
+    path = os.pathsep.join([str(tmp_path), str(Path(__file__).parents[3])])
+    ended = subprocess.run(
+        [sys.executable, "-c", code, provider.url],
+        env={**os.environ, "PYTHONPATH": path},
+        capture_output=True,
+    )
+    assert b"ModelError: Cannot load litellm: ImportError: a part is missing." in ended.stderr

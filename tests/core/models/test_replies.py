@@ -5,7 +5,7 @@ import json
 import pytest
 
 from greenroom.core.events import Usage
-from greenroom.core.models.catalogue import model_info
+from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import Message, ModelRequest
 from greenroom.core.models.resolve import resolve_model
@@ -67,7 +67,7 @@ async def test_usage_is_estimated_where_the_server_gives_none(provider):
 @pytest.mark.parametrize("wire", ["openai", "anthropic", "gemini"])
 async def test_cost_follows_the_table_and_cached_tokens_are_cheaper(provider, wire):
     provider.add(Reply("a", input_tokens=10_000), Reply("a", input_tokens=10_000, cached_tokens=9000))
-    model, info = model_for(provider, wire), model_info(MODELS[wire])
+    model, info = model_for(provider, wire), search_models(MODELS[wire])[0]
     cold, cached = (await hear(model)).completion, (await hear(model)).completion
     assert cold.usage.cost == pytest.approx((10_000 * info.input_price + 10 * info.output_price) / 1e6)
     assert (cached.usage.input_tokens, cached.usage.cached_tokens) == (10_000, 9000)

@@ -3,7 +3,7 @@
 import os
 import stat
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from greenroom.core.approval import FileChange
 from greenroom.core.session.vault import Vault
@@ -26,12 +26,15 @@ class Records:
         """By digest, the compressed data of each version that a change names."""
         self.folders = vault.table("files.folders")
         """The folders that the session made. Undo removes them once they are empty."""
+        self.replaced = vault.table("files.replaced")
+        """Paths that came to name another file. Undo must not write through that file's hard links."""
 
     def keep(self, packed: Mapping[str, bytes]) -> None:
         self.contents.update({key: data for key, data in packed.items() if key not in self.contents})
 
-    def note_folders(self, folders: list[str]) -> None:
+    def note(self, folders: Iterable[str], replaced: Iterable[str]) -> None:
         self.folders.update(dict.fromkeys(folders, b""))
+        self.replaced.update(dict.fromkeys(replaced, b""))
 
 
 def pack(*versions: Version | None) -> dict[str, bytes]:

@@ -34,6 +34,8 @@ class Staged(msgspec.Struct, omit_defaults=True):
     """Whether the model knows the staged content. For a deletion, whether it knew what is deleted."""
     moved_from: str = ""
     warning: str = ""
+    anew: bool = False
+    """Whether the path was deleted or empty in between, so that this is another file than the one on disk."""
 
 
 class File(NamedTuple):
@@ -126,8 +128,9 @@ class Changeset:
                 self._folders.update(dict.fromkeys(parents(path), b""))
         else:
             self._after.pop(path, None)
+        anew = file.now is None or bool(file.staged and file.staged.anew)
         modes = before.mode if before else 0, after.mode if after else 0
-        self._put(path, Staged(*modes, seen, moved_from, warning))
+        self._put(path, Staged(*modes, seen, moved_from, warning, anew))
 
     # The transaction that the engine has.
 
@@ -178,7 +181,8 @@ class Changeset:
         }
         files = [file for file in everything if file.path in chosen]
         sources = {file.path: source.path for file, source in _moves(files) if file.now == source.original}
-        plan = [Write(file.path, file.original, file.now, sources.get(file.path, "")) for file in files]
+        anew = {file.path for file in files if file.staged and file.staged.anew}
+        plan = [Write(f.path, f.original, f.now, sources.get(f.path, ""), f.path in anew) for f in files]
         read = self._read_secrets(everything)
 
         def work() -> tuple[Written, list[FileChange], dict[str, bytes]]:
@@ -190,7 +194,7 @@ class Changeset:
         written = set(result.paths)
         if written:
             self._records.keep(packed)
-            self._records.note_folders(result.folders)
+            self._records.note(result.folders, anew & written if keep else ())
         for file in files:
             if file.path in written:
                 if file.now and file.staged and file.staged.seen:

@@ -5,21 +5,23 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from functools import cached_property
 from typing import Literal
 
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.content import MARKS, SNIFFED, decode, plain_lines
-from greenroom.core.workspace.files.disk import MIB, OpenFolder, Signature, Version
+from greenroom.core.workspace.files.disk import MIB, Signature, Version
 from greenroom.core.workspace.files.index import Listing
-from greenroom.core.workspace.files.matcher import sieve_for_any
+from greenroom.core.workspace.files.matcher import Sieve, sieve, sieve_for_any
+from greenroom.core.workspace.files.paths import native
 from greenroom.core.workspace.files.scan import Folder
 from greenroom.core.workspace.files.work import Stopped
 from greenroom.core.workspace.secrets import Secrets, is_secret_file
 
 LARGEST_SEARCHED = 5 * MIB
 _CACHED_BYTES = 256 * MIB
-_READ_UNSEEN = 64 * 1024
+_READ_UNSEEN = 256 * 1024
+_RETURN = ord("\r")
 
 Skipped = Literal["binary", "large", "secret", "unreadable", "link"]
 Text = bytes | Skipped
@@ -49,25 +51,26 @@ class Corpus:
         self._learn_secrets()
         cache = self._cache
         for folder in listing.folders.values():
-            with ExitStack() as stack:
-                descriptor = None
+            descriptor = None
+            try:
                 for path in filter(wanted, folder.files) if wanted else folder.files:
                     entry = cache.get(path)
                     if entry and entry[0] is folder:
-                        yield path, entry[2]
+                        text = entry[2]
                     elif stop.is_set():
                         raise Stopped
                     elif staged := overlay.get(path):
-                        yield path, self.text_of(path, staged)
+                        text = self.text_of(path, staged)
                     else:
                         try:
-                            descriptor = descriptor or stack.enter_context(
-                                OpenFolder(self._root, folder.path)
-                            )
+                            descriptor = descriptor or self._reopen(folder)
                             text = self._load(cache, folder, descriptor, path)
                         except OSError as error:
                             text = "link" if error.errno == errno.ELOOP else "unreadable"
-                        yield path, text
+                    yield path, text
+            finally:
+                if descriptor:
+                    os.close(descriptor)
 
     def text_of(self, path: str, version: Version) -> Text:
         self._learn_secrets()
@@ -76,9 +79,17 @@ class Corpus:
         return "large" if len(version.data) > LARGEST_SEARCHED else self._prepared(version.data)
 
     def _learn_secrets(self) -> None:
-        if (values := tuple(self._secrets._current().masks)) != self._values:
+        if (values := self._secrets.values()) != self._values:
             self._holds_secret, self._values = sieve_for_any(values), values
             self.release()
+
+    def _reopen(self, folder: Folder) -> int:
+        """Being the very folder that was listed is as safe as a walk from the root, and quicker."""
+        descriptor = os.open(os.path.join(self._root, native(folder.path)), os.O_RDONLY | os.O_DIRECTORY)
+        if disk.inode(descriptor) != folder.inode:
+            os.close(descriptor)
+            raise FileNotFoundError(folder.path)
+        return descriptor
 
     def _load(self, cache: _Cache, folder: Folder, above: int, path: str) -> Text:
         name, old = disk.leaf(path), cache.get(path)
@@ -111,14 +122,13 @@ class Corpus:
         return self._prepared(disk.read_all(descriptor, status.st_size))
 
     def _prepared(self, data: bytes) -> Text:
-        if not data.isascii() or b"\r" in data:
-            if (content := decode(data)) is None:
-                return "binary"
-            if content.mark or content.strays or b"\r" in data:
-                return self._masked(content.text)
-        elif data.find(0, 0, SNIFFED) >= 0:
-            return "binary"
-        return self._masked(data.decode()) if self._holds_secret(data) else data
+        """Most files need no work, and telling so is far quicker than decoding them."""
+        plain = data.isascii() or (self._is_utf8(data) and not data.startswith(MARKS))
+        if plain and _RETURN not in data and data.find(0, 0, SNIFFED) < 0 and not self._holds_secret(data):
+            return data
+        content = decode(data)
+        return plain_lines(self._secrets.mask(content.text)).encode() if content else "binary"
 
-    def _masked(self, text: str) -> bytes:
-        return plain_lines(self._secrets.mask(text)).encode()
+    @cached_property
+    def _is_utf8(self) -> Sieve:
+        return sieve("") or bytes.isascii

@@ -55,6 +55,11 @@ def signature(status: os.stat_result) -> Signature:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def inode(descriptor: int) -> tuple[int, int]:
+    status = os.fstat(descriptor)
+    return status.st_dev, status.st_ino
+
+
 def settled(status: os.stat_result) -> bool:
     """Whether another write must change the signature. One in the same tick of the clock need not."""
     tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000

@@ -49,8 +49,7 @@ class Effects:
     irreversible: list[str] = field(default_factory=list)
     contents: dict[str, bytes] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    relinked: list[FileChange] = field(default_factory=list)
-    """Files that were replaced by a hard link to another."""
+    replaced: list[str] = field(default_factory=list)
 
 
 def effects_since(root: str, baseline: Baseline, moment: Moment, at: int, secrets: Secrets) -> Effects:
@@ -100,8 +99,8 @@ def effects_since(root: str, baseline: Baseline, moment: Moment, at: int, secret
         )
         room -= len(change.diff)
         effects.files.append(change)
-        if before and after and old.identity.partition(":")[0] != new.identity.partition(":")[0]:
-            effects.relinked.append(change)
+        if after and old.identity.partition(":")[0] != new.identity.partition(":")[0]:
+            effects.replaced.append(path)
     for why, paths in lost.items():
         if paths := [path for path in paths if os.path.basename(path) not in _CACHES]:
             more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""

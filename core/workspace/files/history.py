@@ -39,7 +39,6 @@ class History:
         self._root, self._index, self._secrets, self._baseline = paths.root, index, secrets, baseline
         self._records = Records(vault)
         self._marks = vault.table("files.marks")
-        self._relinked = vault.table("files.relinked")
         self._late: asyncio.Future[Mark] | None = None
 
     def warm(self) -> None:
@@ -61,8 +60,7 @@ class History:
         effects = await to_the_end(lambda: self._effects(mark))
         del self._marks["before"]
         self._records.keep(effects.contents)
-        self._records.note_folders(effects.folders)
-        self._relinked.update({change.path: b"" for change in effects.relinked})
+        self._records.note(effects.folders, effects.replaced)
         if effects.files or effects.irreversible:
             return FilesChanged(call_id, tuple(effects.files), tuple(effects.irreversible))
         return None
@@ -81,7 +79,7 @@ class History:
             packed = {digest: self._records.contents[digest] for digest in map(digest_in, names)}
         except KeyError:
             raise SessionError("This session no longer holds the earlier versions of its files.") from None
-        relinked, made = set(self._relinked), set(self._records.folders)
+        replaced, made = set(self._records.replaced), set(self._records.folders)
 
         def work() -> tuple[ChangesApplied, list[str]]:
             plan = []
@@ -90,7 +88,7 @@ class History:
                 # Going back over an edit of the user's own would lose it, so only the target itself will do.
                 expected = target if path in interrupted else unpack(last[path], packed)
                 if expected != target or path in interrupted:
-                    plan.append(Write(path, expected, target, detach=path in relinked))
+                    plan.append(Write(path, expected, target, detach=path in replaced))
             written = write_all(self._root, plan, dry_run=dry_run)
             if written.conflicts:
                 shown = [
@@ -108,7 +106,7 @@ class History:
 
         result, folders = await to_the_end(work)
         if not dry_run and not result.conflicts:
-            self._records.note_folders(folders)
+            self._records.note(folders, ())
             for path in list(self._records.reads):
                 del self._records.reads[path]
         return result

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 _SECONDS_A_FILE = 2.0
 _WIDEST = 400
+_BLOCK = 2048
 _ESCAPE = r"\\[wWdDsSt]|\\[^\w<>\s\x80-\U0010ffff]"
 _COMMON_SYNTAX = re.compile(
     rf"(?:\(\?i\))?(?:{_ESCAPE}|\\b|\(\?:|\((?![?*])|\{{\d+(?:,\d*)?\}}"
@@ -17,13 +18,14 @@ _COMMON_SYNTAX = re.compile(
     re.DOTALL,
 )
 """What means the same to both engines."""
+_SLOW_ASSERTION = re.compile(r"(?:\\b|\^)(?![*+?{])|(\\.|\[(?:\\.|[^\]])*\])")
 _SEES_OTHER_LINES = re.compile(r"\[\^|\\[ADWZzGK]|\(\?(?![:P]|i\))|[*+?}]\+")
 
 Sieve = Callable[[bytes], bool]
 
 
 def sieve(pattern: str) -> Sieve | None:
-    """A test of whether UTF-8 text holds a match, if the pattern suits the fast engine."""
+    """A test for valid UTF-8 that holds a match, if the pattern suits the fast engine."""
     from pydantic_core import SchemaError, SchemaValidator, core_schema
 
     try:
@@ -54,48 +56,54 @@ class Matcher:
                 f"The pattern is not a regular expression: {error}. Pass plain text through re.escape."
             ) from None
         self._by_line = bool(_SEES_OTHER_LINES.search(pattern))
+        # `^` and `\b` slow the fast engine down many times, and a sieve may let too much through.
+        loose = _SLOW_ASSERTION.sub(lambda token: token[1] or "", pattern)
         flags = "(?mi)" if case_insensitive else "(?m)"
-        quick = sieve(flags + pattern) if _COMMON_SYNTAX.fullmatch(pattern) else None
+        quick = sieve(flags + loose) if _COMMON_SYNTAX.fullmatch(pattern) else None
         self.may_match: Sieve = quick or (lambda _: True)
 
-    def lines(self, path: str, text: str) -> Iterator[tuple[int, str]]:
+    def lines(self, path: str, data: bytes) -> Iterator[tuple[int, str]]:
         """The number and the text of each line that matches."""
-        deadline = time.monotonic() + _SECONDS_A_FILE * (1 + len(text) / 1e6)
-
-        def search(subject: str, start: int) -> tuple[int, int] | None:
-            left = max(deadline - time.monotonic(), 1e-6)
-            found = self._search(subject, start, concurrent=True, timeout=left)
-            return found.span() if found else None
-
-        number, counted, position = 1, 0, 0
+        deadline = time.monotonic() + _SECONDS_A_FILE * (1 + len(data) / 1e6)
+        number, counted, start = 1, 0, 0
         try:
-            while position < len(text):
-                span = (position, len(text) + 1) if self._by_line else search(text, position)
-                if span is None or (span[0] == len(text) and text.endswith("\n")):
-                    return
-                start = text.rfind("\n", 0, span[0]) + 1
-                end = text.find("\n", span[0])
-                end = len(text) if end < 0 else end
-                position = end + 1
-                if span[1] > end:
-                    if (span := search(text[start:end], 0)) is None:
-                        continue
-                    span = start + span[0], start + span[1]
-                number, counted = number + text.count("\n", counted, start), start
-                yield number, _window(text, start, end, span[0])
+            while start < len(data):
+                end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
+                if self.may_match(block := data[start:end]):
+                    number, counted = number + data.count(b"\n", counted, start), start
+                    yield from self._in_block(block.decode(), number, deadline)
+                start = end
         except TimeoutError:
             raise TimeoutError(
                 f"The pattern took too long on {path}. Simplify it: avoid a repeat inside a repeat, as in "
                 "(a+)+, and a leading .* or several of them."
             ) from None
 
+    def _in_block(self, text: str, number: int, deadline: float) -> Iterator[tuple[int, str]]:
+        def search(subject: str, start: int = 0) -> int | None:
+            left = max(deadline - time.monotonic(), 1e-6)
+            found = self._search(subject, start, concurrent=True, timeout=left)
+            return found.start() if found else None
 
-def _window(text: str, start: int, end: int, match: int) -> str:
-    if end - start <= _WIDEST:
-        return text[start:end]
-    first = max(start, min(match - _WIDEST // 4, end - _WIDEST))
-    last = first + _WIDEST
-    return f"{_cut(first - start)}{text[first:last]}{_cut(end - last)}"
+        position = 0
+        while position < len(text):
+            # One search of the block skips to the next line that is worth a search of its own.
+            at = position if self._by_line else search(text, position)
+            if at is None or (start := text.rfind("\n", 0, at) + 1) == len(text):
+                return
+            number += text.count("\n", position, start)
+            end = text.find("\n", at)
+            line = text[start:end] if end >= 0 else text[start:]
+            if (at := search(line)) is not None:
+                yield number, _window(line, at)
+            number, position = number + 1, start + len(line) + 1
+
+
+def _window(line: str, match: int) -> str:
+    if len(line) <= _WIDEST:
+        return line
+    first = max(0, min(match - _WIDEST // 4, len(line) - _WIDEST))
+    return f"{_cut(first)}{line[first : first + _WIDEST]}{_cut(len(line) - first - _WIDEST)}"
 
 
 def _cut(count: int) -> str:

@@ -62,6 +62,7 @@ class Paths:
             for path in policy.hidden_paths()
             for spelling in (str(path), os.path.realpath(path))
         )
+        self._above_hidden = {parent(hidden[:-1]) for hidden in self._hidden}
 
     def absolute(self, path: str) -> str:
         return os.path.join(self.root, native(path)) if path else self.root
@@ -76,8 +77,7 @@ class Paths:
 
     def near_hidden(self, absolute: str) -> bool:
         """Whether an entry of this folder could be hidden."""
-        prefix = absolute.lower().rstrip("/") + "/"
-        return any(hidden.startswith(prefix) for hidden in self._hidden)
+        return absolute.lower().rstrip("/") in self._above_hidden or self.is_hidden(absolute)
 
     def resolve(
         self, given: str, *, write: bool = False, follow: bool = True, link: ReadLink = link_on_disk

@@ -56,6 +56,7 @@ class Folder:
     """The names that ignore rules match."""
     tracked: tuple[str, ...] = ()
     """Those of them that count all the same."""
+    inode: tuple[int, int] | None = None
     is_environment: bool = False
     watched: bool = False
     stamp: object = None
@@ -92,7 +93,7 @@ class Scanner:
         """A folder that was `asked` for by name is listed even if it is a virtual environment."""
         absolute = self._paths.absolute(path)
         prefix = absolute.rstrip("/") + "/"
-        kinds, rules = self._read(path)
+        kinds, rules, inode = self._read(path)
         for name, change in (staged or {}).items():
             if change is False:
                 kinds.pop(name, None)
@@ -104,7 +105,7 @@ class Scanner:
             return Folder(path, inherited, inherited, is_environment=True)
         scope = self._top(absolute) if kinds.pop(".git", None) is not None else inherited
         scope = _with_rules(scope, prefix, rules)
-        if self._paths.near_hidden(absolute) or self._paths.is_hidden(absolute):
+        if self._paths.near_hidden(absolute):
             kinds = {name: kind for name, kind in kinds.items() if not self._paths.is_hidden(prefix + name)}
         skipped = {name for name in _ALWAYS_SKIPPED if kinds.get(name)}
         matched = tuple(
@@ -130,6 +131,7 @@ class Scanner:
             left_out=tuple(join(path, printable(name)) for name in skipped),
             matched=matched,
             tracked=tracked,
+            inode=inode,
         )
 
     def stamp(self, path: str) -> object:
@@ -142,10 +144,12 @@ class Scanner:
                 found.append(disk.signature(status) if disk.settled(status) else object())
         return found
 
-    def _read(self, path: str) -> tuple[dict[str, bool], bytes]:
-        """Whether each entry is a folder, and the ignore file. A folder that cannot be read is empty."""
+    def _read(self, path: str) -> tuple[dict[str, bool], bytes, tuple[int, int] | None]:
+        """Whether each entry is a folder, the ignore file and the inode. What cannot be read is empty."""
         kinds: dict[str, bool] = {}
+        inode = None
         with suppress(OSError, disk.TooLarge), OpenFolder(self._paths.root, path) as folder:
+            inode = disk.inode(folder)
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
@@ -154,8 +158,8 @@ class Scanner:
                         kinds[entry.name] = False
             if ".gitignore" in kinds:
                 rules = disk.load_from(folder, ".gitignore", disk.MIB)
-                return kinds, b"" if rules.is_link else rules.data
-        return kinds, b""
+                return kinds, b"" if rules.is_link else rules.data, inode
+        return kinds, b"", inode
 
     def _top(self, absolute: str) -> Scope:
         repository = self.repositories.setdefault(absolute, Repository(absolute))

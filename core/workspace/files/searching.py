@@ -71,7 +71,7 @@ class Searching:
                 elif may_match(text):
                     if stop.is_set():
                         raise Stopped
-                    lines = islice(matcher.lines(file, text.decode()), MOST_MATCHES + 1 - len(found))
+                    lines = islice(matcher.lines(file, text), MOST_MATCHES + 1 - len(found))
                     found += [{"path": file, "line": number, "text": line} for number, line in lines]
                     if len(found) > MOST_MATCHES:
                         break

@@ -92,7 +92,7 @@ class Watcher:
                 self._dirty.add(path)
                 if mask & (flags.MOVED_FROM | flags.MOVED_TO):
                     moved.add(path + "/")
-            elif mask & flags.CREATE and not self._lost:
+            elif mask & (flags.CREATE | flags.MOVED_TO) and not self._lost:
                 # A write through a new hard link changes a file in some other folder, without an event there.
                 with suppress(OSError):
                     self._lost = os.lstat(self._paths.absolute(path)).st_nlink > 1

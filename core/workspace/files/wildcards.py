@@ -30,10 +30,15 @@ def translate(pattern: str, *, lenient: bool = False) -> str:
 
     With `lenient`, brackets also match themselves, since web frameworks name folders `[slug]`.
     """
-    segments = re.sub(r"(?<![^/])(\*\*+/)+", "**/", pattern).split("/")
+    segments: list[list[str]] = [[]]
+    for token in _TOKEN.findall(re.sub(r"(?<![^/])(\*\*+/)+", "**/", pattern)):
+        if token in ("/", "\\/"):
+            segments.append([])
+        else:
+            segments[-1].append(token)
     parts = []
     for left, segment in enumerate(segments, 1 - len(segments)):
-        if len(segment) > 1 and not segment.strip("*"):
+        if len(segment) == 1 and segment[0].startswith("**"):
             parts.append("(?:.*/)?" if left else ".+")
         else:
             parts.append(_segment(segment, lenient) + "/" * bool(left))
@@ -44,9 +49,9 @@ def is_literal(pattern: str) -> bool:
     return not any(special in pattern for special in "*?[\\")
 
 
-def _segment(segment: str, lenient: bool) -> str:
+def _segment(segment: list[str], lenient: bool) -> str:
     runs = [""]
-    for token in _TOKEN.findall(segment):
+    for token in segment:
         if token[0] == "*":
             runs.append("")
         elif token == "?":

@@ -143,6 +143,15 @@ async def test_two_names_of_one_file_cannot_differ(desk):
     assert desk.data("a") == b"1 2"
 
 
+async def test_a_file_put_in_place_of_a_hard_link_leaves_its_twin(desk):
+    desk.put({"a": "1"})
+    desk.sh("ln a twin")
+    await desk.delete_file("a")
+    await desk.write_file("a", "2")
+    await desk.apply()
+    assert (desk.data("a"), desk.data("twin")) == (b"2", b"1")
+
+
 async def stage_a_bit_of_everything(desk):
     desk.put({"edited": "old", "shared": "old " * 3000, "gone": "old", "source": "old", "was-file": "old"})
     desk.sh("ln shared twin")

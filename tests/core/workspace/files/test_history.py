@@ -35,6 +35,7 @@ def project(desk):
         "rm a; mkdir a; echo x > a/f",
         "rm -r d; echo x > d",
         "ln -f a d/b",
+        "ln -f a d/b; echo more >> d/b",
         "cp -p a was; echo ONE > a; touch -r was a; rm was",
     ],
 )

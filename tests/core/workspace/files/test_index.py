@@ -1,8 +1,9 @@
 import os
+import re
 import threading
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from greenroom.core.workspace.files import index, scan
@@ -16,7 +17,7 @@ def listed_by_git(desk):
 
 _name = st.sampled_from(["a", "b", "ab", "a.c", ".h", "a b", "[a]", "{a,b}", "#a", "!a", "a-", "a*"])
 _piece = st.sampled_from(
-    [*"ab*?/. #!", "**", "/**/", ".c", "[ab]", "[!a]", "[a", "{a,b}", "\\", "[[:alpha:]]", "[+-9]"]
+    [*"ab*?/. #!", "**", "/**/", ".c", "[ab]", "[!a]", "[a", "{a,b}", "\\", "[[:alpha:]]", "[+-9]", "[a/]"]
 )
 _line = st.tuples(
     st.sampled_from(["", "", "!", "/"]), st.lists(_piece | _name, min_size=1, max_size=3).map("".join)
@@ -35,6 +36,8 @@ def test_the_index_agrees_with_git(desk, freshness):
     @settings(max_examples=80)
     @given(_rules, _rules, _rules, st.lists(st.sampled_from(_FILES), max_size=2))
     def check(top, inner, exclude, tracked):
+        # Versions of git differ on stars that follow a name, and none follows its own manual in `**\\/`.
+        assume(not re.search(r"[^/!\n]\*\*|\*\\/", f"{top}\n{inner}\n{exclude}"))
         desk.put({".gitignore": top, "a/.gitignore": inner, ".git/info/exclude": exclude})
         desk.sh("rm -f .git/index; git --literal-pathspecs add -f -- " + " ".join(f"'{p}'" for p in tracked))
         expected = listed_by_git(desk)

@@ -121,4 +121,7 @@ def test_the_fast_paths_find_what_a_search_of_each_line_does(pattern, text, fold
         assume(False)
     expected = [(number, line) for number, line in enumerate(text.splitlines(), 1) if plain.search(line)]
     fast = matcher.Matcher(pattern, fold)
-    assert (list(fast.lines("f", text)) if fast.may_match(text.encode()) else []) == expected
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matcher, "_BLOCK", 5)
+        assert list(fast.lines("f", text.encode())) == expected
+    assert fast.may_match(text.encode()) or not expected

@@ -41,6 +41,15 @@ class Usage(Struct, frozen=True):
     cost: float | None = None
     """In US dollars, or None where the price is unknown."""
 
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            sum(costs) if costs else None,
+        )
+
 
 class Failure(Struct, frozen=True):
     """An exception as a script sees it."""
@@ -245,6 +254,8 @@ class ChangesApplied(Event, frozen=True):
     files: tuple[FileChange, ...]
     conflicts: tuple[str, ...] = ()
     """Files that changed on disk after they were read, and so were not written."""
+    error: str = ""
+    """Why the files could not be written, if the system refused."""
 
 
 class ChangesDiscarded(Event, frozen=True):

@@ -40,6 +40,11 @@ class Table(MutableMapping[str, bytes]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def settle(self, key: str, value: bytes | None) -> None:
+        """Leave a key to the backing, unless a tool's thread has written it again meanwhile."""
+        if key in self.unsaved and self.unsaved[key] is value:
+            del self.unsaved[key]
+
 
 class Vault:
     """Writes reach the disk in one transaction with the engine's next step in the log, such as a call's

@@ -74,6 +74,8 @@ class Toolbox:
     mask: Callable[[str], str] | None = None
     """Hides secrets. It is applied to what every tool of the run returns."""
     labels: Mapping[str, str] = field(default_factory=dict)
+    release: Callable[[], None] | None = None
+    """Called when the run ends or suspends."""
 
 
 class Toolset(Protocol):

@@ -1,0 +1,201 @@
+"""One session's SQLite file: its events, and the rows of its vault."""
+
+import functools
+import operator
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from greenroom.core import events
+from greenroom.core.errors import SessionError
+from greenroom.core.events import Entry, Event
+
+FORMAT_VERSION = 1
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    type TEXT NOT NULL,
+    hidden_by INTEGER NOT NULL DEFAULT 0,
+    body TEXT NOT NULL
+);
+CREATE INDEX events_by_type ON events (type, hidden_by, seq);
+CREATE TABLE vault (name TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (name, key));
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_SQLITE_FULL_OR_IO = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+VaultWrite = tuple[str, str, bytes | None]
+
+
+@functools.cache
+def _decoder() -> "msgspec.json.Decoder[Event]":
+    kinds = [kind for kind in Event.__subclasses__() if kind.__module__ == events.__name__]
+    return msgspec.json.Decoder(functools.reduce(operator.or_, kinds))
+
+
+class Log:
+    """Any thread may use it. Every failure is a `SessionError` that names the file."""
+
+    def __init__(self, path: Path | None = None, mode: Literal["create", "write", "read"] = "create") -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        with self._guard():
+            if path and mode != "create":
+                self._check_version(path)
+            self._db = _connect(path, {"create": "rwc", "write": "rw", "read": "ro"}[mode])
+            if mode != "read":
+                self._db.executescript(
+                    "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
+                )
+            if mode == "create":
+                self._db.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+
+    def append(
+        self, new: Sequence[Event], writes: Iterable[VaultWrite] = (), *, sync: bool = False
+    ) -> list[Entry]:
+        """Store events and vault rows in one transaction. `sync` makes it outlast a power cut too."""
+        with self._guard():
+            if sync:
+                self._db.execute("PRAGMA synchronous = FULL")
+            try:
+                with self._db:
+                    self._db.execute("BEGIN")
+                    for name, key, value in writes:
+                        if value is None:
+                            self._db.execute("DELETE FROM vault WHERE name = ? AND key = ?", (name, key))
+                        else:
+                            self._db.execute("REPLACE INTO vault VALUES (?, ?, ?)", (name, key, value))
+                    return [self._insert(event) for event in new]
+            finally:
+                if sync:
+                    self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def entries(
+        self, kinds: Sequence[type[Event]], after: int, before: int | None, last: int | None
+    ) -> list[Entry]:
+        tags = [kind.__struct_config__.tag for kind in kinds]
+        source = f"events INDEXED BY events_by_type WHERE type IN ({','.join('?' * len(tags))}) AND"
+        query = (
+            f"SELECT seq, at, body FROM {source if tags else 'events WHERE'} hidden_by = 0"
+            " AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+        )
+        with self._guard():
+            rows = self._rows(query, *tags, after, before or 1 << 62, -1 if last is None else last)
+            decode = _decoder().decode
+            return [Entry(seq, at, decode(body)) for seq, at, body in reversed(rows)]
+
+    def count(self, kind: type[Event]) -> int:
+        query = "SELECT count(*) FROM events WHERE type = ? AND hidden_by = 0"
+        return int(self._rows(query, kind.__struct_config__.tag)[0][0])
+
+    def is_empty(self) -> bool:
+        return not self._rows("SELECT 1 FROM events LIMIT 1")
+
+    def value(self, table: str, key: str) -> bytes | None:
+        rows = self._rows("SELECT value FROM vault WHERE name = ? AND key = ?", table, key)
+        return rows[0][0] if rows else None
+
+    def keys(self, table: str) -> list[str]:
+        return [key for (key,) in self._rows("SELECT key FROM vault WHERE name = ?", table)]
+
+    def salvage(self, source: Path) -> bool:
+        """Copy another log into this empty one, as far as it can be read. Says whether that was all of it."""
+        whole = True
+        with self._guard(source), closing(_connect(source, "ro")) as other, self._db:
+            other.execute("PRAGMA writable_schema = ON")  # Makes SQLite read a file that was cut short.
+            _refuse_newer(other, source)
+            self._db.execute("BEGIN")
+            for table, marks in (("events", "?,?,?,?,?"), ("vault", "?,?,?")):
+                try:
+                    for row in other.execute(f"SELECT * FROM {table}"):
+                        if table == "events":
+                            _decoder().decode(row[-1])
+                        self._db.execute(f"INSERT INTO {table} VALUES ({marks})", row)
+                except (sqlite3.DatabaseError, msgspec.DecodeError, TypeError) as error:
+                    if _code(error) in _SQLITE_FULL_OR_IO:
+                        raise
+                    whole = False
+        return whole
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def _insert(self, event: Event) -> Entry:
+        at = time.time()
+        row = (at, event.type, msgspec.json.encode(event).decode())
+        seq = self._db.execute("INSERT INTO events (at, type, body) VALUES (?, ?, ?)", row).lastrowid or 0
+        if isinstance(event, events.Rewound):
+            self._rewind(seq, event)
+        return Entry(seq, at, event)
+
+    def _rewind(self, seq: int, event: events.Rewound) -> None:
+        if event.redo:
+            (undo,) = self._db.execute("SELECT hidden_by FROM events WHERE seq = ?", (event.to,)).fetchone()
+            self._db.execute(
+                "UPDATE events SET hidden_by = 0 WHERE seq >= ? AND hidden_by = ?", (event.to, undo)
+            )
+            self._db.execute("UPDATE events SET hidden_by = ? WHERE seq = ?", (seq, undo))
+        else:
+            hide = "UPDATE events SET hidden_by = ?1 WHERE seq >= ?2 AND seq < ?1 AND hidden_by = 0"
+            self._db.execute(hide, (seq, event.to))
+
+    def _rows(self, query: str, *parameters: Any) -> list[Any]:
+        with self._guard():
+            return self._db.execute(query, parameters).fetchall()
+
+    @staticmethod
+    def _check_version(path: Path) -> None:
+        # A connection that may write would checkpoint the file on closing, and a newer store stays untouched.
+        with closing(_connect(path, "ro")) as db:
+            _refuse_newer(db, path)
+
+    @contextmanager
+    def _guard(self, path: Path | None = None) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            raise SessionError(_explain(error, path or self._path)) from error
+
+
+def _connect(path: Path | None, mode: str) -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?mode={mode}" if path else ":memory:"
+    return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+
+
+def _refuse_newer(db: sqlite3.Connection, path: Path) -> None:
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise SessionError(
+            f"{path} was written by a newer Greenroom (format {version}; this one reads {FORMAT_VERSION}). "
+            "It was left untouched. Upgrade Greenroom to open it."
+        )
+    if version < 1:
+        raise SessionError(f"{path} is damaged: it holds no session.")
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _explain(error: Exception, path: Path | None) -> str:
+    if _code(error) in _SQLITE_FULL_OR_IO:
+        return (
+            f"Cannot write {path}: {error}. Free some space on that disk and carry on with --continue; "
+            "everything before this step is kept."
+        )
+    if path and (_code(error) in _SQLITE_DAMAGE or isinstance(error, msgspec.DecodeError)):
+        return f"{path} is damaged: {error}. `greenroom sessions fork {path.stem}` copies what can be read."
+    return f"Cannot use the session in {path or 'memory'}: {error}"

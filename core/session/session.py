@@ -1,0 +1,231 @@
+"""A conversation: its log, its subscribers, and what can be derived from the two."""
+
+import asyncio
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from greenroom.core.approval import Pending
+from greenroom.core.errors import SessionError
+from greenroom.core.events import (
+    CallProgress,
+    Entry,
+    Event,
+    FinalResult,
+    ReplyChunk,
+    Rewound,
+    RunStarted,
+    RunStopped,
+    Usage,
+    UserMessage,
+)
+from greenroom.core.session.log import Log
+from greenroom.core.session.vault import Vault
+from greenroom.core.values import to_json
+
+E = TypeVar("E", bound=Event)
+T = TypeVar("T")
+
+_MERGE_SECONDS = 0.025
+_NAME_LENGTH = 72
+
+
+class Slot(Generic[T]):
+    """One typed value in a session's vault, saved with the next step in the log."""
+
+    def __init__(self, key: str, kind: Any) -> None:
+        self.key = key
+        self._kind = kind
+
+    def get(self, session: "Session") -> T | None:
+        stored = session.vault.table("session").get(self.key)
+        try:
+            return None if stored is None else msgspec.json.decode(stored, type=self._kind)  # type: ignore[no-any-return]
+        except msgspec.DecodeError as error:
+            raise SessionError(f"The session {session.id} is damaged: its {self.key}: {error}") from error
+
+    def set(self, session: "Session", value: T | None) -> None:
+        if value is None:
+            del session.vault.table("session")[self.key]
+        else:
+            session.vault.table("session")[self.key] = msgspec.json.encode(value)
+
+
+PENDING: Slot[Pending] = Slot("pending", Pending)
+NAME: Slot[str] = Slot("name", str)
+FORKED: Slot[bool] = Slot("forked", bool)
+"""Set on a fork until an agent has cleared what belonged to the original."""
+_USAGE: Slot[Usage] = Slot("usage", Usage)
+_STATE: Slot[dict[str, Any]] = Slot("state", dict[str, Any])
+
+
+class Session:
+    """`Session()` lives in memory. A `SessionStore` makes the ones that outlive the process."""
+
+    def __init__(
+        self,
+        *,
+        state: dict[str, Any] | None = None,
+        id: str | None = None,
+        log: Log | None = None,
+        folder: Path | None = None,
+        on_close: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.id = id or secrets.token_hex(4)
+        self.log = log or Log()
+        self.vault = Vault(self.log, folder)
+        self._saved_state = _STATE.get(self) or {}
+        self.state: dict[str, Any] = to_json(self._saved_state | (state or {}))
+        """Shared by instructions, tools and hooks, and saved with each step. Its values must be JSON."""
+        self._on_close = on_close
+        self._closed = False
+        self._busy = False
+        self._subscribers: list[Callable[[Entry], None]] = []
+        self._chunks: list[tuple[ReplyChunk | CallProgress, list[str]]] = []
+        self._steering: deque[str] = deque()
+
+    # Reading.
+
+    def entries(
+        self, *kinds: type[Event], after: int = 0, before: int | None = None, last: int | None = None
+    ) -> list[Entry]:
+        """The entries of these kinds, or of all, that are not rewound, oldest first."""
+        return self.log.entries(kinds, after, before, last)
+
+    def latest(self, *kinds: type[E]) -> E | None:
+        found: list[Any] = self.entries(*kinds, last=1)
+        return found[0].event if found else None
+
+    def subscribe(self, callback: Callable[[Entry], None]) -> Callable[[], None]:
+        """Call back with each entry once it is logged. Returns the way to stop."""
+        self._subscribers.append(callback)
+        return lambda: self._subscribers.remove(callback)
+
+    @property
+    def pending(self) -> Pending | None:
+        """The approval or the long-running call that the session waits for."""
+        return PENDING.get(self)
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the last run has no recorded end, as after a crash."""
+        return isinstance(self.latest(RunStarted, FinalResult, RunStopped, Rewound), RunStarted)
+
+    @property
+    def usage(self) -> Usage:
+        """Tokens and cost so far, rewound turns included."""
+        return _USAGE.get(self) or Usage()
+
+    @property
+    def name(self) -> str:
+        """The name it was given, or else the start of its latest message."""
+        name = NAME.get(self)
+        if name is None and (message := self.latest(UserMessage)):
+            name = " ".join(message.text[: 4 * _NAME_LENGTH].split())[:_NAME_LENGTH]
+        return name or ""
+
+    @property
+    def artifacts(self) -> MutableMapping[str, bytes]:
+        return self.vault.table("artifacts")
+
+    # Writing.
+
+    def rename(self, name: str) -> None:
+        NAME.set(self, to_json(name) or None)
+        self.save(NAME)
+
+    def save(self, slot: Slot[Any]) -> None:
+        """Store one slot now, apart from the engine's steps."""
+        self.log.append((), [("session", slot.key, self.vault.table("session").get(slot.key))])
+
+    def record(self, *events: Event, sync: bool = False) -> list[Entry]:
+        """Log a step of the engine, in one transaction with all that was written to the vault."""
+        if self.state != self._saved_state:
+            self._saved_state = to_json(self.state)
+            _STATE.set(self, self._saved_state)
+        tables = list(self.vault.tables.items())
+        writes = [(name, key, value) for name, table in tables for key, value in list(table.unsaved.items())]
+        try:
+            entries = self.log.append([*self._take_chunks(), *events], writes, sync=sync)
+        finally:
+            # Also on failure: the session then stands at its last recorded step, as it would after a crash.
+            for name, key, value in writes:
+                self.vault.table(name).settle(key, value)
+        self._publish(entries)
+        return entries[len(entries) - len(events) :]
+
+    def emit(self, event: Event) -> None:
+        """Log an event that is no step of the engine, on the engine's loop. Chunks are merged first."""
+        if self._closed:
+            return
+        if not isinstance(event, ReplyChunk | CallProgress):
+            self._publish(self.log.append([*self._take_chunks(), event]))
+        elif self._chunks and _continues(self._chunks[-1][0], event):
+            self._chunks[-1][1].append(event.text)
+        else:
+            if not self._chunks:
+                asyncio.get_running_loop().call_later(_MERGE_SECONDS, self._flush)
+            self._chunks.append((event, [event.text]))
+
+    def spend(self, usage: Usage) -> None:
+        _USAGE.set(self, self.usage + usage)
+
+    def steer(self, text: str) -> None:
+        """Queue a message for the model's next turn. Any thread may call this."""
+        self._steering.append(text)
+
+    def take_steering(self) -> list[str]:
+        return [self._steering.popleft() for _ in range(len(self._steering))]
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        if self._busy:
+            raise SessionError(f"The session {self.id} is busy. Wait for its run to end, or cancel it.")
+        self._busy = True
+        try:
+            yield
+        finally:
+            self._busy = False
+
+    def close(self) -> None:
+        if not self._closed:
+            self._flush()
+            self._closed = True
+            self._on_close()
+            self.log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _take_chunks(self) -> list[Event]:
+        chunks, self._chunks = self._chunks, []
+        return [replace(first, text=to_json("".join(parts))) for first, parts in chunks]
+
+    def _flush(self) -> None:
+        if self._chunks and not self._closed:
+            try:
+                self._publish(self.log.append(self._take_chunks()))
+            except SessionError:
+                return  # Nobody awaits a timer. The engine's next step meets the same fault, and reports it.
+
+    def _publish(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            for callback in list(self._subscribers):
+                callback(entry)
+
+
+def _continues(first: ReplyChunk | CallProgress, following: ReplyChunk | CallProgress) -> bool:
+    if isinstance(first, ReplyChunk):
+        return isinstance(following, ReplyChunk) and first.kind == following.kind
+    return (
+        isinstance(following, CallProgress) and first.call_id == following.call_id and not following.skipped
+    )

@@ -1,0 +1,202 @@
+"""A folder of sessions, one SQLite file each, so that damage to one leaves the others whole."""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from greenroom.core.errors import SessionError
+from greenroom.core.events import Entry, FinalResult, Notice, Rewound, RunStarted, RunStopped, UserMessage
+from greenroom.core.folders import make_private
+from greenroom.core.session.log import Log
+from greenroom.core.session.session import FORKED, NAME, PENDING, Session
+from greenroom.core.text import did_you_mean
+
+Status = Literal["done", "waiting", "interrupted", "cancelled", "failed", "unreadable"]
+
+
+class SessionInfo(NamedTuple):
+    id: str
+    name: str
+    """For an unreadable session, the reason."""
+    updated: float
+    turns: int
+    """The number of the user's messages."""
+    status: Status
+
+
+class SessionStore:
+    """Each session has one writer. Its lock file's time is when it was last used."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+
+    def create(self, *, state: dict[str, Any] | None = None) -> Session:
+        """A new session. One that is closed with nothing in it leaves no file."""
+        with self._explained():
+            make_private(self.folder)
+            id = secrets.token_hex(4)
+            self._path(id).touch(mode=0o600, exist_ok=False)
+        session = self._writer(id, "create")
+        session.state.update(state or {})
+        return session
+
+    def open(self, id: str) -> Session:
+        """Open a session for writing, by its id, the start of its id, or its name."""
+        return self._writer(self._resolve(id), "write")
+
+    def read(self, id: str) -> Session:
+        """Open a session only to read it, which works while another process writes."""
+        id = self._resolve(id)
+        return Session(id=id, log=Log(self._path(id), "read"))
+
+    def latest(self) -> str | None:
+        return next((info.id for info in self._infos("")), None)
+
+    def list(self, query: str = "") -> Sequence[SessionInfo]:
+        """The sessions, latest first, whose id, name, messages or answers hold every word of `query`."""
+        return [*self._infos(query)]
+
+    def rename(self, id: str, name: str) -> None:
+        with self.open(id) as session:
+            session.rename(name)
+
+    def fork(self, id: str) -> str:
+        """Copy a session, or what can be read of a damaged one. The copy has no variables and no dialog."""
+        source = self._path(self._resolve(id))
+        with self.create() as fork:
+            whole = fork.log.salvage(source)
+            if fork.log.is_empty():
+                raise SessionError(f"Nothing in {source} can be read.")
+            PENDING.set(fork, None)
+            FORKED.set(fork, True)
+            NAME.set(fork, f"{fork.name} (fork)")
+            part = "" if whole else "what could be read of "
+            fork.record(Notice(f"Forked from {part}session {source.stem}."), sync=True)
+            return fork.id
+
+    def delete(self, id: str) -> None:
+        id = self._resolve(id)
+        with self._lock(id):
+            self._remove(id)
+
+    def prune(self, days: float) -> Sequence[str]:
+        """Delete the sessions that nobody has used for that long and nobody has open. Returns their ids."""
+        deleted = []
+        for updated, id in self._by_age():
+            if updated < time.time() - days * 86_400:
+                try:
+                    self.delete(id)
+                except SessionError:
+                    continue
+                deleted.append(id)
+        return deleted
+
+    def _writer(self, id: str, mode: Literal["create", "write"]) -> Session:
+        with ExitStack() as stack:
+            lock = stack.enter_context(self._lock(id))
+            log = Log(self._path(id), mode)
+            stack.callback(log.close)
+            session = Session(id=id, log=log, folder=self.folder, on_close=lambda: release())
+            held = stack.pop_all()
+
+        def release() -> None:
+            with held:
+                if log.is_empty():
+                    self._remove(id)
+
+        def touch(entry: Entry) -> None:
+            if isinstance(entry.event, RunStarted | RunStopped | FinalResult | Rewound):
+                os.utime(lock)
+
+        session.subscribe(touch)
+        return session
+
+    @contextmanager
+    def _lock(self, id: str) -> Iterator[int]:
+        with self._explained():
+            descriptor = os.open(self._path(id).with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise SessionError(
+                    f"The session {id} is open in another Greenroom. Close it there, "
+                    f"or make a copy with `greenroom sessions fork {id}`."
+                ) from None
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def _infos(self, query: str) -> Iterator[SessionInfo]:
+        words = query.casefold().split()
+        for updated, id in self._by_age():
+            try:
+                with Session(id=id, log=Log(self._path(id), "read")) as session:
+                    if not session.log.is_empty() and (not words or _mentions(session, words)):
+                        turns = session.log.count(UserMessage)
+                        yield SessionInfo(id, session.name, updated, turns, _status(session))
+            except SessionError as error:
+                if not words:
+                    yield SessionInfo(id, str(error), updated, 0, "unreadable")
+
+    def _by_age(self) -> Sequence[tuple[float, str]]:
+        found = []
+        for path in self.folder.glob("*.session"):
+            lock = path.with_suffix(".lock")
+            try:
+                if path.stat().st_size:  # An empty file is a session that was killed as it was being made.
+                    found.append(((lock if lock.exists() else path).stat().st_mtime, path.stem))
+            except FileNotFoundError:
+                continue
+        return sorted(found, reverse=True)
+
+    def _resolve(self, wanted: str) -> str:
+        if wanted.isalnum() and len(wanted) < 64 and self._path(wanted).exists():
+            return wanted
+        infos = self.list()
+        matches = [
+            info.id for info in infos if wanted and (info.id.startswith(wanted) or info.name == wanted)
+        ]
+        if len(matches) > 1:
+            raise SessionError(f"{wanted!r} could be any of these sessions: {', '.join(matches)}.")
+        if not matches:
+            hint = did_you_mean(wanted, [text for info in infos for text in (info.id, info.name)])
+            raise SessionError(f"There is no session {wanted!r} here.{hint} `greenroom sessions` lists them.")
+        return matches[0]
+
+    def _path(self, id: str) -> Path:
+        return self.folder / f"{id}.session"
+
+    def _remove(self, id: str) -> None:
+        with self._explained():
+            for suffix in (".session", ".session-wal", ".session-shm", ".lock"):
+                self._path(id).with_suffix(suffix).unlink(missing_ok=True)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SessionError(f"Cannot keep sessions in {self.folder}: {error.strerror}.") from error
+
+
+def _status(session: Session) -> Status:
+    if session.pending:
+        return "waiting"
+    end = session.latest(RunStarted, FinalResult, RunStopped, Rewound)
+    if isinstance(end, RunStopped):
+        return "cancelled" if end.status == "waiting" else end.status
+    return "interrupted" if isinstance(end, RunStarted) else "done"
+
+
+def _mentions(session: Session, words: Sequence[str]) -> bool:
+    said = [session.id, session.name]
+    for _, _, event in session.entries(UserMessage, FinalResult):
+        said.append(event.text if isinstance(event, UserMessage) else str(getattr(event, "value", "")))
+    text = "\n".join(said).casefold()
+    return all(word in text for word in words)

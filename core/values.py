@@ -1,0 +1,78 @@
+"""Turning what a script or a tool produced into JSON, which is all that the log and the model take."""
+
+import dataclasses
+import enum
+import math
+from collections.abc import Callable, Mapping
+from datetime import date, time
+from decimal import Decimal
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+
+from greenroom.core.text import printable
+
+_DEEPEST = 64
+_MOST_VALUES = 2_000_000
+_LONGEST_INT_BITS = 12_000  # Python refuses to print an int of much more.
+
+
+def to_json(value: Any, mask: Callable[[str], str] | None = None, *, strict: bool = False) -> Any:
+    """Tuples and sets become lists, NaN becomes null, and other things and deep nesting become text.
+
+    Raises `ValueError` past two million values: a few shared lists can unfold into billions. With
+    `strict`, a thing whose text would not stand for it, such as bytes, raises `TypeError`.
+    """
+    budget = _MOST_VALUES
+
+    def text(item: str) -> str:
+        return printable(mask(item) if mask else item)
+
+    def convert(item: Any, depth: int) -> Any:
+        nonlocal budget
+        budget -= 1
+        if budget < 0:
+            raise ValueError(f"The value is too large: it holds over {_MOST_VALUES:,} items.")
+        if type(item) is str:
+            return text(item)
+        if item is None or isinstance(item, bool):
+            return item
+        if isinstance(item, enum.Enum):
+            return convert(item.value, depth)
+        if isinstance(item, int):
+            bits = item.bit_length()
+            return int(item) if bits <= _LONGEST_INT_BITS else f"<an int of {bits:,} bits>"
+        if isinstance(item, float):
+            return float(item) if math.isfinite(item) else None
+        if depth >= _DEEPEST:
+            return f"<a {type(item).__name__} nested too deeply>"
+        if isinstance(item, list | tuple | set | frozenset):
+            return [convert(part, depth + 1) for part in item]
+        fields = item if isinstance(item, Mapping) else _fields(item)
+        if fields is None:
+            if strict and not isinstance(item, str | PurePath | date | time | Decimal):
+                raise TypeError(f"Arguments must be JSON values, and one is of type {type(item).__name__}.")
+            return text(str(item))
+        return {text(str(key)): convert(part, depth + 1) for key, part in fields.items()}
+
+    return convert(value, 0)
+
+
+def json_text(value: Any) -> str:
+    """A JSON value on one line."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def _fields(item: Any) -> Any:
+    if isinstance(item, type):
+        return None
+    if dataclasses.is_dataclass(item):
+        return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if isinstance(item, msgspec.Struct):
+        return msgspec.structs.asdict(item)
+    if hasattr(item, "model_dump"):
+        return item.model_dump(mode="json", by_alias=True)
+    if getattr(item, "is_dataclass", False):  # How an instance of a script's dataclass arrives from Monty.
+        return item.attributes
+    return None

@@ -1,0 +1,47 @@
+"""The default runtime: Monty, a Python interpreter that can reach only what it is granted."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+
+from greenroom.core.runtime.grants import Grants, Limits
+from greenroom.core.runtime.interpreter import Workers, open_interpreter
+from greenroom.core.runtime.runtime import Capabilities, Interpreter, Outside, call_tool_lines
+from greenroom.core.tools.tool import Tool
+
+MODULES = (
+    "base64 bisect collections copy csv dataclasses datetime decimal fnmatch functools hashlib itertools json "
+    "math os.path pathlib random re statistics time tomllib typing unicodedata"
+).split()
+
+DIALECT = f"""\
+Scripts run in Monty, a subset of Python.
+- Modules: {", ".join(MODULES)}. No others: not ast, difflib, enum, glob, io, shlex, string, subprocess or textwrap.
+- Missing: `yield`, `del` (use `.pop`), subclassing exceptions or built-in types, a function as the replacement in \
+`re.sub`."""
+
+# A script holds its worker while a tool runs, so this is how many scripts can be under way at once.
+_WORKERS = Workers(most=64)
+
+
+class MontyRuntime:
+    capabilities = Capabilities(suspension=True, persistent_variables=True)
+
+    def __init__(self, *, grants: Grants | None = None, limits: Limits | None = None) -> None:
+        grants = grants or Grants()
+        self.grants = replace(grants, clock=grants.clock is not False)
+        self.limits = limits or Limits()
+
+    def prompt(self) -> str:
+        return (
+            f"{DIALECT}\n"
+            "- call_tool works in loops, comprehensions and functions, but not inside `map` or a sort key.\n"
+            f"- A script may compute for {self.limits.seconds:g} s between calls. Waiting for a tool is free.\n"
+            f"{self.grants.describe()}"
+        )
+
+    def render_tools(self, tools: Sequence[Tool]) -> str:
+        return call_tool_lines(tools)
+
+    def open(self, outside: Outside) -> AbstractAsyncContextManager[Interpreter]:
+        return open_interpreter(_WORKERS, self.grants, self.limits, ("call_tool",), outside)

@@ -1,0 +1,110 @@
+"""The engine's own account of what a script did, which ends every observation."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from greenroom.core import events
+from greenroom.core.approval import ApprovalRequest, Decision
+from greenroom.core.text import counted
+
+_MOST_NAMED = 12
+_COMMAND_LENGTH = 100
+
+
+class Account:
+    def __init__(self) -> None:
+        self.refusal = ""
+        """Why the script may have no more effects: a denial, a partial approval or a conflict."""
+        self._applied: dict[str, None] = {}
+        self._discarded: dict[str, None] = {}
+        self._changed: dict[str, None] = {}
+        self._commands: list[str] = []
+        self._calls: Counter[str] = Counter()
+        self._notes: list[str] = []
+        self._request: ApprovalRequest | None = None
+        self._running: events.CallRunning | None = None
+
+    def follow(self, event: events.Event) -> None:
+        match event:
+            case events.CallRunning():
+                self._running = event
+            case events.CallFinished() if self._running:
+                self._ran(self._running, event)
+                self._running = None
+            case events.ApprovalRequested(request):
+                self._request = request
+            case events.ApprovalDecided(decision) if self._request:
+                self._decided(self._request, decision)
+            case events.ChangesApplied():
+                self._wrote(event)
+            case events.ChangesDiscarded(paths):
+                self._discarded.update(dict.fromkeys(paths))
+            case events.FilesChanged(files=files):
+                self._changed.update(dict.fromkeys(file.path for file in files))
+
+    def __str__(self) -> str:
+        calls = [name if count == 1 else f"{name} ×{count}" for name, count in self._calls.items()]
+        parts = [
+            f"Applied {_files(self._applied)}." if self._applied else "No files applied.",
+            f"Discarded the edits to {_files(self._discarded)}." if self._discarded else "",
+            f"Ran {_some(self._commands)}." if self._commands else "No commands run.",
+            f"Called {_some(calls)}." if calls else "",
+            f"That changed {_files(self._changed)}." if self._changed else "",
+            *self._notes[:_MOST_NAMED],
+        ]
+        return f"[{' '.join(filter(None, parts))}]"
+
+    def _ran(self, call: events.CallRunning, end: events.CallFinished) -> None:
+        command = call.arguments.get("command")
+        if not isinstance(command, str):
+            self._calls[f"{call.tool} ({end.error.kind})" if end.error else call.tool] += 1
+            return
+        result = end.result if isinstance(end.result, dict) else {}
+        outcome = f"exit {result['exit_code']}" if result.get("exit_code") is not None else "no exit code"
+        if end.error or result.get("timed_out"):
+            outcome = "did not finish" if end.error else "timed out"
+        self._commands.append(f"`{_short(command)}` ({outcome})")
+
+    def _decided(self, request: ApprovalRequest, decision: Decision) -> None:
+        call = f"`{_short(request.ask.command)}`" if request.ask.command else f"the call to {request.tool}"
+        if not decision.approved:
+            what = ["the edits"] * bool(request.files) + [call] * bool(request.tool)
+            reason = f" Their reason: {decision.reason}" if decision.reason else ""
+            self.refusal = f"The user denied {' and '.join(what)}.{reason}"
+        elif decision.skip_files:
+            skipped = f", so {call} did not run" if request.tool else ""
+            self.refusal = f"The user left out {_files(decision.skip_files)}, and approved the rest{skipped}."
+        elif decision.skip_call and request.tool:
+            self.refusal = f"The user approved the edits, but skipped {call}."
+        if decision.edits:
+            self._notes.append(
+                f"The user changed {_files(decision.edits)} before approving; read that again."
+            )
+        if decision.arguments is not None and decision.arguments != request.arguments:
+            self._notes.append(f"The user changed {call} before it ran.")
+
+    def _wrote(self, event: events.ChangesApplied) -> None:
+        self._applied.update(dict.fromkeys(file.path for file in event.files))
+        self._notes += [f"{file.path}: {file.warning}" for file in event.files if file.warning]
+        written = "The other edits were written" if event.files else "Nothing was written"
+        if event.conflicts:
+            self.refusal = (
+                f"Since you read it, someone else changed {_files(event.conflicts)}. {written}. "
+                "Read again, and redo your edits."
+            )
+        elif event.error:
+            self.refusal = f"The edits could not be written: {event.error}. {written}."
+
+
+def _files(paths: Collection[str]) -> str:
+    return _some(paths) if len(paths) == 1 else f"{counted(len(paths), 'file')}: {_some(paths)}"
+
+
+def _some(items: Collection[str]) -> str:
+    more = len(items) - _MOST_NAMED
+    return ", ".join(list(items)[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _short(command: str) -> str:
+    command = " ".join(command.split())
+    return command if len(command) <= _COMMAND_LENGTH else command[:_COMMAND_LENGTH] + "…"

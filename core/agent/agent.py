@@ -1,0 +1,157 @@
+"""The agent: options, and what can be done with them to a session. It holds no state of its own."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from greenroom.core.agent import rewind, run
+from greenroom.core.agent.options import AgentOptions
+from greenroom.core.agent.run import Outcome
+from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene
+from greenroom.core.agent.turn import Turns
+from greenroom.core.agent.user_calls import call_as_user, report
+from greenroom.core.approval import Answer
+from greenroom.core.errors import ConfigurationError, SessionError
+from greenroom.core.events import CallFinished, Event, ModelTold, Rewound
+from greenroom.core.session.session import Session
+from greenroom.core.values import json_text, to_json
+
+
+class CodeActAgent(AgentOptions):
+    """A model that acts by writing Python scripts. Its options are those of `AgentOptions`."""
+
+    async def run(
+        self,
+        message: str,
+        *,
+        session: Session | None = None,
+        approve: Approve | None = None,
+        state: Mapping[str, Any] | None = None,
+        user_id: str = "user",
+        scopes: Iterable[str] = (),
+        until: str | None = None,
+        max_rounds: int = 10,
+        max_cost: float | None = None,
+    ) -> Outcome:
+        """Work on a message until there is an answer, a stop, or something to wait for.
+
+        Without `approve`, a request for approval suspends the run. `until` is a command that must succeed
+        before an answer counts. To stop the run, cancel its task.
+        """
+        if not isinstance(message, str) or not message.strip():
+            raise ConfigurationError("The message is empty. Say what the agent should do.")
+        session = session or (self.session_store.create() if self.session_store else Session())
+        progress = Progress(
+            agent=self.name,
+            message=message,
+            user_id=user_id,
+            scopes=frozenset(scopes),
+            until=to_json(until),
+            max_rounds=max_rounds,
+            max_cost=max_cost,
+        )
+        with session.in_use():
+            session.state.update(to_json(state or {}))
+            return await run.start(self, session, progress, approve)
+
+    async def resume(
+        self,
+        session: Session | str,
+        answer: Answer | None = None,
+        *,
+        approve: Approve | None = None,
+        until: str | None = None,
+        max_cost: float | None = None,
+    ) -> Outcome:
+        """Carry on a suspended, interrupted or stopped run, with the answer to `session.pending` if any.
+
+        With a `session_store`, the session may be given by its id. The run keeps its `until` and `max_cost`,
+        unless new ones are given.
+        """
+        with self._opened(session) as opened, opened.in_use():
+            if progress := PROGRESS.get(opened):
+                progress.until, progress.max_cost = (
+                    to_json(until) or progress.until,
+                    max_cost or progress.max_cost,
+                )
+                PROGRESS.set(opened, progress)
+            return await run.resume(self, opened, answer, approve)
+
+    def run_sync(self, message: str, **options: Any) -> Outcome:
+        return asyncio.run(self.run(message, **options))
+
+    def resume_sync(self, session: Session | str, answer: Answer | None = None, **options: Any) -> Outcome:
+        return asyncio.run(self.resume(session, answer, **options))
+
+    async def stream(
+        self, message: str | Answer | None = None, *, session: Session | None = None, **options: Any
+    ) -> AsyncIterator[Event]:
+        """The events of `run`, or with an answer or nothing in the message's place, of `resume`.
+
+        Closing the generator early cancels the run.
+        """
+        if session is None and not isinstance(message, str):
+            raise ConfigurationError("To resume, pass the session too: stream(answer, session=...).")
+        own = session is None
+        session = session or (self.session_store.create() if self.session_store else Session())
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        unsubscribe = session.subscribe(lambda entry: queue.put_nowait(entry.event))
+        task = asyncio.ensure_future(
+            self.run(message, session=session, **options)
+            if isinstance(message, str)
+            else self.resume(session, message, **options)
+        )
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                yield event
+            await task
+        finally:
+            unsubscribe()
+            task.cancel()
+            await asyncio.wait([task])
+            if own:
+                session.close()
+
+    async def call(self, session: Session, name: str, arguments: dict[str, Any]) -> CallFinished:
+        """Call a tool as the user, with no approval, and tell the model what came of it."""
+        with session.in_use():
+            scene = await Scene.current(self, session)
+            finished = await call_as_user(scene, name, arguments)
+            text = f"[The user called {name} with {json_text(to_json(arguments, scene.kit.mask))}.]"
+            session.record(ModelTold(f"{text}\n{report(scene, finished)}", "command"))
+            return finished
+
+    async def compact(self, session: Session) -> None:
+        """Have the model summarise the conversation, and go on from that summary."""
+        with session.in_use():
+            if not await Turns(await Scene.current(self, session)).compactor.summarise(keep=0):
+                raise SessionError("There is nothing to compact yet.")
+
+    async def rewind(self, session: Session, seq: int | None = None, *, dry_run: bool = False) -> Rewound:
+        """Take files and conversation back to before a `UserMessage` entry, by default the last."""
+        with session.in_use():
+            return await rewind.rewind(self, session, seq, dry_run=dry_run)
+
+    async def redo(self, session: Session) -> Rewound:
+        with session.in_use():
+            return await rewind.redo(self, session)
+
+    async def staged_text(self, session: Session, path: str) -> str:
+        """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""
+        return await (await Scene.current(self, session)).kit.holder(path).text(path)
+
+    @contextmanager
+    def _opened(self, session: Session | str) -> Iterator[Session]:
+        if isinstance(session, Session):
+            yield session
+            return
+        if self.session_store is None:
+            raise ConfigurationError("To resume a session by its id, give the agent a session_store.")
+        opened = self.session_store.open(session)
+        try:
+            yield opened
+        except BaseException:
+            opened.close()
+            raise

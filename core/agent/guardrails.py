@@ -1,0 +1,72 @@
+"""Checks on the user's message and on the final result.
+
+A guardrail is a function of the value, sync or async. It returns None to pass it, returns another value to
+transform it, or raises `Blocked`.
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.values import json_text, to_json
+
+Guardrail = Callable[[Any], Any]
+
+_SECRET_SHAPES = (
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    r"\b(?:sk|rk)[-_][\w-]{20,}",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|xox[abeprs]-|AIza)[\w-]{20,}",
+    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+    r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+    r"(?<=Bearer )[\w.~+/=-]{20,}",
+)
+
+
+class Blocked(GreenroomError):
+    """Stops the run, with this reason."""
+
+
+def redact_secrets(values: Iterable[str] = ()) -> Guardrail:
+    """Replace these values, and whatever has the shape of a well-known key or token, with `[redacted]`."""
+    given = sorted(filter(None, values), key=len, reverse=True)
+    pattern = re.compile("|".join([*map(re.escape, given), *_SECRET_SHAPES]))
+    return lambda value: to_json(value, lambda text: pattern.sub("[redacted]", text))
+
+
+def block_words(words: Iterable[str]) -> Guardrail:
+    """Block a value that holds one of these words or phrases, whole, in any case."""
+    words = [words] if isinstance(words, str) else list(words)
+    if not words or not all(words):
+        raise ConfigurationError("block_words needs at least one word, and none may be empty.")
+    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)", re.IGNORECASE)
+
+    def check(text: str) -> str:
+        if found := pattern.search(text):
+            raise Blocked(f"it holds the word {found[0]!r}")
+        return text
+
+    return lambda value: to_json(value, check)
+
+
+def limit_length(characters: int) -> Guardrail:
+    """Block text, or a value whose JSON is, longer than this."""
+
+    def check(value: Any) -> None:
+        length = len(value if isinstance(value, str) else json_text(to_json(value)))
+        if length > characters:
+            raise Blocked(f"it has {length:,} characters, and the limit is {characters:,}")
+
+    return check
+
+
+async def apply_guardrails(guardrails: Sequence[Guardrail], value: Any, what: str) -> Any:
+    for guardrail in guardrails:
+        try:
+            changed = guardrail(value)
+            changed = await changed if inspect.isawaitable(changed) else changed
+        except Blocked as blocked:
+            raise Blocked(f"A guardrail blocked the {what}: {blocked}") from None
+        value = value if changed is None else changed
+    return value

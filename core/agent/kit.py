@@ -1,0 +1,46 @@
+"""All of an agent's tools, resolved for one run of one session."""
+
+from collections.abc import Iterable, Sequence
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.toolset import Toolbox, Transaction
+
+
+class Kit:
+    def __init__(self, boxes: Sequence[Toolbox]) -> None:
+        self.tools = by_name(tool for box in boxes for tool in box.tools)
+        self.prompts = [box.prompt for box in boxes if box.prompt]
+        self.transactions = [transaction for box in boxes for transaction in box.transactions]
+        self.history = next((box.history for box in boxes if box.history), None)
+        self.labels = {key: label for box in boxes for key, label in box.labels.items()}
+        self._masks = [box.mask for box in boxes if box.mask]
+        self._releases = [box.release for box in boxes if box.release]
+
+    def mask(self, text: str) -> str:
+        for mask in self._masks:
+            text = mask(text)
+        return text
+
+    def holder(self, path: str) -> Transaction:
+        """The transaction that has this file staged."""
+        for transaction in self.transactions:
+            if path in transaction.paths():
+                return transaction
+        raise FileNotFoundError(f"{path} is not staged.")
+
+    def discard(self) -> tuple[str, ...]:
+        return tuple(path for transaction in self.transactions for path in transaction.discard())
+
+    def release(self) -> None:
+        for release in self._releases:
+            release()
+
+
+def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        if tool.name in named:
+            raise ConfigurationError(f"Two tools are named {tool.name!r}. Rename one, or leave it out.")
+        named[tool.name] = tool
+    return named

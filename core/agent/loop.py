@@ -1,0 +1,139 @@
+"""The CodeAct loop. It takes its next step from what the session has stored, so resuming is the same loop."""
+
+import hashlib
+from typing import Any
+
+from greenroom.core.agent.answer import from_prose, objection
+from greenroom.core.agent.guardrails import apply_guardrails
+from greenroom.core.agent.hooks import AgentCall
+from greenroom.core.agent.scene import PROGRESS, Proposal, Scene, Stop
+from greenroom.core.agent.script import Script, open_script
+from greenroom.core.agent.turn import Turns
+from greenroom.core.events import (
+    Entry,
+    Event,
+    FinalResult,
+    ModelTold,
+    Notice,
+    ScriptStarted,
+    Transferred,
+    UserMessage,
+)
+from greenroom.core.text import counted, printable
+from greenroom.core.values import to_json
+
+
+class Loop:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.script: Script | None = None
+        """The script under way, for whoever must stop it."""
+        self._turns: Turns | None = None
+
+    async def run(self) -> Any:
+        """Returns the final result. Raises `Suspended`, `Stop`, or a failure of the model or the host."""
+        session, progress = self.scene.session, self.scene.progress
+        if entry := open_script(session):
+            await self._run_script(entry, fresh=False)
+        while True:
+            if progress.agent != self.scene.agent.name and (call := await self._hand_over()):
+                return self.finish(call.result)
+            if progress.proposal:
+                proposal = progress.proposal
+                if not (told := await objection(self.scene, proposal)):
+                    return await self._accept(proposal)
+                progress.proposal = None
+                self._step(told)
+            self._check_limits()
+            await self._hear_user()
+            await self._take_turn()
+
+    def finish(self, value: Any) -> Any:
+        session, agent = self.scene.session, self.scene.agent
+        value = to_json(value)
+        if agent.output_key:
+            session.state[agent.output_key] = value
+        PROGRESS.set(session, None)
+        session.record(FinalResult(value), sync=True)
+        return value
+
+    async def _take_turn(self) -> None:
+        self._turns = self._turns or Turns(self.scene)
+        reply, finished = await self._turns.take()
+        progress = self.scene.progress
+        progress.turns += 1
+        if reply.problem:
+            self._count_failure(reply.text)
+            correction = f"Nothing ran. {reply.problem} Reply with one ```python block, or with your answer."
+            self._step(finished, ModelTold(correction, "reply"))
+        elif reply.script is None:
+            progress.proposal = from_prose(self.scene, reply.text)
+            self._step(finished)
+        else:
+            entries = self._step(finished, ScriptStarted(finished.turn, reply.script))
+            await self._run_script(entries[-1], fresh=True)
+
+    async def _run_script(self, entry: Entry, *, fresh: bool) -> None:
+        self.script = Script(self.scene, entry)
+        ending, finished = await self.script.run(fresh=fresh)
+        progress = self.scene.progress
+        self._count_failure(self.script.code if ending.status == "error" else None)
+        self.script = None
+        if ending.status == "final_result":
+            progress.proposal = Proposal(ending.value)
+        if ending.status == "transfer_to_agent":
+            progress.agent, progress.transfers = ending.value, progress.transfers + 1
+            self._step(finished, Transferred(ending.value))
+        else:
+            self._step(finished)
+
+    async def _hand_over(self) -> AgentCall | None:
+        """Returns the call if a hook of the new agent supplied the result."""
+        old, root = self.scene, self.scene.lineage[0]
+        if old.progress.transfers > root.max_transfers:
+            raise Stop(f"The agents handed the run on more than {counted(root.max_transfers, 'time')}.")
+        old.kit.release()
+        self.scene, self._turns = await Scene.open(root, old.session, old.progress, old.approve), None
+        call = self._agent_call(old.progress.message)
+        return call if await self.scene.hooks.supply("before_agent", call) else None
+
+    async def _accept(self, proposal: Proposal) -> Any:
+        call = self._agent_call(self.scene.progress.message)
+        call.result = proposal.value
+        await self.scene.hooks.review("after_agent", call)
+        guardrails = [guardrail for agent in self.scene.lineage for guardrail in agent.output_guardrails]
+        return self.finish(await apply_guardrails(guardrails, call.result, "result"))
+
+    async def _hear_user(self) -> None:
+        for text in self.scene.session.take_steering():
+            self._step(UserMessage(printable(await self.scene.guarded(text)), during_run=True))
+
+    def _check_limits(self) -> None:
+        agent, progress = self.scene.agent, self.scene.progress
+        if progress.repeats >= agent.max_repeated_failures:
+            raise Stop(f"The model gave the same failing reply {progress.repeats} times in a row.")
+        if progress.turns >= agent.max_iterations:
+            raise Stop(f"The run reached its limit of {counted(progress.turns, 'turn')} (max_iterations).")
+        if progress.max_cost is not None and progress.turns:
+            cost = self.scene.session.usage.cost
+            if cost is None and progress.turns == 1:
+                self._step(
+                    Notice("This model's price is unknown, so the cost limit cannot stop it.", "warning")
+                )
+            if cost is not None and (spent := cost - progress.cost_before) >= progress.max_cost:
+                raise Stop(
+                    f"The run has cost ${spent:.2f}, and its limit is ${progress.max_cost:g} (max_cost)."
+                )
+
+    def _count_failure(self, reply: str | None) -> None:
+        progress = self.scene.progress
+        digest = "" if reply is None else hashlib.sha256(reply.encode()).hexdigest()
+        progress.repeats = (progress.repeats + 1 if digest == progress.last_failure else 1) if digest else 0
+        progress.last_failure = digest
+
+    def _agent_call(self, message: str) -> AgentCall:
+        return AgentCall(self.scene.agent.name, message, self.scene.context())
+
+    def _step(self, *events: Event) -> list[Entry]:
+        self.scene.save()
+        return self.scene.session.record(*events)

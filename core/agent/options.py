@@ -1,0 +1,196 @@
+"""An agent's options, checked when it is built."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Literal
+
+from greenroom.core.agent.guardrails import Guardrail
+from greenroom.core.agent.hooks import POINTS, HookOption, Hooks
+from greenroom.core.agent.instructions import Instruction
+from greenroom.core.agent.kit import Kit, by_name
+from greenroom.core.agent.skills import Skill, load_skills, skills_toolbox
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.models.model import Model
+from greenroom.core.models.resolve import resolve_model
+from greenroom.core.runtime.monty import MontyRuntime
+from greenroom.core.runtime.runtime import CodeRuntime
+from greenroom.core.session.store import SessionStore
+from greenroom.core.session.vault import Vault
+from greenroom.core.text import did_you_mean
+from greenroom.core.tools.context import MemorySearch
+from greenroom.core.tools.function import tool
+from greenroom.core.tools.schema import SchemaCheck, TypeCheck
+from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.toolset import Toolbox, Toolset
+
+_LEAST = {
+    "max_iterations": 1,
+    "max_observation_chars": 200,
+    "output_max_retries": 0,
+    "default_retry_budget": 0,
+    "circuit_breaker_threshold": 1,
+    "tool_timeout": 0.001,
+    "max_repeated_failures": 2,
+    "max_transfers": 0,
+}
+
+
+@dataclass(kw_only=True, eq=False)
+class AgentOptions:
+    """docs/library.md describes each option."""
+
+    name: str
+    model: str | Model
+    description: str = ""
+    runtime: CodeRuntime = field(default_factory=MontyRuntime)
+    session_store: SessionStore | None = None
+
+    api_base: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    top_k: int | None = None
+    max_output_tokens: int | None = None
+    model_settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    instruction: Instruction = ""
+    global_instruction: Instruction = ""
+    skills: Sequence[str | Path | Skill] = ()
+    include_contents: Literal["session", "message"] = "session"
+
+    tools: Sequence[Tool | Callable[..., Any]] = ()
+    toolsets: Sequence[Toolset] = ()
+    tool_timeout: float | None = 300
+    default_retry_budget: int = 0
+    tool_retry_budget: Mapping[str, int] = field(default_factory=dict)
+    circuit_breaker_threshold: int | None = None
+    require_tool_confirmation: bool | Collection[str] = False
+    app_name: str = ""
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    memory: MemorySearch | None = None
+
+    sub_agents: Sequence["AgentOptions"] = ()
+    disallow_transfer_to_parent: bool = False
+    disallow_transfer_to_peers: bool = False
+
+    output_key: str | None = None
+    output_schema: Mapping[str, Any] | None = None
+    output_type: Any = None
+    output_max_retries: int = 3
+
+    before_agent: HookOption = ()
+    after_agent: HookOption = ()
+    before_model: HookOption = ()
+    after_model: HookOption = ()
+    before_tool: HookOption = ()
+    after_tool: HookOption = ()
+    on_tool_error: HookOption = ()
+    plugins: Sequence[object] = ()
+    input_guardrails: Sequence[Guardrail] = ()
+    output_guardrails: Sequence[Guardrail] = ()
+
+    max_iterations: int = 100
+    max_observation_chars: int = 16_000
+    max_repeated_failures: int = 3
+    max_transfers: int = 10
+
+    def __post_init__(self) -> None:
+        self._check()
+        self.current_model()
+        self._boxes = [Toolbox(tools=[_as_tool(given) for given in self.tools])]
+        if self.skills:
+            self._boxes.append(skills_toolbox(load_skills(self.skills)))
+        own = by_name(tool for box in self._boxes for tool in box.tools)
+        if not self.toolsets:
+            self._check_tool_names(own)
+        self.output_check = self._output_check()
+        hooks_of([self])
+
+    def current_model(self) -> Model:
+        """`model` may be assigned at any time, also as a name."""
+        self.model = resolve_model(self.model, api_base=self.api_base)
+        return self.model
+
+    async def open_kit(self, vault: Vault) -> Kit:
+        kit = Kit([*[await toolset.open(vault) for toolset in self.toolsets], *self._boxes])
+        self._check_tool_names(kit.tools)
+        return kit
+
+    def lineages(self) -> Iterator[list["AgentOptions"]]:
+        """For this agent and each one under it, the agents from this one down to that one."""
+        yield [self]
+        for agent in self.sub_agents:
+            yield from ([self, *lineage] for lineage in agent.lineages())
+
+    def request_settings(self) -> dict[str, Any]:
+        named = {name: getattr(self, name) for name in ("temperature", "top_p", "top_k", "max_output_tokens")}
+        return {**self.model_settings, **{name: value for name, value in named.items() if value is not None}}
+
+    def confirms(self, name: str) -> bool:
+        wanted = self.require_tool_confirmation
+        return wanted if isinstance(wanted, bool) else name in wanted
+
+    def _check(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ConfigurationError("An agent needs a name.")
+        for option, least in _LEAST.items():
+            if (value := getattr(self, option)) is not None and value < least:
+                raise ConfigurationError(f"{option} must be at least {least}, not {value}.")
+        if self.include_contents not in ("session", "message"):
+            raise ConfigurationError(
+                f"include_contents is 'session' or 'message', not {self.include_contents!r}."
+            )
+        for option in ("require_tool_confirmation", "skills"):
+            if isinstance(value := getattr(self, option), str | Path):
+                raise ConfigurationError(f"{option} takes a list, such as [{str(value)!r}].")
+        names = [lineage[-1].name for lineage in self.lineages()]
+        for name in names:
+            if names.count(name) > 1:
+                raise ConfigurationError(f"Two agents are named {name!r}. Transfers need distinct names.")
+
+    def _check_tool_names(self, tools: Collection[str]) -> None:
+        """A misspelt name here would let a tool run unconfirmed."""
+        for option in ("require_tool_confirmation", "tool_retry_budget"):
+            names = getattr(self, option)
+            for name in () if isinstance(names, bool) else names:
+                if name not in tools:
+                    raise ConfigurationError(
+                        f"{option} names {name!r}, which is no tool.{did_you_mean(name, tools)}"
+                    )
+
+    def _output_check(self) -> SchemaCheck | TypeCheck | None:
+        if self.output_type is None:
+            return None if self.output_schema is None else SchemaCheck(self.output_schema)
+        if self.output_schema is not None:
+            raise ConfigurationError("Give output_schema or output_type, not both.")
+        try:
+            return TypeCheck(self.output_type)
+        except (TypeError, RuntimeError) as error:
+            raise ConfigurationError(f"The output_type {self.output_type!r} has no JSON form.") from error
+
+
+def hooks_of(lineage: Sequence[AgentOptions]) -> Hooks:
+    """An agent's own hooks, after the plugins of the agents above it and its own."""
+    plugins = [plugin for agent in lineage for plugin in agent.plugins]
+    return Hooks([*plugins, SimpleNamespace(**{point: getattr(lineage[-1], point) for point in POINTS})])
+
+
+def transfer_targets(lineage: Sequence[AgentOptions]) -> list[AgentOptions]:
+    *above, agent = lineage
+    targets = list(agent.sub_agents)
+    if above and not agent.disallow_transfer_to_parent:
+        targets.append(above[-1])
+    if above and not agent.disallow_transfer_to_peers:
+        targets += [peer for peer in above[-1].sub_agents if peer is not agent]
+    return targets
+
+
+def _as_tool(given: Any) -> Tool:
+    if isinstance(given, Tool):
+        return given
+    if hasattr(given, "as_tool"):
+        return _as_tool(given.as_tool())
+    if not callable(given):
+        raise ConfigurationError(f"{given!r} is neither a function nor a Tool. A toolset goes in toolsets=.")
+    return tool(given)

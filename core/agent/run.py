@@ -1,0 +1,124 @@
+"""How a run begins and ends: a message or a resumption, then a result or a recorded stop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from greenroom.core.agent.barrier import check_answer, uninterrupted
+from greenroom.core.agent.hooks import AgentCall
+from greenroom.core.agent.loop import Loop
+from greenroom.core.agent.options import AgentOptions
+from greenroom.core.agent.rewind import leave_script, settle_fork
+from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene, Suspended
+from greenroom.core.agent.script import Script, open_script
+from greenroom.core.approval import Answer, Pending
+from greenroom.core.errors import GreenroomError, SessionError
+from greenroom.core.events import FinalResult, Rewound, RunStarted, RunStopped, Transferred, UserMessage
+from greenroom.core.session.session import Session
+from greenroom.core.text import printable
+from greenroom.core.tools.schema import TypeCheck
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["done", "waiting", "failed"]
+    session: Session
+    value: Any = None
+    pending: Pending | None = None
+    message: str = ""
+    """Why the run failed."""
+    error: Exception | None = field(default=None, repr=False)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self.session.state
+
+
+async def start(root: AgentOptions, session: Session, progress: Progress, approve: Approve | None) -> Outcome:
+    loop = Loop(await Scene.open(root, session, progress, approve))
+
+    async def work() -> Any:
+        scene = loop.scene
+        call = AgentCall(root.name, await scene.guarded(progress.message), scene.context())
+        supplied = await scene.hooks.supply("before_agent", call)
+        await settle_fork(root, session)
+        await leave_script(root, session, "the user sent a new message")
+        progress.message, progress.cost_before = printable(call.message), session.usage.cost or 0
+        scene.save()
+        session.record(UserMessage(progress.message), _started(scene))
+        return loop.finish(call.result) if supplied else await loop.run()
+
+    return await _conclude(loop, work)
+
+
+async def resume(
+    root: AgentOptions, session: Session, answer: Answer | None, approve: Approve | None
+) -> Outcome:
+    if answer is not None:
+        check_answer(session.pending, answer)
+    await settle_fork(root, session)
+    progress = PROGRESS.get(session)
+    if progress is None:
+        last = session.latest(FinalResult, Rewound)
+        if not isinstance(last, FinalResult):
+            raise SessionError("This session has no run to carry on. Give it a task.")
+        started = session.latest(RunStarted, Transferred)
+        agent = next(
+            (found[-1] for found in root.lineages() if started and found[-1].name == started.agent), root
+        )
+        return _done(agent, session, last.value)
+    stopped = session.latest(RunStarted, RunStopped)
+    if isinstance(stopped, RunStopped) and stopped.status != "waiting":
+        progress.renew(session.usage.cost or 0)
+    loop = Loop(await Scene.open(root, session, progress, approve))
+    if answer is not None and (entry := open_script(session)):
+        await Script(loop.scene, entry).answer(answer)
+
+    async def work() -> Any:
+        loop.scene.save()
+        session.record(_started(loop.scene))
+        return await loop.run()
+
+    return await _conclude(loop, work)
+
+
+async def _conclude(loop: Loop, work: Callable[[], Awaitable[Any]]) -> Outcome:
+    session = loop.scene.session
+    try:
+        value = await work()
+    except Suspended:
+        session.record(RunStopped("waiting", pending=session.pending), sync=True)
+        return Outcome("waiting", session, pending=session.pending)
+    except asyncio.CancelledError:
+        await uninterrupted(_stop(loop, RunStopped("cancelled", "Stopped."), "the user cancelled it"))
+        raise
+    except SessionError:
+        raise  # The log cannot be trusted with a stop. The session stands as after a crash.
+    except Exception as error:
+        message = printable(
+            str(error) if isinstance(error, GreenroomError) else f"{type(error).__name__}: {error}"
+        )
+        message = loop.scene.kit.mask(message)
+        await uninterrupted(_stop(loop, RunStopped("failed", message), f"the host failed ({message})"))
+        return Outcome("failed", session, message=message, error=error)
+    finally:
+        loop.scene.kit.release()
+    return _done(loop.scene.agent, session, value)
+
+
+async def _stop(loop: Loop, stopped: RunStopped, reason: str) -> None:
+    finished = [(await loop.script.abandon(reason, crashed=False))[1]] if loop.script else []
+    loop.scene.session.record(*finished, stopped, sync=True)
+
+
+def _done(agent: AgentOptions, session: Session, value: Any) -> Outcome:
+    check = agent.output_check
+    if isinstance(check, TypeCheck) and not check.problems(value):
+        value = check.convert(value)
+    return Outcome("done", session, value)
+
+
+def _started(scene: Scene) -> RunStarted:
+    labels = {key: printable(label) for key, label in scene.kit.labels.items()}
+    return RunStarted(scene.agent.name, scene.agent.current_model().name, labels)

@@ -1,0 +1,101 @@
+"""The public names, which are imported from `greenroom.core`."""
+
+from greenroom.core import events
+from greenroom.core.agent.agent import CodeActAgent
+from greenroom.core.agent.guardrails import Blocked, block_words, limit_length, redact_secrets
+from greenroom.core.agent.hooks import AgentCall, ModelCall, ToolCall
+from greenroom.core.agent.rewind import RewindConflict
+from greenroom.core.agent.run import Outcome
+from greenroom.core.approval import ApprovalRequest, Ask, CallResult, Decision, FileChange, PendingCall
+from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
+from greenroom.core.events import Failure
+from greenroom.core.models.litellm_model import LiteLLMModel
+from greenroom.core.models.model import (
+    Completion,
+    ContextOverflow,
+    Delta,
+    Message,
+    Model,
+    ModelError,
+    ModelRequest,
+)
+from greenroom.core.models.scripted import ScriptedModel
+from greenroom.core.runtime.grants import Grants, Limits, Mount
+from greenroom.core.runtime.monty import MontyRuntime
+from greenroom.core.runtime.runtime import (
+    Call,
+    Capabilities,
+    CodeRuntime,
+    Completed,
+    Interpreter,
+    InterpreterLost,
+    Outside,
+    Raised,
+    Variables,
+    call_tool_lines,
+)
+from greenroom.core.session.session import Session
+from greenroom.core.session.store import SessionInfo, SessionStore
+from greenroom.core.tools.context import ToolContext
+from greenroom.core.tools.function import tool
+from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.toolset import Toolbox, Toolset
+from greenroom.core.workspace.toolset import DevToolset
+from greenroom.core.workspace.workspace import Workspace
+
+__all__ = [
+    "AgentCall",
+    "ApprovalRequest",
+    "Ask",
+    "Blocked",
+    "Call",
+    "CallResult",
+    "Capabilities",
+    "CodeActAgent",
+    "CodeRuntime",
+    "Completed",
+    "Completion",
+    "ConfigurationError",
+    "ContextOverflow",
+    "Decision",
+    "Delta",
+    "DevToolset",
+    "Failure",
+    "FileChange",
+    "Grants",
+    "GreenroomError",
+    "Interpreter",
+    "InterpreterLost",
+    "Limits",
+    "LiteLLMModel",
+    "Message",
+    "Model",
+    "ModelCall",
+    "ModelError",
+    "ModelRequest",
+    "MontyRuntime",
+    "Mount",
+    "Outcome",
+    "Outside",
+    "PendingCall",
+    "Raised",
+    "RewindConflict",
+    "ScriptedModel",
+    "Session",
+    "SessionError",
+    "SessionInfo",
+    "SessionStore",
+    "Tool",
+    "ToolCall",
+    "ToolContext",
+    "Toolbox",
+    "Toolset",
+    "Variables",
+    "Workspace",
+    "block_words",
+    "call_tool_lines",
+    "events",
+    "limit_length",
+    "redact_secrets",
+    "tool",
+]

@@ -1,0 +1,55 @@
+"""The tools of a workspace."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from greenroom.core.session.vault import Vault
+from greenroom.core.text import did_you_mean
+from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.toolset import Toolbox, Transaction
+from greenroom.core.workspace.guide import guide
+from greenroom.core.workspace.todos import todos_tool
+from greenroom.core.workspace.workspace import Workspace
+
+
+class DevToolset:
+    """Offers an agent what the workspace allows. `tools` and `call` use them with no agent."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    async def open(self, vault: Vault) -> Toolbox:
+        workspace, policy = self.workspace, self.workspace.policy
+        changeset = workspace.files.changeset(vault)
+        history = workspace.files.history(vault)
+        transactions: list[Transaction] = [changeset]
+        labels = {"root": str(policy.root), "mode": policy.mode}
+        if commands := workspace.shell.tools(vault):
+            history.warm()
+            transactions.append(workspace.shell.transaction(vault))
+            labels["sandbox"] = (await workspace.shell.enforcement()).label
+        return Toolbox(
+            tools=self._with_todos([*workspace.files.tools(changeset), *commands]),
+            prompt=guide(policy),
+            transactions=transactions,
+            history=history,
+            mask=workspace.secrets.mask,
+            labels=labels,
+            release=workspace.files.release,
+        )
+
+    @cached_property
+    def tools(self) -> Mapping[str, Tool]:
+        """The tools by name, to use alone. Edits are written at once, and what would ask is refused."""
+        vault, files = Vault(), self.workspace.files
+        alone = [*files.tools(files.changeset(vault), at_once=True), *self.workspace.shell.tools(vault)]
+        return {tool.name: tool for tool in self._with_todos(alone)}
+
+    async def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:
+        if name not in self.tools:
+            raise NameError(f"This workspace has no tool {name!r}.{did_you_mean(name, self.tools)}")
+        return await self.tools[name].run(arguments)
+
+    def _with_todos(self, tools: list[Tool]) -> list[Tool]:
+        return tools if self.workspace.policy.read_only else [*tools, todos_tool()]

@@ -1,0 +1,69 @@
+"""A folder, its policy, and the machinery that enforces it."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.text import did_you_mean
+from greenroom.core.workspace.files import Files
+from greenroom.core.workspace.policy import Mode, Policy
+from greenroom.core.workspace.secrets import Secrets
+from greenroom.core.workspace.shell import Shell
+
+_CHOICES = {"mode": get_args(Mode), "sandbox": ("auto", "bubblewrap", "nono", "off")}
+_LISTS = ("allow", "add_dirs", "env_allowlist", "sandbox_writable", "secrets")
+
+
+class Workspace:
+    """`options` are the fields of `Policy`. Nothing is started or scanned until a tool needs it."""
+
+    def __init__(self, root: str | Path = ".", **options: Any) -> None:
+        self.policy = _policy(root, options)
+        self.secrets = Secrets(self.policy)
+        self.files = Files(self.policy, self.secrets)
+        self.shell = Shell(self.policy, self.secrets)
+
+    @property
+    def root(self) -> Path:
+        return self.policy.root
+
+    async def aclose(self) -> None:
+        """End its background jobs and its watching of files. They also end with the process."""
+        await self.shell.aclose()
+        self.files.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+
+def _policy(root: str | Path, options: dict[str, Any]) -> Policy:
+    known = [field.name for field in dataclasses.fields(Policy)]
+    if options.get("sandbox") in (True, False):
+        options["sandbox"] = "auto" if options["sandbox"] else "off"
+    for name, value in options.items():
+        if name not in known:
+            raise ConfigurationError(f"A Workspace has no option {name!r}.{did_you_mean(name, known)}")
+        if name in _CHOICES and value not in _CHOICES[name]:
+            raise ConfigurationError(f"{name} is one of {', '.join(_CHOICES[name])}, not {value!r}.")
+        if name in ("bash_timeout", "max_output_bytes") and not value > 0:
+            raise ConfigurationError(f"{name} must be more than 0, not {value}.")
+        if name in _LISTS:
+            if isinstance(value, str | Path):
+                raise ConfigurationError(f"{name} takes a list, not a single value.")
+            options[name] = tuple(value)
+    options["add_dirs"] = tuple(map(_folder, options.get("add_dirs", ())))
+    options["sandbox_writable"] = tuple(
+        Path(p).expanduser().resolve() for p in options.get("sandbox_writable", ())
+    )
+    return Policy(root=_folder(root), **options)
+
+
+def _folder(path: str | Path) -> Path:
+    folder = Path(path).expanduser().resolve()
+    if not folder.is_dir():
+        raise ConfigurationError(f"{folder} is not a folder.")
+    return folder

@@ -1,0 +1,74 @@
+"""The `greenroom` command, and what its subcommands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.tui.visible import visible
+
+WORKBENCH = "workbench"
+
+FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+root_option: Callable[[Callable[..., Any]], Callable[..., Any]] = click.option(
+    "-C", "root", type=FOLDER, default=".", metavar="DIR", help="The workspace. By default, this folder."
+)
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    click.echo(visible(text), err=err)
+
+
+class _Greenroom(click.Group):
+    """Whatever names no command is for the workbench."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["-C"] and len(args) > 2 and args[2] in self.commands:
+            args = [args[2], *args[:2], *args[3:]]
+        completing = ctx.resilient_parsing and not args
+        if not completing and (not args or args[0] not in (*self.commands, "-h", "--help", "--version")):
+            self._catch_misspelling(ctx, args)
+            args = [WORKBENCH, *args]
+        return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        workbench = self.commands[WORKBENCH]
+        options = workbench.shell_complete(click.Context(workbench), incomplete)
+        return [*super().shell_complete(ctx, incomplete), *options]
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage(ctx.command_path, "[OPTIONS] [TASK]")
+        formatter.write_usage(ctx.command_path, "COMMAND [ARGS]...", prefix="       ")
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        parameters = [*self.commands[WORKBENCH].params, *self.get_params(ctx)]
+        with formatter.section("Options"):
+            formatter.write_dl([row for parameter in parameters if (row := parameter.get_help_record(ctx))])
+        self.format_commands(ctx, formatter)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GreenroomError as error:
+            say(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, ConfigurationError) else 1)
+
+    def _catch_misspelling(self, ctx: click.Context, args: list[str]) -> None:
+        """A mistyped command would otherwise go to a model as a task, at a price."""
+        if args and args[0].isalpha() and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for near in get_close_matches(args[0], self.commands, n=1, cutoff=0.8):
+                ctx.fail(f"Did you mean `greenroom {near}`? To give {args[0]!r} as a task, put -- before it.")
+
+
+@click.group(cls=_Greenroom, name="greenroom", context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="greenroom", message="greenroom %(version)s")
+def main() -> None:
+    """A terminal workbench for coding with a model that acts by writing Python.
+
+    With no command it opens the workbench on this folder, and starts TASK if one is given.
+    """

@@ -1,0 +1,146 @@
+"""The commands that act on stored sessions and on settings."""
+
+import time
+from pathlib import Path
+
+import click
+
+from greenroom.tui.cli.group import main, root_option, say
+from greenroom.tui.cli.working import need_terminal
+
+_id_argument = click.argument("id", required=False)
+_theme_option = click.option("--theme", metavar="NAME", help="Another theme than your own.")
+
+
+@main.command()
+@_id_argument
+@root_option
+@click.option("--turns", type=click.IntRange(1), default=1, help="How many of your messages to take back.")
+def undo(id: str | None, root: Path, turns: int) -> None:
+    """Take back the last turn: files and conversation."""
+    from greenroom.tui.headless.undo import move
+
+    move(root, id, turns)
+
+
+@main.command()
+@_id_argument
+@root_option
+def redo(id: str | None, root: Path) -> None:
+    """Bring back what undo took."""
+    from greenroom.tui.headless.undo import move
+
+    move(root, id, None)
+
+
+@main.command()
+@_id_argument
+@root_option
+@_theme_option
+@click.option("--speed", type=click.FloatRange(0.1, 100), default=1.0, help="How fast to play.")
+def replay(id: str | None, root: Path, theme: str | None, speed: float) -> None:
+    """Play a session in the workbench, with no model and no effects."""
+    from greenroom.tui.recording.replay import replay as play
+    from greenroom.tui.stores import chosen_session, store_for
+
+    with store_for(root).read(chosen_session(root, id)) as session:
+        need_terminal("`greenroom export` works without one.")
+        play(session, root=root, theme=theme, speed=speed)
+
+
+@main.command(short_help="Write a session as a recording, a picture or text.")
+@_id_argument
+@root_option
+@click.option(
+    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE"
+)
+@_theme_option
+@click.option("--columns", type=click.IntRange(40, 400), default=120, show_default=True)
+@click.option("--rows", type=click.IntRange(12, 200), default=36, show_default=True)
+@click.option("--at", type=click.FloatRange(0), metavar="SECONDS", help="The moment that a still shows.")
+def export(
+    id: str | None, root: Path, output: Path, theme: str | None, columns: int, rows: int, at: float | None
+) -> None:
+    """Write a session as asciicast (.cast), a still (.svg), a transcript (.md) or its events (.jsonl)."""
+    from greenroom.tui.recording.export import export as write
+    from greenroom.tui.stores import chosen_session, store_for
+
+    with store_for(root).read(chosen_session(root, id)) as session:
+        write(session, output, root=root, theme=theme, size=(columns, rows), at=at)
+    say(f"Wrote {output}.", err=True)
+
+
+@main.group(invoke_without_command=True)
+@root_option
+@click.option(
+    "--search", default="", metavar="WORDS", help="Only those whose messages or answers hold these."
+)
+@click.pass_context
+def sessions(ctx: click.Context, root: Path, search: str) -> None:
+    """List, name, fork, delete and prune the workspace's sessions."""
+    from greenroom.tui.stores import store_for
+
+    ctx.obj = store_for(root)
+    if ctx.invoked_subcommand is None:
+        infos = ctx.obj.list(search)
+        for info in infos:
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.updated))
+            say(f"{info.id}  {when}  {info.status:<11}  {info.turns:>3}  {' '.join(info.name.split())}")
+        if not infos:
+            say(f"No session in {root}{' holds those words' if search else ' yet'}.", err=True)
+
+
+@sessions.command("name")
+@click.argument("id")
+@click.argument("name")
+@click.pass_context
+def name_session(ctx: click.Context, id: str, name: str) -> None:
+    """Give a session a name, which --resume takes too."""
+    ctx.obj.rename(id, name)
+
+
+@sessions.command()
+@click.argument("id")
+@click.pass_context
+def fork(ctx: click.Context, id: str) -> None:
+    """Copy a session, and print the copy's id."""
+    say(ctx.obj.fork(id))
+
+
+@sessions.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.pass_context
+def delete(ctx: click.Context, ids: tuple[str, ...]) -> None:
+    """Delete sessions for good."""
+    for id in ids:
+        ctx.obj.delete(id)
+
+
+@sessions.command()
+@click.option(
+    "--days", type=click.FloatRange(0), required=True, help="How long a session must have been unused."
+)
+@click.pass_context
+def prune(ctx: click.Context, days: float) -> None:
+    """Delete the sessions that have not been used for a while."""
+    from greenroom.core.text import counted
+
+    say(f"Deleted {counted(len(ctx.obj.prune(days)), 'session')}.")
+
+
+@main.command(short_help="Let the project's own settings take effect.")
+@root_option
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def trust(root: Path, yes: bool) -> None:
+    """Let the project's settings add rules, servers and endpoints, until the file changes."""
+    from greenroom.core import settings
+
+    loaded = settings.load_settings(root, {})
+    if not loaded.untrusted:
+        say(f"Nothing in {settings.project_file(root)} waits for your trust.")
+        return
+    say(f"{settings.project_file(root)} sets:")
+    for key, value in loaded.untrusted.items():
+        say(f"  {key} = {value!r}")
+    if yes or click.confirm("Trust it?", abort=True):
+        settings.trust(root, loaded.project_digest)

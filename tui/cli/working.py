@@ -1,0 +1,106 @@
+"""The commands that put a model to work."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from greenroom.tui.cli.group import FOLDER, WORKBENCH, main, root_option
+from greenroom.tui.options import Options
+
+_LONGEST_TASK = 4 << 20
+
+_SHARED = (
+    click.argument("task", nargs=-1),
+    root_option,
+    click.option("--model", metavar="NAME", help="A litellm name, or script:FILE for scripted replies."),
+    click.option("--api-base", metavar="URL", help="The address of the model's server."),
+    click.option(
+        "--mode",
+        type=click.Choice(["plan", "ask", "edits", "auto"]),
+        help="What needs no approval: only reading (plan, ask), edits too, or sandboxed commands too.",
+    ),
+    click.option("--allow", multiple=True, metavar="RULE", help="Run commands that start like this unasked."),
+    click.option(
+        "--add-dir", "add_dirs", multiple=True, type=FOLDER, metavar="DIR", help="Another folder to read."
+    ),
+    click.option("--continue", "continue_", is_flag=True, help="Go on with the workspace's latest session."),
+    click.option("--resume", metavar="ID", help="Go on with this session."),
+    click.option("--until", metavar="COMMAND", help="Keep working until this command succeeds."),
+    click.option(
+        "--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop a run at this cost."
+    ),
+)
+
+
+def _shared(command: Callable[..., Any]) -> Callable[..., Any]:
+    for decorator in reversed(_SHARED):
+        command = decorator(command)
+    return command
+
+
+def _options(task: str, flags: dict[str, Any]) -> Options:
+    if flags["continue_"] and flags["resume"]:
+        raise click.UsageError("Give --continue or --resume, not both.")
+    return Options(task=task.strip(), **flags)
+
+
+def need_terminal(instead: str) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.UsageError(f"This needs a terminal. {instead}")
+
+
+@main.command(WORKBENCH, hidden=True)
+@_shared
+def workbench(task: tuple[str, ...], **flags: Any) -> None:
+    """Open the workbench, and start TASK if one is given."""
+    options = _options(" ".join(task), flags)
+    need_terminal("`greenroom run TASK` works without one.")
+    from greenroom.tui.app import run_workbench
+
+    sys.exit(run_workbench(options))
+
+
+@main.command(short_help="Work on a task without a screen.")
+@_shared
+@click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
+@click.option("--approve", is_flag=True, help="With --continue: approve the request that waits.")
+@click.option("--deny", metavar="REASON", help="With --continue: deny it.")
+def run(task: tuple[str, ...], as_json: bool, approve: bool, deny: str | None, **flags: Any) -> None:
+    """Work on TASK without a screen: progress goes to stderr, and the answer to stdout.
+
+    With no TASK, or in the place of a -, it reads stdin. It exits with 0 when done, 1 on failure, 2 on a usage
+    error, and 3 when it waits for approval.
+    """
+    resuming = flags["continue_"] or flags["resume"]
+    answering = approve or deny is not None
+    if approve and deny is not None:
+        raise click.UsageError("Give --approve or --deny, not both.")
+    if answering and (task or not resuming):
+        raise click.UsageError("--approve and --deny go with --continue or --resume, and take no TASK.")
+    words = task if task or resuming or sys.stdin.isatty() else ("-",)
+    options = _options(" ".join(f"\n\n{_read_stdin()}" if word == "-" else word for word in words), flags)
+    if not options.task and not resuming:
+        raise click.UsageError("Give a TASK, or --continue.")
+    from greenroom.tui.headless.run import run_headless
+
+    sys.exit(run_headless(options, as_json=as_json, approve=approve, deny=deny))
+
+
+@main.command()
+def demo() -> None:
+    """Watch a scripted model fix a scratch project. It needs no key."""
+    need_terminal("Run it in one, without a pipe or a redirect.")
+    from greenroom.tui.demo import run_demo
+
+    run_demo()
+
+
+def _read_stdin() -> str:
+    data = sys.stdin.buffer.read(_LONGEST_TASK + 1)
+    if len(data) > _LONGEST_TASK:
+        raise click.UsageError(
+            "The task on stdin is over 4 MiB. Put it in a file, and name that in the task."
+        )
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

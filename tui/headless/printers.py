@@ -1,0 +1,138 @@
+"""Events as lines: JSON for programs, or progress for people."""
+
+import re
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from greenroom.core import events
+from greenroom.core.approval import ApprovalRequest, FileChange
+from greenroom.core.plain import plain_text
+from greenroom.core.text import both_ends, counted
+from greenroom.core.values import json_text
+from greenroom.tui.options import Options
+from greenroom.tui.visible import visible
+
+# JSON lets these stand as they are, and a terminal or a reader of lines acts on them.
+_UNESCAPED_CONTROLS = re.compile(r"[\x7f-\x9f\u2028\u2029]")
+_OBSERVATION = 1_200
+_LONGEST_LINE = 8_000
+
+
+def print_json(event: events.Event) -> None:
+    line = _UNESCAPED_CONTROLS.sub(
+        lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(event).decode()
+    )
+    sys.stdout.buffer.write(f"{line}\n".encode())
+    sys.stdout.buffer.flush()
+
+
+def file_lines(files: Sequence[FileChange], *, diffs: bool = False) -> str:
+    lines = []
+    for file in files:
+        moved = f" (from {visible(file.moved_from, one_line=True)})" if file.moved_from else ""
+        path = visible(file.path, one_line=True)
+        lines.append(f"  {file.kind[0].upper()} {path}{moved}  +{file.added} -{file.removed}")
+        lines += [f"    warning: {file.warning}"] if file.warning else []
+        lines += [_indented(file.diff.replace("\r\n", "\n"), "    ")] if diffs and file.diff else []
+    return "\n".join(lines)
+
+
+class Progress:
+    """Progress goes to stderr, and the answer alone to stdout."""
+
+    def __init__(self, options: Options) -> None:
+        folder = "" if options.root == Path.cwd() else f" -C {shlex.quote(str(options.root))}"
+        session = f"--resume {shlex.quote(options.resume)}" if options.resume else "--continue"
+        self._carry_on = f"greenroom run{folder} {session}"
+        self._prose = ""
+        self._unfinished_line = ""
+        self._calls: Counter[str] = Counter()
+        self._usage = events.Usage()
+
+    def show(self, event: events.Event) -> None:
+        if text := self._describe(event):
+            print(visible(text), file=sys.stderr, flush=True)
+        if isinstance(event, events.FinalResult):
+            print(
+                visible(event.value if isinstance(event.value, str) else json_text(event.value)), flush=True
+            )
+
+    def _describe(self, event: events.Event) -> str:
+        match event:
+            case events.RunStarted(model=model, labels=labels):
+                return " · ".join(filter(None, [model, labels.get("mode"), labels.get("sandbox")]))
+            case events.ReplyFinished(prose=prose, usage=usage):
+                self._prose = prose  # Shown only if a script follows; otherwise it is the answer.
+                self._usage += usage
+            case events.ScriptStarted(turn, code):
+                return "\n".join(filter(None, [f"\n── turn {turn}", self._prose, _indented(code, "  ")]))
+            case events.CallStarted(tool=tool):
+                self._calls[tool] += 1
+            case events.CallRunning(tool=tool, arguments=arguments):
+                return f"$ {arguments['command']}" if tool == "bash" else f"> {tool} {json_text(arguments)}"
+            case events.CallProgress(text=text, skipped=skipped):
+                return self._output(text, skipped)
+            case events.CallFinished() if self._unfinished_line:
+                return self._output("\n", 0)
+            case events.ChangesApplied(files=files) if files:
+                return f"Applied {counted(len(files), 'file')}:\n{file_lines(files)}"
+            case events.ScriptFinished():
+                return self._script_end(event)
+            case events.ModelTold(text, about) if about != "command":
+                return f"To the model: {text.splitlines()[0]}"
+            case events.ModelRetry(reason, attempt, wait):
+                return f"{reason} Retry {attempt} in {wait:.0f} s."
+            case events.Compacted(summary=summary):
+                return "Summarised the conversation." if summary else "Dropped old observations."
+            case events.Notice(text, level):
+                return f"Warning: {text}" if level == "warning" else text
+            case events.RunStopped(pending=ApprovalRequest() as request):
+                return self._request(request)
+            case events.RunStopped(message=message):
+                return f"\n{message}\nTo carry on: {self._carry_on}"
+            case events.FinalResult():
+                return self._totals()
+        return ""
+
+    def _output(self, text: str, skipped: int) -> str:
+        gap = f"\n[… {skipped:,} bytes skipped …]\n" if skipped else ""
+        lines, newline, rest = f"{self._unfinished_line}{gap}{text}".rpartition("\n")
+        self._unfinished_line = rest[-_LONGEST_LINE:]
+        return _indented(plain_text(lines), "  │ ") if newline else ""
+
+    def _script_end(self, event: events.ScriptFinished) -> str:
+        calls = ", ".join(f"{tool} ×{count}" if count > 1 else tool for tool, count in self._calls.items())
+        self._calls.clear()
+        heading = f"{'✗' if event.error else '✓'} {calls or 'script'}"
+        if event.status == "final_result":
+            return heading
+        return f"{heading}\n{_indented(both_ends(event.observation, _OBSERVATION), '  ')}"
+
+    def _request(self, request: ApprovalRequest) -> str:
+        lines = ["\nWaiting for your approval."]
+        if request.files:
+            lines.append(
+                f"Write {counted(len(request.files), 'file')}:\n{file_lines(request.files, diffs=True)}"
+            )
+        if request.ask.command:
+            lines.append(f"Run ({request.ask.reach}):\n{_indented(request.ask.command, '  $ ')}")
+        elif request.tool:
+            lines.append(f"Call {request.tool} with {json_text(request.arguments)}")
+        lines += [request.ask.reason, f"\n  {self._carry_on} --approve\n  {self._carry_on} --deny REASON"]
+        return "\n".join(filter(None, lines))
+
+    def _totals(self) -> str:
+        usage = self._usage
+        if not usage.input_tokens:
+            return ""
+        cost = "" if usage.cost is None else f" · ${usage.cost:.4f}"
+        return f"\n{usage.input_tokens:,} tokens in · {usage.output_tokens:,} out{cost}"
+
+
+def _indented(text: str, prefix: str) -> str:
+    return "\n".join(prefix + line for line in text.removesuffix("\n").split("\n"))

@@ -1,0 +1,87 @@
+"""`greenroom run`."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from greenroom.core.approval import ApprovalRequest, Decision
+from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.events import Entry, Event, FinalResult, Notice, RunStopped
+from greenroom.tui.headless.printers import Progress, print_json
+from greenroom.tui.options import Options
+
+if TYPE_CHECKING:
+    from greenroom.tui.setup import Setup
+
+_EXIT = {"done": 0, "failed": 1, "waiting": 3}
+_INTERRUPTED = 130
+
+
+def run_headless(options: Options, *, as_json: bool, approve: bool, deny: str | None) -> int:
+    show = print_json if as_json else Progress(options).show
+    try:
+        return asyncio.run(_run(options, show, approve, deny))
+    except asyncio.CancelledError:
+        return _INTERRUPTED
+    except GreenroomError as error:
+        if as_json:
+            print_json(RunStopped("failed", str(error)))
+        raise
+
+
+async def _run(options: Options, show: Callable[[Event], None], approve: bool, deny: str | None) -> int:
+    from greenroom.tui.setup import NO_MODEL, Setup
+    from greenroom.tui.stores import chosen_session
+
+    task = asyncio.current_task()
+    assert task
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+
+    def follow(entry: Entry) -> None:
+        try:
+            show(entry.event)
+        except BrokenPipeError:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            task.cancel()
+
+    if not options.task:
+        options = options._replace(resume=chosen_session(options.root, options.resume))
+    async with aclosing(Setup(options)) as setup:
+        if not setup.model_name:
+            raise ConfigurationError(NO_MODEL)
+        setup.warm()
+        for notice in setup.notices():
+            show(Notice(notice))
+        session, agent = setup.session, setup.agent
+        ended = session.entries(FinalResult, last=1)
+        stop_following = session.subscribe(follow)
+        until, max_cost = options.until, setup.settings.max_cost
+        if options.task:
+            outcome = await agent.run(options.task, session=session, until=until, max_cost=max_cost)
+        else:
+            answer = _answer(setup, show, approve, deny)
+            outcome = await agent.resume(session, answer, until=until, max_cost=options.max_cost)
+        stop_following()
+        if outcome.status == "done" and session.entries(FinalResult, last=1) == ended:
+            show(Notice("This session's run had finished already. Give a task to go on with it."))
+            show(ended[0].event)
+        return _EXIT[outcome.status]
+
+
+def _answer(
+    setup: "Setup", show: Callable[[Event], None], approve: bool, deny: str | None
+) -> Decision | None:
+    if not approve and deny is None:
+        return None
+    request = setup.session.pending
+    if not isinstance(request, ApprovalRequest):
+        show(Notice("No request waits, so your answer is not used.", "warning"))
+        return None
+    return request.approve() if approve else request.deny(deny or "")

@@ -9,6 +9,7 @@ def wire_for(path):
     path = path.partition("?")[0]
     endings = {
         "/chat/completions": OpenAI,
+        "/responses": OpenAIResponses,
         "/v1/messages": Anthropic,
         ":streamGenerateContent": Gemini,
         "/api/chat": Ollama,
@@ -61,6 +62,38 @@ class OpenAI(ServerSentEvents):
     def _chunk(self, choices, **more):
         head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
         return self.frame({**head, "choices": choices, **more})
+
+
+class OpenAIResponses(OpenAI):
+    """The API of the models that have no chat endpoint."""
+
+    def content(self, reply):
+        yield self._event("created", response=self._response("in_progress"))
+        for piece in reply.pieces(reply.reasoning):
+            place = {"item_id": "rs_1", "output_index": 0, "summary_index": 0}
+            yield self._event("reasoning_summary_text.delta", delta=piece, **place)
+        for piece in reply.pieces(reply.text):
+            yield self._event(
+                "output_text.delta", delta=piece, item_id="msg_1", output_index=1, content_index=0
+            )
+
+    def ending(self, reply):
+        usage = {
+            "input_tokens": reply.input_tokens,
+            "input_tokens_details": {"cached_tokens": reply.cached_tokens},
+            "output_tokens": reply.output_tokens,
+            "total_tokens": reply.input_tokens + reply.output_tokens,
+        }
+        cut = {"reason": "max_output_tokens"} if reply.finish == "length" else None
+        status = "incomplete" if cut else "completed"
+        yield self._event(status, response=self._response(status, usage=usage, incomplete_details=cut))
+
+    def _response(self, status, **more):
+        head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "mock"}
+        return {**head, "status": status, "output": [], **more}
+
+    def _event(self, kind, **fields):
+        return self.frame({"type": f"response.{kind}", **fields})
 
 
 class Anthropic(ServerSentEvents):

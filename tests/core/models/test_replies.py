@@ -9,7 +9,7 @@ from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import Message, ModelRequest
 from greenroom.core.models.resolve import resolve_model
-from tests.support.provider import Reply
+from tests.support.provider import Fault, Reply
 from tests.support.provider_client import HELLO, KEY, MODELS, hear, model_for
 
 every_wire = pytest.mark.parametrize("wire", MODELS)
@@ -133,3 +133,19 @@ async def test_a_server_of_ones_own_needs_no_key_and_no_prefix(provider, monkeyp
     assert (await hear(LiteLLMModel("openai/my-model", context_window=9))).completion.window == 9
     assert [request.body["model"] for request in provider.requests] == ["my-model", "my-model"]
     assert provider.requests[1].headers["authorization"] == f"Bearer {KEY}"
+
+
+async def test_a_model_with_only_the_responses_api(provider):
+    provider.add(
+        Fault(429, headers={"Retry-After": "0.1"}),
+        Reply("half", end="stop"),
+        Reply("whole", reasoning="hm", cached_tokens=40),
+        Reply("cut", finish="length"),
+    )
+    model = LiteLLMModel("openai/gpt-5.5-pro", api_base=provider.url, retry_wait=0.001)
+    heard = await hear(model)
+    assert (heard.text, heard.reasoning, len(heard.retries), heard.retries[0].wait) == ("whole", "hm", 2, 0.1)
+    assert heard.completion.usage.cached_tokens == 40
+    assert heard.completion.usage.cost > 0
+    assert (await hear(model)).completion.finish == "length"
+    assert {request.path for request in provider.requests} == {"/v1/responses"}

@@ -28,6 +28,8 @@ class EnvFiles:
     def __init__(self, root: Path) -> None:
         self._root = str(root)
         self._files: dict[str, _Stamp | None] = {str(folder / ".env"): None for folder in root.parents}
+        # npm needs this file, so it cannot be hidden. It has the same form, and often holds a token.
+        self._files |= dict.fromkeys([os.path.expanduser("~/.npmrc"), f"{root}/.npmrc"])
         self._folders: dict[str, tuple[_Stamp, list[str]]] = {}
 
     def watch(self, path: Path) -> None:

@@ -1,6 +1,8 @@
 """A real shell on a scratch workspace, with a scratch home folder."""
 
 import asyncio
+import functools
+import importlib
 import os
 import subprocess
 import time
@@ -19,6 +21,15 @@ from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import Shell
 
 SANDBOXES = ["bubblewrap", "nono"]
+
+
+@functools.cache
+def machine_has(sandbox):
+    """Asked without Greenroom, so that a fault in its own choice fails tests and does not skip them."""
+    if sandbox == "nono":
+        return importlib.import_module("nono_py").is_supported()
+    trial = "bwrap --ro-bind / / --proc /proc --unshare-pid --unshare-net true"
+    return subprocess.run(trial, shell=True, capture_output=True).returncode == 0
 
 
 class Bench:
@@ -83,10 +94,11 @@ async def open_bench(root):
     benches = []
 
     async def open_bench(sandbox="auto", **options):
+        if sandbox != "off" and not any(map(machine_has, SANDBOXES if sandbox == "auto" else [sandbox])):
+            pytest.skip(f"needs the {sandbox} sandbox")
         benches.append(bench := Bench(Policy(**{"root": root, "mode": "auto", **options}, sandbox=sandbox)))
         enforcement = await bench.shell.enforcement()
-        if sandbox != "off" and not enforcement.sandboxed:
-            pytest.skip(" ".join(enforcement.details))
+        assert enforcement.sandboxed == (sandbox != "off"), enforcement.details
         return bench
 
     yield open_bench

@@ -1,6 +1,7 @@
 """The launcher's loop: always have one keeper waiting, so that no command waits for a fork."""
 
 import contextlib
+import gc
 import importlib
 import os
 import shutil
@@ -20,6 +21,8 @@ def main() -> None:
     loopback = Loopback.make() if backend == "bubblewrap" else None
     # Finished keepers are reaped unasked, and `wait` returns only when the last has gone.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    # A collection in a keeper would copy every page that it shares with this process.
+    gc.freeze()
     while _next_keeper(control, loopback):
         pass
     with contextlib.suppress(ChildProcessError):

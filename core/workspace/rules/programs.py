@@ -15,22 +15,32 @@ _INTERPRETERS = re.compile(
     r"|nodejs|tsx|ts-node|luajit|Rscript|R|julia|java|osascript|source|\."
 )
 _RUNNERS = re.compile(r"npx|bunx|pnpx|uvx")
-_RUNNING_VERBS = {"run", "run-script", "exec", "x", "dlx", "tool"}
+_RUNNING_VERBS = {"run", "exec", "x", "dlx", "tool"}
 _NEVER_OFFERED = re.compile(
-    r"([gmn]?awk|g?sed|ed|ex|n?vim?|emacs|gdb|lldb|sqlite3|psql|mysql|ssh|tmux|screen|expect|nix-shell|at|crontab"
-    r"|rm|dd|shred|kill|pkill|killall|alias|hash|enable|set|shopt|read|let|mapfile|readarray|fc|bind|complete"
-    r"|compgen|getopts|wait|jobs|timeit|pdb|runpy|c?[pP]rofile|code|trace|asyncio)( .*)?"
-    r"|(git (config|submodule|bisect|filter-branch|difftool|mergetool|for-each-repo|hook)"
-    r"|(docker|podman|kubectl|docker-compose)( compose| container)? (run|exec|create)"
-    r"|\S+ (eval|shell|sh|node|python|repl|console|runner|explore|watch|-c)|\S+ \S+ shell)( .*)?"
+    r"""( [gmn]?awk | g?sed | ed | ex | n?vim? | emacs | gdb | lldb | sqlite3 | psql | mysql  # run any code
+        | ssh | tmux | screen | expect | nix-shell | at | crontab
+        | timeit | pdb | runpy | c?[pP]rofile | code | trace | asyncio
+        | git\ (config|submodule|bisect|filter-branch|difftool|mergetool|for-each-repo|hook)
+        | (docker|podman|kubectl|docker-compose)(\ compose|\ container)?\ (run|exec|create)
+        | \S+\ (eval|shell|sh|node|python|repl|console|runner|explore|watch|-c) | \S+\ \S+\ shell
+        | alias | hash | enable | set | shopt | read | let | mapfile | readarray    # steer the shell
+        | fc | bind | complete | compgen | getopts | wait | jobs | unset | declare | typeset | export
+        | rm | dd | shred | kill | pkill | killall | curl | wget | nc    # take any target
+    )\ """,
+    re.VERBOSE,
 )
+_TOOLBOXES = re.compile(
+    r"git|hg|jj|gh|npm|pnpm|yarn|bun|deno|uv|pip[\d.x]*|poetry|pipenv|pdm|hatch|conda|mamba|cargo|rustup|go"
+    r"|docker|podman|kubectl|bundle|gem|composer|dotnet|mix|nix|mise|coverage"
+)
+"""Without its subcommand, one of these is as wide as an interpreter."""
 _NO_SUBCOMMANDS = re.compile(
     r"pytest|py\.test|unittest|mypy|pyright|black|isort|flake8|pylint|tsc|eslint|prettier|jest|vitest|mocha"
     r"|rspec|phpunit|ctest|rustfmt|gofmt|shellcheck|ls|cat|head|tail|wc|grep|rg|fd|find|sort|uniq|diff|jq|echo"
     r"|mkdir|touch|sleep|cd|tree"
 )
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_TWO_LEVELS = {"uv pip", "docker compose", "git stash", "git remote", "git worktree", "go mod"}
+_TWO_LEVELS = {"npm run", "uv pip", "docker compose", "git stash", "git remote", "git worktree", "go mod"}
 
 _RUNS_OTHERS = {
     "git": r"--(exec|upload-pack|receive-pack|config|template|open-files-in-pager|extcmd|ext-diff|output)"
@@ -120,13 +130,11 @@ def _rule_size(words: list[str]) -> int | None:
     if not words or words[0].startswith("-"):
         return None
     program, rest = os.path.basename(words[0]), words[1:]
-    if _WRAPPERS.fullmatch(program) or _NEVER_OFFERED.fullmatch(
-        " ".join([program, *rest[:3]]).replace("\n", " ")
-    ):
+    first, second = [*rest, "", ""][:2]
+    if _WRAPPERS.fullmatch(program) or _NEVER_OFFERED.match(" ".join([program, *rest[:2], ""])):
         return None
     if _NO_SUBCOMMANDS.fullmatch(program):
         return 1
-    first = rest[0] if rest else ""
     if _INTERPRETERS.fullmatch(program):
         if first == "-m" and program.startswith("py"):
             return _after(2, words)
@@ -134,23 +142,21 @@ def _rule_size(words: list[str]) -> int | None:
         return _after(1, words) if is_script else None
     if _RUNNERS.fullmatch(program):
         return _after(1, words)
-    if first in _RUNNING_VERBS and program != "cargo":
-        return _after(3 if rest[1:2] == ["run"] else 2, words)
     if f"{program} {first}" in _TWO_LEVELS:
-        return 3 if len(rest) > 1 and _SUBCOMMAND.fullmatch(rest[1]) else None
+        return 3 if _SUBCOMMAND.fullmatch(second) else None
+    if first in _RUNNING_VERBS and program != "cargo":
+        return _after(3 if second == "run" else 2, words)
     if _SUBCOMMAND.fullmatch(first):
         return 2
-    # The project's own script is one program. Of an unknown one, any argument might name another to run.
-    is_script = "." in program or words[0].startswith("./")
-    if is_script or (program == "make" and all(word.startswith("-") for word in rest)):
-        return 1
-    return len(words) if rest and not rest[-1].startswith("-") and program != "git" else None
+    if _TOOLBOXES.fullmatch(program):
+        return None
+    # Of an unknown program, any argument might name another to run. The project's own script is one program.
+    return 1 if words[0].startswith("./") or words[0].endswith((".py", ".sh")) else len(words)
 
 
 def _after(skipped: int, words: list[str]) -> int | None:
+    """The size of the rule where the first words only launch the rest."""
     size = _rule_size(words[skipped:])
-    if size is None and len(words) == skipped + 1 and _rule_size([words[skipped], "x-"]):
-        size = 1
     return size and skipped + size
 
 

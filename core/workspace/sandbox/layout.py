@@ -33,7 +33,11 @@ def lay_out(
     repository = Repository.around(root)
     hidden = hidden_paths(policy)
     writable, settings, watched = [scratch], [], []
-    if reach != "read-only":
+    if reach == "read-only":
+        # Git LFS writes here even to compare a file.
+        large_files = [f"{folder}/lfs" for folder in repository.folders]
+        writable += [path for path in large_files if os.path.isdir(path) and not os.path.islink(path)]
+    else:
         temporary = ["/tmp", "/var/tmp", "/dev/shm", environment.get("TMPDIR", "/tmp")]
         others = _present([*temporary, *map(str, policy.sandbox_writable)])
         others += [*repository.folders, *filter(os.path.exists, caches)]

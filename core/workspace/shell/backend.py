@@ -1,8 +1,10 @@
 """Finding a sandbox that really works on this machine, and starting commands in it."""
 
 import os
+import shlex
 import shutil
 import sys
+import tempfile
 import threading
 import time
 from dataclasses import dataclass
@@ -136,13 +138,17 @@ class Backend:
         return self._trial()
 
     def _trial(self) -> str:
-        """Run a command that does nothing, and return what went wrong."""
+        """Check that a command runs, and that Greenroom's data is closed to it. Returns what went wrong."""
+        _make_own_folders()
         said = bytearray()
-        process = Process(self._prepare(":", "sandboxed").start(), lambda _, data: said.extend(data))
-        deadline = time.monotonic() + _TRIAL_SECONDS
-        while process.left and time.monotonic() < deadline:
-            process.follow(1)
-        process.close()
+        with tempfile.NamedTemporaryFile(dir=data_folder(), prefix=".trial-") as bait:
+            path = shlex.quote(bait.name)
+            command = f"if ( : <{path} || : >>{path} ) 2>/dev/null; then echo it hides nothing; exit 1; fi"
+            process = Process(self._prepare(command, "sandboxed").start(), lambda _, data: said.extend(data))
+            deadline = time.monotonic() + _TRIAL_SECONDS
+            while process.left and time.monotonic() < deadline:
+                process.follow(1)
+            process.close()
         if process.exit_code == 0:
             return ""
         return process.error or said.decode(errors="replace").strip() or "a trial command did not finish"
@@ -168,7 +174,10 @@ class Backend:
         if self._name == "bubblewrap":
             order["loopback"] = not layout.network and self._shared_loopback
             own_network = not (layout.network or order["loopback"])
-            order["argv"][:0] = [self._bwrap, *bubblewrap.arguments(layout, own_network=own_network)]
+            # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
+            loader = [name for name in environment if name.startswith("LD_")]
+            inside = [word for name in loader for word in ("--setenv", name, environment.pop(name))]
+            order["argv"][:0] = [self._bwrap, *inside, *bubblewrap.arguments(layout, own_network=own_network)]
         else:
             order["confinement"] = {
                 "writable": layout.writable,

@@ -5,8 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from greenroom.core.plain import plain_text, without_escapes
 from greenroom.core.workspace.secrets import Secrets
-from greenroom.core.workspace.shell.plain import plain_text, without_escapes
 
 _KIB = 1024
 _INTERVAL = 1 / 30

@@ -123,7 +123,8 @@ class Run:
                     process.stop()
             process.follow(min((wait for wait in waits if wait is not None), default=None))
             self.exit_code = process.exit_code
-            if self.exit_code is not None and process.left and not (self.returned.done() or self.timed_out):
+            ending = self.timed_out or self.stopped
+            if self.exit_code is not None and process.left and not (ending or self.returned.done()):
                 deadline = None
                 self._feed.flush(final=False)
                 self._machinery.guard.check()

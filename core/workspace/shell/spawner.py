@@ -36,6 +36,9 @@ class Spawner:
         self._control, theirs = socket.socketpair()
         self._close = weakref.finalize(self, self._control.close)
         self._lock = threading.Lock()
+        environment = {"IMPORTS": ":".join(_imports()), "BACKEND": backend, "SCRATCH": self.scratch}
+        if "LD_LIBRARY_PATH" in os.environ:
+            environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
         with theirs:
             self._process = subprocess.Popen(
                 [os.path.realpath(sys.executable), "-I", "-S", "-X", "utf8", "-c", _START],
@@ -43,7 +46,7 @@ class Spawner:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                env={"IMPORTS": ":".join(_imports()), "BACKEND": backend, "SCRATCH": self.scratch},
+                env=environment,
                 start_new_session=True,
             )
         self._reaper = threading.Thread(target=self._process.wait, name="launcher", daemon=True)

@@ -174,8 +174,9 @@ class ShellTools:
                 "The command ran out of time and was stopped. Raise timeout_secs, or use background."
             )
         else:
-            # A pipe or a later command may hide a failure's exit code, but seldom its message.
-            said = (output.stdout, output.stderr) if run.exit_code else (output.stderr,)
+            # A pipe may hide a failure's exit code, but seldom its message.
+            mixed = run.exit_code or "2>&1" in run.command
+            said = (output.stdout, output.stderr) if mixed else (output.stderr,)
             notes.append(hint(run.reach, said, run.hidden))
         if held := self._held.collect():
             notes.append(

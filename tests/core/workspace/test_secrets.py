@@ -95,6 +95,11 @@ def test_a_deep_env_file_is_taken_in_when_it_is_about_to_be_read(secrets, tmp_pa
     assert secrets.mask(VALUE) == "[masked:TOKEN]"
 
 
+def test_npms_token_is_masked(secrets, tmp_path):
+    (tmp_path / ".npmrc").write_text(f"//registry.example.com/:_authToken={VALUE}\n")
+    assert secrets.holds_mask(secrets.mask(VALUE))
+
+
 def test_a_template_and_a_named_pipe_are_not_read(secrets, tmp_path):
     (tmp_path / ".env.example").write_text("TOKEN=put-your-token-here\n")
     os.mkfifo(tmp_path / ".env")

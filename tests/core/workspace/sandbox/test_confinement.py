@@ -138,6 +138,13 @@ async def test_a_broken_bubblewrap_gives_way_to_nono(open_bench, monkeypatch):
     assert enforcement.details[1].startswith("bubblewrap cannot be used")
 
 
+async def test_a_sandbox_that_hides_nothing_is_not_believed(sandbox, confined, monkeypatch):
+    monkeypatch.setattr(Policy, "hidden_paths", lambda self: [])
+    shell = Bench(Policy(root=confined.root, sandbox=sandbox)).shell
+    enforcement = await shell.enforcement()
+    assert enforcement.label == "unsandboxed" and "hides nothing" in enforcement.details[1]
+
+
 async def test_the_label_says_when_the_network_is_open(open_bench):
     bench = await open_bench(sandbox_network=True)
     assert (await bench.shell.enforcement()).label == "sandboxed + network"

@@ -43,8 +43,8 @@ class Checkpoint:
         return self._dumps.get("script")
 
     def keep_variables(self, variables: Variables | None) -> None:
-        _DESCRIBED.set(self._session, variables and variables.described)
-        self._keep("variables", variables and variables.state)
+        _DESCRIBED.set(self._session, variables.described if variables else None)
+        self._keep("variables", variables.state if variables else None)
 
     def keep_place(self, place: Place | None, dump: bytes | None = None) -> None:
         _PLACE.set(self._session, place)

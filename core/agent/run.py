@@ -63,7 +63,7 @@ async def resume(
         last = session.latest(FinalResult, Rewound)
         if not isinstance(last, FinalResult):
             raise SessionError("This session has no run to carry on. Give it a task.")
-        started = session.latest(RunStarted, Transferred)
+        started: RunStarted | Transferred | None = session.latest(RunStarted, Transferred)
         agent = next(
             (found[-1] for found in root.lineages() if started and found[-1].name == started.agent), root
         )

@@ -46,7 +46,7 @@ class Slot(Generic[T]):
     def get(self, session: "Session") -> T | None:
         stored = session.vault.table("session").get(self.key)
         try:
-            return None if stored is None else msgspec.json.decode(stored, type=self._kind)  # type: ignore[no-any-return]
+            return None if stored is None else msgspec.json.decode(stored, type=self._kind)
         except msgspec.DecodeError as error:
             raise SessionError(f"The session {session.id} is damaged: its {self.key}: {error}") from error
 

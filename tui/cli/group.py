@@ -44,7 +44,8 @@ class _Greenroom(click.Group):
         formatter.write_usage(ctx.command_path, "COMMAND [ARGS]...", prefix="       ")
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        parameters = [*self.commands[WORKBENCH].params, *self.get_params(ctx)]
+        given = [*self.commands[WORKBENCH].params, *self.get_params(ctx)]
+        parameters = [parameter for parameter in given if isinstance(parameter, click.Option)]
         with formatter.section("Options"):
             formatter.write_dl([row for parameter in parameters if (row := parameter.get_help_record(ctx))])
         self.format_commands(ctx, formatter)

@@ -56,7 +56,7 @@ class Changeset:
         self._before = vault.table("files.staged.before")
         self._after = vault.table("files.staged.after")
         self._folders = vault.table("files.staged.folders")
-        self._described: dict[tuple[str, ...], FileChange] = {}
+        self._described: dict[tuple[object, ...], FileChange] = {}
 
     # The view that the tools have.
 
@@ -210,20 +210,17 @@ class Changeset:
     def _review(self, files: Sequence[File], read: set[str]) -> list[FileChange]:
         guard = self._paths.guard()
         origins = {file.path: source for file, source in _moves(files)}
-        moved = {source.path: path for path, source in origins.items() if source.now is None}
+        moved = {source.path for source in origins.values() if source.now is None}
         changes = []
         for file in files:
             assert file.staged
             source = origins.get(file.path)
-            key = file.path, name_of(file.original), name_of(file.now), moved.get(file.path, "")
+            origin = source.original if source else None
+            private = is_secret_file(file.path) and file.path not in read
+            key = file.path, private, *map(name_of, (file.original, file.now, origin))
             if key not in self._described:
                 self._described[key] = describe(
-                    file.path,
-                    file.original,
-                    file.now,
-                    self._secrets.mask,
-                    private=is_secret_file(file.path) and file.path not in read,
-                    origin=source.original if source else None,
+                    file.path, file.original, file.now, self._secrets.mask, private=private, origin=origin
                 )
             change, guarded = self._described[key], guard(file.path)
             notes = [guarded, file.staged.warning, change.warning]

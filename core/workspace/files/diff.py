@@ -28,6 +28,7 @@ class _Gap(NamedTuple):
 
 
 def unified(before: str, after: str) -> Diff:
+    skipped, before, after = _middles(before, after)
     old, new = _lines(before), _lines(after)
     hunks: list[list[_Gap]] = []
     for gap in _gaps(old, new, _Gap(0, len(old), 0, len(new)), split=True):
@@ -40,8 +41,8 @@ def unified(before: str, after: str) -> Diff:
         first, last = hunk[0], hunk[-1]
         lead, trail = min(_CONTEXT, first.old), min(_CONTEXT, len(old) - last.old_end)
         was, now = (
-            _range(first.old - lead, last.old_end + trail),
-            _range(first.new - lead, last.new_end + trail),
+            _range(skipped, first.old - lead, last.old_end + trail),
+            _range(skipped, first.new - lead, last.new_end + trail),
         )
         out.append(f"@@ -{was} +{now} @@")
         done = first.old - lead
@@ -56,13 +57,26 @@ def unified(before: str, after: str) -> Diff:
     return Diff("\n".join([*out, ""]), added, removed)
 
 
+def _middles(before: str, after: str) -> tuple[int, str, str]:
+    """The texts without the lines that both start or end with, but for context, and how many came first."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = Prefix.similarity(before, after)
+    end = len(before) - min(Postfix.similarity(before, after), len(before) - start, len(after) - start)
+    for _ in range(_CONTEXT + 1):
+        start = max(0, before.rfind("\n", 0, start))
+        end = before.find("\n", end) + 1 or len(before)
+    start += start > 0
+    return before.count("\n", 0, start), before[start:end], after[start : len(after) - len(before) + end]
+
+
 def _lines(text: str) -> list[str]:
     *lines, rest = text.split("\n")
     return [*lines, rest + _NO_NEWLINE] if rest else lines
 
 
-def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
+def _range(skipped: int, start: int, end: int) -> str:
+    return f"{skipped + start + (end > start)},{end - start}"
 
 
 def _gaps(old: Sequence[str], new: Sequence[str], span: _Gap, *, split: bool) -> Iterator[_Gap]:

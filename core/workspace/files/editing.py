@@ -57,7 +57,7 @@ class Editing:
             now = file.now
 
             def work() -> Version:
-                old = (decode(now.data) if now else None) or Content("")
+                old = (decode(now.data) if now else None) or Content("", strays=True)
                 if is_numbered(content) and not is_numbered(old.text):
                     raise ValueError(
                         "The content has the line numbers of read_file in it. Read with 'raw': True to get "

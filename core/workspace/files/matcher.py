@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 _SECONDS_A_FILE = 2.0
+_SECONDS_IN_ALL = 30.0
 _WIDEST = 400
 _BLOCK = 2048
 _ESCAPE = r"\\[wWdDsSt]|\\[^\w<>\s\x80-\U0010ffff]"
@@ -55,6 +56,7 @@ class Matcher:
             raise ValueError(
                 f"The pattern is not a regular expression: {error}. Pass plain text through re.escape."
             ) from None
+        self._seconds_left = _SECONDS_IN_ALL
         self._by_line = bool(_SEES_OTHER_LINES.search(pattern))
         # `^` and `\b` slow the fast engine down many times, and a sieve may let too much through.
         loose = _SLOW_ASSERTION.sub(lambda token: token[1] or "", pattern)
@@ -64,7 +66,8 @@ class Matcher:
 
     def lines(self, path: str, data: bytes) -> Iterator[tuple[int, str]]:
         """The number and the text of each line that matches."""
-        deadline = time.monotonic() + _SECONDS_A_FILE * (1 + len(data) / 1e6)
+        began = time.monotonic()
+        deadline = began + min(_SECONDS_A_FILE * (1 + len(data) / 1e6), self._seconds_left)
         number, counted, start = 1, 0, 0
         try:
             while start < len(data):
@@ -76,8 +79,9 @@ class Matcher:
         except TimeoutError:
             raise TimeoutError(
                 f"The pattern took too long on {path}. Simplify it: avoid a repeat inside a repeat, as in "
-                "(a+)+, and a leading .* or several of them."
+                "(a+)+, and a leading .* or several of them. Or search fewer files."
             ) from None
+        self._seconds_left -= time.monotonic() - began
 
     def _in_block(self, text: str, number: int, deadline: float) -> Iterator[tuple[int, str]]:
         def search(subject: str, start: int = 0) -> int | None:

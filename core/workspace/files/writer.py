@@ -10,16 +10,22 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version, leaf
 from greenroom.core.workspace.files.paths import native, parent, parents, within
 
+T = TypeVar("T")
+
 TEMPORARY = ".greenroom-tmp-"
 _LOCK_WAIT = 5.0
+_SYNCS_AT_ONCE = 16
 _PAGE = 4096
 """A kill stops a write only between pages."""
 
@@ -84,10 +90,7 @@ def write_all(
         try:
             for step in steps:
                 _prepare(root, step, deleted)
-            for step in steps:
-                if step.waits_in is not None and step.write.after and not step.write.after.is_link:
-                    with _naming(step.write.path):
-                        _sync(root, step.waits_in, step.write.temporary)
+            _each(partial(_sync_temporary, root), steps)
             # Syncing takes long enough for the user to save a file meanwhile.
             if late := [step.write.path for step in steps if _moved_on(root, step)]:
                 return Written(conflicts=late)
@@ -235,9 +238,7 @@ def _commit(root: str, steps: Sequence[_Step], made: list[str]) -> None:
                 begun.append(step)
                 _carry_out(root, step, made)
             touched.add(parent(step.write.path))
-        for folder in touched | {parent(folder) for folder in made}:
-            with suppress(OSError):  # The folder may be gone, and not every file system syncs one.
-                _sync(root, folder, ".")
+        _each(partial(_sync_folder, root), [*touched | {parent(folder) for folder in made}])
     except OSError as error:
         if stuck := [step.write.path for step in reversed(begun) if not _put_back(root, step)]:
             raise OSError(f"{error} These files could not be put back: {', '.join(stuck)}.") from error
@@ -306,6 +307,27 @@ def _clear_temporary(root: str, write: Write) -> None:
     for path in (*parents(write.path), ""):
         with suppress(OSError), OpenFolder(root, path) as folder:
             os.unlink(name, dir_fd=folder)
+
+
+def _each(sync: Callable[[T], None], items: Sequence[T]) -> None:
+    """Syncs that wait together share their flushes of the disk."""
+    if len(items) < _SYNCS_AT_ONCE:
+        for item in items:
+            sync(item)
+    else:
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            list(pool.map(sync, items))
+
+
+def _sync_temporary(root: str, step: _Step) -> None:
+    if step.waits_in is not None and step.write.after and not step.write.after.is_link:
+        with _naming(step.write.path):
+            _sync(root, step.waits_in, step.write.temporary)
+
+
+def _sync_folder(root: str, folder: str) -> None:
+    with suppress(OSError):  # The folder may be gone, and not every file system syncs one.
+        _sync(root, folder, ".")
 
 
 def _sync(root: str, path: str, name: str) -> None:

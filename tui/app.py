@@ -2,12 +2,15 @@
 
 import asyncio
 import gc
+import signal
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from rich.text import Text
 from textual import events
 from textual.dom import DOMNode
 from textual.message import Message
@@ -16,13 +19,13 @@ from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.settings import Settings, load_settings
 from greenroom.tui.bench import Bench
 from greenroom.tui.engine import Engine
-from greenroom.tui.keys import Keymap
+from greenroom.tui.keys import Keymap, pressed
 from greenroom.tui.options import Options
 from greenroom.tui.panes.deck import ORDER
 from greenroom.tui.panes.pane import Pane, Wanted
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.source import Feed, Level, Source
-from greenroom.tui.stray_output import stray_output_hidden, stray_output_shown
+from greenroom.tui.stray_output import silence, stray_output_hidden, stray_output_shown
 from greenroom.tui.theming import DEFAULT_THEME, Theme, ThemedApp, load_theme
 from greenroom.tui.visible import visible
 
@@ -42,6 +45,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
     Toast.-warning { border: round $warning; }
     Toast.-error { border: round $error; }
     """
+    TITLE = "Greenroom"
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, source: Source) -> None:
@@ -84,9 +88,18 @@ class Workbench(ThemedApp, inherit_bindings=False):
         self.call_after_refresh(self._start)
 
     def _start(self) -> None:
+        if not self.is_headless:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hang_up)
         self.source.start(self.feed)
         self.run_worker(self._show_updates())
         self.run_worker(self._load())
+
+    def _hang_up(self) -> None:
+        """The terminal is gone. Writing to it would fail before the session and its jobs are closed."""
+        assert sys.__stderr__
+        silence(sys.__stderr__.fileno(), 1)
+        self.exit()
 
     async def _show_updates(self) -> None:
         async for batch in self.feed.batches(paced=not self.is_headless):
@@ -127,19 +140,20 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            if isinstance(event, events.Key) and self._take_key(event.key):
+            if isinstance(event, events.Key) and self._take_key(event):
                 return
             self.last_typed_at = time.monotonic()
         await super().on_event(event)
 
-    def _take_key(self, key: str) -> bool:
+    def _take_key(self, event: events.Key) -> bool:
         """The keys that work anywhere go before a widget's own. In a dialog only quitting does."""
-        name, focused = self.keymap.action("Anywhere", key), self.focused
+        name, focused = self.keymap.action("Anywhere", event.key), self.focused
         if name not in ("quit", "interrupt") and self.screen is not self.bench:
             return False
         if name in ("next_pane", "previous_pane") and focused is self.prompt and self.prompt.wants_tab:
             return False
-        own = next((each for each in self.source.bindings if key in each.key.split(",")), None)
+        names = {event.key, pressed(event)}
+        own = next((each for each in self.source.bindings if names & set(each.key.split(","))), None)
         if own and not (isinstance(focused, Pane) and focused.searching):
             own.callback()
         elif name:
@@ -177,6 +191,12 @@ class Workbench(ThemedApp, inherit_bindings=False):
             await self.do(command, *arguments)
         except GreenroomError as error:
             self.say(str(error), "warning")
+        except Exception as error:  # The session is safe in its log, so a fault need not end the workbench.
+            self.feed.say(f"Unexpected {type(error).__name__}: {error}", "error", lasting=True)
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, which may hold keys."""
+        self.panic(Text(traceback.format_exc()))
 
     def say(self, text: str, level: Level = "info") -> None:
         seconds = min(20, 3 + len(text) / 20)

@@ -42,7 +42,11 @@ class Bench(Screen[None]):
         super().__init__()
         self._source, self._live = source, isinstance(source, Engine)
         self.status = Status()
-        self.conversation, self.script, self.observation = ConversationPane(), ScriptPane(), ObservationPane()
+        self.conversation, self.script, self.observation = (
+            ConversationPane(source.root.name),
+            ScriptPane(),
+            ObservationPane(),
+        )
         self.bash, self.files = BashPane(), FilesPane(source)
         self.deck = Deck(
             {
@@ -157,7 +161,9 @@ class Bench(Screen[None]):
         status, theme, keys = self.status, theme_of(self.app), keymap_of(self.app)
         title, foot = (
             Text(),
-            hints(theme, (keys.label("newline"), "new line")) if self.prompt.text else Text(),
+            hints(theme, (keys.label("send"), "send"), (keys.label("newline"), "new line"))
+            if self.prompt.text
+            else Text(),
         )
         placeholder = status.hint or ("Ask, @file, /command, !shell" if self._live else "")
         if status.activity:

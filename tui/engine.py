@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from greenroom.core import events as e
 from greenroom.core.approval import Decision
-from greenroom.core.errors import GreenroomError
+from greenroom.core.errors import GreenroomError, SessionError
 from greenroom.tui.bridge import Bridge
 from greenroom.tui.options import Options
 from greenroom.tui.prompt.finder import Finder
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+NO_MODEL = (
+    "No model is set. Start Greenroom with a provider's key in the environment, such as ANTHROPIC_API_KEY or "
+    "OPENAI_API_KEY, or choose a model with /model. `greenroom demo` needs neither."
+)
 _FIRST_PAGE = 30
 """Messages and turns that are shown when a session opens. Each scroll to the top doubles it."""
 
@@ -54,6 +59,7 @@ class Engine(Source):
         self.last_session = ""
         """The id of the session that was open at the end, if it holds anything."""
         self._model, self._farewell, self._looks = model, farewell, {"banner": banner, "hint": hint}
+        self.has_own_model = model is not None
         self._bridge = Bridge()
         self._built: Setup | None = None
         self._unsubscribe: Callable[[], None] = lambda: None
@@ -65,6 +71,8 @@ class Engine(Source):
     def start(self, feed: Feed) -> None:
         self._feed = feed
         feed.status(**self._looks)
+        self.begun = asyncio.wrap_future(self._bridge.post(self._begin()))
+        """The setup once it is built, or None if that did not go as the command line asked."""
         self._bridge.start()
 
     # All below runs on the engine's loop.
@@ -76,10 +84,10 @@ class Engine(Source):
             from greenroom.tui.setup import Setup
 
             self._built = setup = Setup(self.options, model=self._model)
-            setup.workspace.files.index.subscribe(lambda *_: self._feed.files_moved())
+            setup.workspace.files.index.subscribe(self._feed.files_moved)
+            setup.warm()
             self._open()
             self._feed.files_moved()
-            setup.warm()
             self._sandbox_check = asyncio.create_task(self._report_sandbox())
         return self._built
 
@@ -105,16 +113,28 @@ class Engine(Source):
         start = starts[1].seq if len(starts) > self._page else None
         todos = session.entries(e.TodosWritten, before=start, last=1) if start else []
         entries = session.entries(after=start - 1 if start else 0)
-        self._feed.reset([*todos, *entries], start=start, keep_place=keep_place)
+        self._feed.reset([*todos, *entries, *self._lost_jobs(entries)], start=start, keep_place=keep_place)
         self._report()
 
+    def _lost_jobs(self, entries: list[e.Entry]) -> list[e.Entry]:
+        """Jobs end with the process that started them, which may have had no chance to log that."""
+        known = {job.call_id for job in self._setup.workspace.shell.jobs}
+        known |= {event.call_id for _, _, event in entries if isinstance(event, e.JobEnded)}
+        return [
+            e.Entry(seq, at, e.JobEnded(event.job_id, event.call_id, None))
+            for seq, at, event in entries
+            if isinstance(event, e.JobStarted) and event.call_id not in known
+        ]
+
     def _report(self) -> None:
+        from greenroom.core.session.session import NAME
+
         setup = self._setup
         session, busy = setup.session, self._task is not None
         self._feed.status(
-            name=session.name,
+            name=NAME.get(session) or "",
             mode=setup.workspace.policy.mode,
-            model=setup.model_name or "no model",
+            model=setup.agent.current_model().name,
             until=self.options.until or "",
             cost=session.usage.cost,
             pending=None if busy else session.pending,
@@ -161,6 +181,32 @@ class Engine(Source):
             text, session=setup.session, until=self.options.until, max_cost=setup.settings.max_cost
         )
 
+    async def _begin(self) -> "Setup | None":
+        """Build the engine. What goes wrong is said, and a session that cannot be opened gives way to a new
+        one; the result is then None."""
+        try:
+            return self._setup
+        except GreenroomError as error:
+            problem = str(error)
+            if isinstance(error, SessionError) and (self.options.resume or self.options.continue_):
+                self.options = self.options._replace(resume=None, continue_=False)
+                with suppress(GreenroomError):
+                    self._idle()
+                    problem += " This is a new session."
+            self._feed.say(problem, "error", lasting=True)
+            return None
+
+    @_bridged
+    async def use_model(self, name: str) -> str | None:
+        """Returns the address at which the model is reached, if it has one of its own."""
+        if self._built is None:  # The model that was named at first may be what is wrong.
+            self.options = self.options._replace(model=name, api_base=None)
+        setup = self._setup
+        setup.use_model(name)
+        self.options = self.options._replace(model=name, api_base=setup.settings.api_base)
+        self._report()
+        return setup.settings.api_base
+
     @_bridged
     async def use(self, action: Callable[["Setup"], T], *, idle: bool = False) -> T:
         """Read or change something of the engine's, and bring the status bar up to date."""
@@ -191,6 +237,9 @@ class Engine(Source):
             self._feed.status(queued=self._queued)
             return ""
         if session.pending and session.pending != known:
+            return text
+        if not self._setup.model_name:
+            self._feed.say(NO_MODEL, "warning", lasting=True)
             return text
         return await self._work("Thinking", lambda: self._run(text))
 
@@ -233,7 +282,8 @@ class Engine(Source):
     async def children(self, folder: str) -> list[tuple[str, bool]]:
         if self._built is None:
             return []
-        return await asyncio.to_thread(self._built.workspace.files.index.children, folder)
+        children = await asyncio.to_thread(self._built.workspace.files.index.children, folder)
+        return [(child.name, child.is_folder) for child in children]
 
     @_bridged
     async def preview(self, path: str) -> str:
@@ -242,9 +292,11 @@ class Engine(Source):
     @_bridged
     async def find_files(self, query: str, limit: int) -> Sequence[str]:
         def find(setup: "Setup") -> list[str]:
-            paths = setup.workspace.files.index.paths()
-            if self._finder is None or self._finder.source is not paths:
-                self._finder = Finder(paths)
+            listing = setup.workspace.files.index.listing()
+            if self._finder is None and not listing.complete:
+                self._feed.say(f"There are too many files: @ searches only {len(listing.paths):,} of them.")
+            if self._finder is None or self._finder.source is not listing.paths:
+                self._finder = Finder(listing.paths)
             return self._finder.find(query, limit)
 
         return await asyncio.to_thread(find, self._built) if self._built else []

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, cast
 
 from rich.text import Text
+from textual import events
 from textual.app import App
-from textual.keys import Keys, key_to_character
+from textual.keys import Keys
 
 from greenroom.core.text import did_you_mean
 from greenroom.tui.theming import Theme
@@ -22,8 +23,8 @@ class Key(NamedTuple):
 
 GROUPS: dict[str, dict[str, Key]] = {
     "Anywhere": {
-        "stop": Key("escape", "Stop the run, or go back"),
-        "review": Key("ctrl+o", "Open the waiting approval"),
+        "stop": Key("escape", "Stop, or go back"),
+        "review": Key("ctrl+o", "Open the approval"),
         "palette": Key("ctrl+p", "Command palette"),
         "mode": Key("ctrl+t", "Switch mode"),
         "model": Key("ctrl+l", "Switch model"),
@@ -36,7 +37,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "script": Key("f4", "Script pane"),
         "observation": Key("f5", "Observation pane"),
         "bash": Key("f6", "Bash pane"),
-        "interrupt": Key("ctrl+c", "Clear or stop; twice quits"),
+        "interrupt": Key("ctrl+c", "Clear, stop, or quit"),
         "quit": Key("ctrl+q", "Quit"),
     },
     "Prompt": {
@@ -124,12 +125,8 @@ class Keymap:
             self._keys[clash[0]] = defaults[clash[0]]
 
     def action(self, group: str, key: str) -> str | None:
-        """The id that a key press has in a group."""
-        character = key_to_character(key)
-        for name in GROUPS[group]:
-            if key in self._keys[name] or character in self._keys[name]:
-                return name
-        return None
+        """The id that a key, as `pressed` names it, has in a group."""
+        return next((name for name in GROUPS[group] if key in self._keys[name]), None)
 
     def label(self, name: str) -> str:
         """The first key of an action, or nothing if it has none."""
@@ -167,6 +164,12 @@ def _live_together(groups: set[str]) -> bool:
 
 def _group(name: str) -> str:
     return next(group for group, keys in GROUPS.items() if name in keys)
+
+
+def pressed(event: events.Key) -> str:
+    """A key as settings write it: `/`, where Textual says `slash`."""
+    typed = event.character if event.is_printable and event.key != "space" and "+" not in event.key else None
+    return typed or event.key
 
 
 def key_label(key: str) -> str:

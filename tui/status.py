@@ -106,7 +106,7 @@ class StatusBar(Widget):
                 chips += Text.assemble(
                     (f" {brief(words)} ", theme.style(color, bold=True, reverse=True)), " "
                 )
-        loose = "unsandboxed" in status.sandbox or "network" in status.sandbox
+        loose = status.sandbox != "sandboxed"
         sandbox = Text(brief(status.sandbox), theme.style("warning") if loose else muted)
         share = status.tokens / status.window if status.window else 0
         context = f"{share:.0%} of context" if share else f"{status.tokens:,} tokens" if status.tokens else ""

@@ -16,7 +16,7 @@ def stray_output_hidden() -> Iterator[None]:
     with open(os.dup(2), "w", encoding="utf-8", errors="backslashreplace") as screen:
         _terminal = screen.fileno()
         sys.stderr = sys.__stderr__ = screen  # type: ignore[misc]
-        _silence()
+        silence(2)
         try:
             yield
         finally:
@@ -34,9 +34,10 @@ def stray_output_shown() -> Iterator[None]:
         yield
     finally:
         if _terminal is not None:
-            _silence()
+            silence(2)
 
 
-def _silence() -> None:
+def silence(*descriptors: int) -> None:
     with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
+        for descriptor in descriptors:
+            os.dup2(nowhere.fileno(), descriptor)

@@ -48,7 +48,8 @@ CHANGES = tuple(
         after="2",
         added=1,
         removed=1,
-        diff=f"@@ -{hit['line']} +{hit['line']} @@\n-{hit['text']}\n+{hit['text'].replace('fetch', 'load')}\n",
+        diff=f"@@ -{hit['line']} +{hit['line']} @@\n"
+        f"-{hit['text']}\n+{hit['text'].replace('fetch', 'load')}\n",
     )
     for hit in HITS
 )
@@ -132,6 +133,7 @@ DONE = [
     ),
     e.TurnStarted(3),
     e.FinalResult(
-        "Renamed `fetch` to `load`:\n\n- its definition in `src/api.py`\n- its import in `src/cli.py`\n\nAll 29 tests pass."
+        "Renamed `fetch` to `load`:\n\n- its definition in `src/api.py`\n"
+        "- its import in `src/cli.py`\n\nAll 29 tests pass."
     ),
 ]

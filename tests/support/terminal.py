@@ -52,7 +52,9 @@ class Terminal:
         """Every byte that the program has written."""
         self._drawn = 0
         program, *arguments = map(str, command)
-        self.child = pexpect.spawn(program, arguments, cwd=cwd, env=environment, dimensions=size[::-1])
+        self.child = pexpect.spawn(
+            program, arguments, cwd=cwd, env=environment, dimensions=size[::-1], echo=False
+        )
         self.child.delaybeforesend = None
 
     def __enter__(self):

@@ -1,4 +1,4 @@
-"""The workbench without a terminal: on a list of events or on the live engine, with snapshots of its screen."""
+"""The workbench without a terminal, on a list of events or the live engine, and snapshots of its screen."""
 
 import asyncio
 import os
@@ -6,27 +6,31 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from textual import events
+from textual.keys import _character_to_key
+
 from greenroom.core.events import Entry
 from greenroom.tui.app import Workbench
 from greenroom.tui.source import Source
 
+PATIENCE = 6
 SNAPSHOTS = Path(__file__).parent.parent / "tui" / "snapshots"
 
 
 class Listed(Source):
     """Shows the events that it is given, over the files that it is given, on a clock that stands still."""
 
-    def __init__(self, events=(), files=None):
+    def __init__(self, first=(), files=None):
         self.log = []
         self.files = files or {}
-        self._first = events
+        self._first = first
 
     def start(self, feed):
         self.feed = feed
         self.add(*self._first)
 
-    def add(self, *events):
-        for event in events:
+    def add(self, *more):
+        for event in more:
             self.log.append(Entry(len(self.log) + 1, 0.0, event))
             self.feed.add(self.log[-1])
 
@@ -53,31 +57,39 @@ class Driver:
         """Each key waits until what the one before it started has been drawn."""
         for key in keys:
             self.send(key)
-            await self.app.settled()
+            await self.settled()
 
     async def type(self, text):
         """One burst of keys. A newline is Enter."""
         for character in text:
             self.send("enter" if character == "\n" else character)
-        await self.app.settled()
+        await self.settled()
+
+    async def settled(self):
+        try:
+            await asyncio.wait_for(self.app.settled(), PATIENCE)
+        except TimeoutError:
+            raise AssertionError(f"The screen never came to rest:\n{self.text}") from None
 
     def send(self, key):
-        from textual import events
-        from textual.keys import _character_to_key
-
         self.app.post_message(
             events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None)
         )
 
     async def until(self, condition, what="it"):
-        end = time.monotonic() + 30
+        end = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < end, f"Waited in vain for {what}. The screen:\n{self.text}"
             await asyncio.sleep(0.01)
-        await self.app.settled()
+        await self.settled()
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text for text in texts), repr(texts))
+
+    @property
+    def dialog(self):
+        assert self.app.screen is not self.bench, f"No dialog is open. The screen:\n{self.text}"
+        return self.app.screen.query_one(".box, Pane")
 
     def strips(self):
         return self.app.screen._compositor.render_strips()

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from greenroom.core.approval import ApprovalRequest
@@ -16,7 +17,7 @@ from greenroom.tui.dialogs.approval import ApprovalDialog, Choices
 from greenroom.tui.dialogs.confirm import Confirm
 from greenroom.tui.dialogs.picker import Picker, Question, among
 from greenroom.tui.editor import edit_text
-from greenroom.tui.engine import Engine
+from greenroom.tui.engine import NO_MODEL, Engine
 from greenroom.tui.panes.values import as_text
 from greenroom.tui.widgets.choices import Choice
 
@@ -29,10 +30,6 @@ _MODES = {
     "edits": "Applies edits. Asks before commands.",
     "auto": "Applies edits, and runs commands that the sandbox confines.",
 }
-_NO_MODEL = (
-    "No model is set. Put your provider's key in the environment, such as ANTHROPIC_API_KEY, and choose a "
-    "model with /model. `greenroom demo` needs no key."
-)
 
 
 class Running(Viewing):
@@ -45,23 +42,19 @@ class Running(Viewing):
 
     async def do_begin(self) -> None:
         """Build the engine, and do what the command line asked."""
-        task = self.engine.options.task
-        try:
-            model, withheld = await self.engine.use(
-                lambda setup: (setup.model_name, setup.settings.untrusted)
-            )
-        except GreenroomError as error:
-            self.bench.conversation.welcoming = True
-            self.bench.conversation.note(str(error), "error")
+        task, say = self.engine.options.task, self.app.feed.say
+        setup = await self.engine.begun
+        if setup is None:
             self.bench.prompt.give_back(task)
             return
-        if withheld:
-            held = f"This project's settings are held back: {', '.join(withheld)}. /trust shows them."
-            self.app.feed.say(held, "warning", lasting=True)
+        if held := ", ".join(setup.settings.untrusted):
+            say(f"This project's settings are held back: {held}. /trust shows them.", "warning", lasting=True)
+        if setup.model_name and not (setup.settings.model or self.engine.has_own_model):
+            say(f"Using {setup.model_name}, since its key is set. /model changes it.", lasting=True)
         if task:
             await self._message(task)
-        elif not model:
-            self.app.feed.say(_NO_MODEL, "warning", lasting=True)
+        elif not setup.model_name:
+            say(NO_MODEL, "warning", lasting=True)
         else:
             await self.carry_on()
 
@@ -98,12 +91,7 @@ class Running(Viewing):
         await self.app.do(name, *filter(None, [argument]))
 
     async def _message(self, text: str) -> None:
-        known = self.bench.status.pending
-        if await self.engine.use(lambda setup: setup.model_name):
-            await self._run(self.engine.send(text, known))
-        else:
-            self.bench.prompt.give_back(text)
-            self.app.feed.say(_NO_MODEL, "warning", lasting=True)
+        await self._run(self.engine.send(text, self.bench.status.pending))
 
     async def do_stop_run(self) -> None:
         await self.engine.stop()
@@ -166,9 +154,10 @@ class Running(Viewing):
             if not (picked := await self.ask(picker)):
                 return
             name, keep = picked.value, picked.key == "ctrl+d"
-        await self.engine.use(lambda setup: setup.use_model(name))
-        self.engine.options = self.engine.options._replace(model=name)
+        api_base = await self.engine.use_model(name)
         if keep:
+            # An address that was saved for another provider's model must not get this one's key.
+            await asyncio.to_thread(save_setting, "api_base", api_base)
             await asyncio.to_thread(save_setting, "model", name)
 
     async def do_jobs(self) -> None:
@@ -193,7 +182,7 @@ class Running(Viewing):
         wanted = "\n".join(f"{key} = {as_text(value)}" for key, value in settings.untrusted.items())
         dialog = Confirm(
             "Trust this project's settings?",
-            f"{project_file(self.source.root)} sets:\n\n{wanted}\n",
+            f"{project_file(Path())} sets:\n\n{wanted}\n",
             warning="Settings can run programs, and send your code and keys elsewhere. "
             "You will be asked again if the file changes.",
             verb="trust",

@@ -90,10 +90,7 @@ class Viewing:
         await self.ask(DiffViewer("Changes", files))
 
     async def do_preview(self, path: str) -> None:
-        try:
-            text = await self.source.preview(path)
-        except (OSError, ValueError) as error:
-            raise GreenroomError(str(error)) from error
+        text = await self.source.preview(path)
         await (self.do_diff(path) if text is None else self.ask(file_viewer(path, text)))
 
     async def do_calls(self, line: int | None = None) -> None:

@@ -19,8 +19,7 @@ class Confirm(Dialog[bool]):
 
     DEFAULT_CSS = """
     Confirm VerticalScroll { height: auto; max-height: 80vh; padding: 1 2; scrollbar-size: 1 1; }
-    Confirm.-large VerticalScroll { max-height: 40%; padding: 0 1; border-bottom: solid $border-blurred; }
-    Confirm DiffView { height: 1fr; }
+    Confirm.-large VerticalScroll { max-height: 35vh; padding: 0 1; border-bottom: solid $border-blurred; }
     Confirm .warning { color: $warning; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree", "Yes"), Binding("n", "close", "No")]
@@ -34,7 +33,15 @@ class Confirm(Dialog[bool]):
             words.compose_add_child(Static(Text(shown(warning)), classes="warning"))
         keys = [("y", verb)] if verb else []
         keys += [("← →", "file")] * (len(files) > 1) + [("Esc", "cancel" if verb else "close")]
-        super().__init__(heading, keys, words, *([DiffView(files)] if files else []), large=bool(files))
+        self._words, self._views = words, [DiffView(files)] if files else []
+        super().__init__(heading, keys, words, *self._views, large=bool(files))
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.on_diff_view_changed)
+
+    def on_diff_view_changed(self) -> None:
+        for view in self._views:
+            self.fit(view, self._words.outer_size.height)
 
     def action_agree(self) -> None:
         if self._verb:

@@ -33,8 +33,8 @@ class Dialog(ModalScreen[Result | None]):
             border-title-style: bold;
             background: $background;
         }
-        &.-large > .box { width: 94%; height: 92%; }
-        &.-cramped > .box { width: 100%; height: 100%; }
+        &.-large > .box { width: 100%; max-width: 160; }
+        & DiffView { height: 1; }
         & Input, & Input:focus {
             height: 2;
             padding: 0 2;
@@ -60,8 +60,12 @@ class Dialog(ModalScreen[Result | None]):
         yield self.box
 
     def on_resize(self) -> None:
-        self.set_class(self.has_class("-large") and self.size.height < 30, "-cramped")
+        self.styles.padding = (1, 2) if self.outer_size.width >= 100 and self.outer_size.height >= 30 else 0
         self.draw_keys()
+
+    def fit(self, view: Widget, others: int = 0) -> None:
+        """Give a view room for its lines, as far as the border and `others` rows leave any."""
+        view.styles.height = max(1, min(view.virtual_size.height, self.size.height - 2 - others))
 
     def draw_keys(self) -> None:
         """Where they do not all fit, those in the middle give way."""

@@ -26,9 +26,9 @@ def keys_screen(keymap: Keymap, extra: Sequence[SourceKey]) -> Viewer:
         for group, keys in groups.items():
             room = max(len(key) for key, _ in keys) + 2
             lines = [Text.assemble((key.ljust(room), theme.style("primary")), what) for key, what in keys]
-            min(columns, key=len).extend([Text(), Text(group, "bold"), *lines])
+            min(columns, key=len).extend([Text.assemble((group, "bold")), *lines, Text()])
         return [
-            Row(Text.assemble(*(spread(cell, Text(), width // count) for cell in cells)))
+            Row(Text.assemble(*(spread(cell, Text(" "), width // count) for cell in cells)))
             for cells in zip_longest(*columns, fillvalue=Text())
         ]
 

@@ -30,10 +30,21 @@ class _Page(Pane):
     def __init__(self, heading: str, paint: FoldingPainter, text: Callable[[], str] | None) -> None:
         super().__init__()
         self._heading, self._paint_rows, self._text = brief(heading), paint, text
+        self._most_rows = 3
         self._toggled: frozenset[Hashable] = frozenset()
 
     def detail(self) -> str:
         return self._heading
+
+    def painted(self) -> None:
+        self.fit()
+
+    def fit(self) -> None:
+        """It grows to hold its rows, and never shrinks under the cursor as they are folded."""
+        width, height = self.screen.size
+        self._most_rows = max(self._most_rows, len(self.rows))
+        self.styles.width = width if width < 100 else min(160, width - 4)
+        self.styles.height = min(self._most_rows + 2, height if height < 30 else height - 2)
 
     def painter(self) -> Painter:
         toggled = self._toggled
@@ -65,9 +76,7 @@ class Viewer(ModalScreen[None]):
         yield self.page
 
     def on_resize(self) -> None:
-        width, height = self.size
-        self.page.styles.width = width if width < 100 else width * 94 // 100
-        self.page.styles.height = height if height < 30 else height * 92 // 100
+        self.page.fit()
 
     def action_close(self) -> None:
         if not self.page.end_search() and self.is_current:
@@ -119,11 +128,15 @@ class DiffViewer(Dialog[None]):
         keys = [("← →", "file"), ("v", "side by side"), ("c", "copy"), ("Esc", "close")]
         super().__init__(f"{heading} · {count} · +{added:,} −{removed:,}", keys, self._view, large=True)
 
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.fit, self._view)
+
     def on_diff_view_changed(self) -> None:
+        self.fit(self._view)
         paths, wanted = [file.path for file in self._view.files], self._start_at
         self._start_at = ""
         if wanted in paths:
-            self._view.go_to(paths.index(wanted))
+            self.call_after_refresh(self._view.go_to, paths.index(wanted))
 
     def action_copy(self) -> None:
         self.post_message(Wanted("copy_text", "".join(map(_patch, self._view.files))))

@@ -87,9 +87,11 @@ class Turn(Block, frozen=True):
         sign, color = STATES[self.state]
         muted, target = theme.style("muted"), ("turn", self.seq)
         tools = ", ".join(brief(tool) + (f" ×{count:,}" if count > 1 else "") for tool, count in self.tools)
-        left = Text.assemble((f"{sign} ", theme.style(color)), f"turn {self.number}  ", (tools, muted))
+        left = Text.assemble((f"{sign} ", theme.style(color)), f"turn {self.number}  ")
         timed = self.duration is not None and self.state != "stopped"
         right = Text(seconds(self.duration or 0), muted) if timed else Text(self.state, theme.style(color))
+        fits = len(left) + len(tools) + len(right) + 2 <= width or not tools
+        left.append(tools if fits else counted(sum(count for _, count in self.tools), "call"), muted)
         rows = [Row(spread(left, right, width), target)]
         if self.error:
             last = brief(self.error.strip().rpartition("\n")[2])
@@ -160,11 +162,14 @@ class Todos(Foldable, frozen=True):
 
 
 class Welcome(Block, frozen=True):
+    folder: str
     tips: tuple[tuple[str, str], ...]
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
         about = "The model works by writing Python scripts. Their edits wait here until you approve them."
-        rows = [BLANK, Row(Text(" Greenroom", theme.style("primary", bold=True)))]
+        title = Text.assemble((" Greenroom", theme.style("primary", bold=True)))
+        title.append(f"  {brief(self.folder)}", theme.style("muted"))
+        rows = [BLANK, Row(spread(title, Text(), width)), BLANK]
         rows += [Row(Text.assemble(" ", line)) for line in wrapped(Text(about), min(width - 2, 72))]
         rows.append(BLANK)
         column = max(len(key) for key, _ in self.tips) + 2

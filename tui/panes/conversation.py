@@ -26,8 +26,9 @@ class ConversationPane(Pane):
     FOLLOWS = True
     HINTS = (("open", "open"), ("search", "search"), ("copy", "copy"), ("zoom", "zoom"), ("leave", "prompt"))
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
         super().__init__()
+        self._folder = folder
         self.session_name = ""
         self.welcoming = False
         self.toggled: set[int] = set()
@@ -38,7 +39,7 @@ class ConversationPane(Pane):
         self.answer = ""
         """The latest answer as it was written."""
         self._blocks: dict[Hashable, b.Block] = {}
-        self._turn = (0, 0)
+        self._turn, self._first_turn = (0, 0), 0
         self._tools: Counter[str] = Counter()
         self._streaming = False
         self._todos: b.Todos | None = None
@@ -57,6 +58,7 @@ class ConversationPane(Pane):
             case e.UserMessage(text):
                 blocks[seq] = b.Message(text, seq=seq)
             case e.TurnStarted(number):
+                self._first_turn = self._first_turn or number
                 self._turn, self._tools, self._streaming = (seq, number), Counter(), True
             case e.ReplyChunk("script"):
                 self._mark()
@@ -76,7 +78,7 @@ class ConversationPane(Pane):
                 blocks[turn, "prose"] = b.Prose(prose)
             case e.ScriptStarted():
                 self._mark(state="running")
-            case e.CallStarted(tool=tool) if self._script_is_live():
+            case e.CallStarted(tool=tool, line=int()) if self._script_is_live():
                 self._tools[tool] += 1
                 self._mark(state="running", tools=tuple(self._tools.items()))
             case e.ApprovalRequested() | e.CallWaiting() if self._script_is_live():
@@ -94,6 +96,8 @@ class ConversationPane(Pane):
             case e.ScriptFinished(error=error, duration=duration) as end:
                 state = script_state(end)
                 self._mark(state=state, duration=duration, error=error if state == "failed" else "")
+            case e.ChangesApplied(error=error) if error:
+                blocks[seq] = b.Note(error, "error")
             case e.ChangesApplied(_, conflicts) if conflicts:
                 blocks[seq] = b.Note(f"Changed on disk, so not written: {', '.join(conflicts)}", "warning")
                 if entry.event.files:
@@ -132,12 +136,12 @@ class ConversationPane(Pane):
         blocks, toggled, memo = list(self._blocks.values()), set(self.toggled), self._memo
         streaming = self._blocks.get((self._turn[0], "prose")) if self._streaming else None
         if self.has_earlier:
-            blocks.insert(0, b.Note("Scroll up for earlier turns."))
+            blocks.insert(0, b.Note(f"Scroll up for what came before turn {self._first_turn}."))
         elif self.welcoming and all(isinstance(block, b.Note) for block in blocks):
             keys = keymap_of(self.app)
             tips = [("@", "name a file"), ("/", "commands"), ("!", "run a shell command")]
             tips += [(keys.label("next_pane"), "move between panes"), (keys.label("keys"), "all keys")]
-            blocks[:0] = [b.Welcome(tuple(tips)), *[b.Gap()] * bool(blocks)]
+            blocks[:0] = [b.Welcome(self._folder, tuple(tips)), *[b.Gap()] * bool(blocks)]
         if self._todos:
             blocks.append(replace(self._todos, open=self.size.height >= _ROOM_FOR_TODOS))
 

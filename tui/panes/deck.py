@@ -25,13 +25,13 @@ def arrange(size: Size, shown: Set[str], front: str, bash_used: bool) -> dict[st
     places = {}
     if "files" in shown:
         alone = len(shown) == 1
-        places["files"], whole = whole.split_vertical(size.width if alone else min(36, size.width // 5))
+        places["files"], whole = whole.split_vertical(size.width if alone else min(36, size.width // 6 + 3))
     side = [name for name in ("script", "observation") if name in shown]
     if "bash" in shown:
         height = size.height * 3 // 10 if bash_used else 3
         whole, places["bash"] = whole.split_horizontal(-height if side or "conversation" in shown else 0)
     if "conversation" in shown:
-        places["conversation"], whole = whole.split_vertical(whole.width * 9 // 20 if side else whole.width)
+        places["conversation"], whole = whole.split_vertical(whole.width * 3 // 7 if side else whole.width)
     parts = whole.split_horizontal(whole.height * 5 // 8) if len(side) == 2 else (whole,)
     return places | dict(zip(side, parts, strict=False))
 
@@ -71,9 +71,13 @@ class Deck(Widget):
         visited = None if roomy and self._visited == "conversation" else self._visited
         return arrange(size, shown, visited or (self._active if roomy else "conversation"), self._bash_used)
 
+    def _rearrange(self) -> None:
+        self._clear_arrangement_cache()  # Textual keeps it for as long as the size and the children stay.
+        self.refresh(layout=True)
+
     def _update(self, before: dict[str, Region]) -> None:
         if self.places(self.size) != before:
-            self.refresh(layout=True)
+            self._rearrange()
 
     def activity(self, name: str, bash_used: bool) -> None:
         """The work has moved to this pane."""
@@ -100,7 +104,7 @@ class Deck(Widget):
 
     def zoom(self) -> None:
         self._zoomed = None if self._zoomed else self._visited
-        self.refresh(layout=True)
+        self._rearrange()
 
     def hide(self) -> str | None:
         """Hide the visited pane, unless it is the last, and name it."""
@@ -108,5 +112,5 @@ class Deck(Widget):
             return None
         self._hidden.add(name)
         self._visited = self._zoomed = None
-        self.refresh(layout=True)
+        self._rearrange()
         return name

@@ -55,9 +55,9 @@ class FilesPane(Pane):
         self._revealed: set[str] = set()
 
     def detail(self) -> str:
-        if self._staged:
-            return f"{len(self._staged):,} staged"
-        return f"{len(self._changed):,} changed" if self._changed else ""
+        count, word = (len(self._staged), "staged") if self._staged else (len(self._changed), "changed")
+        whole = f"{count:,} {word}"
+        return "" if not count else whole if len(whole) <= self.outer_size.width - 14 else f"{count:,}"
 
     def take(self, entry: e.Entry) -> None:
         match entry.event:

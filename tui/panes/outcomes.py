@@ -10,7 +10,7 @@ def script_state(end: ScriptFinished) -> str:
 def command_outcome(call: CallFinished) -> tuple[str, str]:
     """Words, and the name of their colour."""
     if call.error:
-        return ("stopped", "muted") if "Cancel" in call.error.kind else ("failed", "error")
+        return ("stopped", "muted") if call.error.message.startswith("Stopped") else ("failed", "error")
     result = call.result if isinstance(call.result, dict) else {"exit_code": 0}
     if result.get("timed_out"):
         return "timed out", "error"

@@ -11,7 +11,7 @@ from textual import events
 from textual.message import Message
 
 from greenroom.core.events import Entry
-from greenroom.tui.keys import hints, keymap_of
+from greenroom.tui.keys import hints, keymap_of, pressed
 from greenroom.tui.panes.rows import Painter, Row, paragraph, plain
 from greenroom.tui.visible import visible
 from greenroom.tui.widgets.lines import LinesView
@@ -100,7 +100,7 @@ class Pane(LinesView):
 
     async def _paint(self) -> None:
         try:
-            while self._stale and not self.held and (width := self.size.width - 1) > 0:
+            while self._stale and not self.held and (width := self._room()) > 0:
                 # A slow painter gets at most half the time, since it shares the interpreter with the keys.
                 await asyncio.sleep(max(0, self._painted_at + self._pause - time.monotonic()))
                 if self.held:
@@ -115,6 +115,13 @@ class Pane(LinesView):
             self.call_later(_raise, error)
         finally:
             self._painting = None
+
+    def _room(self) -> int:
+        """The scroll bar's column is always kept, and one more beside it once the bar is there."""
+        return self.size.width - 1 - self.show_vertical_scrollbar
+
+    def watch_show_vertical_scrollbar(self) -> None:
+        self.changed()
 
     def _show(self, rows: list[Row]) -> None:
         following, top = self.following, self.scroll_offset.y
@@ -202,6 +209,8 @@ class Pane(LinesView):
             self.go_to(self.cursor + rows, margin=1)
         else:
             super().action_move(0, rows)
+            if rows < 0 and self.scroll_y == 0:
+                self.post_message(Wanted("show_earlier"))
             self.draw_border()
 
     def action_edge(self, end: bool) -> None:
@@ -216,10 +225,10 @@ class Pane(LinesView):
 
     async def on_key(self, event: events.Key) -> None:
         """Keys are acted on here, not through bindings, so that those of one burst keep their order."""
-        keymap = keymap_of(self.app)
+        keymap, key = keymap_of(self.app), pressed(event)
         if self.searching:
             self._type(event)
-        elif name := keymap.action(self.GROUP, event.key) or keymap.action("Any pane", event.key):
+        elif name := keymap.action(self.GROUP, key) or keymap.action("Any pane", key):
             if not await self.app.run_action(name, self):
                 self.post_message(Wanted(name))
         elif moves := self._bindings.key_to_bindings.get(event.key):
@@ -241,6 +250,11 @@ class Pane(LinesView):
     def _pattern(self) -> re.Pattern[str]:
         return re.compile(re.escape(self._sought), re.IGNORECASE if self._sought.islower() else 0)
 
+    @property
+    def _onward(self) -> int:
+        """A log is searched from its newest row back."""
+        return -1 if self.FOLLOWS else 1
+
     def action_search(self) -> None:
         self.searching = True
         self._seek("")
@@ -253,10 +267,10 @@ class Pane(LinesView):
         return active
 
     def action_next_match(self) -> None:
-        self._find(self.cursor + 1, 1)
+        self._find(self.cursor + self._onward, self._onward)
 
     def action_previous_match(self) -> None:
-        self._find(self.cursor - 1, -1)
+        self._find(self.cursor - self._onward, -self._onward)
 
     def on_paste(self, event: events.Paste) -> None:
         if self.searching:
@@ -274,7 +288,7 @@ class Pane(LinesView):
 
     def _seek(self, text: str) -> None:
         self._sought = text
-        self._find(self.cursor, -1 if self.FOLLOWS else 1)
+        self._find(self.cursor, self._onward)
         self.redraw()
         self.draw_border()
 
@@ -293,8 +307,8 @@ def _shift(old: list[Row], new: list[Row], top: int) -> int:
         text = old[index].text
         if index < len(new) and new[index].text is text and len(text) > 1:
             return 0
-        if len(text) > 1:
-            return next((at - index for at, row in enumerate(new) if row.text is text), 0)
+        if len(text) > 1 and (found := [at for at, row in enumerate(new) if row.text is text]):
+            return found[0] - index
     return 0
 
 

@@ -63,6 +63,8 @@ def spread(left: Text, right: Text, width: int, fill: Style | str = "") -> Text:
 
 
 def seconds(duration: float) -> str:
+    if duration < 0.1:
+        return f"{duration * 1000:.0f} ms"
     if duration < 60:
         return f"{duration:.1f} s"
     return f"{duration // 60:.0f} min {int(duration % 60)} s"

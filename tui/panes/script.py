@@ -46,7 +46,7 @@ class ScriptPane(Pane):
         super().__init__()
         self.chosen: int | None = None
         """The seq of the turn that the user stepped back to. With None, the latest is shown."""
-        self._code: Memo[str] = Memo(_code_rows)
+        self._code: Memo[tuple[str, int]] = Memo(_code_rows)
         self._tracked: tuple[object, ...] = ()
 
     def clear(self) -> None:
@@ -79,10 +79,10 @@ class ScriptPane(Pane):
                 return
             case e.ModelRetry() | e.ModelTold(about="reply") | e.FinalResult() if live.state == "writing":
                 self.scripts.pop()
-            case e.CallStarted(line=line):
-                live.state, live.line = "running", line
-                live.calls[line or 0] += 1
-            case e.CallFinished(error=e.Failure()):
+            case e.CallStarted(line=int(line)):  # The user's own command has no line.
+                live.line = line
+                live.calls[line] += 1
+            case e.CallFinished(error=e.Failure()) if live.state == "running":
                 live.failures[live.line or 0] += 1
             case e.ApprovalRequested(request):
                 live.state, live.line = "waiting", request.line
@@ -115,9 +115,9 @@ class ScriptPane(Pane):
     def _rows(self, script: Script, width: int, theme: Theme) -> list[Row]:
         code = script.code.rstrip("\n")
         digits, muted = max(2, len(str(code.count("\n") + 1))), theme.style("muted")
-        margin = max(5, len(f" ×{max(script.calls.values(), default=0)}"))
+        margin = max(4, len(f" ×{max(script.calls.values(), default=0)}"))
         sign, color = ("▶", "secondary") if script.state == "running" else STATES[script.state]
-        code_rows = self._code.rows([code], width - digits - 2 - margin, theme)
+        code_rows = self._code.rows([(code, margin)], width - digits - 2, theme)
         rows: list[Row] = []
         for index, (text, number) in enumerate(code_rows):
             assert isinstance(number, int)
@@ -162,11 +162,11 @@ class ScriptPane(Pane):
         return self.script.code if self.script else ""
 
 
-def _code_rows(code: str, width: int, theme: Theme) -> list[Row]:
-    """A line that is too long hangs below its own indent."""
-    rows = []
+def _code_rows(part: tuple[str, int], width: int, theme: Theme) -> list[Row]:
+    """A line's first row leaves a margin for its count of calls. The others hang below its indent."""
+    rows, (code, margin) = [], part
     for number, line in enumerate(highlight(code, theme, language="python"), 1):
-        first, *rest = wrapped(line, width)
+        first, *rest = wrapped(line, width - margin)
         rows.append(Row(first, number))
         if rest:
             indent = " " * min(len(line) - len(line.plain.lstrip()) + 2, max(0, width // 3))

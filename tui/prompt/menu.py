@@ -11,10 +11,9 @@ class Menu(ChoiceList):
         display: none;
         layer: menu;
         dock: bottom;
-        width: 80;
-        max-width: 100%;
-        border: round $primary;
-        background: $surface;
+        width: 100%;
+        border: round $border-blurred;
+        background: $background;
     }
     """
     ROWS = 8

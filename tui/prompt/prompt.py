@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from textual import events
 from textual.widgets import TextArea
+from textual.worker import Worker
 
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.panes.pane import Wanted
@@ -17,6 +19,8 @@ from greenroom.tui.widgets.choices import Choice
 Completer = Callable[[str], Awaitable[Sequence[Choice]]]
 
 _MENTION = re.compile(r"(?:^|(?<=[\s(]))@([^\s@]*)$")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_SLOW_SEARCH = 0.2
 _COMMAND = re.compile(r"/([a-z]*)")
 
 
@@ -47,7 +51,7 @@ class Prompt(TextArea):
         self._commands, self._files = commands, files
         self._sought: str | None = None
         """The word that the menu is for, with its `/` or `@`."""
-        self._search: asyncio.Task[None] | None = None
+        self._search: Worker[None] | None = None
 
     @property
     def busy(self) -> bool:
@@ -92,7 +96,7 @@ class Prompt(TextArea):
             return
         if isinstance(event, events.Paste):
             self._write(event.text)
-        elif event.is_printable:
+        elif event.is_printable or (event.character or "") >= "\xa0":  # Joiners and wide spaces are text too.
             self._write(event.character or "")
         elif may_send and await self._steer_menu(event.key):
             return
@@ -154,18 +158,20 @@ class Prompt(TextArea):
         elif word.startswith("/"):
             self._offer(self._commands(word[1:]))
         elif not self._search:
-            self._search = asyncio.create_task(self._find_files())
+            self._search = self.run_worker(self._find_files)
 
     async def _find_files(self) -> None:
         """One search at a time, and then another if the word has changed meanwhile."""
-        try:
-            while (word := self._sought) and word.startswith("@"):
-                choices = await self._files(word[1:])
-                if word == self._sought:
-                    self._offer(choices)
-                    break
-        finally:
-            self._search = None
+        while (word := self._sought) and word.startswith("@"):
+            search = asyncio.ensure_future(self._files(word[1:]))
+            await asyncio.wait([search], timeout=_SLOW_SEARCH)
+            if not search.done() and not self.menu.choices:
+                self._offer([Choice(None, "Listing the files…")])
+            choices = await search
+            if word == self._sought:
+                self._offer(choices)
+                break
+        self._search = None
 
     def _offer(self, choices: Sequence[Choice]) -> None:
         self.menu.offer(choices, above=self.outer_size.height + 1)
@@ -173,6 +179,9 @@ class Prompt(TextArea):
     def close_menu(self) -> bool:
         """Whether it was open."""
         was_open = bool(self.menu.choices)
+        if self._search:
+            self._search.cancel()
+            self._search = None
         self._offer(())
         return was_open
 
@@ -185,8 +194,9 @@ class Prompt(TextArea):
         return bool(self.menu.choices) or self.busy or self.message_queue_size > 0
 
     async def _steer_menu(self, key: str) -> bool:
-        if self._search and key in ("tab", "enter"):
-            await asyncio.wait([self._search], timeout=0.5)
+        patience = time.monotonic() + 2 * _SLOW_SEARCH
+        while self._search and key in ("tab", "enter") and time.monotonic() < patience:
+            await asyncio.sleep(0.005)  # The key is meant for the matches of all that was typed before it.
         if not self.menu.choices:
             return False
         if key in ("up", "down", "shift+tab"):
@@ -199,11 +209,15 @@ class Prompt(TextArea):
 
     def accept(self, *, run: bool) -> None:
         choice, word = self.menu.current, self._word()
-        if choice and word and word.startswith("/"):
+        if not (choice and choice.value and word):
+            return
+        if run and word == f"@{choice.value}":
+            self.action_send()
+        elif word.startswith("/"):
             self.set_draft(f"/{choice.value} ")
             if run:
                 self.action_send()
-        elif choice and word:
+        else:
             row, column = self.cursor_location
             self.move_cursor(
                 self.replace(_mention(choice.value), (row, column - len(word)), (row, column)).end_location
@@ -214,7 +228,7 @@ class Prompt(TextArea):
 
 def _typeable(text: str) -> str:
     """Terminals paste line ends as CR. Other control characters would drive the terminal when drawn."""
-    return visible(re.sub(r"\r\n?", "\n", text))
+    return _CONTROL.sub(lambda found: visible(found[0]), re.sub(r"\r\n?", "\n", text))
 
 
 def _mention(path: str) -> str:

@@ -1,0 +1,159 @@
+from greenroom.core import events as e
+from greenroom.core.approval import FileChange
+from greenroom.tui.panes.bash import SCROLLBACK
+from greenroom.tui.panes.rows import plain
+from tests.support import story
+from tests.support.workbench import Listed, workbench
+
+TURN = [story.RUN, e.UserMessage("go"), e.TurnStarted(1)]
+
+
+def command(call_id, text, output, code=0):
+    return [
+        e.CallRunning(call_id, "bash", {"command": text}),
+        e.CallProgress(call_id, output),
+        e.CallFinished(call_id, "bash", {"exit_code": code}, duration=1.25),
+    ]
+
+
+async def test_the_script_marks_the_line_that_waits_and_counts_calls():
+    async with workbench(Listed(story.WAITING, story.FILES)) as screen:
+        screen.snapshot("script-waiting", screen.bench.script)
+        screen.snapshot("files-staged", screen.bench.files)
+
+
+async def test_the_script_shows_its_failing_line_far_down():
+    code = "x = 1\n" * 60 + "x['key']\n" + "y = 2\n" * 20
+    end = e.ScriptFinished(1, "error", error="Traceback:\n  line 61\nTypeError: not subscriptable", line=61)
+    async with workbench(Listed([*TURN, e.ScriptStarted(1, code), end])) as screen:
+        screen.snapshot("script-failed", screen.bench.script)
+        assert "line 61" in screen.text_of(screen.bench.observation)
+
+
+async def test_stepping_back_moves_the_script_and_its_observation_together():
+    async with workbench(Listed(story.DONE)) as screen:
+        await screen.press("f4", "left")
+        assert "Script · turn 1 (earlier)" in screen.text
+        screen.snapshot("observation-tree", screen.bench.observation)
+        await screen.press("f5", "down", "down", "enter")
+        screen.snapshot("observation-unfolded", screen.bench.observation)
+        await screen.press("m")
+        assert "Two files hold it." in screen.text
+        await screen.press("m", "right")
+        assert "Script · turn 2" in screen.text and "Observation · turn 2" in screen.text
+
+
+async def test_a_retry_voids_what_was_streamed():
+    chunks = [e.ReplyChunk("prose", "void words"), e.ReplyChunk("script", "void_code()")]
+    source = Listed([*TURN, *chunks])
+    async with workbench(source) as screen:
+        await screen.sees("void words", "void_code()")
+        source.add(e.ModelRetry("Rate limit", 1, 2.0))
+        await screen.sees("Rate limit. Trying again in 2 s.")
+        assert "void" not in screen.text
+
+
+async def test_markdown_and_folded_reasoning():
+    answer = (
+        "# Title\n\nA `List<T>` and <b>tags</b> stay, as does a [link](https://example.com).\n\n"
+        "1. one\n2. two\n\n> quoted\n\n```python\ndef f(): ...\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |"
+    )
+    events = [*TURN, e.ReplyChunk("reasoning", "private thoughts"), e.ReplyFinished(1, answer, answer)]
+    async with workbench(Listed([*events, e.FinalResult(answer)]), (60, 34)) as screen:
+        assert "private" not in screen.text
+        await screen.press("f3", "home", "down", "down", "enter")
+        screen.snapshot("conversation-markdown", screen.bench.conversation)
+
+
+async def test_the_conversation_opens_a_turn_a_command_and_a_change():
+    async with workbench(Listed(story.DONE)) as screen:
+        for sought, shown in (("turn 1", "turn 1 (earlier)"), ("M src/cli", "from api import load")):
+            await screen.press("f3")
+            await screen.type(f"/{sought}\n")
+            await screen.press("enter")
+            await screen.sees(shown)
+            await screen.press("escape")
+        await screen.press("f3")
+        await screen.type("/$ pytest\n")
+        await screen.press("enter")
+        assert screen.app.focused is screen.bench.bash
+
+
+async def test_commands_are_blocks_with_colour_and_jobs():
+    events = [
+        *command("a", "make", "1/3\r2/3\r3/3\n\x1b[31mbroken\x1b[0m\n", code=2),
+        *command("b", "serve &", "up\n"),
+        e.JobStarted(1, "b", "serve &"),
+        e.CallProgress("b", "later\n", skipped=4096),
+    ]
+    async with workbench(Listed(events)) as screen:
+        screen.snapshot("bash-blocks", screen.bench.bash)
+        assert (
+            screen.style_of("broken").color.triplet.hex
+            == screen.bench.bash.palette.colors["ansi.red"].lower()
+        )
+
+
+async def test_scrollback_is_bounded_searchable_and_keeps_its_place():
+    source = Listed(command("a", "seq", "".join(f"row {number}\n" for number in range(30_000)))[:2])
+    async with workbench(source) as screen:
+        rows = screen.bench.bash.rows
+        assert len(rows) <= SCROLLBACK + 2 and plain(rows[-1]) == "row 29999"
+        await screen.press("f6")
+        await screen.type("/row 2500\n")
+        assert "row 25009" in screen.text and "10 found" in screen.text
+        before = screen.text_of(screen.bench.bash).split("\n")[1:-1]
+        source.add(e.CallProgress("a", "more\n" * 500))
+        await screen.app.settled()
+        assert [row[:20] for row in screen.text_of(screen.bench.bash).split("\n")[1:-1]] == [
+            r[:20] for r in before
+        ]
+        await screen.press("end")
+        source.add(e.CallProgress("a", "the newest\n"))
+        await screen.sees("the newest")
+
+
+async def test_the_tree_opens_marks_and_follows_the_disk():
+    changes = (FileChange(path="docs/new.md", kind="added"), FileChange(path="gone.py", kind="deleted"))
+    read = story.call("r", "read_file", {}, 1, {"path": "README.md"})
+    source = Listed([*read, e.FilesChanged("c", changes)], dict(story.FILES))
+    async with workbench(source) as screen:
+        await screen.press("f2", "down", "down", "down", "right")
+        screen.snapshot("files-marked", screen.bench.files)
+        source.files["src/fresh.py"] = ""
+        source.feed.files_moved()
+        await screen.sees("fresh.py")
+        await screen.press("down", "left", "left")
+        assert "fresh.py" not in screen.text
+
+
+async def test_text_that_looks_like_markup_or_escapes_is_shown_as_typed():
+    odd = "[/x] [k=v, [b"
+    events = [
+        e.RunStarted("coder", odd),
+        e.UserMessage(f"ask {odd} \x1b[2J"),
+        e.TurnStarted(1),
+        e.ReplyChunk("prose", f"say {odd} &#x202e;"),
+        e.ScriptStarted(1, f"code {odd}"),
+        *command("a", f"run {odd}", f"out {odd}\n")[:2],
+        e.ChangesApplied((FileChange(path="[b [k=v,\x1b", kind="added"),)),
+        e.ScriptFinished(1, "error", error=f"error {odd}", line=1),
+    ]
+    source = Listed(events)
+    async with workbench(source) as screen:
+        source.feed.say(f"toast {odd}", "error")
+        await screen.sees(f"toast {odd}")
+        screen.app.clear_notifications()
+        await screen.sees(
+            *(f"{word} {odd}" for word in ("ask", "say", "code", "run", "out", "error", "Bash · run"))
+        )
+        assert "A [b [k=v,␛" in screen.text and "␛[2J" in screen.text and "<U+202E>" in screen.text
+        assert "\x1b" not in screen.text
+
+
+async def test_without_colour_the_focus_and_the_cursor_still_show(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with workbench(Listed(story.DONE, story.FILES)) as screen:
+        await screen.press("f2")
+        assert screen.text.startswith("┏━ Files")
+        assert screen.style_of("docs").reverse

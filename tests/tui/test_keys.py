@@ -1,0 +1,46 @@
+import pytest
+
+from greenroom.tui.keys import GROUPS, Keymap
+from tests.support import story
+from tests.support.workbench import Listed, workbench
+
+
+def test_each_id_is_in_one_group():
+    names = [name for keys in GROUPS.values() for name in keys]
+    assert len(names) == len(set(names))
+
+
+def test_two_keys_can_be_swapped():
+    keymap = Keymap({"send": "Ctrl+J", "newline": "enter"})
+    assert (keymap.problems, keymap.action("Prompt", "enter"), keymap.label("send")) == (
+        [],
+        "newline",
+        "Ctrl+J",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "problem"),
+    [
+        ("pallete", "f9", "Did you mean 'palette'"),
+        ("palette", "control-p", "is not a key"),
+        ("palette", "p", "needed for typing"),
+        ("zoom", "ctrl+q", "already belongs to 'quit'"),
+        ("approve", "enter", "never with Enter"),
+    ],
+)
+def test_a_bad_change_is_named_and_left_out(name, key, problem):
+    keymap = Keymap({name: key})
+    (said,) = keymap.problems
+    assert said.startswith(f"keys.{name}: ") and problem in said
+    assert keymap.label(name) == Keymap().label(name)
+
+
+async def test_settings_remap_keys_and_the_screen_names_the_new_ones(greenroom_home):
+    (greenroom_home / "settings.toml").write_text('theme = "nonesuch"\n[keys]\nkeys = "f9"\nzoom = "+"\n')
+    async with workbench(Listed(story.DONE)) as screen:
+        await screen.sees("F9 keys", "no theme 'nonesuch'")
+        await screen.press("f4", "+")
+        assert "Conversation" not in screen.text
+        await screen.press("f9")
+        assert "+      Zoom" in screen.text

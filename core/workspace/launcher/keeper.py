@@ -14,7 +14,7 @@ import time
 import psutil
 
 from . import linux
-from .loopback import Loopback
+from .namespaces import Namespaces
 from .protocol import Confinement, Order, Report
 
 _STRAGGLERS = 0.05
@@ -23,16 +23,16 @@ _GRACE = 0.4
 """How long a process has to clean up after SIGTERM. Git needs it to remove its locks."""
 
 
-def keep(channel: socket.socket, stdout: int, stderr: int, loopback: Loopback | None) -> None:
+def keep(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespaces | None) -> None:
     keeper = _Keeper(channel)
     order: Order = json.loads(channel.makefile("rb").readline())
     try:
         if sys.platform == "linux":
             linux.adopt_orphans()
-        if order.get("loopback"):
-            if loopback is None:
+        if "isolation" in order:
+            if namespaces is None:
                 raise OSError("no private network could be made")
-            loopback.enter()
+            namespaces.enter(order["isolation"])
         confinement = order.get("confinement")
         process = subprocess.Popen(
             order["argv"],

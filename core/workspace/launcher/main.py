@@ -10,7 +10,7 @@ import socket
 import traceback
 
 from .keeper import keep
-from .loopback import Loopback
+from .namespaces import Namespaces
 
 
 def main() -> None:
@@ -18,19 +18,19 @@ def main() -> None:
     backend, scratch = os.environ["BACKEND"], os.environ["SCRATCH"]
     if backend == "nono":
         importlib.import_module(".confine", __package__)
-    loopback = Loopback.make() if backend == "bubblewrap" else None
+    namespaces = Namespaces.make() if backend == "bubblewrap" else None
     # Finished keepers are reaped unasked, and `wait` returns only when the last has gone.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # A collection in a keeper would copy every page that it shares with this process.
     gc.freeze()
-    while _next_keeper(control, loopback):
+    while _next_keeper(control, namespaces):
         pass
     with contextlib.suppress(ChildProcessError):
         os.wait()
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _next_keeper(control: socket.socket, loopback: Loopback | None) -> bool:
+def _next_keeper(control: socket.socket, namespaces: Namespaces | None) -> bool:
     """Fork a keeper and wait until it has a command. False when Greenroom has gone instead."""
     taken, tell = os.pipe()
     if os.fork() == 0:
@@ -42,7 +42,7 @@ def _next_keeper(control: socket.socket, loopback: Loopback | None) -> bool:
                 os.close(0)
                 os.open(os.devnull, os.O_RDONLY)
                 channel, stdout, stderr = descriptors
-                keep(socket.socket(fileno=channel), stdout, stderr, loopback)
+                keep(socket.socket(fileno=channel), stdout, stderr, namespaces)
         except Exception:
             traceback.print_exc()
         finally:

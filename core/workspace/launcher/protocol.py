@@ -15,12 +15,18 @@ class Confinement(TypedDict):
     network: bool
 
 
+class Isolation(TypedDict):
+    sockets: list[str]
+    """To be covered."""
+    network: bool
+    """False moves the command to the private network that this launcher's commands share."""
+
+
 class Order(TypedDict):
     argv: list[str]
     folder: str
     environment: dict[str, str]
-    loopback: NotRequired[bool]
-    """Run in the private network that this launcher's commands share."""
+    isolation: NotRequired[Isolation]
     confinement: NotRequired[Confinement]
     """Have nono-py enforce this."""
 

@@ -62,7 +62,7 @@ def is_inspection(command: Command, folders: Sequence[str], readable: Sequence[s
         barred = _BARRED[" ".join(texts[:size])]
     else:
         return False
-    if " " in "".join(texts[:size]) or (texts[0] == "cd" and (len(texts) != 2 or texts[1].startswith("-"))):
+    if " " in "".join(texts[:size]):
         return False
     for word in command[size:]:
         if barred and (

@@ -71,9 +71,11 @@ def _acting(commands: list[Command], policy: Policy, *, sandboxed: bool) -> list
             raise Unmatchable("names a file that holds secrets")
         if not (sandboxed and is_inspection(command, folders, readable)):
             acting.append(command)
-        if command[0].text == "cd" and len(command) > 1:
+        if command[0].text in ("cd", "pushd"):
+            if len(command) != 2 or command[1].kind != "literal" or command[1].text.startswith("-"):
+                raise Unmatchable("changes to a folder that is not spelled out")
             # The change may fail or stand in a subshell, so the earlier folders remain possible.
-            folders += [os.path.normpath(os.path.join(folder, command[-1].text)) for folder in folders]
+            folders += [os.path.normpath(os.path.join(folder, command[1].text)) for folder in folders]
             if len(folders := list(dict.fromkeys(folders))) > _MOST_FOLDERS:
                 raise Unmatchable("changes folder too often to follow")
     return acting

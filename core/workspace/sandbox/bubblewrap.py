@@ -14,15 +14,15 @@ _USER_LOOKUP = ("/run/nscd", "/run/systemd/userdb", "/run/nslcd", "/var/lib/sss"
 _NAME_LOOKUP = ("/run/systemd/resolve", "/run/avahi-daemon")
 
 
-def arguments(layout: Layout, *, own_network: bool) -> list[str]:
-    """Everything between `bwrap` and the command. `own_network` has it make a network for this command."""
+def arguments(layout: Layout, *, isolated: bool) -> list[str]:
+    """Everything between `bwrap` and the command. `isolated` means that network and sockets are seen to."""
     mounts = [(path, ["--bind-try", path, path]) for path in _writable_mounts(layout)]
     mounts += [(path, ["--ro-bind-try", path, path]) for path in layout.protected]
     if layout.root not in layout.writable:
         mounts.append((layout.root, ["--ro-bind", layout.root, layout.root]))
     emptied = [path for path in layout.hidden if os.path.isdir(path)]
     mounts += [(path, ["--tmpfs", path]) for path in emptied]
-    for path in [*layout.hidden, *_sockets(layout)]:
+    for path in [*layout.hidden, *([] if isolated else sockets(layout))]:
         if not within(path, emptied):
             mounts.append((path, ["--ro-bind", os.devnull, path]))
 
@@ -36,7 +36,9 @@ def arguments(layout: Layout, *, own_network: bool) -> list[str]:
     if os.geteuid() == 0:
         result += ["--ro-bind", "/proc/sys", "/proc/sys", "--cap-drop", "ALL"]
         result += [word for name in KEPT_CAPABILITIES for word in ("--cap-add", name)]
-    return [*result, *(["--unshare-net"] if own_network else []), "--chdir", layout.root, "--"]
+    if not (isolated or layout.network):
+        result.append("--unshare-net")
+    return [*result, "--chdir", layout.root, "--"]
 
 
 def _writable_mounts(layout: Layout) -> set[str]:
@@ -53,7 +55,7 @@ def _writable_mounts(layout: Layout) -> set[str]:
     return {path for path in mounts if path in layout.writable or not within(path, layout.hidden)}
 
 
-def _sockets(layout: Layout) -> list[str]:
+def sockets(layout: Layout) -> list[str]:
     """The sockets of programs outside the sandbox, such as Docker and tmux, which would act for a command."""
     lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
     bound = {line[start + 1 :] for line in lines if (start := line.find(" /")) > 0}

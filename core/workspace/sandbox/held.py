@@ -30,6 +30,8 @@ class HeldChanges:
         self._root, self._guard, self._secrets = policy.root, guard, secrets
         self._records = Records(vault)
         self._table = vault.table("shell.held")
+        self._shown = vault.table("shell.shown")
+        """Those that a reviewer has seen. A job may add others while the question is open."""
 
     def collect(self) -> list[str]:
         """Stage what the guard has taken back since it was last asked, and name it."""
@@ -37,6 +39,7 @@ class HeldChanges:
         for change in self._guard.collect():
             names.append(name := printable(os.path.relpath(change.path, self._root)))
             self._put(name, change)
+            self._shown.pop(name, None)
             self._keep_copy(change)
         return list(dict.fromkeys(names))
 
@@ -45,7 +48,9 @@ class HeldChanges:
         return sorted(self._table)
 
     async def pending(self) -> list[FileChange]:
-        return await self._described({name: self._get(name) for name in self.paths()})
+        changes = {name: self._get(name) for name in self.paths()}
+        self._shown.update(dict.fromkeys(changes, b""))
+        return await self._described(changes)
 
     async def text(self, path: str) -> str:
         return _content(path, self._get(path).after).text
@@ -56,7 +61,7 @@ class HeldChanges:
         self._put(path, change._replace(after=Version(mode, _content(path, change.after).encode(text))))
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
-        changes = {name: self._get(name) for name in paths}
+        changes = {name: self._get(name) for name in paths if name in self._shown}
         files = await self._described(changes)
         conflicts = tuple(
             name
@@ -69,12 +74,13 @@ class HeldChanges:
         with self._guard.approved():
             _write_all([changes[file.path] for file in files])
         for file in files:
-            del self._table[file.path]
+            del self._table[file.path], self._shown[file.path]
         return ChangesApplied(tuple(files), conflicts)
 
     def discard(self) -> list[str]:
         names = self.paths()
         self._table.clear()
+        self._shown.clear()
         return names
 
     def _put(self, name: str, change: Change) -> None:

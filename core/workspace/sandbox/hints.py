@@ -25,6 +25,8 @@ def hint(reach: Reach, streams: Iterable[str], hidden: list[str]) -> str:
     if reach == "unsandboxed":
         return ""
     output = "\n".join(stream[-_LOOKED_AT:] for stream in streams)
+    if output.lstrip().startswith("bwrap: Can't"):
+        return "The sandbox could not be set up, most likely as a path vanished just then. Try again."
     text = output.lower()
     denied = _DENIED.search(text)
     if _SERVICE.search(text) or any(path in output for path in hidden):

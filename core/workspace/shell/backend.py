@@ -66,7 +66,7 @@ class Backend:
         self._spawner: Spawner | None = None
         self._caches: list[str] = []
         self._bwrap = ""
-        self._shared_loopback = False
+        self._keeper_isolates = False
 
     def enforcement(self) -> Enforcement:
         with self._lock:
@@ -109,7 +109,8 @@ class Backend:
 
     def _description(self) -> str:
         if self._name == "bubblewrap":
-            return f"bubblewrap ({self._bwrap}) confines commands, with a private loopback."
+            loopback = "They share a private" if self._keeper_isolates else "Each has its own"
+            return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback."
         means = "Landlock and seccomp" if sys.platform == "linux" else "Seatbelt"
         return f"nono-py confines commands with {means}. Loopback counts as network."
 
@@ -124,7 +125,7 @@ class Backend:
         if not (found := self._program("bwrap")):
             return "it is not installed"
         self._bwrap = found
-        for self._shared_loopback in (True, False):
+        for self._keeper_isolates in (True, False):
             if not (obstacle := self._trial()):
                 break
         return obstacle
@@ -172,12 +173,16 @@ class Backend:
         protected = layout.protected
         temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
         if self._name == "bubblewrap":
-            order["loopback"] = not layout.network and self._shared_loopback
-            own_network = not (layout.network or order["loopback"])
+            if self._keeper_isolates:
+                order["isolation"] = {"sockets": bubblewrap.sockets(layout), "network": layout.network}
             # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
             loader = [name for name in environment if name.startswith("LD_")]
             inside = [word for name in loader for word in ("--setenv", name, environment.pop(name))]
-            order["argv"][:0] = [self._bwrap, *inside, *bubblewrap.arguments(layout, own_network=own_network)]
+            order["argv"][:0] = [
+                self._bwrap,
+                *inside,
+                *bubblewrap.arguments(layout, isolated=self._keeper_isolates),
+            ]
         else:
             order["confinement"] = {
                 "writable": layout.writable,

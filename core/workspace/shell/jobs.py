@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Callable, Iterator
 
 from greenroom.core.events import Event, JobEnded, JobStarted
@@ -18,7 +17,6 @@ class Job:
 
     def __init__(self, job_id: int, call_id: str, command: str, run: Run) -> None:
         self.id, self.call_id, self.command, self.run = job_id, call_id, command, run
-        self.started = time.time()
 
     @property
     def running(self) -> bool:

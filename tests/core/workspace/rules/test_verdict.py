@@ -93,6 +93,8 @@ def test_a_rule_allows(verdict, rules, line, sandboxed):
         ("go test", "go test -exec ./x"),
         ("uv run cargo test", "uv run cargo test --config 'x=1'"),
         ("cat", "cat .env"),
+        ("cd", "cd ~ && cat notes"),
+        ("cd", "cd .. && cat notes"),
     ],
 )
 def test_nothing_rides_on_a_rule(verdict, rule, line, sandboxed):

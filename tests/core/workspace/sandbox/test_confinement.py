@@ -10,7 +10,7 @@ import pytest
 
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.backend import Backend
-from tests.support.shell import Bench, make_repository
+from tests.support.shell import SANDBOXES, Bench, make_repository
 
 
 @pytest.fixture
@@ -21,6 +21,15 @@ def outside():
         pytest.skip("needs a home folder outside /tmp")
     with tempfile.TemporaryDirectory(prefix=".greenroom-test-", dir=parent) as folder:
         yield Path(folder).resolve()
+
+
+@pytest.fixture(params=[*SANDBOXES, "bubblewrap alone"])
+async def isolated(request, open_bench):
+    """The last is a system that lets no program but bubblewrap make namespaces."""
+    bench = await open_bench(request.param.split()[0])
+    if request.param == "bubblewrap alone":
+        bench.shell._machinery.backend._keeper_isolates = False
+    return bench
 
 
 def python(code):
@@ -90,7 +99,7 @@ async def test_an_inspection_can_write_nothing(confined):
 
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
-async def test_the_network_is_closed_until_it_is_granted(confined, kind):
+async def test_the_network_is_closed_until_it_is_granted(isolated, kind):
     with socket.socket(type=getattr(socket, kind)) as server:
         server.bind(("127.0.0.1", 0))
         if kind == "SOCK_STREAM":
@@ -101,20 +110,20 @@ async def test_the_network_is_closed_until_it_is_granted(confined, kind):
             f"import socket; s = socket.socket(type=socket.{kind}); s.connect({server.getsockname()}); "
             "s.send(b'x'); s.send(b'x')"
         )
-        assert '"reach": "network"' in (await confined.run(command))["stderr"]
+        assert '"reach": "network"' in (await isolated.run(command))["stderr"]
         with pytest.raises(BlockingIOError):
             receive()
-        assert (await confined.approve(command, reach="network"))["exit_code"] == 0
+        assert (await isolated.approve(command, reach="network"))["exit_code"] == 0
         receive()
 
 
-async def test_the_socket_of_a_program_outside_cannot_be_reached(confined):
+async def test_the_socket_of_a_program_outside_cannot_be_reached(isolated):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/server")
         server.listen()
         command = python(f"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/server')")
-        assert (await confined.run(command))["exit_code"] == 1
-        assert (await confined.approve(command, reach="unsandboxed"))["exit_code"] == 0
+        assert (await isolated.run(command))["exit_code"] == 1
+        assert (await isolated.approve(command, reach="unsandboxed"))["exit_code"] == 0
 
 
 async def test_a_command_cannot_signal_greenroom(open_bench):

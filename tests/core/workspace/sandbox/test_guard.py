@@ -19,6 +19,10 @@ async def landlocked(open_bench, root):
     return await open_bench("nono")
 
 
+async def reviewed(bench):
+    return [change.path for change in await bench.held.pending()]
+
+
 def obeyed(root):
     """All that git or Greenroom would take orders from."""
     paths = [root / ".git/config", root / ".git/commondir", root / ".git/config.worktree"]
@@ -70,7 +74,7 @@ async def test_undo_takes_an_approved_change_back(open_bench, root, folder):
     make_repository(root)
     bench = await open_bench("nono", root=root / folder)
     await bench.run("git config a.b c")
-    applied = await bench.held.apply(bench.held.paths())
+    applied = await bench.held.apply(await reviewed(bench))
     assert "[a]" in (root / ".git/config").read_text()
     with contextlib.closing(Files(bench.policy, Secrets(bench.policy))) as files:
         await files.history(bench.vault).restore(applied.files)
@@ -87,9 +91,9 @@ async def test_a_discarded_change_is_not_applied_but_a_copy_is_kept(landlocked, 
 async def test_a_conflict_writes_nothing_and_recovery_completes_the_rest(landlocked, root):
     await landlocked.run(f"{PLANT}; git config a.b c")
     git(root, "config", "user.name", "Changed")
-    applied = await landlocked.held.apply(landlocked.held.paths())
+    applied = await landlocked.held.apply(await reviewed(landlocked))
     assert (applied.files, applied.conflicts) == ((), (".git/config",)) and not (root / HOOK).exists()
-    applied = await landlocked.held.apply(landlocked.held.paths(), recovering=True)
+    applied = await landlocked.held.apply(await reviewed(landlocked), recovering=True)
     assert applied.conflicts == (".git/config",) and (root / HOOK).exists()
 
 
@@ -110,7 +114,8 @@ async def test_a_jobs_change_is_caught_at_the_next_barrier(landlocked, root):
     (root / "go").touch()
     await until((root / "done").exists)
     assert landlocked.held.paths() == [HOOK] and not (root / HOOK).exists()
-    await landlocked.held.apply([HOOK])
+    assert (await landlocked.held.apply([HOOK])).files == (), "Nobody has seen it yet."
+    await landlocked.held.apply(await reviewed(landlocked))
     await landlocked.approve("git config a.b c", reach="unsandboxed")
     assert landlocked.held.paths() == [] and (root / HOOK).exists()
     assert git(root, "config", "a.b") == "c\n"

@@ -40,29 +40,31 @@ async def test_nothing_waits_for_a_terminal(bench):
         assert (result["exit_code"], result["timed_out"]) == (code, False), command
 
 
-async def test_output_is_shown_while_the_command_runs(bench):
-    task = asyncio.create_task(bench.approve("printf 'one.'; until [ -e go ]; do sleep 0.01; done; echo two"))
-    await until(lambda: bench.shown == "one.")
-    (bench.root / "go").touch()
-    assert (await task)["stdout"] == bench.shown == "one.two\n"
+async def test_output_is_shown_while_the_command_runs(confined):
+    task = asyncio.create_task(
+        confined.approve("printf 'one.'; until [ -e go ]; do sleep 0.01; done; echo two")
+    )
+    await until(lambda: confined.shown == "one.")
+    (confined.root / "go").touch()
+    assert (await task)["stdout"] == confined.shown == "one.two\n"
 
 
-async def test_the_model_gets_plain_text_and_the_pane_gets_everything(bench):
-    assert (await bench.approve(r"printf '1/3\r2/3\r3/3\nok\r\n'"))["stdout"] == "3/3\nok\n"
-    result = await bench.approve(r"printf '\033[31mred\033[0m\033[2J\033]0;title\007 \033(Bplain\377'")
+async def test_the_model_gets_plain_text_and_the_pane_gets_everything(confined):
+    assert (await confined.approve(r"printf '1/3\r2/3\r3/3\nok\r\n'"))["stdout"] == "3/3\nok\n"
+    result = await confined.approve(r"printf '\033[31mred\033[0m\033[2J\033]0;title\007 \033(Bplain\377'")
     assert result["stdout"] == "red plain\ufffd"
-    assert bench.shown.startswith("1/3\r2/3\r3/3\nok\r\n\x1b[31mred\x1b[0m")
+    assert confined.shown.startswith("1/3\r2/3\r3/3\nok\r\n\x1b[31mred\x1b[0m")
 
 
-async def test_a_character_may_be_split_across_writes(bench):
-    result = await bench.approve(r"printf '\342\202'; sleep 0.1; printf '\254'")
-    assert result["stdout"] == bench.shown == "€"
+async def test_a_character_may_be_split_across_writes(confined):
+    result = await confined.approve(r"printf '\342\202'; sleep 0.1; printf '\254'")
+    assert result["stdout"] == confined.shown == "€"
 
 
-async def test_a_flood_keeps_both_ends_in_bounded_memory_and_a_bounded_log(bench):
+async def test_a_flood_keeps_both_ends_in_bounded_memory_and_a_bounded_log(confined):
     tracemalloc.start()
     try:
-        result = await bench.approve("echo first; yes 0123456789abcdefghi | head -c 200000000; echo last")
+        result = await confined.approve("echo first; yes 0123456789abcdefghi | head -c 200000000; echo last")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -70,17 +72,17 @@ async def test_a_flood_keeps_both_ends_in_bounded_memory_and_a_bounded_log(bench
     assert result["truncated"]
     assert result["stdout"].startswith("first\n") and result["stdout"].endswith("i\nlast\n")
     assert f"[… {200_000_011 - 2**20:,} bytes cut …]" in result["stdout"]
-    assert bench.shown.startswith("first\n") and bench.shown.endswith("i\nlast\n")
-    assert len(bench.shown) < 1_200_000
+    assert confined.shown.startswith("first\n") and confined.shown.endswith("i\nlast\n")
+    assert len(confined.shown) < 1_200_000
 
 
-async def test_the_tail_of_an_endless_flood_moves_and_a_cancel_ends_it(bench):
-    task = asyncio.create_task(bench.approve("seq 1 99999999999"))
-    await until(lambda: len([event for event in bench.of(CallProgress) if event.skipped]) >= 3)
+async def test_the_tail_of_an_endless_flood_moves_and_a_cancel_ends_it(confined):
+    task = asyncio.create_task(confined.approve("seq 1 99999999999"))
+    await until(lambda: len([event for event in confined.of(CallProgress) if event.skipped]) >= 3)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    lines = [int(event.text.split("\n")[0]) for event in bench.of(CallProgress) if event.skipped]
+    lines = [int(event.text.split("\n")[0]) for event in confined.of(CallProgress) if event.skipped]
     assert lines == sorted(set(lines))
 
 
@@ -159,10 +161,10 @@ async def test_a_dead_launcher_is_replaced(open_bench):
     assert (await bench.approve("echo again"))["stdout"] == "again\n"
 
 
-async def test_commands_run_side_by_side_and_leak_no_descriptors(bench):
-    await bench.approve("true")
+async def test_commands_run_side_by_side_and_leak_no_descriptors(confined):
+    await confined.approve("true")
     before = psutil.Process().num_fds()
-    results = await asyncio.gather(*(bench.approve(f"echo {number}") for number in range(12)))
+    results = await asyncio.gather(*(confined.approve(f"echo {number}") for number in range(12)))
     assert [result["stdout"] for result in results] == [f"{number}\n" for number in range(12)]
     assert psutil.Process().num_fds() <= before
 
@@ -193,10 +195,10 @@ async def test_a_bad_call_is_refused_with_its_cause(root, arguments, cause):
         await Bench(Policy(root=root)).bash.run(arguments)
 
 
-async def test_a_root_that_has_gone_is_named(bench):
-    os.rmdir(bench.root)
-    with pytest.raises(OSError, match=f"could not start.*{bench.root}"):
-        await bench.approve("true")
+async def test_a_root_that_has_gone_is_named(confined):
+    os.rmdir(confined.root)
+    with pytest.raises(OSError, match=f"could not start.*{confined.root}"):
+        await confined.approve("true")
 
 
 @pytest.mark.parametrize("options", [{"read_only": True}, {"allow_bash": False}])

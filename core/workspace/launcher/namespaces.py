@@ -1,5 +1,6 @@
-"""A network that holds only loopback, shared so that one command can reach another's server."""
+"""What a keeper sets up around bubblewrap, where the system lets it make namespaces of its own."""
 
+import contextlib
 import fcntl
 import os
 import socket
@@ -7,17 +8,22 @@ import struct
 from pathlib import Path
 
 from . import linux
+from .protocol import Isolation
 
 _NAMESPACES = {"user": 0x10000000, "net": 0x40000000}
+_MOUNT_NAMESPACE = 0x20000
+_BIND, _RECURSIVE, _FOLLOWER = 0x1000, 0x4000, 0x80000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 
-class Loopback:
-    def __init__(self, descriptors: list[int]) -> None:
+class Namespaces:
+    """A network that holds only loopback, shared so that one command can reach another's server."""
+
+    def __init__(self, descriptors: dict[str, int]) -> None:
         self._descriptors = descriptors
 
     @classmethod
-    def make(cls) -> "Loopback | None":
+    def make(cls) -> "Namespaces | None":
         """None where the system lets only bubblewrap make namespaces."""
         kinds = ["net"] if os.geteuid() == 0 else ["user", "net"]
         ours, theirs = socket.socketpair()
@@ -31,11 +37,19 @@ class Loopback:
         with ours:
             descriptors = socket.recv_fds(ours, 1, len(kinds))[1]
         os.waitpid(child, 0)
-        return cls(descriptors) if descriptors else None
+        return cls(dict(zip(kinds, descriptors, strict=True))) if descriptors else None
 
-    def enter(self) -> None:
-        for descriptor in self._descriptors:
-            linux.call("setns", descriptor, 0)
+    def enter(self, isolation: Isolation) -> None:
+        for kind, descriptor in self._descriptors.items():
+            if kind == "user" or not isolation["network"]:
+                linux.call("setns", descriptor, 0)
+        if isolation["sockets"]:
+            linux.call("unshare", _MOUNT_NAMESPACE)
+            linux.call("mount", None, b"/", None, _RECURSIVE | _FOLLOWER, None)
+        for path in isolation["sockets"]:
+            # bubblewrap is slower at this, and would make a file in place of a socket that has gone.
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                linux.call("mount", b"/dev/null", os.fsencode(path), None, _BIND, None)
 
 
 def _unshare(kinds: list[str]) -> None:

@@ -21,7 +21,7 @@ from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changes import pack
 from greenroom.core.workspace.files.disk import MIB, OpenFolder, name_of
 from greenroom.core.workspace.files.index import FileIndex
-from greenroom.core.workspace.files.paths import parent
+from greenroom.core.workspace.files.paths import native, parent
 from greenroom.core.workspace.files.scan import Folder
 from greenroom.core.workspace.files.work import Stopped
 
@@ -236,7 +236,9 @@ class Baseline:
     def _examine(self, database: sqlite3.Connection, folder: Folder) -> Iterator[tuple[str, Row]]:
         """The rows of a folder that are no longer true."""
         known = dict(self._rows.get(folder.path, {}))
-        own = Row(IGNORED_FOLDER if folder.is_environment else FOLDER)
+        # The files of a closed folder must not count as new once it opens, or undo would delete them.
+        is_open = os.access(os.path.join(self._root, native(folder.path)), os.R_OK | os.X_OK)
+        own = Row(FOLDER if is_open and not folder.is_environment else IGNORED_FOLDER)
         if known.pop(folder.path + "/", None) != own:
             yield folder.path + "/", own
         linked = False

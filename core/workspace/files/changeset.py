@@ -64,10 +64,10 @@ class Changeset:
         return self._paths.resolve(given, write=write, follow=follow, link=self._link)
 
     async def open(self, path: str) -> File:
-        if staged := self._entry(path):
-            return self._file(path, staged)
         if self.holds_folder(path):
             raise IsADirectoryError(f"{path} is a folder. Name a file; glob lists them.")
+        if staged := self._entry(path):
+            return self._file(path, staged)
         try:
             version = disk.load(self._paths.root, path, SMALL)
         except disk.TooLarge:

@@ -54,11 +54,11 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, mask: Mas
 
 
 def rewritten(content: Content, text: str) -> str:
-    """New text for a whole file. If it names no line ending but `\\n`, it takes the file's."""
+    """New text for a whole file. If the file has one kind of line ending, each bare `\\n` becomes that."""
     if content.mark:
         text = text.removeprefix("\ufeff")
     ending = sole_ending(content.text)
-    return text.replace("\n", ending) if ending and "\r" not in text else text
+    return text.replace("\r\n", "\n").replace("\n", ending) if "\r" in ending else text
 
 
 def _finder(text: str, old: str, literal: bool) -> Callable[[int], tuple[int, int] | None]:

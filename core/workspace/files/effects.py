@@ -41,6 +41,7 @@ class Mark(msgspec.Struct):
     head: tuple[str, str] | None
     excuse: str = ""
     """Why there is no moment."""
+    pulse: str = ""
 
 
 @dataclass
@@ -52,12 +53,15 @@ class Effects:
     replaced: list[str] = field(default_factory=list)
 
 
-def effects_since(root: str, baseline: Baseline, moment: Moment, at: int, secrets: Secrets) -> Effects:
-    effects = Effects()
+def effects_since(
+    root: str, baseline: Baseline, moment: Moment, span: tuple[int, int | None], secrets: Secrets
+) -> Effects:
+    """`span` is when the command began and, after a crash, by when it had ended."""
+    effects, (began, ended) = Effects(), span
     if baseline.catch_up() == moment:
         return effects
     rows = baseline.since(moment)
-    was_hidden = _hidden_before(rows, at)
+    was_hidden = _hidden_before(rows, began)
     lost: dict[str, list[str]] = {}
     changed: list[tuple[str, Row, Row]] = []
     size = 0
@@ -75,8 +79,10 @@ def effects_since(root: str, baseline: Baseline, moment: Moment, at: int, secret
                 f"files over {LARGEST_KEPT // MIB} MiB" if LARGE in kinds else "files that could not be kept"
             )
             lost.setdefault(why, []).append(path)
+        elif ended and abs(new.changed) > ended:
+            lost.setdefault("files that were saved after Greenroom had stopped", []).append(path)
         elif not old.version and was_hidden(path, new):
-            lost.setdefault("files that had been ignored", []).append(path)
+            lost.setdefault("files that had been out of view", []).append(path)
         elif not new.version and _still_there(root, path):
             continue
         elif (size := size + old.size + new.size) > MOST_CHANGED_BYTES or len(changed) >= MOST_CHANGED_FILES:

@@ -11,7 +11,7 @@ from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
 from greenroom.core.events import ChangesApplied, FilesChanged
 from greenroom.core.session.vault import Vault
-from greenroom.core.workspace.files import disk
+from greenroom.core.workspace.files import disk, pulse
 from greenroom.core.workspace.files.baseline import Baseline, Unavailable
 from greenroom.core.workspace.files.changes import Records, describe, digest_in, unpack
 from greenroom.core.workspace.files.disk import Version
@@ -37,7 +37,7 @@ class History:
         self, paths: Paths, index: FileIndex, secrets: Secrets, baseline: Baseline, vault: Vault
     ) -> None:
         self._root, self._index, self._secrets, self._baseline = paths.root, index, secrets, baseline
-        self._records = Records(vault)
+        self._records, self._folder = Records(vault), vault.folder
         self._marks = vault.table("files.marks")
         self._late: asyncio.Future[Mark] | None = None
 
@@ -51,6 +51,7 @@ class History:
             self._late = asyncio.get_running_loop().run_in_executor(None, self._mark)
             await asyncio.wait([self._late], timeout=_PATIENCE)
             mark = self._late.result() if self._late.done() else mark
+        mark.pulse = pulse.start(self._folder)
         self._marks["before"] = msgspec.json.encode(mark)
 
     async def after_effect(self, call_id: str) -> FilesChanged | None:
@@ -59,6 +60,7 @@ class History:
         mark = msgspec.json.decode(saved, type=Mark)
         effects = await to_the_end(lambda: self._effects(mark))
         del self._marks["before"]
+        pulse.stop(self._folder, mark.pulse)
         self._records.keep(effects.contents)
         self._records.note(effects.folders, effects.replaced)
         if effects.files or effects.irreversible:
@@ -122,7 +124,8 @@ class History:
         try:
             if mark.moment is None:
                 raise Unavailable(mark.excuse)
-            effects = effects_since(self._root, self._baseline, mark.moment, mark.at, self._secrets)
+            span = mark.at, pulse.ended_by(self._folder, mark.pulse)
+            effects = effects_since(self._root, self._baseline, mark.moment, span, self._secrets)
         except (Unavailable, Stopped) as excuse:
             return Effects(irreversible=[f"whatever commands did to files, since {excuse}"])
         effects.irreversible += moved_head(mark.head, self._head())

@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.files import APPROVED, Desk, tree
@@ -271,6 +271,7 @@ async def _everything_seen(desk):
 
 @settings(max_examples=60)
 @given(st.lists(_call, max_size=10))
+@example([("delete_file", "to-d"), ("write_file", "to-d/a", "x"), ("write_file", "to-d", "x")])
 async def test_reading_through_a_changeset_equals_reading_after_applying_it(calls):
     with tempfile.TemporaryDirectory() as root, Desk(root) as desk:
         desk.put({"a": "x\n", "b.log": "x\r\n", "d/a": "x", "d/e/a": "x"})

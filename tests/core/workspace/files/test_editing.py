@@ -49,11 +49,22 @@ def test_an_edit_of_any_bytes_changes_only_the_matched_span(left, right, new):
 async def test_a_whole_new_text_keeps_the_line_endings(desk):
     desk.put({"f": b"a\r\n"})
     await desk.read_file("f")
-    assert (await desk.write_file("f", "b\nc\n"))["bytes_written"] == 6
+    assert (await desk.write_file("f", "b\r\nc\n"))["bytes_written"] == 6
     assert await desk.text("f") == "b\r\nc\r\n"
 
 
-async def test_modes_links_and_attributes_survive(desk):
+async def test_extended_attributes_survive(desk):
+    desk.put({"f": "a"})
+    try:
+        os.setxattr(desk.root / "f", "user.tag", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("this file system has none")
+    await desk.edit("f", "a", "b")
+    await desk.apply()
+    assert os.getxattr(desk.root / "f", "user.tag") == b"red"
+
+
+async def test_modes_and_links_survive(desk):
     desk.put({"run.sh": "echo a\n", "shared": "long old text\n", "real": "a\n"})
     (desk.root / "run.sh").chmod(0o755)
     os.link(desk.root / "shared", desk.root / "twin")

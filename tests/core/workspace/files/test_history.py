@@ -1,3 +1,4 @@
+import asyncio
 import os
 import shutil
 import threading
@@ -5,7 +6,7 @@ import threading
 import pytest
 
 from greenroom.core.session.vault import Vault
-from greenroom.core.workspace.files import baseline, effects, history
+from greenroom.core.workspace.files import baseline, effects, history, pulse
 from tests.support.files import SECRET, Desk, tree
 
 PROJECT = {
@@ -119,6 +120,13 @@ async def test_undo_spares_files_that_only_came_into_view_or_left_it(desk, comma
     assert all((desk.root / path).exists() for path in stays)
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="no folder is closed to root")
+@pytest.mark.parametrize("mode", [0o000, 0o444])
+async def test_undo_spares_the_files_of_a_folder_that_was_closed(desk, mode):
+    (desk.root / "d").chmod(mode)
+    assert (await desk.command("chmod 755 d")).files == ()
+
+
 async def test_git_s_own_files_are_never_touched(desk):
     desk.sh("git init -q && git add . && git commit -qm 1")
     changed = await desk.command("echo 2 > a; git add a")
@@ -139,6 +147,20 @@ async def test_another_process_finishes_what_one_began(desk):
         await resumed.history.restore((await resumed.history.after_effect("call")).files)
         assert desk.data("a") == b"one\n"
         assert (await other.command("echo 3 > a")).files[0].diff == "@@ -1,1 +1,1 @@\n-one\n+3\n"
+
+
+async def test_what_the_user_did_after_a_crash_is_not_the_command_s(desk, monkeypatch):
+    monkeypatch.setattr(pulse, "_GRACE_NS", 0)
+    monkeypatch.setattr(pulse, "_BEAT_SECONDS", 0.001)
+    await desk.history.before_effect()
+    desk.sh("echo command > a")
+    await asyncio.sleep(0.01)
+    monkeypatch.setattr(pulse, "_beating", set())
+    desk.sh("sleep 0.05; echo mine > d/b")
+    changed = await desk.history.after_effect("call")
+    assert [change.path for change in changed.files] == ["a"]
+    assert changed.irreversible == ("changes to files that were saved after Greenroom had stopped: d/b",)
+    assert os.listdir(desk.vault.folder / "running") == []
 
 
 @pytest.mark.parametrize("harm", ["rm -r {0}", "for f in {0}/*; do yes | head -c 99999 > $f; done"])

@@ -12,6 +12,7 @@ from nono_py import AccessMode, CapabilitySet
 from . import linux
 from .protocol import Confinement
 
+_ATTEMPTS = 50
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 
 
@@ -26,19 +27,19 @@ def _landlock(confinement: Confinement) -> None:
     linux.drop_privileges()
     if not confinement["network"]:
         linux.deny_unix_sockets()
-    for attempts_left in reversed(range(10)):
+    hidden = confinement["hidden"]
+    writable = [*confinement["writable"], *(f"/dev/{name}" for name in _DEVICES)]
+    # All of /dev would include the disks, and with them every hidden file.
+    modes = dict.fromkeys(_around("/", [*hidden, "/dev"]), AccessMode.READ)
+    modes |= {path: AccessMode.READ_WRITE for folder in writable for path in _around(folder, hidden)}
+    for attempts_left in reversed(range(_ATTEMPTS)):
         grants = _grants(confinement)
-        # All of /dev would include the disks, and with them every hidden file.
-        for path in _around("/", [*confinement["hidden"], "/dev"]):
-            _allow(grants, path, AccessMode.READ)
-        for folder in [*confinement["writable"], *(f"/dev/{name}" for name in _DEVICES)]:
-            for path in _around(folder, confinement["hidden"]):
-                _allow(grants, path, AccessMode.READ_WRITE)
+        modes = {path: mode for path, mode in modes.items() if _allow(grants, path, mode)}
         try:
             nono_py.apply_seccomp(grants)
             return
         except RuntimeError:
-            # A granted path may have been removed in the meantime.
+            # A path may have been removed in the meantime. The list only shrinks, so trying again settles.
             if not attempts_left:
                 raise
 
@@ -62,9 +63,12 @@ def _grants(confinement: Confinement) -> CapabilitySet:
     return grants
 
 
-def _allow(grants: CapabilitySet, path: str, mode: AccessMode) -> None:
-    with contextlib.suppress(OSError, ValueError):
+def _allow(grants: CapabilitySet, path: str, mode: AccessMode) -> bool:
+    try:
         (grants.allow_path if os.path.isdir(path) else grants.allow_file)(path, mode)
+    except (OSError, ValueError, RuntimeError):
+        return False
+    return True
 
 
 def _around(path: str, hidden: list[str]) -> Iterator[str]:

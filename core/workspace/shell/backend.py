@@ -83,7 +83,7 @@ class Backend:
         """End the launcher. A later command starts a new one."""
         with self._lock:
             if self._spawner:
-                self._spawner.close(patience=5)
+                self._spawner.close()
             self._spawner = None
 
     def _choose(self) -> Enforcement:

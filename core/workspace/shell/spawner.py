@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from typing import NamedTuple
 from greenroom.core.workspace.launcher.protocol import Order
 
 PIPE_BYTES = 1 << 20
+_PATIENCE = 5
 
 # The paths travel in the environment, and the interpreter is named outside its virtual environment, so that
 # `pkill -f greenroom` spares the process that cleans up.
@@ -78,9 +80,11 @@ class Spawner:
             os.close(err_writer)
         return Link(channel, (out, err))
 
-    def close(self, patience: float = 0) -> None:
+    def close(self) -> None:
         self._close()
-        self._reaper.join(patience)
+        self._reaper.join(_PATIENCE)
+        # A launcher that was killed has not done this.
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 def _imports() -> list[str]:

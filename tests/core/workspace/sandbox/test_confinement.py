@@ -2,6 +2,7 @@ import os
 import pwd
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -82,6 +83,17 @@ async def test_a_root_that_holds_credentials_hides_them_or_counts_as_unsandboxed
         assert (await bench.run("cat .ssh/id; touch new"))["stdout"] == ""
         assert enforcement.label == "sandboxed" and (home / "new").exists()
     await bench.shell.aclose()
+
+
+async def test_files_that_come_and_go_beside_a_hidden_path_stop_no_command(confined, home):
+    (home / ".ssh").mkdir()
+    churn = "import os\nfor n in range(10**9): os.mkdir(str(n)); n > 9 and os.rmdir(str(n - 10))"
+    with subprocess.Popen([sys.executable, "-c", churn], cwd=home) as process:
+        try:
+            results = [await confined.run("true") for _ in range(20)]
+        finally:
+            process.kill()
+    assert {(result["exit_code"], result["stderr"]) for result in results} == {(0, "")}
 
 
 async def test_a_workspace_may_lie_in_greenrooms_own_folder(sandbox, open_bench, greenroom_home):

@@ -63,10 +63,8 @@ async def resume(
         last = session.latest(FinalResult, Rewound)
         if not isinstance(last, FinalResult):
             raise SessionError("This session has no run to carry on. Give it a task.")
-        started: RunStarted | Transferred | None = session.latest(RunStarted, Transferred)
-        agent = next(
-            (found[-1] for found in root.lineages() if started and found[-1].name == started.agent), root
-        )
+        name = getattr(session.latest(RunStarted, Transferred), "agent", root.name)
+        agent = next((found[-1] for found in root.lineages() if found[-1].name == name), root)
         return _done(agent, session, last.value)
     stopped = session.latest(RunStarted, RunStopped)
     if isinstance(stopped, RunStopped) and stopped.status != "waiting":

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,7 +59,7 @@ class Log:
                     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
                 )
             if mode == "create":
-                self._db.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+                self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;" + _SCHEMA)
 
     def append(
         self, new: Sequence[Event], writes: Iterable[VaultWrite] = (), *, sync: bool = False
@@ -130,6 +130,9 @@ class Log:
 
     def close(self) -> None:
         with self._lock:
+            # Staged files and old dumps leave free pages. A reader, or a writer on a full disk, leaves them.
+            with suppress(sqlite3.Error):
+                self._db.executescript("PRAGMA incremental_vacuum")
             self._db.close()
 
     def _insert(self, event: Event) -> Entry:

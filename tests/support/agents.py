@@ -1,6 +1,9 @@
 """Agents with a scripted model, and what that model was told."""
 
+import asyncio
 from textwrap import dedent
+
+import pytest
 
 from greenroom.core import CodeActAgent, ScriptedModel
 
@@ -21,3 +24,27 @@ def told(agent, request=-1):
 
 def logged(session, *kinds):
     return [entry.event for entry in session.entries(*kinds)]
+
+
+def rewrite(path, text):
+    """The script lines that read a file and replace it."""
+    return (
+        f'call_tool("read_file", {{"path": {path!r}}})\n'
+        f'call_tool("write_file", {{"path": {path!r}, "content": {text!r}}})\n'
+    )
+
+
+def bash(command):
+    return f'call_tool("bash", {{"command": {command!r}}})\n'
+
+
+async def until_logged(session, kind, matches=lambda event: True):
+    async with asyncio.timeout(60):
+        while not any(map(matches, logged(session, kind))):
+            await asyncio.sleep(0.005)
+
+
+async def cancel(task):
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task

@@ -1,0 +1,78 @@
+import re
+
+import pytest
+
+from greenroom.core import Grants, MontyRuntime, Mount
+from greenroom.core.runtime.monty import MODULES
+from tests.support.agents import agent_with, script, told
+
+
+async def prompt_of(agent):
+    await agent.run("go")
+    return agent.model.requests[0].messages[0].content
+
+
+async def test_the_prompt_is_small_and_stable(coder):
+    agent = coder(script("1"), "done")
+    prompt = await prompt_of(agent)
+    assert len(prompt.encode()) < 7_500
+    first, second = agent.model.requests
+    assert second.messages[:2] == first.messages
+    assert await prompt_of(coder("done", mode="auto")) == prompt
+
+
+async def test_its_examples_run(coder, root):
+    (root / "api.py").write_text("def fetch():\n    return 1\n")
+    (root / "test_api.py").write_text(
+        "import unittest, api\nclass T(unittest.TestCase):\n    def test(self): assert api.fetch()\n"
+    )
+    examples = re.findall(r"^```python\n.*?^```", await prompt_of(coder("done")), re.DOTALL | re.MULTILINE)
+    agent = coder(*examples, "done", mode="auto")
+    assert (await agent.run("go")).value == "done"
+    assert "def fetch():" in told(agent, 1)
+    assert "edited: 2\n--- exit_code: 0" in told(agent, 2)
+    assert "Ran 1 test" in told(agent, 2)
+
+
+async def test_it_is_rendered_from_the_live_tools_and_grants(tmp_path):
+    def rows(table: str, limit: int | None = None) -> list[dict[str, int]]:
+        """Read a table."""
+
+    grants = Grants(mounts=[Mount("/data", tmp_path)], environ={"REGION": "north"})
+    prompt = await prompt_of(agent_with("done", tools=[rows], runtime=MontyRuntime(grants=grants)))
+    assert 'call_tool("rows", {"table": str, "limit"?: int}) -> [dict]\n  Read a table.' in prompt
+    assert "/data is mounted read-only" in prompt
+    assert "REGION" in prompt
+    assert "north" not in prompt
+    assert "bash" not in prompt
+
+
+async def fails(code):
+    agent = agent_with(script(code), "done", tools=[lambda: 1])
+    await agent.run("go")
+    return told(agent).startswith("Error:")
+
+
+async def test_what_it_says_of_montys_modules_is_true():
+    missing = re.search(r"No others: not (.*)\.", await prompt_of(agent_with("done")))[1]
+    assert not await fails("\n".join(f"import {module}" for module in MODULES))
+    for module in re.split(r", | or ", missing):
+        assert await fails(f"import {module}"), module
+
+
+@pytest.mark.parametrize(
+    ("code", "missing"),
+    [
+        ("def f():\n    yield", True),
+        ("x = {1: 1}\ndel x[1]", True),
+        ("class E(Exception): pass", True),
+        ("class L(list): pass", True),
+        ("import re\nre.sub('a', lambda m: 'b', 'a')", True),
+        ("list(map(call_tool, ['<lambda>']))", True),
+        ("sorted([1], key=lambda n: call_tool('<lambda>'))", True),
+        ("open('/etc/passwd')", True),
+        ("def f(): return [call_tool('<lambda>') for _ in range(2)]\nf()", False),
+    ],
+)
+async def test_what_it_says_of_montys_language_is_true(code, missing):
+    assert await fails(code) == missing

@@ -27,6 +27,7 @@ from greenroom.core.models.keys import stored_keys
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
 from greenroom.core.session.session import Slot
 from greenroom.core.settings import Settings, load_settings
+from greenroom.core.workspace.conventions import Conventions
 from greenroom.core.workspace.policy import Mode
 from greenroom.tui.options import Options
 from greenroom.tui.stores import store_for
@@ -71,6 +72,7 @@ class Setup:
             self.workspace = Workspace(
                 options.root, **self.settings.workspace_options(), secrets=stored_keys()
             )
+            self.conventions = Conventions(self.workspace)
             self.model_name = model.name if model else self.settings.model or default_model() or ""
             self.agent = self._agent(model or self._model(self.settings, self.model_name))
         except BaseException:
@@ -85,7 +87,7 @@ class Setup:
             notices.append(f"Using {self.model_name}, since its key is at hand. --model chooses another.")
         if withheld := self.settings.untrusted:
             notices.append(f"Ignoring the project's {', '.join(withheld)} until you run `greenroom trust`.")
-        return notices
+        return notices + self.conventions.survey().problems
 
     def warm(self) -> None:
         """Start what the first run would wait for."""
@@ -132,7 +134,7 @@ class Setup:
             model=model,
             model_settings=settings.model_parameters,
             runtime=MontyRuntime(limits=limits),
-            toolsets=[DevToolset(self.workspace)],
+            toolsets=[DevToolset(self.workspace), self.conventions],
             max_iterations=settings.max_iterations,
             max_observation_chars=settings.observation_chars,
         )

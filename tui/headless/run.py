@@ -54,6 +54,7 @@ async def _run(options: Options, show: Callable[[Event], None], approve: bool, d
     if not options.task:
         options = options._replace(resume=chosen_session(options.root, options.resume))
     async with aclosing(Setup(options)) as setup:
+        message = setup.conventions.expand(options.task)
         if not setup.model_name:
             raise ConfigurationError(NO_MODEL)
         setup.warm()
@@ -63,8 +64,8 @@ async def _run(options: Options, show: Callable[[Event], None], approve: bool, d
         ended = session.entries(FinalResult, last=1)
         stop_following = session.subscribe(follow)
         until, max_cost = options.until, setup.settings.max_cost
-        if options.task:
-            outcome = await agent.run(options.task, session=session, until=until, max_cost=max_cost)
+        if message:
+            outcome = await agent.run(message, session=session, until=until, max_cost=max_cost)
         else:
             answer = _answer(setup, show, approve, deny)
             outcome = await agent.resume(session, answer, until=until, max_cost=options.max_cost)

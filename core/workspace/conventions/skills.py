@@ -1,0 +1,78 @@
+"""Skills in the folders that coding agents share, and the files that come with them."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from greenroom.core.agent.skills import Skill, skills_toolbox
+from greenroom.core.front_matter import split_front_matter
+from greenroom.core.text import counted, did_you_mean, printable
+from greenroom.core.tools.function import tool
+from greenroom.core.tools.toolset import Toolbox
+from greenroom.core.workspace.conventions.reader import Reader
+from greenroom.core.workspace.policy import PROJECT_SETTINGS
+
+_SHARED = (".agents/skills", ".claude/skills")
+_MOST_SKILLS = 200
+_LONGEST_NAME = 64
+_LONGEST_DESCRIPTION = 1_024
+_LISTING = 24_000
+"""Characters that all descriptions share in each request."""
+
+
+class FoundSkill(NamedTuple):
+    skill: Skill
+    fields: dict[str, str]
+
+
+def find_skills(reader: Reader) -> dict[str, FoundSkill]:
+    """By name. Of two with one name, the one nearer to the workspace counts."""
+    found: dict[str, FoundSkill] = {}
+    own = [Path.home() / name for name in _SHARED]
+    for folder, fence in reader.places((f"{PROJECT_SETTINGS}/skills", *_SHARED), own):
+        paths = (folder / name / "SKILL.md" for name in reader.names(folder, fence))
+        for path in filter(os.path.lexists, paths):
+            with reader.noting(path):
+                fields, body = split_front_matter(reader.text(path, fence))
+                if not fields.get("description"):
+                    raise ValueError("it needs `description:` in front matter between two --- lines")
+                name = printable(fields.get("name") or path.parent.name)[:_LONGEST_NAME]
+                skill = Skill(name, fields["description"], body, reader.resolve(path, fence))
+                found.setdefault(name, FoundSkill(skill, fields))
+    if len(found) > _MOST_SKILLS:
+        reader.problems.append(
+            f"Ignoring the last {counted(len(found) - _MOST_SKILLS, 'skill')}: the limit is {_MOST_SKILLS}."
+        )
+    return dict(list(found.items())[:_MOST_SKILLS])
+
+
+def offer_skills(reader: Reader, found: dict[str, FoundSkill]) -> Toolbox:
+    """A skill's folder may lie outside the workspace, where `read_file` does not go."""
+    if not found:
+        return Toolbox(tools=[])
+
+    def read_skill_file(name: str, path: str = ".") -> str:
+        """A file that comes with a skill, by its path in the skill's folder. For a folder, its names."""
+        if name not in found:
+            raise LookupError(f"There is no skill {name!r}.{did_you_mean(name, found)}")
+        folder = found[name].skill.path.parent
+        try:
+            if (real := reader.resolve(folder / path, folder)).is_dir():
+                return "\n".join(sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(real)))
+            return reader.text(real, folder)
+        except (OSError, ValueError) as error:
+            raise OSError(f"Cannot read {path!r} of the skill {name!r}: {error}") from None
+
+    own = [tool(read_skill_file, effects="none")]
+    listed = [skill for skill, fields in found.values() if fields.get("disable-model-invocation") != "true"]
+    if not listed:
+        return Toolbox(tools=own)
+    room = min(_LONGEST_DESCRIPTION, _LISTING // len(listed))
+    box = skills_toolbox(
+        [skill._replace(description=_shortened(skill.description, room)) for skill in listed]
+    )
+    return Toolbox(tools=[*box.tools, *own], prompt=box.prompt)
+
+
+def _shortened(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[: room - 1]}…"

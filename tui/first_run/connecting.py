@@ -1,0 +1,79 @@
+"""Puts the user's choice of a model into effect, and remembers it."""
+
+import asyncio
+import os
+from typing import TYPE_CHECKING
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.models.catalogue import provider_of
+from greenroom.core.models.endpoint import find_endpoint
+from greenroom.core.models.keys import key_source, save_key
+from greenroom.core.models.providers import HOSTED, Hosted
+from greenroom.core.settings import Settings, save_setting
+from greenroom.tui.engine import Engine
+
+if TYPE_CHECKING:
+    from greenroom.tui.app import Workbench
+
+
+async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) -> bool:
+    """Let the user choose a model, and return whether there is now one to work with.
+
+    With `if_needed`, ask only if no model is set, or its key is missing.
+    """
+    settings, model = await engine.use(lambda it: (it.settings, it.model_name), idle=not if_needed)
+    keyless = await asyncio.to_thread(_without_key, settings) if model == settings.model else None
+    if if_needed and model and not keyless:
+        return True
+    from greenroom.tui.first_run.dialog import ConnectDialog
+
+    chosen = await app.push_screen_wait(ConnectDialog(settings, keyless))
+    if chosen == "demo":
+        app.exit("demo")
+    elif chosen:
+        warnings = await asyncio.to_thread(_remember, chosen.model, chosen.api_base)
+        if chosen.provider and chosen.key:
+            warnings += await asyncio.to_thread(_keep_key, chosen.provider, chosen.key)
+        engine.options = engine.options._replace(model=chosen.model, api_base=chosen.api_base)
+        await engine.reload()  # Which also has the new key masked.
+        app.feed.say(f"Using {chosen.model}. /model and /connect change it.", lasting=True)
+        for warning in warnings:
+            app.feed.say(warning, "warning", lasting=True)
+        return True
+    elif keyless or not model:
+        missing = f"There is no key for {keyless.label}." if keyless else "No model is connected."
+        app.feed.say(f"{missing} /connect asks again; !commands work meanwhile.", "warning", lasting=True)
+    return False
+
+
+def _without_key(settings: Settings) -> Hosted | None:
+    provider = HOSTED.get(provider_of(settings.model)) if settings.model else None
+    if provider and not key_source(provider):
+        try:
+            find_endpoint(settings.model or "", settings.api_base, None)
+        except ConfigurationError:
+            return provider
+    return None
+
+
+def _remember(model: str, api_base: str | None) -> list[str]:
+    try:
+        save_setting("api_base", api_base)
+        save_setting("model", model)
+    except ConfigurationError as error:
+        return [f"{error} The choice holds until you quit."]
+    return []
+
+
+def _keep_key(provider: Hosted, key: str) -> list[str]:
+    variable = provider.variables[0]
+    if key_source(provider) == "environment":
+        problem = f"The environment's key comes first at each launch. Set {variable} to the new one."
+    else:
+        try:
+            save_key(provider, key)
+            return []
+        except ConfigurationError as error:
+            problem = str(error)
+    os.environ[variable] = key
+    return [f"The key is kept only until you quit. {problem}"]

@@ -1,0 +1,125 @@
+"""The choice of a hosted provider, a local server or the demo. It changes nothing: it only finds out."""
+
+import asyncio
+from functools import partial
+from typing import Literal, NamedTuple
+
+from greenroom.core.errors import GreenroomError
+from greenroom.core.models.addresses import check_address, host_of
+from greenroom.core.models.endpoint import find_endpoint
+from greenroom.core.models.keys import clean_key, key_source
+from greenroom.core.models.local import local_models
+from greenroom.core.models.model import ModelError
+from greenroom.core.models.probe import probe
+from greenroom.core.models.providers import HOSTED, LOCAL, Hosted, Local
+from greenroom.core.settings import Settings
+from greenroom.tui.first_run.steps import Step, Steps
+from greenroom.tui.widgets.choices import Choice
+
+_NO_MODELS = {
+    "ollama": "Get one with `ollama pull NAME`",
+    "lm_studio": "Download one in LM Studio",
+    "llama.cpp": "Start llama-server with -m FILE",
+}
+
+
+class Connection(NamedTuple):
+    model: str
+    api_base: str | None
+    provider: Hosted | None = None
+    key: str = ""
+    """One that was typed."""
+
+
+class ConnectDialog(Steps[Connection | Literal["demo"]]):
+    """`keyless` is the provider of a model that is set but has no key. The dialog then opens on that key."""
+
+    def __init__(self, settings: Settings, keyless: Hosted | None = None) -> None:
+        self._settings, self._keyless = settings, keyless
+        self._failed: Connection | None = None
+        choices = [
+            *(
+                Choice(each, each.label, "hosted", "key found" if key_source(each) else "needs a key")
+                for each in HOSTED.values()
+            ),
+            *(Choice(each, each.label, "local server", "no key") for each in LOCAL.values()),
+            Choice("demo", "Demo", "a scripted model in a scratch project", "no key"),
+        ]
+        words = "Choose where Greenroom's model runs. Nothing is contacted until you choose it."
+        super().__init__(Step("Connect a model", words, "choose", self._chosen, choices))
+
+    def on_mount(self) -> None:
+        if self._keyless:
+            self._chosen(self._keyless)
+
+    def _chosen(self, choice: Hosted | Local | Literal["demo"]) -> None:
+        if isinstance(choice, Hosted):
+            self._ask_for_key(choice)
+        elif isinstance(choice, Local):
+            words = f"Where does {choice.label} listen? Greenroom will ask it for its models."
+            then = partial(self._list_models, choice)
+            self.go(Step(choice.label, words, "connect", then, value=choice.address(), placeholder="Address"))
+        else:
+            self.finish(choice)
+
+    def _ask_for_key(self, provider: Hosted) -> None:
+        model = (provider is self._keyless and self._settings.model) or provider.model
+        words = (
+            f"Paste your key. One short request to {model} will check it. The key goes to the system keyring, "
+            "and never into a file."
+        )
+        placeholder = "Enter alone uses the key that was found" if key_source(provider) else "API key, hidden"
+        connection = Connection(model, self._settings.for_model(model).api_base, provider)
+        then = partial(self._check_key, provider, connection)
+        self.go(Step(provider.label, words, "connect", then, placeholder=placeholder, hidden=True))
+
+    def _check_key(self, provider: Hosted, connection: Connection, typed: str) -> None:
+        if typed or not key_source(provider):
+            connection = connection._replace(key=clean_key(typed, "The key"))
+
+        async def check() -> None:
+            model, api_base, _, key = connection
+            try:
+                await probe(model, api_base, self._settings.model_parameters, key or None)
+            except ModelError as error:
+                self._failed = connection
+                endpoint = await asyncio.to_thread(find_endpoint, model, api_base, key or None)
+                reason = str(error).replace(f" Check {endpoint.key_from}.", "")
+                raise GreenroomError(f"{reason} Paste another key, or press Enter to go on anyway.") from None
+            self.finish(connection)
+
+        if connection == self._failed:
+            self.finish(connection)
+        else:
+            self._entry.select_all()
+            self.wait(f"Asking {provider.label}…", check)
+
+    def _list_models(self, server: Local, typed: str) -> None:
+        address = _completed(server, typed)
+
+        async def ask() -> None:
+            models = await asyncio.to_thread(local_models, server, address)
+            if not models:
+                raise GreenroomError(
+                    f"{server.label} has no model yet. {_NO_MODELS[server.name]}, and try again."
+                )
+            choices = [
+                Choice(
+                    Connection(model.name, address),
+                    model.name.partition("/")[2],
+                    note=f"{model.window:,} tokens" if model.window else "",
+                )
+                for model in models
+            ]
+            words = f"These are the models at {host_of(address)}. Choose one that writes Python well."
+            self.go(Step(server.label, words, "use", self.finish, choices))
+
+        self.wait(f"Asking {host_of(address)}…", ask)
+
+
+def _completed(server: Local, typed: str) -> str:
+    """People give `box:8080`, as the server prints it, or add the /v1 that Ollama's own API does not have."""
+    address = check_address(typed if "://" in typed else f"http://{typed}")
+    if server.name == "ollama":
+        return address.removesuffix("/v1")
+    return f"{address}/v1" if address.endswith(f"://{host_of(address)}") else address

@@ -140,6 +140,8 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if self.screen is self.bench and self.focused is None:
+                self.bench.visit(None)  # Keys typed during launch come before Textual has placed the focus.
             if isinstance(event, events.Key) and self._take_key(event):
                 return
             self.last_typed_at = time.monotonic()

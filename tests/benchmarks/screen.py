@@ -38,7 +38,7 @@ _marks = (chr(code) for code in itertools.cycle(range(0x4E00, 0x9F00)))
 
 def written(terminal, text, since=0):
     """Wait for bytes, without the cost of drawing them."""
-    end = time.monotonic() + 120
+    end = time.monotonic() + 40
     while terminal.raw.find(text.encode(), since) < 0:
         assert time.monotonic() < end, f"{text!r} never came:\n{terminal.text}"
         since = max(since, len(terminal.raw) - 64)
@@ -66,9 +66,8 @@ def echoes(terminal, until):
 def report_echoes(what, times):
     times = sorted(each * 1000 for each in times)
     median, high = times[len(times) // 2], times[len(times) * 95 // 100]
-    print(
-        f"key echo, {what:<28} median {median:3.0f} ms, 95% {high:3.0f} ms, worst {times[-1]:3.0f} ms ({len(times)} keys)"
-    )
+    figures = f"median {median:3.0f} ms, 95% {high:3.0f} ms, worst {times[-1]:3.0f} ms"
+    print(f"key echo, {what:<29} {figures} ({len(times)} keys)")
 
 
 @contextmanager

@@ -122,7 +122,7 @@ class FilesPane(Pane):
         return {folder for folder in (*self._revealed, *self._chosen) if self._chosen.get(folder, True)}
 
     def files_moved(self) -> None:
-        self._outdated = set(self._listings)
+        self._outdated = {*self._listings, *self._open_folders()}
         self.changed()
 
     @property

@@ -3,11 +3,9 @@
 import asyncio
 import functools
 import importlib
-import os
 import subprocess
 import time
 import uuid
-from pathlib import Path
 
 import psutil
 import pytest
@@ -70,10 +68,7 @@ class Bench:
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    for variable, name in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]:
-        if (Path.home() / name).exists():
-            monkeypatch.setenv(variable, os.environ.get(variable, str(Path.home() / name)))
-    for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+    for variable in ("CARGO_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(variable, raising=False)
     folder = tmp_path.resolve() / "home"
     folder.mkdir()

@@ -1,0 +1,145 @@
+"""The demo's scripted model. Its replies are written beforehand, and picked by what has really happened."""
+
+import re
+from pathlib import Path
+
+from greenroom.core.models.model import ModelRequest
+from greenroom.core.models.scripted import ScriptedModel
+
+TASK = "The tests fail: some totals are a cent short. Fix it."
+
+_MOST_REPLIES = 10_000
+_BUG = r"int\((\w+) \* 100\)"
+_MODULES = ("refunds", "snacks", "tickets")
+_ACCOUNT = re.compile(r"^\[(Applied|No files applied).*\]\s*\Z", re.MULTILINE)
+"""The engine ends each observation with this, so a message that ends otherwise is the user's."""
+
+# The lines are short enough not to wrap in the script pane.
+_SEARCH = f"""\
+call_tool("read_file", {{
+    "path": "tests/test_sales.py"}})
+bug = r"{_BUG}"
+hits = call_tool("grep", {{
+    "pattern": bug}})["matches"]
+found = {{}}
+for hit in hits:
+    path = hit["path"]
+    call_tool("read_file", {{
+        "path": path}})
+    found[path] = hit["text"].strip()
+{{"type": "observation",
+ "value": found}}"""
+
+_HELPER = """\
+money = "boxoffice/money.py"
+text = call_tool("read_file", {
+    "path": money, "raw": True
+})["content"]
+text += '''
+
+def to_cents(dollars):
+    return round(dollars * 100)
+'''
+call_tool("write_file", {
+    "path": money, "content": text})"""
+
+_USE_HELPER = r"""import re
+fix = r"money.to_cents(\1)"
+for path, line in found.items():
+    new = re.sub(bug, fix, line)
+    call_tool("edit_file", {
+        "path": path,
+        "old_string": line,
+        "new_string": new})"""
+
+_TEST = """\
+tests = "python -m unittest -v"
+args = {"command": tests}
+run = call_tool("bash", args)
+log = run["stderr"].splitlines()
+{"type": "observation", "value": {
+    "exit_code": run["exit_code"],
+    "summary": log[-3::2]}}"""
+
+_CAUSE = "`19.99 * 100` is `1998.999…` as a float, and `int()` cut it short. Now `money.to_cents` rounds it."
+_DEAF = "I am a scripted model, so I cannot read what you wrote. "
+_AGAIN = "Send any message and I will pick it up from there."
+
+
+class Guide:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def model(self, pace: float) -> ScriptedModel:
+        return ScriptedModel([self.reply] * _MOST_REPLIES, pace=pace)
+
+    def reply(self, request: ModelRequest) -> str:
+        replies = [message.content for message in request.messages if message.role == "assistant"]
+        last = request.messages[-1].content
+        if not replies or not _ACCOUNT.search(last):
+            return self._begin(request, _DEAF * (bool(replies) or TASK not in last))
+        if _SEARCH in replies[-1] and last.startswith("Observation"):
+            return self._fix()
+        return self._report(last)
+
+    def _begin(self, request: ModelRequest, preface: str) -> str:
+        if self._unfixed() or not self._has_helper():
+            return _with_script(f"{preface}I'll find where the cent goes.", _SEARCH)
+        told = [message.content for message in request.messages if message.role == "user"]
+        if any(map(_passed, told)):
+            return f"{preface}My one task is done. `/undo` takes a message and its edits back."
+        return _with_script(f"{preface}The edits are in place, so I'll run the tests.", _TEST)
+
+    def _fix(self) -> str:
+        unfixed, helper = self._unfixed(), not self._has_helper()
+        parts = [*[_USE_HELPER] * bool(unfixed), *[_HELPER] * helper, _TEST]
+        cause = f"`int()` truncates the float in {_names(unfixed)}. " if unfixed else ""
+        plan = "I'll round in one helper" if helper else "I'll use the helper there"
+        return _with_script(f"{cause}{plan}, then test.", "\n\n".join(parts))
+
+    def _report(self, observation: str) -> str:
+        unfixed = self._unfixed()
+        if count := _passed(observation):
+            return f"All {count} tests pass.\n\n{_CAUSE}" if not unfixed else f"{count} tests pass. {_AGAIN}"
+        if "The user denied" in observation:
+            what = "You denied it, so that script changed nothing and ran nothing."
+        elif "The user left out" in observation:
+            what = "You approved only some of the files, so the tests did not run."
+        elif "but skipped" in observation:
+            what = "You applied the edits and skipped the command, so the tests did not run."
+        elif observation.startswith("Observation"):
+            what = (
+                "The command ran, but it did not report that the tests pass. Its output is in the bash pane."
+            )
+        else:
+            what = "The script did not get to its end. The observation pane says why."
+        left = [f"The bug is still in {_names(unfixed)}."] if unfixed else []
+        left += [] if self._has_helper() else ["`money.to_cents` does not exist yet."]
+        return " ".join([what, *left, _AGAIN])
+
+    def _unfixed(self) -> list[str]:
+        return [name for name in _MODULES if re.search(_BUG, self._source(name))]
+
+    def _has_helper(self) -> bool:
+        return "def to_cents(" in self._source("money")
+
+    def _source(self, module: str) -> str:
+        try:
+            return (self._root / "boxoffice" / f"{module}.py").read_text(encoding="utf-8", errors="replace")
+        except OSError:
+            return ""
+
+
+def _passed(observation: str) -> int:
+    """How many tests passed, if all did."""
+    summary = re.search(r'"Ran (\d+) tests? in [\d.]+s",\s*"OK"', observation)
+    return int(summary[1]) if summary else 0
+
+
+def _names(modules: list[str]) -> str:
+    *others, last = (f"`{name}.py`" for name in modules)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _with_script(prose: str, script: str) -> str:
+    return f"{prose}\n\n```python\n{script}\n```"

@@ -1,0 +1,66 @@
+"""Sets the demo up, runs it in the workbench, and leaves nothing behind."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from greenroom.core.folders import project_folder
+from greenroom.tui.demo.guide import TASK, Guide
+from greenroom.tui.demo.project import make_project
+from greenroom.tui.options import Options
+
+PACE = 0.045
+BANNER = "Demo · scripted model"
+
+_FAREWELL = (
+    "That was a scripted model on the real engine. To connect a model of your own, run greenroom in your "
+    "project: it asks for a provider's key or a local server."
+)
+_NEXT_STEPS = """\
+That was a scripted model in a scratch project, which has been removed.
+
+To connect a model, run `greenroom` in your own project and it will ask for one. Or name it yourself:
+
+    export ANTHROPIC_API_KEY=...       # or OPENAI_API_KEY, GEMINI_API_KEY, ...
+    greenroom
+
+    greenroom --model ollama/NAME      # a model on this machine
+
+`greenroom doctor` checks the set-up."""
+
+
+def run_demo() -> int:
+    """Returns the exit status."""
+    from greenroom.tui.app import run_workbench
+
+    with scratch_project() as root:
+        status = run_workbench(
+            Options(root, mode="ask"),
+            model=Guide(root).model(PACE),
+            banner=BANNER,
+            hint="Send any message, or try /diff, /undo and F1",
+            draft=TASK,
+            farewell=_FAREWELL,
+        )
+    print(_NEXT_STEPS)
+    return status
+
+
+@contextmanager
+def scratch_project() -> Iterator[Path]:
+    """Within this, `python` is sure to exist. After it, the project and its sessions are gone."""
+    with tempfile.TemporaryDirectory(prefix="greenroom-demo-") as scratch:
+        root, programs = Path(scratch).resolve() / "box-office", Path(scratch, "bin")
+        programs.mkdir()
+        (programs / "python").symlink_to(os.path.realpath(sys.executable))
+        path, data = os.environ.get("PATH", os.defpath), project_folder(root)
+        os.environ["PATH"] = f"{programs}{os.pathsep}{path}"
+        try:
+            yield make_project(root)
+        finally:
+            os.environ["PATH"] = path
+            shutil.rmtree(data, ignore_errors=True)

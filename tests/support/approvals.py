@@ -115,7 +115,10 @@ async def settle(pilot):
     """Wait until what threads lay out and colour is on screen."""
     quiet = 0
     while quiet < 2:
-        await pilot.pause()
+        drawn = asyncio.get_running_loop().create_future()
+        await pilot.pause(0.002)
+        if pilot.app.call_after_refresh(drawn.set_result, None):
+            await asyncio.wait([drawn], timeout=1)
         quiet = 0 if len(pilot.app.workers) else quiet + 1
 
 

@@ -23,12 +23,12 @@ _URL = re.compile(r"://[^\s/@]+@")
 _SETTING = re.compile(
     r"""(?<![\w-])([\w-]{0,60}(?:key|token|secret|pass\w{0,6}|pwd|credential|auth|salt)s?(?:[_\d]\w{0,30})?)
     \\?["']?(?:[ ]*[:=][ ]*|[ ]is:?[ ]|[ ])\\?
-    (?:["'`]([^\s"'`\\]{12,})|([^\s"'`\\,;&()\[\]{}<>]{12,})(?![^\s"'`\\,;&]))""",
+    (?:["'`]([^\s"'`\\]{12,2000})|([^\s"'`\\,;&()\[\]{}<>]{12,2000}+)(?![^\s"'`\\,;&]))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SHAPED = re.compile(
     r"(?:Bearer|Basic) ((?=[A-Za-z._~+/-]*\d)[\w.~+/=-]{16,})"
-    r"|\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}|A[KS]IA[A-Z0-9]{16})"
+    r"|(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}|A[KS]IA[A-Z0-9]{16})"
 )
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:(?!-----).){12,8000})", re.DOTALL)
 

@@ -62,6 +62,7 @@ class Player(Stage):
     async def _play(self) -> None:
         recording = self.recording
         await self.settled()
+        self.prompt.show_cursor = False
         self.feed.status(hint=_HINT, name=recording.name)
         while True:
             # While the viewer reads something else, such as the keys, the recording waits.

@@ -43,7 +43,7 @@ class _Writer:
             case events.ScriptFinished(status="cancelled"):
                 yield "The script was stopped."
             case events.ScriptFinished(status=status, observation=told) if status != "final_result" and told:
-                yield from ("Error:" if status == "error" else "Observation:", _output(told))
+                yield from ("The model was told:", _output(told))
             case events.FinalResult(value=str(text)):
                 yield from ("### Answer", _markdown(text)) if text.strip() != self._prose else ()
             case events.FinalResult(value=value):

@@ -17,10 +17,7 @@ from greenroom.tui.theming import Theme, theme_of
 
 
 class LinesView(ScrollView, can_focus=True):
-    """A subclass gives `line`, and calls `show_lines` whenever its lines change.
-
-    With `follow`, a view that is at its end stays there as lines are added.
-    """
+    """A subclass gives `line`, and calls `show_lines` whenever its lines change."""
 
     DEFAULT_CSS = """
     LinesView { scrollbar-size: 1 1; }
@@ -36,9 +33,8 @@ class LinesView(ScrollView, can_focus=True):
         Binding("end", "edge(True)", "End", show=False),
     ]
 
-    def __init__(self, *, follow: bool = False, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.follow = follow
         self._strips: LRUCache[int, Strip] = LRUCache(512)
 
     @property
@@ -51,10 +47,7 @@ class LinesView(ScrollView, can_focus=True):
 
     def show_lines(self, count: int, width: int = 0) -> None:
         """Draw afresh. `width` is that of the longest line, where the view should scroll sideways."""
-        at_end = self.follow and self.scroll_y >= self.max_scroll_y
         self.virtual_size = Size(width, count)
-        if at_end:
-            self.action_edge(True)
         self.redraw()
 
     def redraw(self) -> None:
@@ -68,6 +61,11 @@ class LinesView(ScrollView, can_focus=True):
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.theme_changed())
+
+    def watch_show_vertical_scrollbar(self, shown: bool) -> None:
+        """Textual moves the bar only while it shows, so one that appears late would start at the top."""
+        if shown:
+            self.vertical_scrollbar.position = self.scroll_y
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

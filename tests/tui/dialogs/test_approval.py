@@ -34,7 +34,9 @@ async def choose(pilot, *keys):
     """As a user does, who looks at the screen between keys."""
     screen = pilot.app.screen
     for key in keys:
-        await pilot.press(key)
+        type_keys(pilot.app, [" " if key == "space" else key])
+        await pilot.pause(0)
+        await pilot.pause(0)
         await until(lambda: screen._held is None)
         await settle(pilot)
 
@@ -46,7 +48,7 @@ async def decided(pilot):
 
 
 async def nothing_decided(pilot):
-    await asyncio.sleep(guard.HOLD + 0.1)
+    await asyncio.sleep(2 * guard.HOLD + 0.05)
     await pilot.pause()
     return pilot.app.decisions == []
 
@@ -63,6 +65,7 @@ def test_the_guard_waits_for_a_pause_of_a_second_and_half_a_second_more():
     idle = guard.TypingGuard(last_key_at=50)
     idle.shown(100)
     assert idle.ready_at == 100.5
+    assert (idle.hold, typing.hold) == (0.3, 0.6)
 
 
 async def test_one_key_approves_for_a_user_who_was_not_typing():
@@ -159,6 +162,16 @@ async def test_keys(brisk, keys, expected):
         assert await decided(pilot) == expected
 
 
+async def test_a_paste_into_the_reason_stays_there_and_sends_nothing(brisk):
+    async with opened(REQUEST) as pilot:
+        await choose(pilot, "r")
+        pilot.app.post_message(events.Paste("one\r\ntwo\x1b"))
+        await until(lambda: "two␛" in text_of(pilot.app))
+        assert (pilot.app.decisions, pilot.app.draft) == ([], "")
+        await choose(pilot, "enter")
+        assert await decided(pilot) == REQUEST.deny("one\ntwo␛")
+
+
 async def test_its_keys_can_be_remapped(brisk):
     async with opened(REQUEST) as pilot:
         pilot.app.keymap = Keymap({"approve": "j"})
@@ -209,6 +222,14 @@ async def test_an_edited_file_is_shown_and_survives_being_put_aside(brisk, monke
         assert (await decided(pilot)).edits == {"shop/cart.py": f"{NEW_CART}# shop/cart.py\n"}
 
 
+def test_an_edit_is_shown_masked_and_sent_whole():
+    choices = Choices(REQUEST).with_edit(
+        FILES[0].path, "a=s3cret", "b=s3cret", lambda t: t.replace("s3cret", "*")
+    )
+    assert choices.files()[0].diff.endswith("\n-a=*\n+b=*")
+    assert choices.approve().edits == {FILES[0].path: "b=s3cret"}
+
+
 async def test_a_failing_editor_leaves_the_request_as_it_was(brisk, monkeypatch):
     def fail(app, text, name):
         raise EditorError("no [/x] editor")
@@ -241,7 +262,7 @@ async def test_the_choices_stay_in_sight_of_a_long_command_at_any_size(brisk, fi
 
 async def test_a_small_screen_lists_its_other_keys_on_request(brisk):
     async with opened(REQUEST, (40, 12)) as pilot:
-        await choose(pilot, "question_mark")
+        await choose(pilot, "?")
         assert all(words in text_of(pilot.app) for words in ("a Always", "u Unsandboxed", "x Leave out"))
         await choose(pilot, "o", "y")
         assert await decided(pilot) == REQUEST.approve(skip_call=True)

@@ -1,6 +1,6 @@
 """What the user has changed about a request so far. Nothing here is decided until they approve."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from typing import Literal, Self
@@ -70,11 +70,10 @@ class Choices:
     def with_command(self, command: str) -> Self:
         return replace(self, new_command=None if command == self.request.ask.command else command)
 
-    def with_edit(self, path: str, staged: str, text: str) -> Self:
+    def with_edit(self, path: str, staged: str, text: str, mask: Callable[[str], str]) -> Self:
         """Slow on a large file."""
         edits, diffs = dict(self.edits), dict(self.edit_diffs)
-        # No context: unlike the request's own diff, this text has not had its secrets masked.
-        rows = list(unified_diff(staged.split("\n"), text.split("\n"), n=0, lineterm=""))[2:]
+        rows = list(unified_diff(mask(staged).split("\n"), mask(text).split("\n"), n=0, lineterm=""))[2:]
         diffs[path] = "".join(f"\n{row} your edit, on top" if row[0] == "@" else f"\n{row}" for row in rows)
         edits[path] = text
         if text == staged:

@@ -42,6 +42,7 @@ class _Held:
 class ApprovalDialog(ModalScreen[Decision | None]):
     """Dismisses with the user's decision, or with None when they put it aside.
 
+    `mask` keeps secrets off the screen when the user has edited a file's true text.
     To reopen one that was put aside, pass its `choices`. Without `staged_text` it is only watched, as in
     a replay: it decides nothing, and hands on every key that does not scroll it.
     """
@@ -65,10 +66,11 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         staged_text: Callable[[str], Awaitable[str]] | None,
         last_key_at: float = float("-inf"),
         choices: Choices | None = None,
+        mask: Callable[[str], str] = str,
     ) -> None:
         super().__init__()
         self.request = request
-        self._staged_text = staged_text
+        self._staged_text, self._mask = staged_text, mask
         self._sheet = Sheet(choices if choices and choices.request.id == request.id else Choices(request))
         self._guard = guard.TypingGuard(last_key_at)
         self._held: _Held | None = None
@@ -171,7 +173,8 @@ class ApprovalDialog(ModalScreen[Decision | None]):
             self._hand_on(event)
         else:
             self._held = _Held(event, action, self.choices)
-            self._held.timer = self.set_timer(guard.HOLD, self._release)
+            self._held.timer = self.set_timer(self._guard.hold, self._release)
+            self._sheet.mark_pressed(action)
             if action.startswith("toggle_") and action not in ("toggle_split", "toggle_keys"):
                 self._held.action = ""  # It can be taken back, so it need not wait.
                 await self.run_action(action)
@@ -180,6 +183,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         if held := self._held:
             self._held = None
             held.timer.stop()
+            self._sheet.mark_pressed("")
             if held.action:
                 await self.run_action(held.action)
 
@@ -189,6 +193,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
             return None
         held.timer.stop()
         self._sheet.choices = held.before
+        self._sheet.mark_pressed("")
         return held.event
 
     def _hand_on(self, event: events.Key | events.Paste) -> None:
@@ -264,6 +269,6 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         except (GreenroomError, OSError, ValueError) as error:
             self.notify(visible(str(error)), severity="error", markup=False)
             return
-        self._sheet.choices = await asyncio.to_thread(self.choices.with_edit, path, staged, text)
+        self._sheet.choices = await asyncio.to_thread(self.choices.with_edit, path, staged, text, self._mask)
         self._sheet.diff.show(self.choices.files())
         self._appeared()

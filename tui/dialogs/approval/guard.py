@@ -21,6 +21,11 @@ class TypingGuard:
     def ready_at(self) -> float:
         return max(self._shown_at, self._last_key_at + PAUSE) + GRACE
 
+    @property
+    def hold(self) -> float:
+        """Longer for someone who has been writing, and may only have stopped to think."""
+        return HOLD * (2 if self._last_key_at > self._shown_at - PAUSE else 1)
+
     def shown(self, at: float) -> None:
         self._shown_at = at
 

@@ -50,6 +50,7 @@ class Sheet(Vertical):
         self._heading, self._foot, self._keys = Static(), Static(), Static(id="keys")
         self._colored: tuple[str, list[wording.Labelled]] | None = None
         self._prefers_call = False
+        self._pressed = ""
         self._overflowing: list[LinesView] = []
 
     def compose(self) -> ComposeResult:
@@ -80,6 +81,11 @@ class Sheet(Vertical):
         self.draw()
         self.screen.set_focus(self.field if self.field.display else None)
 
+    def mark_pressed(self, action: str) -> None:
+        """Light a key up while it waits to count."""
+        self._pressed = action
+        self.draw()
+
     def scroll_other(self) -> None:
         self._prefers_call = not self._prefers_call
         self.draw()
@@ -99,7 +105,7 @@ class Sheet(Vertical):
     def draw(self) -> None:
         theme, request = theme_of(self.app), self.choices.request
         columns, rows = self.app.size
-        margin = 4 if columns >= 100 else 1 if columns >= 70 else 0
+        margin = 4 if columns >= 100 else 0
         self.styles.width = outer = min(columns - 2 * margin, 220 if request.files else 100)
         width = outer - 2
         self.border_title = Content(wording.title(request, short=width < 50))
@@ -111,7 +117,9 @@ class Sheet(Vertical):
         self.diff.mark_left_out(self.choices.left_out)
 
         cramped = rows < 18
-        room = rows - 2 - (6 if rows >= 34 else 0)
+        tall = rows >= 34  # The prompt then stays in sight below it.
+        self.styles.margin = (0, 0, 2 * tall, 0)
+        room = rows - 2 - 6 * tall
         self._foot.display = not cramped
         self._foot.update(rule(width, theme))
         for _ in range(2):  # Which keys there are depends on what overflows, which depends on their rows.
@@ -125,6 +133,7 @@ class Sheet(Vertical):
         others = key_rows(self._other_keys(), width, self.app) if self.step == "review" else []
         if self.step in ("review", "keys") and (cramped or len(others) > 2 or self.step == "keys"):
             keys, others = [*keys[:2], MORE._replace(label="Back") if self.step == "keys" else MORE], []
+        keys = [key._replace(color="accent") if key.action == self._pressed != "" else key for key in keys]
         rows = key_rows(keys, width, self.app, strong=True)
         if self.message is not None:
             rows = [self.message, *(Text() for _ in rows[1:])]
@@ -149,7 +158,7 @@ class Sheet(Vertical):
         diff_needs = self.diff.virtual_size.height or sum(file.diff.count("\n") + 1 for file in files)
         if cramped and self.step != "review":
             diff_needs = 0
-        list_rows = 0 if cramped or len(files) < 2 else min(len(files), max(3, room // 4))
+        list_rows = 0 if cramped or len(files) < 2 else min(len(files), max(4, room // 4))
         room -= list_rows + bool(list_rows)
         call_share = room // (3 if room > 9 and self.step == "review" and not self._prefers_call else 2)
         call_rows = min(call_needs, max(1, call_share, room - diff_needs))

@@ -1,6 +1,7 @@
 """The dialog's smaller parts: the list of files, wrapped text, a field and a heading."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from rich.text import Text
@@ -14,6 +15,9 @@ from greenroom.tui.theming import Theme
 from greenroom.tui.visible import visible
 from greenroom.tui.widgets.diff import DiffView, file_label
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
+
+_wrap_points = lru_cache(512)(wrap_points)
+"""The dialog is drawn afresh for each choice, and an argument may be megabytes long."""
 
 
 class FileList(LinesView, can_focus=False):
@@ -56,7 +60,7 @@ class Passage(LinesView, can_focus=False):
         """Returns the height that the lines need."""
         self._rows = []
         for label, text in lines:
-            points = wrap_points(text.plain, width - label.cell_len - 2)
+            points = _wrap_points(text.plain, width - label.cell_len - 2)
             self._rows += [((label, text), points, part) for part in range(len(points))]
         self.show_lines(len(self._rows))
         return len(self._rows)

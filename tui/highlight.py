@@ -52,7 +52,9 @@ def highlight(code: str, theme: Theme, *, language: str = "", path: str = "") ->
     """One `Text` for each line of `code.split("\\n")`, with no background. Unknown languages stay plain."""
     lines = shown(code).split("\n")
     spans: list[list[Span]] = [[] for _ in lines]
-    if lexer := _lexer(language, PurePosixPath(path).name):
+    file = PurePosixPath(path)
+    # Finding a lexer is slow, so the files that their ending alone identifies share one search.
+    if lexer := _lexer(language, file.name if file.suffix in ("", ".txt", ".lock") else f"a{file.suffix}"):
         styles = {role: theme.style(role) for role in set(_ROLES.values())}
         source = "".join(f"{line}\n" if len(line) <= LONGEST_LEXED else "\n" for line in lines)
         row = column = 0

@@ -51,6 +51,7 @@ class Sheet(Vertical):
         self._colored: tuple[str, list[wording.Labelled]] | None = None
         self._prefers_call = False
         self._pressed = ""
+        self._drawn_for: tuple[int, list[Key]] | None = None
         self._overflowing: list[LinesView] = []
 
     def compose(self) -> ComposeResult:
@@ -62,7 +63,10 @@ class Sheet(Vertical):
         self.draw()
 
     def on_diff_view_changed(self) -> None:
-        self.draw()
+        if self._drawn_for == (self.diff.virtual_size.height, self._other_keys()):
+            self._list.show(self.choices, self._list.size.height)  # Scrolling needs no new layout.
+        else:
+            self.draw()
 
     @property
     def busy(self) -> bool:
@@ -126,6 +130,7 @@ class Sheet(Vertical):
             keys = self._key_bar(width - 2, cramped)
             self._share(room - len(keys) - self._foot.display, width, cramped)
         self._keys.update(Text("\n").join(keys))
+        self._drawn_for = self.diff.virtual_size.height, self._other_keys()
         self._draw_heading()
 
     def _key_bar(self, width: int, cramped: bool) -> list[Text]:

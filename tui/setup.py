@@ -1,5 +1,6 @@
 """From options and settings to a working agent, for the workbench and the command line alike."""
 
+import asyncio
 import os
 from collections.abc import AsyncGenerator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from greenroom.core import (
     DevToolset,
     Limits,
     LiteLLMModel,
+    McpToolset,
     Model,
     ModelError,
     ModelRequest,
@@ -73,6 +75,7 @@ class Setup:
                 options.root, **self.settings.workspace_options(), secrets=stored_keys()
             )
             self.conventions = Conventions(self.workspace)
+            self.mcp = McpToolset(self.settings.mcp_servers, workspace=self.workspace)
             self.model_name = model.name if model else self.settings.model or default_model() or ""
             self.agent = self._agent(model or self._model(self.settings, self.model_name))
         except BaseException:
@@ -93,6 +96,7 @@ class Setup:
         """Start what the first run would wait for."""
         self._warm_model()
         self.workspace.shell.warm()
+        self.mcp.warm()
 
     def use_model(self, name: str) -> None:
         settings = self.settings.for_model(name)
@@ -110,7 +114,7 @@ class Setup:
             self._follow(session)
 
     async def aclose(self) -> None:
-        await self.workspace.aclose()
+        await asyncio.gather(self.mcp.aclose(), self.workspace.aclose())
         self._leave()
 
     def _load_settings(self) -> Settings:
@@ -134,7 +138,7 @@ class Setup:
             model=model,
             model_settings=settings.model_parameters,
             runtime=MontyRuntime(limits=limits),
-            toolsets=[DevToolset(self.workspace), self.conventions],
+            toolsets=[DevToolset(self.workspace), self.mcp, self.conventions],
             max_iterations=settings.max_iterations,
             max_observation_chars=settings.observation_chars,
         )

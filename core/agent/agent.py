@@ -46,7 +46,7 @@ class CodeActAgent(AgentOptions):
             agent=self.name,
             message=message,
             user_id=user_id,
-            scopes=frozenset(scopes),
+            scopes=frozenset([scopes] if isinstance(scopes, str) else scopes),
             until=to_json(until),
             max_rounds=max_rounds,
             max_cost=max_cost,
@@ -144,6 +144,8 @@ class CodeActAgent(AgentOptions):
 
     @contextmanager
     def _opened(self, session: Session | str) -> Iterator[Session]:
+        if isinstance(session, str) and self.session_store:
+            session = self.session_store.open_here.get(session, session)
         if isinstance(session, Session):
             yield session
             return

@@ -1,7 +1,6 @@
 """The tool pipeline: hooks, checks, approval, barrier, intent, attempts, result."""
 
 import asyncio
-import builtins
 import time
 from typing import Any
 
@@ -24,6 +23,7 @@ from greenroom.core.events import (
 )
 from greenroom.core.session.session import PENDING, Slot
 from greenroom.core.text import did_you_mean
+from greenroom.core.tools.calling import failure
 from greenroom.core.tools.tool import Tool
 from greenroom.core.values import to_json
 
@@ -50,7 +50,7 @@ class Calls:
         started = CallStarted(call.context.call_id, name, call.arguments, line, fingerprint)
         if supplied:
             return await self._finish(call, started)
-        self._journal.record(started)
+        self._journal.begin(started)
         return await self._proceed(call, self._journal.current)
 
     async def carry_on(self, record: Record) -> CallFinished:
@@ -232,17 +232,3 @@ class Calls:
             hint = did_you_mean(name, tools) or f" The tools are: {', '.join(listed) or 'none'}."
             raise NameError(f"There is no tool {name!r}.{hint}")
         return tools[name]
-
-
-_ONLY_THE_HOST_HAS = (UnicodeError, ConnectionError, BlockingIOError, InterruptedError, ProcessLookupError)
-
-
-def failure(error: Exception) -> Failure:
-    """An exception as the nearest built-in class, which is what a script can catch."""
-    kind = next(
-        kind
-        for kind in type(error).__mro__
-        if getattr(builtins, kind.__name__, None) is kind and not issubclass(kind, _ONLY_THE_HOST_HAS)
-    )
-    message = error.args[0] if isinstance(error, KeyError) and len(error.args) == 1 else error
-    return Failure(kind.__name__, str(message) or type(error).__name__)

@@ -76,6 +76,11 @@ class Journal:
         for event in new:
             self._follow(event)
 
+    def begin(self, started: events.CallStarted) -> None:
+        """Nothing has run yet, so a quick call can share one transaction with its result."""
+        self._session.hold(started)
+        self._follow(started)
+
     def skip(self, calls: int, reads: int) -> None:
         """Pass over what a loaded dump already holds."""
         self.calls, self.reads = calls, reads

@@ -14,6 +14,7 @@ class Kit:
         self.transactions = [transaction for box in boxes for transaction in box.transactions]
         self.history = next((box.history for box in boxes if box.history), None)
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
+        self.notices = [notice for box in boxes for notice in box.notices]
         self._masks = [box.mask for box in boxes if box.mask]
         self._releases = [box.release for box in boxes if box.release]
 

@@ -14,7 +14,16 @@ from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene, Suspe
 from greenroom.core.agent.script import Script, open_script
 from greenroom.core.approval import Answer, Pending
 from greenroom.core.errors import GreenroomError, SessionError
-from greenroom.core.events import FinalResult, Rewound, RunStarted, RunStopped, Transferred, UserMessage
+from greenroom.core.events import (
+    Event,
+    FinalResult,
+    Notice,
+    Rewound,
+    RunStarted,
+    RunStopped,
+    Transferred,
+    UserMessage,
+)
 from greenroom.core.session.session import Session
 from greenroom.core.text import printable
 from greenroom.core.tools.schema import TypeCheck
@@ -46,7 +55,7 @@ async def start(root: AgentOptions, session: Session, progress: Progress, approv
         await leave_script(root, session, "the user sent a new message")
         progress.message, progress.cost_before = printable(call.message), session.usage.cost or 0
         scene.save()
-        session.record(UserMessage(progress.message), _started(scene))
+        session.record(UserMessage(progress.message), *_opening(scene))
         return loop.finish(call.result) if supplied else await loop.run()
 
     return await _conclude(loop, work)
@@ -75,7 +84,7 @@ async def resume(
 
     async def work() -> Any:
         loop.scene.save()
-        session.record(_started(loop.scene))
+        session.record(*_opening(loop.scene))
         return await loop.run()
 
     return await _conclude(loop, work)
@@ -117,6 +126,10 @@ def _done(agent: AgentOptions, session: Session, value: Any) -> Outcome:
     return Outcome("done", session, value)
 
 
-def _started(scene: Scene) -> RunStarted:
+def _opening(scene: Scene) -> list[Event]:
+    """The run's start, and what its toolsets have to say that the session has not heard yet."""
     labels = {key: printable(label) for key, label in scene.kit.labels.items()}
-    return RunStarted(scene.agent.name, scene.agent.current_model().name, labels)
+    notices = [Notice(printable(text), "warning") for text in scene.kit.notices]
+    heard = [entry.event for entry in scene.session.entries(Notice)] if notices else []
+    started = RunStarted(scene.agent.name, scene.agent.current_model().name, labels)
+    return [started, *(notice for notice in notices if notice not in heard)]

@@ -117,7 +117,7 @@ class Scene:
             artifacts=self.session.artifacts,
             scopes=self.progress.scopes,
             secrets=self.agent.secrets,
-            memory=self.agent.memory,
+            memory=next((agent.memory for agent in reversed(self.lineage) if agent.memory), None),
             emit=self._emit,
         )
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from greenroom.core.agent.barrier import Barrier, Refused
 from greenroom.core.agent.binding import bind
-from greenroom.core.agent.calls import TOOL_RESULT, Calls, failure
+from greenroom.core.agent.calls import TOOL_RESULT, Calls
 from greenroom.core.agent.checkpoint import Checkpoint, Place
 from greenroom.core.agent.ending import RESTORED, Ending, interpret, observation, render
 from greenroom.core.agent.journal import Diverged, Journal
@@ -29,6 +29,7 @@ from greenroom.core.runtime.runtime import (
 )
 from greenroom.core.session.session import PENDING, Session
 from greenroom.core.text import both_ends
+from greenroom.core.tools.calling import failure
 
 _REPLAYS = 3
 _LOGGED_OUTPUT = 1 << 20

@@ -59,7 +59,9 @@ class Log:
                     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
                 )
             if mode == "create":
-                self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;" + _SCHEMA)
+                self._db.executescript(
+                    "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;" + _SCHEMA
+                )
 
     def append(
         self, new: Sequence[Event], writes: Iterable[VaultWrite] = (), *, sync: bool = False

@@ -27,6 +27,7 @@ from greenroom.core.events import (
 )
 from greenroom.core.session.log import Log
 from greenroom.core.session.vault import Vault
+from greenroom.core.text import printable
 from greenroom.core.values import to_json
 
 E = TypeVar("E", bound=Event)
@@ -87,7 +88,9 @@ class Session:
         self._closed = False
         self._busy = False
         self._subscribers: list[Callable[[Entry], None]] = []
-        self._chunks: list[tuple[ReplyChunk | CallProgress, list[str]]] = []
+        self._held: list[tuple[Event, list[str]]] = []
+        """Events that wait for the next transaction. A chunk has the texts that are merged into it."""
+        self._timer: asyncio.TimerHandle | None = None
         self._steering: deque[str] = deque()
 
     # Reading.
@@ -152,7 +155,7 @@ class Session:
         tables = list(self.vault.tables.items())
         writes = [(name, key, value) for name, table in tables for key, value in list(table.unsaved.items())]
         try:
-            entries = self.log.append([*self._take_chunks(), *events], writes, sync=sync)
+            entries = self.log.append([*self._take_held(), *events], writes, sync=sync)
         finally:
             # Also on failure: the session then stands at its last recorded step, as it would after a crash.
             for name, key, value in writes:
@@ -165,13 +168,18 @@ class Session:
         if self._closed:
             return
         if not isinstance(event, ReplyChunk | CallProgress):
-            self._publish(self.log.append([*self._take_chunks(), event]))
-        elif self._chunks and _continues(self._chunks[-1][0], event):
-            self._chunks[-1][1].append(event.text)
+            self._publish(self.log.append([*self._take_held(), event]))
+        elif self._held and _continues(self._held[-1][0], event):
+            self._held[-1][1].append(event.text)
         else:
-            if not self._chunks:
-                asyncio.get_running_loop().call_later(_MERGE_SECONDS, self._flush)
-            self._chunks.append((event, [event.text]))
+            self.hold(event)
+            self._held[-1][1].append(event.text)
+
+    def hold(self, event: Event) -> None:
+        """Log an event with the next one, or in a moment if none follows. A crash may lose it."""
+        if not self._held:
+            self._timer = asyncio.get_running_loop().call_later(_MERGE_SECONDS, self._flush)
+        self._held.append((event, []))
 
     def spend(self, usage: Usage) -> None:
         _USAGE.set(self, self.usage + usage)
@@ -206,16 +214,18 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _take_chunks(self) -> list[Event]:
-        chunks, self._chunks = self._chunks, []
-        return [replace(first, text=to_json("".join(parts))) for first, parts in chunks]
+    def _take_held(self) -> list[Event]:
+        held, self._held = self._held, []
+        if self._timer:
+            self._timer.cancel()
+        return [replace(event, text=printable("".join(texts))) if texts else event for event, texts in held]
 
     def _flush(self) -> None:
-        if self._chunks and not self._closed:
+        if (held := self._held) and not self._closed:
             try:
-                self._publish(self.log.append(self._take_chunks()))
+                self._publish(self.log.append(self._take_held()))
             except SessionError:
-                return  # Nobody awaits a timer. The engine's next step meets the same fault, and reports it.
+                self._held = held  # Nobody awaits a timer. The next step tries again, and reports the fault.
 
     def _publish(self, entries: list[Entry]) -> None:
         for entry in entries:
@@ -223,9 +233,7 @@ class Session:
                 callback(entry)
 
 
-def _continues(first: ReplyChunk | CallProgress, following: ReplyChunk | CallProgress) -> bool:
-    if isinstance(first, ReplyChunk):
-        return isinstance(following, ReplyChunk) and first.kind == following.kind
-    return (
-        isinstance(following, CallProgress) and first.call_id == following.call_id and not following.skipped
-    )
+def _continues(first: Event, following: ReplyChunk | CallProgress) -> bool:
+    if isinstance(following, ReplyChunk):
+        return isinstance(first, ReplyChunk) and first.kind == following.kind
+    return isinstance(first, CallProgress) and first.call_id == following.call_id and not following.skipped

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+from weakref import WeakValueDictionary
 
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, FinalResult, Notice, Rewound, RunStarted, RunStopped, UserMessage
@@ -34,6 +35,8 @@ class SessionStore:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().absolute()
+        self.open_here: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        """The sessions that this store has open for writing, by id."""
 
     def create(self, *, state: dict[str, Any] | None = None) -> Session:
         """A new session. One that is closed with nothing in it leaves no file."""
@@ -105,6 +108,7 @@ class SessionStore:
             held = stack.pop_all()
 
         def release() -> None:
+            self.open_here.pop(id, None)
             with held:
                 if log.is_empty():
                     self._remove(id)
@@ -114,6 +118,7 @@ class SessionStore:
                 os.utime(lock)
 
         session.subscribe(touch)
+        self.open_here[id] = session
         return session
 
     @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 JOURNAL = (
-    "run_started turn_started model_told script_started outside_read script_output call_started approval_requested "
+    "run_started turn_started model_told script_started outside_read script_output approval_requested "
     "run_stopped approval_decided changes_applying changes_applied changes_discarded call_running call_waiting "
     "files_changed call_finished script_finished final_result rewound"
 ).split()

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from greenroom.core import Grants, MontyRuntime, Mount
+from greenroom.core import Grants, MontyRuntime, Mount, tool
 from greenroom.core.runtime.monty import MODULES
 from tests.support.agents import agent_with, script, told
 
@@ -35,12 +35,12 @@ async def test_its_examples_run(coder, root):
 
 
 async def test_it_is_rendered_from_the_live_tools_and_grants(tmp_path):
-    def rows(table: str, limit: int | None = None) -> list[dict[str, int]]:
+    def rows(table: str, limit: int | None = None) -> list[int]:
         """Read a table."""
 
     grants = Grants(mounts=[Mount("/data", tmp_path)], environ={"REGION": "north"})
     prompt = await prompt_of(agent_with("done", tools=[rows], runtime=MontyRuntime(grants=grants)))
-    assert 'call_tool("rows", {"table": str, "limit"?: int}) -> [dict]\n  Read a table.' in prompt
+    assert 'call_tool("rows", {"table": str, "limit"?: int}) -> [int]\n  Read a table.' in prompt
     assert "/data is mounted read-only" in prompt
     assert "REGION" in prompt
     assert "north" not in prompt
@@ -48,7 +48,7 @@ async def test_it_is_rendered_from_the_live_tools_and_grants(tmp_path):
 
 
 async def fails(code):
-    agent = agent_with(script(code), "done", tools=[lambda: 1])
+    agent = agent_with(script(code), "done", tools=[tool(lambda: 1, name="one")])
     await agent.run("go")
     return told(agent).startswith("Error:")
 
@@ -68,10 +68,10 @@ async def test_what_it_says_of_montys_modules_is_true():
         ("class E(Exception): pass", True),
         ("class L(list): pass", True),
         ("import re\nre.sub('a', lambda m: 'b', 'a')", True),
-        ("list(map(call_tool, ['<lambda>']))", True),
-        ("sorted([1], key=lambda n: call_tool('<lambda>'))", True),
+        ("list(map(call_tool, ['one']))", True),
+        ("sorted([1], key=lambda n: call_tool('one'))", True),
         ("open('/etc/passwd')", True),
-        ("def f(): return [call_tool('<lambda>') for _ in range(2)]\nf()", False),
+        ("def f(): return [call_tool('one') for _ in range(2)]\nf()", False),
     ],
 )
 async def test_what_it_says_of_montys_language_is_true(code, missing):

@@ -1,11 +1,13 @@
+import asyncio
 import os
+import random
 import sqlite3
 import stat
 from contextlib import closing
 
 import pytest
 
-from greenroom.core import SessionError, SessionStore, events
+from greenroom.core import DevToolset, SessionError, SessionStore, Workspace, events, tool
 from tests.support.agents import agent_with, logged, script
 
 
@@ -73,6 +75,40 @@ def test_a_session_has_one_writer_and_any_readers(store):
         with store.read(id) as reader:
             assert reader.name == "go"
     store.open(id).close()
+
+
+def test_a_session_that_is_still_open_here_resumes_by_its_id(store):
+    agent = agent_with(
+        script("call_tool('one')"),
+        "done",
+        tools=[tool(lambda: 1, name="one")],
+        require_tool_confirmation=True,
+        session_store=store,
+    )
+    outcome = agent.run_sync("go")
+    with outcome.session as session:
+        assert agent.resume_sync(session.id, outcome.pending.approve()).value == "done"
+
+
+def test_storage_follows_the_changes_alone(store, tmp_path):
+    (root := tmp_path / "project").mkdir()
+    (root / "large.bin").write_bytes(random.Random(1).randbytes(3_000_000))
+    first = script("import os\nbig = os.urandom(500_000).hex() * 5")
+
+    async def stored(turns):
+        edits = [
+            script(f'call_tool("write_file", {{"path": "{turns}.txt", "content": "{n}"}})')
+            for n in range(turns)
+        ]
+        async with Workspace(root, mode="edits") as workspace:
+            agent = agent_with(first, *edits, "done", toolsets=[DevToolset(workspace)], max_iterations=300)
+            with store.create() as session:
+                assert (await agent.run("go", session=session)).value == "done"
+        return file_of(store, session.id).stat().st_size
+
+    short, long = asyncio.run(stored(2)), asyncio.run(stored(200))
+    assert 5_000_000 < short < 7_000_000
+    assert long - short < 200 * 5_000
 
 
 def test_a_newer_store_is_refused_untouched(store):

@@ -53,6 +53,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
         self._problems: list[str] = []
         super().__init__(self._read_settings())
         self.animation_level = "none"
+        self.demo_wanted = False
         self.last_typed_at = self._interrupted_at = float("-inf")
         self._commands: asyncio.Future[Viewing] | None = None
 
@@ -253,6 +254,10 @@ def run_workbench(options: Options, **looks: Any) -> int:
     with stray_output_hidden():
         app = Workbench(engine)
         app.run()
+    if app.demo_wanted:
+        from greenroom.tui.demo import run_demo
+
+        return run_demo()
     if engine.last_session and not looks:
         print(f"greenroom --resume {engine.last_session}  carries on this session.")
     return app.return_code or 0

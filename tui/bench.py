@@ -10,7 +10,7 @@ from textual.screen import Screen
 from greenroom.core import events as e
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.text import counted
-from greenroom.tui.commands.table import command_choices
+from greenroom.tui.commands.table import Command, command_choices
 from greenroom.tui.engine import Engine
 from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.panes.bash import BashPane
@@ -42,6 +42,7 @@ class Bench(Screen[None]):
         super().__init__()
         self._source, self._live = source, isinstance(source, Engine)
         self.status = Status()
+        self.own_commands: dict[str, Command] = {}
         self.conversation, self.script, self.observation = (
             ConversationPane(source.root.name),
             ScriptPane(),
@@ -77,7 +78,9 @@ class Bench(Screen[None]):
         self.draw_status()
 
     def _commands(self, typed: str) -> Sequence[Choice]:
-        return command_choices(keymap_of(self.app), typed)
+        if not typed:
+            self.post_message(Wanted("find_commands"))
+        return command_choices(keymap_of(self.app), typed, own=self.own_commands)
 
     async def _paths(self, typed: str) -> Sequence[Choice]:
         paths = await self._source.find_files(typed, 50) if isinstance(self._source, Engine) else ()
@@ -181,11 +184,14 @@ class Bench(Screen[None]):
             placeholder = "A new message drops the waiting script and its edits"
         elif status.pending:
             title.append(f"◆ Waiting for {brief(status.pending.tool)}", theme.style("warning"))
+        elif status.cut_short and self._live:
+            placeholder = "Say what to do instead, or /continue"
         if self._drawn != (title, foot):
             self._drawn = title, foot
             self.prompt.border_title, self.prompt.border_subtitle = title or None, foot or None
         self.prompt.placeholder = placeholder
-        self.prompt.set_class(bool(status.pending), "-waiting")
+        if self.prompt.has_class("-waiting") != bool(status.pending):
+            self.prompt.toggle_class("-waiting")
         (self._spinner.resume if status.activity and self.is_current else self._spinner.pause)()
         if self.conversation.session_name != (name := brief(status.name, 40)):
             self.conversation.session_name = name

@@ -22,10 +22,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-NO_MODEL = (
-    "No model is set. Start Greenroom with a provider's key in the environment, such as ANTHROPIC_API_KEY or "
-    "OPENAI_API_KEY, or choose a model with /model. `greenroom demo` needs neither."
-)
+NO_MODEL = "No model is set. /connect chooses a provider, a local server or the demo."
 _FIRST_PAGE = 30
 """Messages and turns that are shown when a session opens. Each scroll to the top doubles it."""
 
@@ -299,7 +296,10 @@ class Engine(Source):
                 self._finder = Finder(listing.paths)
             return self._finder.find(query, limit)
 
-        return await asyncio.to_thread(find, self._built) if self._built else []
+        try:
+            return await asyncio.to_thread(find, self._setup)
+        except GreenroomError:  # What keeps the engine from starting is said elsewhere.
+            return []
 
     async def _release(self) -> None:
         if task := self._task:

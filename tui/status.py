@@ -36,11 +36,14 @@ class Status:
     since: float = 0.0
     queued: int = 0
     """Messages that wait for the model's next turn."""
+    cut_short: bool = False
+    """Whether the last run was stopped, or failed."""
     pending: Pending | None = None
     """Set only by a source that can take the answer."""
 
     def clear(self) -> None:
         self.tokens, self.window, self.cost, self.activity = 0, None, None, ""
+        self.cut_short = False
 
     def take(self, entry: e.Entry) -> None:
         match entry.event:
@@ -50,8 +53,8 @@ class Status:
                 self.activity, self.since = "Thinking", entry.at
             case e.UserMessage():
                 self.queued = 0
-            case e.FinalResult() | e.RunStopped():
-                self.activity = ""
+            case e.FinalResult() | e.RunStopped() as end:
+                self.activity, self.cut_short = "", isinstance(end, e.RunStopped) and end.status != "waiting"
             case e.ReplyFinished(usage=usage, window=window):
                 self.tokens, self.window = usage.input_tokens + usage.output_tokens, window
                 self._spend(usage)

@@ -56,6 +56,7 @@ def echo(terminal):
 def echoes(terminal, until):
     times = []
     while len(times) < 5 or not until():
+        assert len(times) < 600, f"No end came:\n{terminal.text}"
         times.append(echo(terminal))
         terminal.pause(0.02)
         terminal.press("backspace")
@@ -148,6 +149,7 @@ def keys(folder, provider):
     root = project(folder, 50)
 
     def during(terminal, message, end):
+        terminal.wait_gone("Esc stops")
         since = len(terminal.raw)
         terminal.type(f"{message}\r")
         return echoes(terminal, lambda: terminal.raw.find(end.encode(), since) >= 0)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from contextlib import asynccontextmanager
+from difflib import unified_diff
 from pathlib import Path
 
 from textual import events
@@ -13,7 +14,7 @@ from greenroom.core.events import Entry
 from greenroom.tui.app import Workbench
 from greenroom.tui.source import Source
 
-PATIENCE = 6
+PATIENCE = 40
 SNAPSHOTS = Path(__file__).parent.parent / "tui" / "snapshots"
 
 
@@ -113,7 +114,10 @@ class Driver:
         if os.environ.get("UPDATE_SNAPSHOTS"):
             SNAPSHOTS.mkdir(exist_ok=True)
             file.write_text(text, encoding="utf-8")
-        assert text == file.read_text(encoding="utf-8")
+        stored = file.read_text(encoding="utf-8")
+        assert text == stored, "".join(
+            unified_diff(stored.splitlines(True), text.splitlines(True), name, "now")
+        )
 
 
 @asynccontextmanager

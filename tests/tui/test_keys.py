@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from greenroom.tui.commands.table import COMMANDS
 from greenroom.tui.keys import GROUPS, Keymap
 from tests.support import story
 from tests.support.workbench import Listed, workbench
@@ -44,3 +47,9 @@ async def test_settings_remap_keys_and_the_screen_names_the_new_ones(greenroom_h
         assert "Conversation" not in screen.text
         await screen.press("f9")
         assert "+      Zoom" in screen.text
+
+
+def test_the_manual_names_every_key_and_command():
+    manual = (Path(__file__).parents[2] / "docs" / "workbench.md").read_text()
+    names = [f"`{name}` |" for keys in GROUPS.values() for name in keys] + [f"`/{name}" for name in COMMANDS]
+    assert [name for name in names if name not in manual] == []

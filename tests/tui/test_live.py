@@ -88,14 +88,14 @@ async def test_a_message_that_crosses_with_a_request_does_not_drop_the_script(ro
 
 
 async def test_a_message_during_a_run_reaches_the_model_and_esc_returns_one_that_did_not(root):
-    wait = "echo waiting-$((1+1)); until [ -e go ]; do sleep 0.05; done"
-    model = ScriptedModel([bash(wait), bash("echo sleeping-$((1+1)); sleep 60"), "Still here."])
-    async with live(root, model, mode="auto", allow=("echo", "sleep", "[")) as screen:
+    (root / "wait.sh").write_text('echo "$1-2"; until [ -e "$1" ]; do sleep 0.05; done')
+    model = ScriptedModel([bash("sh wait.sh waiting"), bash("sh wait.sh sleeping"), "Still here."])
+    async with live(root, model, allow=("sh wait.sh",)) as screen:
         await screen.type("start\n")
         await screen.sees("waiting-2")
         await screen.type("also this\n")
         await screen.sees("1 message queued")
-        (root / "go").touch()
+        (root / "waiting").touch()
         await screen.sees("sleeping-2", "› also this")
         assert "also this" in model.requests[1].messages[-1].content
         await screen.type("never heard\n")
@@ -189,7 +189,8 @@ async def test_with_no_model_it_says_how_to_set_one_and_keeps_the_message(root, 
     monkeypatch.setattr("greenroom.tui.setup.default_model", lambda: None)
     (root / "replies.json").write_text('["Hello."]')
     async with workbench(Engine(Options(root)), (80, 24)) as screen:
-        await screen.sees("No model is set", "sandboxed")
+        await screen.sees("Connect a model", "sandboxed")
+        await screen.press("escape")
         await screen.type("hi\n")
         await screen.until(lambda: screen.app.prompt.text == "hi")
         await screen.press("ctrl+l")

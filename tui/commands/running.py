@@ -1,24 +1,25 @@
 """Commands that start, answer and steer runs."""
 
 import asyncio
+import json
 import re
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import GreenroomError
 from greenroom.core.settings import project_file, save_setting, trust
-from greenroom.core.text import did_you_mean
 from greenroom.core.workspace.policy import Mode
-from greenroom.tui.commands.table import ALIASES, COMMANDS
+from greenroom.tui.commands.table import ALIASES, COMMANDS, Command, is_built_in
 from greenroom.tui.commands.viewing import Viewing
 from greenroom.tui.dialogs.approval import ApprovalDialog, Choices
 from greenroom.tui.dialogs.confirm import Confirm
 from greenroom.tui.dialogs.picker import Picker, Question, among
 from greenroom.tui.editor import edit_text
-from greenroom.tui.engine import NO_MODEL, Engine
-from greenroom.tui.panes.values import as_text
+from greenroom.tui.engine import Engine
+from greenroom.tui.first_run import connect
 from greenroom.tui.widgets.choices import Choice
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Running(Viewing):
         super().__init__(app)
         self.engine = engine
         self._choices: Choices | None = None
+        self._problems: list[str] = []
 
     async def do_begin(self) -> None:
         """Build the engine, and do what the command line asked."""
@@ -51,12 +53,30 @@ class Running(Viewing):
             say(f"This project's settings are held back: {held}. /trust shows them.", "warning", lasting=True)
         if setup.model_name and not (setup.settings.model or self.engine.has_own_model):
             say(f"Using {setup.model_name}, since its key is set. /model changes it.", lasting=True)
-        if task:
+        self.app.start("find_commands")
+        if not await connect(self.app, self.engine, if_needed=True):
+            self.bench.prompt.give_back(task)
+        elif task.startswith("/"):
+            await self.do_send(task)
+        elif task:
             await self._message(task)
-        elif not setup.model_name:
-            say(NO_MODEL, "warning", lasting=True)
         else:
             await self.carry_on()
+
+    async def do_connect(self) -> None:
+        await connect(self.app, self.engine)
+
+    async def do_find_commands(self) -> None:
+        """Read the user's own commands for completion, and say once what is wrong with any convention."""
+        with suppress(GreenroomError):  # What keeps the engine from starting has been said.
+            found = await self.engine.wait_for(lambda setup: asyncio.to_thread(setup.conventions.survey))
+            self.bench.own_commands = {
+                name: Command(each.help, each.argument) for name, each in found.commands.items()
+            }
+            for problem in found.problems:
+                if problem not in self._problems:
+                    self.app.feed.say(problem, "warning", lasting=True)
+            self._problems = found.problems
 
     async def carry_on(self) -> None:
         if await self.engine.use(lambda setup: setup.session.interrupted and bool(setup.model_name)):
@@ -70,8 +90,15 @@ class Running(Viewing):
         """A path such as /usr/bin starts a message, not a command. What is refused returns to the prompt."""
         self.bench.follow()
         try:
-            if command := re.fullmatch(r"/([a-z]+)(?:\s+(.*))?", text, re.DOTALL):
+            command = re.fullmatch(r"/([a-z]+)(?:\s+(.*))?", text, re.DOTALL)
+            if command and is_built_in(command[1]):
                 await self._command(ALIASES.get(command[1], command[1]), command[2])
+            elif text.startswith("/"):
+                await self._message(
+                    await self.engine.wait_for(
+                        lambda it: asyncio.to_thread(it.conventions.expand, text, COMMANDS)
+                    )
+                )
             elif text.startswith("!") and (line := text[1:].strip()):
                 work = self.engine.work(
                     "Running", lambda it: it.agent.call(it.session, "bash", {"command": line})
@@ -84,8 +111,6 @@ class Running(Viewing):
             raise
 
     async def _command(self, name: str, argument: str | None) -> None:
-        if name not in COMMANDS:
-            raise GreenroomError(f"There is no command /{name}.{did_you_mean(name, COMMANDS)}")
         if argument and not COMMANDS[name].argument:
             raise GreenroomError(f"/{name} takes nothing after it.")
         await self.app.do(name, *filter(None, [argument]))
@@ -100,6 +125,7 @@ class Running(Viewing):
         request = self.bench.status.pending
         if not isinstance(request, ApprovalRequest):
             raise GreenroomError("No approval is waiting.")
+        mask = await self.engine.use(lambda setup: setup.workspace.secrets.mask)
         if self.app.screen is not self.bench:
             return
         dialog = ApprovalDialog(
@@ -107,6 +133,7 @@ class Running(Viewing):
             staged_text=lambda path: self.engine.wait_for(lambda it: it.agent.staged_text(it.session, path)),
             last_key_at=self.app.last_typed_at,
             choices=self._choices,
+            mask=mask,
         )
         decision = await self.ask(dialog)
         self._choices = dialog.choices
@@ -179,7 +206,10 @@ class Running(Viewing):
         settings = await self.engine.use(lambda setup: setup.settings, idle=True)
         if not settings.untrusted:
             raise GreenroomError("This project has no settings that wait for your trust.")
-        wanted = "\n".join(f"{key} = {as_text(value)}" for key, value in settings.untrusted.items())
+        wanted = "\n".join(
+            f"{key} = {json.dumps(value, indent=2, ensure_ascii=False, default=str)}"
+            for key, value in settings.untrusted.items()
+        )
         dialog = Confirm(
             "Trust this project's settings?",
             f"{project_file(Path())} sets:\n\n{wanted}\n",

@@ -1,5 +1,6 @@
 """The slash commands, as completion and the palette list them."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from greenroom.tui.keys import Keymap
@@ -20,6 +21,7 @@ COMMANDS = {
     "diff": Command("All that this session changed", live=False),
     "mode": Command("Switch between plan, ask, edits and auto", "[NAME]"),
     "model": Command("Switch model", "[NAME]"),
+    "connect": Command("Connect a provider or a local server"),
     "new": Command("Start a new session"),
     "sessions": Command("Open, search, name, fork or delete sessions"),
     "name": Command("Name this session", "[NAME]"),
@@ -40,18 +42,28 @@ COMMANDS = {
 ALIASES = {"help": "keys", "exit": "quit", "clear": "new", "resume": "sessions"}
 
 
-def command_choices(keymap: Keymap, typed: str = "", *, live: bool = True) -> list[Choice]:
-    """The commands that hold what was typed, with a whole match first and then those that start with it."""
+def command_choices(
+    keymap: Keymap, typed: str = "", *, live: bool = True, own: Mapping[str, Command] | None = None
+) -> list[Choice]:
+    """The commands that hold what was typed, with a whole match first and then those that start with it.
+
+    `own` are the user's, which cannot take a name from the workbench.
+    """
     typed = ALIASES.get(typed, typed)
-    names = [name for name, command in COMMANDS.items() if typed in name and (live or not command.live)]
+    table = COMMANDS | {name: each for name, each in (own or {}).items() if not is_built_in(name)}
+    names = [name for name, command in table.items() if typed in name and (live or not command.live)]
     names.sort(key=lambda name: (name != typed, not name.startswith(typed)))
     return [
-        Choice(name, f"/{name} {COMMANDS[name].argument}".rstrip(), COMMANDS[name].help, _key(keymap, name))
+        Choice(name, f"/{name} {table[name].argument}".rstrip(), table[name].help, _key(keymap, name))
         for name in names
     ]
+
+
+def is_built_in(name: str) -> bool:
+    return name in COMMANDS or name in ALIASES
 
 
 def _key(keymap: Keymap, name: str) -> str:
     """A pane's letter is left out, since it works only in that pane."""
     label = keymap.label(name)
-    return label if len(label) > 1 else ""
+    return label if len(label) > 1 and name in COMMANDS else ""

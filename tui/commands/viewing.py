@@ -36,7 +36,7 @@ class Viewing:
     def __init__(self, app: "Workbench") -> None:
         self.app, self.bench, self.source = app, app.bench, app.source
 
-    async def ask(self, dialog: Screen[T]) -> T:
+    async def ask(self, dialog: Screen[T | None]) -> T | None:
         return await self.app.push_screen_wait(dialog)
 
     async def do_keys(self) -> None:

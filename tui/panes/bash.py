@@ -41,6 +41,12 @@ class _Output:
     """That of the rows, or 0 when they are out of date."""
     wrapped: dict[int, tuple[Line, list[Row]]] = field(default_factory=dict)
 
+    def write(self, progress: e.CallProgress) -> None:
+        if progress.skipped:
+            self.terminal.interrupt(f"… {progress.skipped:,} bytes not shown …")
+        self.terminal.write(progress.text)
+        self.width = 0
+
     def paint(self, width: int, room: int) -> list[Row]:
         if self.width == width and len(self.rows) <= room:
             return self.rows
@@ -148,11 +154,7 @@ class BashPane(Pane):
 
         def paint(width: int, theme: Theme) -> list[Row]:
             for progress in backlog:
-                output = outputs.get(progress.call_id) or outputs.setdefault(progress.call_id, _Output())
-                if progress.skipped:
-                    output.terminal.interrupt(f"… {progress.skipped:,} bytes not shown …")
-                output.terminal.write(progress.text)
-                output.width = 0
+                outputs.setdefault(progress.call_id, _Output()).write(progress)
             blocks, room = [], SCROLLBACK
             for call_id, head in reversed(heads):
                 if room <= 0:

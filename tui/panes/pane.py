@@ -6,9 +6,13 @@ import time
 from collections.abc import Hashable
 from typing import ClassVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.geometry import Region, Size
 from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
 
 from greenroom.core.events import Entry
 from greenroom.tui.keys import hints, keymap_of, pressed
@@ -57,6 +61,7 @@ class Pane(LinesView):
         self.searching = False
         self.held = False
         """Set while the log is read afresh, so that no half state is painted."""
+        self._base: Style | None = None
         self._sought = ""
         self._stale = True
         self._painting: asyncio.Task[None] | None = None
@@ -120,19 +125,36 @@ class Pane(LinesView):
         """The scroll bar's column is always kept, and one more beside it once the bar is there."""
         return self.size.width - 1 - self.show_vertical_scrollbar
 
-    def watch_show_vertical_scrollbar(self) -> None:
+    def watch_show_vertical_scrollbar(self, shown: bool) -> None:
+        super().watch_show_vertical_scrollbar(shown)
         self.changed()
 
     def _show(self, rows: list[Row]) -> None:
         following, top = self.following, self.scroll_offset.y
         shift = 0 if following else _shift(self.rows, rows, top)
-        self.rows = rows
+        old, old_cursor, self.rows = self.rows, self.cursor, rows
         self.cursor = max(0, len(rows) - 1 if following else min(self.cursor + shift, len(rows) - 1))
-        self.show_lines(len(rows))
+        # Assigning the size would lay out and repaint the whole screen, on every frame of a stream.
+        self.set_reactive(Widget.virtual_size, Size(0, len(rows)))
+        self._scroll_update(self.virtual_size)
+        for index in list(self._strips.keys()):
+            same = index < min(len(old), len(rows)) and old[index].text is rows[index].text
+            if not same or index in (old_cursor, self.cursor):
+                self._strips.discard(index)
+        self.refresh()
         self.scroll_to(y=self.max_scroll_y if following else top + shift, animate=False, force=True)
         self.following = following
         self.painted()
         self.draw_border()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = super().rich_style
+        return super().render_lines(crop)
+
+    @property
+    def rich_style(self) -> Style:
+        """Textual works this out anew each time, and it is asked for on each row."""
+        return self._base or super().rich_style
 
     def line(self, index: int) -> Text:
         text = self.rows[index].text
@@ -172,6 +194,7 @@ class Pane(LinesView):
         self.changed()
 
     def theme_changed(self) -> None:
+        self.redraw()
         self.changed()
 
     def watch_has_focus(self, focused: bool) -> None:

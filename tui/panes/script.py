@@ -140,7 +140,7 @@ class ScriptPane(Pane):
         """Keep the line of interest in sight, unless the user is reading this very script."""
         if not (script := self.script):
             return
-        tracked = script.seq, script.state == "writing" and len(self.rows), script.line
+        tracked = script.seq, script.state == "writing" and len(self.rows), script.line, self.size
         if tracked != self._tracked and not (self.has_focus and tracked[0] in self._tracked[:1]):
             marked = (index for index, row in enumerate(self.rows) if row.target == script.line)
             self.go_to(len(self.rows) if script.state == "writing" else next(marked, 0), margin=3)

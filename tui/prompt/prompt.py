@@ -21,7 +21,7 @@ Completer = Callable[[str], Awaitable[Sequence[Choice]]]
 _MENTION = re.compile(r"(?:^|(?<=[\s(]))@([^\s@]*)$")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SLOW_SEARCH = 0.2
-_COMMAND = re.compile(r"/([a-z]*)")
+_COMMAND = re.compile(r"/([\w.:-]*)")
 
 
 class Prompt(TextArea):

@@ -9,6 +9,7 @@ from greenroom.core.agent.run import Outcome
 from greenroom.core.approval import ApprovalRequest, Ask, CallResult, Decision, FileChange, PendingCall
 from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
 from greenroom.core.events import Failure
+from greenroom.core.mcp.toolset import McpToolset
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import (
     Completion,
@@ -20,8 +21,12 @@ from greenroom.core.models.model import (
     ModelRequest,
 )
 from greenroom.core.models.scripted import ScriptedModel
+from greenroom.core.runtime.code_tool import MontyPythonCodeTool
+from greenroom.core.runtime.execution import Execution
+from greenroom.core.runtime.executors import OneShotExecutor, ReplExecutor
 from greenroom.core.runtime.grants import Grants, Limits, Mount
 from greenroom.core.runtime.monty import MontyRuntime
+from greenroom.core.runtime.narrowing import ExecutionPolicy
 from greenroom.core.runtime.runtime import (
     Call,
     Capabilities,
@@ -31,6 +36,7 @@ from greenroom.core.runtime.runtime import (
     InterpreterLost,
     Outside,
     Raised,
+    Step,
     Variables,
     call_tool_lines,
 )
@@ -40,6 +46,7 @@ from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
+from greenroom.core.workspace.conventions import Conventions
 from greenroom.core.workspace.toolset import DevToolset
 from greenroom.core.workspace.workspace import Workspace
 
@@ -57,9 +64,12 @@ __all__ = [
     "Completion",
     "ConfigurationError",
     "ContextOverflow",
+    "Conventions",
     "Decision",
     "Delta",
     "DevToolset",
+    "Execution",
+    "ExecutionPolicy",
     "Failure",
     "FileChange",
     "Grants",
@@ -68,23 +78,28 @@ __all__ = [
     "InterpreterLost",
     "Limits",
     "LiteLLMModel",
+    "McpToolset",
     "Message",
     "Model",
     "ModelCall",
     "ModelError",
     "ModelRequest",
+    "MontyPythonCodeTool",
     "MontyRuntime",
     "Mount",
+    "OneShotExecutor",
     "Outcome",
     "Outside",
     "PendingCall",
     "Raised",
+    "ReplExecutor",
     "RewindConflict",
     "ScriptedModel",
     "Session",
     "SessionError",
     "SessionInfo",
     "SessionStore",
+    "Step",
     "Tool",
     "ToolCall",
     "ToolContext",

@@ -1,7 +1,7 @@
 """Checks on the user's message and on the final result.
 
 A guardrail is a function of the value, sync or async. It returns None to pass it, returns another value to
-transform it, or raises `Blocked`.
+transform it, or raises `Blocked`. A predicate works too: True passes, and False blocks.
 """
 
 import inspect
@@ -15,7 +15,7 @@ from greenroom.core.values import json_text, to_json
 Guardrail = Callable[[Any], Any]
 
 _SECRET_SHAPES = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[^-]|-(?!----))*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
     r"\b(?:sk|rk)[-_][\w-]{20,}",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|xox[abeprs]-|AIza)[\w-]{20,}",
     r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
@@ -30,7 +30,7 @@ class Blocked(GreenroomError):
 
 def redact_secrets(values: Iterable[str] = ()) -> Guardrail:
     """Replace these values, and whatever has the shape of a well-known key or token, with `[redacted]`."""
-    given = sorted(filter(None, values), key=len, reverse=True)
+    given = sorted(filter(None, [values] if isinstance(values, str) else values), key=len, reverse=True)
     pattern = re.compile("|".join([*map(re.escape, given), *_SECRET_SHAPES]))
     return lambda value: to_json(value, lambda text: pattern.sub("[redacted]", text))
 
@@ -38,20 +38,26 @@ def redact_secrets(values: Iterable[str] = ()) -> Guardrail:
 def block_words(words: Iterable[str]) -> Guardrail:
     """Block a value that holds one of these words or phrases, whole, in any case."""
     words = [words] if isinstance(words, str) else list(words)
-    if not words or not all(words):
+    if not words or not all(word.strip() for word in words):
         raise ConfigurationError("block_words needs at least one word, and none may be empty.")
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)", re.IGNORECASE)
+    phrases = "|".join(r"\s+".join(map(re.escape, word.split())) for word in words)
+    pattern = re.compile(rf"(?<!\w)(?:{phrases})(?!\w)", re.IGNORECASE)
 
-    def check(text: str) -> str:
+    def check_text(text: str) -> str:
         if found := pattern.search(text):
             raise Blocked(f"it holds the word {found[0]!r}")
         return text
 
-    return lambda value: to_json(value, check)
+    def check(value: Any) -> None:
+        to_json(value, check_text)
+
+    return check
 
 
 def limit_length(characters: int) -> Guardrail:
     """Block text, or a value whose JSON is, longer than this."""
+    if not isinstance(characters, int) or characters < 1:
+        raise ConfigurationError(f"limit_length needs a number of characters above 0, not {characters!r}.")
 
     def check(value: Any) -> None:
         length = len(value if isinstance(value, str) else json_text(to_json(value)))
@@ -66,6 +72,10 @@ async def apply_guardrails(guardrails: Sequence[Guardrail], value: Any, what: st
         try:
             changed = guardrail(value)
             changed = await changed if inspect.isawaitable(changed) else changed
+            if isinstance(changed, bool) and not isinstance(value, bool):
+                if not changed:
+                    raise Blocked(f"{getattr(guardrail, '__name__', 'it')} returned False")
+                continue
         except Blocked as blocked:
             raise Blocked(f"A guardrail blocked the {what}: {blocked}") from None
         value = value if changed is None else changed

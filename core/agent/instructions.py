@@ -16,8 +16,13 @@ _PLACEHOLDER = re.compile(r"(?<!\{)\{(?:state\.)?([A-Za-z_]\w*)(\?)?\}")
 async def render_instruction(instruction: Instruction, context: ToolContext) -> str:
     """What a function returns is taken literally."""
     if not isinstance(instruction, str):
-        text = instruction(context)
-        return await text if inspect.isawaitable(text) else text
+        given = instruction(context)
+        text = await given if inspect.isawaitable(given) else given
+        if not isinstance(text, str | None):
+            raise ConfigurationError(
+                f"An instruction's function must return text, not a {type(text).__name__}."
+            )
+        return text or ""
 
     def fill(placeholder: re.Match[str]) -> str:
         key, optional = placeholder.groups()

@@ -10,6 +10,7 @@ from greenroom.core.agent.guardrails import Guardrail
 from greenroom.core.agent.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.instructions import Instruction
 from greenroom.core.agent.kit import Kit, by_name
+from greenroom.core.agent.option_checks import check_options
 from greenroom.core.agent.skills import Skill, load_skills, skills_toolbox
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.model import Model
@@ -20,26 +21,16 @@ from greenroom.core.session.store import SessionStore
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.context import MemorySearch
-from greenroom.core.tools.function import tool
+from greenroom.core.tools.function import FunctionTool, tool
+from greenroom.core.tools.masking import masker
 from greenroom.core.tools.schema import SchemaCheck, TypeCheck
-from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.tool import HasTool, Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
-
-_LEAST = {
-    "max_iterations": 1,
-    "max_observation_chars": 200,
-    "output_max_retries": 0,
-    "default_retry_budget": 0,
-    "circuit_breaker_threshold": 1,
-    "tool_timeout": 0.001,
-    "max_repeated_failures": 2,
-    "max_transfers": 0,
-}
 
 
 @dataclass(kw_only=True, eq=False)
 class AgentOptions:
-    """docs/library.md describes each option."""
+    """docs/agents.md describes each option."""
 
     name: str
     model: str | Model
@@ -59,7 +50,7 @@ class AgentOptions:
     skills: Sequence[str | Path | Skill] = ()
     include_contents: Literal["session", "message"] = "session"
 
-    tools: Sequence[Tool | Callable[..., Any]] = ()
+    tools: Sequence[Tool | Callable[..., Any] | HasTool] = ()
     toolsets: Sequence[Toolset] = ()
     tool_timeout: float | None = 300
     default_retry_budget: int = 0
@@ -96,11 +87,11 @@ class AgentOptions:
     max_transfers: int = 10
 
     def __post_init__(self) -> None:
-        self._check()
+        check_options(self)
         self.current_model()
         self._boxes = [Toolbox(tools=[_as_tool(given) for given in self.tools])]
-        if self.skills:
-            self._boxes.append(skills_toolbox(load_skills(self.skills)))
+        if skills := load_skills(self.skills):
+            self._boxes.append(skills_toolbox(skills))
         own = by_name(tool for box in self._boxes for tool in box.tools)
         if not self.toolsets:
             self._check_tool_names(own)
@@ -113,8 +104,10 @@ class AgentOptions:
         return self.model
 
     async def open_kit(self, vault: Vault) -> Kit:
-        kit = Kit([*[await toolset.open(vault) for toolset in self.toolsets], *self._boxes])
-        self._check_tool_names(kit.tools)
+        boxes = [await toolset.open(vault) for toolset in self.toolsets]
+        hidden = [Toolbox(tools=(), mask=masker(self.secrets.items()))] if self.secrets else []
+        kit = Kit([*boxes, *self._boxes, *hidden])
+        self._check_tool_names(kit.tools, tuple(start for box in boxes for start in box.absent))
         return kit
 
     def lineages(self) -> Iterator[list["AgentOptions"]]:
@@ -131,43 +124,30 @@ class AgentOptions:
         wanted = self.require_tool_confirmation
         return wanted if isinstance(wanted, bool) else name in wanted
 
-    def _check(self) -> None:
-        if not isinstance(self.name, str) or not self.name.strip():
-            raise ConfigurationError("An agent needs a name.")
-        for option, least in _LEAST.items():
-            if (value := getattr(self, option)) is not None and value < least:
-                raise ConfigurationError(f"{option} must be at least {least}, not {value}.")
-        if self.include_contents not in ("session", "message"):
-            raise ConfigurationError(
-                f"include_contents is 'session' or 'message', not {self.include_contents!r}."
-            )
-        for option in ("require_tool_confirmation", "skills"):
-            if isinstance(value := getattr(self, option), str | Path):
-                raise ConfigurationError(f"{option} takes a list, such as [{str(value)!r}].")
-        names = [lineage[-1].name for lineage in self.lineages()]
-        for name in names:
-            if names.count(name) > 1:
-                raise ConfigurationError(f"Two agents are named {name!r}. Transfers need distinct names.")
-
-    def _check_tool_names(self, tools: Collection[str]) -> None:
+    def _check_tool_names(self, tools: Collection[str], absent: tuple[str, ...] = ()) -> None:
         """A misspelt name here would let a tool run unconfirmed."""
         for option in ("require_tool_confirmation", "tool_retry_budget"):
             names = getattr(self, option)
             for name in () if isinstance(names, bool) else names:
-                if name not in tools:
+                if name not in tools and not str(name).startswith(absent):
                     raise ConfigurationError(
                         f"{option} names {name!r}, which is no tool.{did_you_mean(name, tools)}"
                     )
 
     def _output_check(self) -> SchemaCheck | TypeCheck | None:
         if self.output_type is None:
-            return None if self.output_schema is None else SchemaCheck(self.output_schema)
+            return None if self.output_schema is None else SchemaCheck(self.output_schema, "output_schema")
         if self.output_schema is not None:
             raise ConfigurationError("Give output_schema or output_type, not both.")
+        if isinstance(self.output_type, Mapping):
+            raise ConfigurationError("output_type takes a type. A JSON Schema goes in output_schema.")
         try:
             return TypeCheck(self.output_type)
         except (TypeError, RuntimeError) as error:
-            raise ConfigurationError(f"The output_type {self.output_type!r} has no JSON form.") from error
+            cause = str(error).splitlines()[0]
+            raise ConfigurationError(
+                f"The output_type {self.output_type!r} has no JSON form: {cause}"
+            ) from error
 
 
 def hooks_of(lineage: Sequence[AgentOptions]) -> Hooks:
@@ -188,7 +168,11 @@ def transfer_targets(lineage: Sequence[AgentOptions]) -> list[AgentOptions]:
 
 def _as_tool(given: Any) -> Tool:
     if isinstance(given, Tool):
+        if not isinstance(given, FunctionTool):
+            given.check_schema()
         return given
+    if isinstance(given, type) and hasattr(given, "as_tool"):
+        raise ConfigurationError(f"The tool {given.__name__} is a class. Pass {given.__name__}().")
     if hasattr(given, "as_tool"):
         return _as_tool(given.as_tool())
     if not callable(given):

@@ -1,16 +1,14 @@
 """Skills: Markdown files that the prompt lists, and that a script loads when it needs one."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.front_matter import split_front_matter
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.toolset import Toolbox
-
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
 class Skill(NamedTuple):
@@ -20,34 +18,26 @@ class Skill(NamedTuple):
     path: Path
 
 
-def read_markdown(path: Path) -> tuple[dict[str, Any], str]:
-    """A Markdown file's YAML front matter, if it has any, and the rest."""
-    import yaml
-
-    try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        front = _FRONT_MATTER.match(text)
-        fields = yaml.safe_load(front[1]) if front else {}
-    except (OSError, yaml.YAMLError) as error:
-        raise ConfigurationError(f"Cannot read {path}: {error}") from error
-    return fields if isinstance(fields, dict) else {}, text[front.end() if front else 0 :].strip()
-
-
 def read_skill(path: Path) -> Skill:
-    fields, body = read_markdown(path)
+    try:
+        fields, body = split_front_matter(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise ConfigurationError(f"Cannot read the skill {path}: {error.strerror}.") from error
     for key in ("name", "description"):
-        if not isinstance(fields.get(key), str) or not fields[key].strip():
+        if not fields.get(key):
             raise ConfigurationError(
                 f"The skill {path} needs `{key}:` in front matter between two --- lines."
             )
-    return Skill(fields["name"].strip(), " ".join(fields["description"].split()), body, path)
+    return Skill(fields["name"], fields["description"], body, path)
 
 
 def load_skills(sources: Iterable[str | Path | Skill]) -> list[Skill]:
     """Each source is a skill's file, its folder (with SKILL.md), or a folder of either."""
     skills: dict[str, Skill] = {}
     for source in sources:
-        for skill in [source] if isinstance(source, Skill) else map(read_skill, _files(Path(source))):
+        for skill in (
+            [source] if isinstance(source, Skill) else map(read_skill, _files(Path(source).expanduser()))
+        ):
             if skill.name in skills:
                 raise ConfigurationError(
                     f"Two skills are named {skill.name!r}: {skills[skill.name].path} and {skill.path}."
@@ -72,4 +62,7 @@ def skills_toolbox(skills: Sequence[Skill]) -> Toolbox:
 def _files(path: Path) -> list[Path]:
     if (path / "SKILL.md").is_file():
         return [path / "SKILL.md"]
-    return sorted([*path.glob("*.md"), *path.glob("*/SKILL.md")]) if path.is_dir() else [path]
+    if not path.is_dir():
+        return [path]
+    files = [file for file in path.glob("*.md") if file.name.lower() != "readme.md"]
+    return sorted([*files, *path.glob("*/SKILL.md")])

@@ -1,5 +1,6 @@
 """All that a script may reach without a tool, and how much it may use."""
 
+import os
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,20 +19,17 @@ class Mount:
     writable: bool = False
 
     def __post_init__(self) -> None:
-        normal = posixpath.normpath(self.path)
-        if (
-            not self.path.startswith("/")
-            or self.path.startswith("//")
-            or normal != self.path
-            or normal == "/"
-        ):
+        if not is_normal(self.path):
             raise ConfigurationError(
                 f"The mount point {self.path!r} must be an absolute, normalised path below /, such as '/data'."
             )
-        host = Path(self.host).expanduser().resolve()
-        if not host.is_dir():
-            raise ConfigurationError(f"The mount {self.path} needs a folder, and {host} is none.")
-        object.__setattr__(self, "host", host)
+        object.__setattr__(self, "host", Path(os.path.realpath(Path(self.host).expanduser())))
+        self.check()
+
+    def check(self) -> None:
+        """Raise unless the folder is still there, and no link has taken its place."""
+        if not os.path.isdir(self.host) or os.path.realpath(self.host) != str(self.host):
+            raise ConfigurationError(f"The mount {self.path} needs a folder, and {self.host} is none.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +42,9 @@ class Grants:
     def __post_init__(self) -> None:
         object.__setattr__(self, "mounts", tuple(self.mounts))
         object.__setattr__(self, "environ", dict(self.environ))
+        for mount in self.mounts:
+            if not isinstance(mount, Mount):
+                raise ConfigurationError(f"{mount!r} is no mount. Write Mount('/data', './data').")
         for a, b in combinations(self.mounts, 2):
             if _overlap(PurePosixPath(a.path), PurePosixPath(b.path)):
                 raise ConfigurationError(f"The mount points {a.path} and {b.path} overlap.")
@@ -78,6 +79,26 @@ class Limits:
     memory: int = 256 << 20
     calls: int = 100_000
     """Calls in one script, reads of the clock and of mounted files included."""
+
+    def __post_init__(self) -> None:
+        check_positive(seconds=self.seconds, memory=self.memory, calls=self.calls)
+        if self.memory < 1 << 20:
+            raise ConfigurationError(f"memory is in bytes, and {self.memory} is too few. 64 MiB is 64 << 20.")
+        object.__setattr__(self, "memory", int(self.memory))
+        object.__setattr__(self, "calls", int(self.calls))
+
+
+def check_positive(**options: object) -> None:
+    for name, value in options.items():
+        if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
+            raise ConfigurationError(f"{name} must be a number above 0, not {value!r}.")
+
+
+def is_normal(path: object) -> bool:
+    """Whether a script's path is absolute and below /, with no `.`, `..` or needless slash."""
+    if not isinstance(path, str) or not path.isprintable():
+        return False
+    return path.startswith("/") and path[1:2] not in ("", "/") and posixpath.normpath(path) == path
 
 
 def _overlap(a: PurePosixPath, b: PurePosixPath) -> bool:

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from greenroom.core.runtime.grants import Grants, Limits
-from greenroom.core.runtime.interpreter import Workers, open_interpreter
+from greenroom.core.runtime.interpreter import open_interpreter
 from greenroom.core.runtime.runtime import Capabilities, Interpreter, Outside, call_tool_lines
 from greenroom.core.tools.tool import Tool
 
@@ -19,9 +19,6 @@ Scripts run in Monty, a subset of Python.
 - Modules: {", ".join(MODULES)}. No others: not ast, difflib, enum, glob, io, shlex, string, subprocess or textwrap.
 - Missing: `yield`, `del` (use `.pop`), subclassing exceptions or built-in types, a function as the replacement in \
 `re.sub`."""
-
-# A script holds its worker while a tool runs, so this is how many scripts can be under way at once.
-_WORKERS = Workers(most=64)
 
 
 class MontyRuntime:
@@ -44,4 +41,4 @@ class MontyRuntime:
         return call_tool_lines(tools)
 
     def open(self, outside: Outside) -> AbstractAsyncContextManager[Interpreter]:
-        return open_interpreter(_WORKERS, self.grants, self.limits, ("call_tool",), outside)
+        return open_interpreter(self.grants, self.limits, outside)

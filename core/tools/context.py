@@ -6,6 +6,8 @@ from typing import Any
 
 from greenroom.core.approval import Decision
 from greenroom.core.events import CallProgress, Event
+from greenroom.core.tools.calling import call
+from greenroom.core.tools.masking import masker
 
 MemorySearch = Callable[[str], Sequence[Any] | Awaitable[Sequence[Any]]]
 
@@ -22,7 +24,8 @@ class ToolContext:
     """The session's shared state. Its values must be JSON."""
     artifacts: MutableMapping[str, bytes] = field(default_factory=dict)
     scopes: frozenset[str] = frozenset()
-    secrets: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Their values are masked in results, errors and progress."""
     memory: MemorySearch | None = None
     decision: Decision | None = None
     """The user's approval of this very call, if they gave one."""
@@ -34,10 +37,10 @@ class ToolContext:
     """Set it to hand the run to that agent after this call."""
 
     def emit_progress(self, text: str) -> None:
-        self.emit(CallProgress(self.call_id, text))
+        self.emit(CallProgress(self.call_id, masker(self.secrets.items())(str(text))))
 
     async def search_memory(self, query: str) -> Sequence[Any]:
         if self.memory is None:
             raise RuntimeError("This agent has no memory to search. Give it one with memory=.")
-        found = self.memory(query)
-        return await found if isinstance(found, Awaitable) else found
+        found: Sequence[Any] = await call(self.memory, query)
+        return found

@@ -1,80 +1,129 @@
 """Tools from typed functions."""
 
-import asyncio
+import dataclasses
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, get_type_hints
+from functools import lru_cache, partial
+from typing import Annotated, Any, NamedTuple, overload
 
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.text import did_you_mean
+from greenroom.core.tools.calling import annotations, call, summary
 from greenroom.core.tools.context import ToolContext
-from greenroom.core.tools.schema import TypeCheck, shape
+from greenroom.core.tools.schema import TypeCheck, result_shape
 from greenroom.core.tools.tool import Tool
+
+_OPTIONS = [field.name for field in dataclasses.fields(Tool) if field.name not in ("handler", "parameters")]
 
 
 @dataclass(kw_only=True)
-class _FunctionTool(Tool):
+class FunctionTool(Tool):
+    """It can still be called as the function that it was made of."""
+
+    function: Callable[..., Any]
     signature: TypeCheck
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
 
     def problems(self, arguments: dict[str, Any]) -> list[str]:
         return self.signature.problems(arguments)
 
 
-def tool(function: Callable[..., Any], /, **options: Any) -> Tool:
-    """Make a tool of a function, sync or async. `options` are fields of `Tool`.
+@overload
+def tool(function: Callable[..., Any], /, **options: Any) -> FunctionTool: ...
+@overload
+def tool(**options: Any) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Make a tool of a function, sync or async; also as a decorator. `options` are fields of `Tool`.
 
     The name, description and schemas come from the function. A sync function runs in a thread.
     """
     import pydantic
 
-    name = options.pop("name", None) or getattr(function, "__name__", "")
-    if not name:
+    if function is None:
+        return partial(tool, **options)
+    name = options.pop("name", None) or getattr(getattr(function, "func", function), "__name__", "<lambda>")
+    if name == "<lambda>":
         raise ConfigurationError(f"{function!r} has no name. Pass it as tool(function, name=...).")
+    for option in options:
+        if option not in _OPTIONS:
+            raise ConfigurationError(
+                f"The tool {name!r} has no option {option!r}.{did_you_mean(option, _OPTIONS)}"
+            )
     try:
-        fields, context_name, result = _read_signature(function)
-        config = pydantic.ConfigDict(extra="forbid")
-        signature = TypeCheck(pydantic.create_model(name, __config__=config, **fields))
-        if "returns" not in options and result is not Any:
-            options["returns"] = shape(TypeCheck(result).schema)
-    except (NameError, TypeError, pydantic.PydanticUserError) as error:
-        cause = str(error).splitlines()[0]
+        parameters, context_name, result = _read_signature(function)
+        build = _schemas if _is_hashable((parameters, result)) else _schemas.__wrapped__
+        signature, returns = build(name, parameters, result)
+    except (NameError, TypeError, ValueError, pydantic.PydanticUserError) as error:
+        cause = str(error).splitlines()[0].partition(" Set `arbitrary_types_allowed")[0]
         raise ConfigurationError(f"The signature of the tool {name!r} cannot be used: {cause}") from error
+    # A function would take `Field(3)` itself for the value, unless it is passed the 3.
+    always = {f"p{each.name}" for each in parameters if isinstance(each.default, pydantic.fields.FieldInfo)}
 
     async def handler(arguments: dict[str, Any], context: ToolContext) -> Any:
         given = signature.convert(arguments)
-        keywords = {key[1:]: getattr(given, key) for key in given.model_fields_set}
+        keywords = {key[1:]: getattr(given, key) for key in given.model_fields_set | always}
         if context_name:
             keywords[context_name] = context
         return await call(function, **keywords)
 
-    options.setdefault("description", inspect.getdoc(function) or "")
-    options["scopes"] = frozenset(options.get("scopes", ()))
-    return _FunctionTool(
-        name=name, handler=handler, parameters=signature.schema, signature=signature, **options
+    options.setdefault("returns", returns)
+    options.setdefault("description", summary(function))
+    return FunctionTool(
+        name=name,
+        handler=handler,
+        parameters=signature.schema,
+        function=function,
+        signature=signature,
+        **options,
     )
 
 
-async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Call a function, sync or async, without holding up the event loop."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
-    result = await asyncio.to_thread(function, *args, **kwargs)
-    return await result if inspect.isawaitable(result) else result
+class _Parameter(NamedTuple):
+    name: str
+    hint: Any
+    default: Any
+    kind: type
+    """Of the default, since to a cache 0 equals False."""
 
 
-def _read_signature(function: Callable[..., Any]) -> tuple[dict[str, Any], str | None, Any]:
-    import pydantic
-
-    hints = get_type_hints(getattr(function, "func", function), include_extras=True)
-    fields: dict[str, Any] = {}
+def _read_signature(function: Callable[..., Any]) -> tuple[tuple[_Parameter, ...], str | None, Any]:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError("it is a generator. Return a list, and report progress through its ToolContext.")
+    hints = annotations(function)
+    bound = getattr(function, "keywords", {})  # What a partial fixes is not the model's to see or to change.
+    parameters = []
     context_name = None
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"its parameter {name!r} cannot be passed by name")
-        if hints.get(name) is ToolContext:
+        if hints.get(name) in (ToolContext, ToolContext | None):
             context_name = name
-        else:
+        elif name not in bound:
             default = ... if parameter.default is parameter.empty else parameter.default
-            # The prefix keeps names such as `json` and `schema` clear of pydantic's own.
-            fields[f"p{name}"] = (hints.get(name, Any), pydantic.Field(default, alias=name))
-    return fields, context_name, hints.get("return", Any)
+            parameters.append(_Parameter(name, hints.get(name, Any), default, type(default)))
+    return tuple(parameters), context_name, hints.get("return", Any)
+
+
+@lru_cache(maxsize=256)
+def _schemas(name: str, parameters: tuple[_Parameter, ...], result: Any) -> tuple[TypeCheck, str]:
+    """This takes milliseconds, and toolsets make their tools anew for each run."""
+    import pydantic
+
+    # The prefix keeps names such as `json` and `schema` clear of pydantic's own.
+    fields: dict[str, Any] = {
+        f"p{each.name}": (Annotated[each.hint, pydantic.Field(alias=each.name)], each.default)
+        for each in parameters
+    }
+    signature = TypeCheck(pydantic.create_model(name, __config__={"extra": "forbid"}, **fields))
+    return signature, result_shape(result)
+
+
+def _is_hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True

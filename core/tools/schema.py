@@ -20,16 +20,20 @@ _TYPE_NAMES = {
 
 
 class SchemaCheck:
-    def __init__(self, schema: Mapping[str, Any]) -> None:
+    def __init__(self, schema: Mapping[str, Any], what: str) -> None:
         import jsonschema
         import referencing
 
+        if not isinstance(schema, Mapping):
+            raise ConfigurationError(f"{what} must be a JSON Schema, as a dict, and not {schema!r}.")
         self.schema = dict(schema)
         kind = jsonschema.validators.validator_for(self.schema)
         try:
             kind.check_schema(self.schema)
         except jsonschema.SchemaError as error:
-            raise ConfigurationError(f"Not a JSON Schema, at {error.json_path}: {error.message}") from None
+            raise ConfigurationError(
+                f"{what} is not a JSON Schema, at {error.json_path}: {error.message}"
+            ) from None
         # An empty registry keeps a `$ref` from being fetched over the network.
         self._validator = kind(self.schema, registry=referencing.Registry())
 
@@ -63,17 +67,26 @@ def _problem(path: Iterable[str | int], message: str) -> str:
     return f"{where}: {message[:300]}" if where else message[:300]
 
 
-def shape(schema: Any, root: Any = None, depth: int = 0) -> str:
+def result_shape(annotation: Any) -> str:
+    """A result of a type with no schema is still allowed: it reaches the script as text."""
+    try:
+        return "any" if annotation is Any else shape(TypeCheck(annotation).schema)
+    except (TypeError, RuntimeError):
+        return "any"
+
+
+def shape(schema: Any, root: Any = None, within: tuple[Any, ...] = ()) -> str:
     """A schema in Python-like shorthand, such as `{"path": str, "limit"?: int}`."""
-    if not isinstance(schema, dict) or depth > 8:
+    if not isinstance(schema, dict) or len(within) > 8 or any(schema is outer for outer in within):
         return "any"
     root = root or schema
 
     def inner(part: Any) -> str:
-        return shape(part, root, depth + 1)
+        return shape(part, root, (*within, schema))
 
     if "$ref" in schema:
-        return inner(root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2]))
+        definitions = root.get("$defs") or root.get("definitions", {})
+        return inner(definitions.get(schema["$ref"].rpartition("/")[2]))
     if values := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
         return "|".join(f'"{value}"' if isinstance(value, str) else repr(value) for value in values)
     if options := schema.get("anyOf") or schema.get("oneOf"):
@@ -88,5 +101,11 @@ def shape(schema: Any, root: Any = None, depth: int = 0) -> str:
         return "{" + ", ".join(fields) + "}"
     if "items" in schema:
         return f"[{inner(schema['items'])}]"
+    if "prefixItems" in schema:
+        return f"[{', '.join(map(inner, schema['prefixItems']))}]"
+    if isinstance(values := schema.get("additionalProperties"), dict) and values:
+        return f"{{str: {inner(values)}}}"
+    if schema.get("format") in ("date", "date-time", "time"):
+        return f"str (ISO {schema['format']})"
     kinds = schema.get("type", "any")
     return "|".join(_TYPE_NAMES.get(kind, "any") for kind in ([kinds] if isinstance(kinds, str) else kinds))

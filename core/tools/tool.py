@@ -1,12 +1,15 @@
 """What a tool is."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal, Protocol, get_args
 
 from greenroom.core.approval import Ask
+from greenroom.core.errors import ConfigurationError
 from greenroom.core.text import did_you_mean
+from greenroom.core.tools.calling import call
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.schema import SchemaCheck
 
@@ -42,6 +45,19 @@ class Tool:
     review: Review | None = None
     """Says whether a call needs approval, or refuses it by raising. It must have no effects."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ConfigurationError(f"A tool needs a name, and {self.name!r} is none.")
+        if self.effects not in get_args(Effects):
+            raise ConfigurationError(
+                f"The effects of {self.name} are one of {', '.join(get_args(Effects))}, not {self.effects!r}."
+            )
+        if not callable(self.handler):
+            raise ConfigurationError(f"The handler of {self.name} must be a function.")
+        if not inspect.iscoroutinefunction(self.handler):
+            self.handler = partial(call, self.handler)
+        self.scopes = frozenset([self.scopes] if isinstance(self.scopes, str) else self.scopes)
+
     async def run(
         self, arguments: Mapping[str, Any] | None = None, context: ToolContext | None = None
     ) -> Any:
@@ -67,9 +83,17 @@ class Tool:
         if problems := self.problems(arguments):
             raise TypeError(f"Wrong arguments for {self.name}: {'; '.join(problems)}")
 
+    def check_schema(self) -> SchemaCheck:
+        """Raise a `ConfigurationError` unless `parameters` is a JSON Schema."""
+        return SchemaCheck(self.parameters, f"The `parameters` of the tool {self.name!r}")
+
     def problems(self, arguments: dict[str, Any]) -> list[str]:
         return self._schema.problems(arguments)
 
     @cached_property
     def _schema(self) -> SchemaCheck:
-        return SchemaCheck(self.parameters)
+        return self.check_schema()
+
+
+class HasTool(Protocol):
+    def as_tool(self) -> Tool: ...

@@ -74,6 +74,10 @@ class Toolbox:
     mask: Callable[[str], str] | None = None
     """Hides secrets. It is applied to what every tool of the run returns."""
     labels: Mapping[str, str] = field(default_factory=dict)
+    notices: Sequence[str] = ()
+    """Warnings for the user, such as a server that did not start."""
+    absent: Sequence[str] = ()
+    """How the names start of tools that it usually has, but cannot offer in this run."""
     release: Callable[[], None] | None = None
     """Called when the run ends or suspends."""
 

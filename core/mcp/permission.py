@@ -1,0 +1,45 @@
+"""Which calls to a server ask."""
+
+from greenroom.core.approval import Ask, Decision
+from greenroom.core.session.vault import Vault
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.rules.book import Rule, RuleBook
+
+
+class Permission:
+    """The rule `mcp:docs.search` allows one tool, and `mcp:docs` all of a server's.
+
+    A server's own claim that a tool only reads is not trusted, and no mode lifts the question: its tools run
+    outside the sandbox.
+    """
+
+    def __init__(self, policy: Policy, allow: tuple[str, ...], vault: Vault) -> None:
+        self._policy = policy
+        self._given = [Rule.read(text) for text in allow]
+        self._book = RuleBook(policy, vault)
+
+    def review(self, server: str, tool: str) -> Ask:
+        if self._policy.mode == "plan":
+            raise PermissionError(
+                f"Plan mode calls no MCP tools, such as {server}.{tool}. Put this in your plan."
+            )
+        rules = {"".join(rule.words) for rule in (*self._given, *self._book.rules())}
+        if rules & {f"mcp:{server}", f"mcp:{server}.*", f"mcp:{server}.{tool}"}:
+            return Ask()
+        return Ask(
+            reason=f"No rule allows this tool of the MCP server {server!r}.",
+            rules=tuple(map(str, _offer(server, tool))),
+        )
+
+    def admit(self, server: str, tool: str, decision: Decision | None) -> None:
+        """Just before the call. The mode may have changed since the review."""
+        ask = self.review(server, tool)
+        if decision is None or not decision.approved:
+            if ask.reason:
+                raise PermissionError(f"The call has not run, as it needs approval: {ask.reason}")
+        elif decision.always:
+            self._book.add(_offer(server, tool), decision.always)
+
+
+def _offer(server: str, tool: str) -> list[Rule]:
+    return [] if tool == "*" else [Rule((f"mcp:{server}.{tool}",))]  # That one would allow the whole server.

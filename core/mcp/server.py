@@ -1,0 +1,103 @@
+"""Greenroom's tools as an MCP server."""
+
+import asyncio
+from importlib.metadata import version
+from typing import Any
+
+from mcp import stdio_server, types
+from mcp.server.lowlevel import Server
+
+from greenroom.core.runtime.code_tool import MontyPythonCodeTool
+from greenroom.core.session.vault import Vault
+from greenroom.core.text import did_you_mean
+from greenroom.core.tools.calling import failure
+from greenroom.core.tools.tool import Tool
+from greenroom.core.values import json_text, to_json
+from greenroom.core.workspace.toolset import DevToolset
+from greenroom.core.workspace.workspace import Workspace
+
+_READING = ("read_file", "glob", "grep", "outline")
+
+
+class Served:
+    """Nobody can approve anything here, so only a workspace in `edits` or `auto` mode does more than read."""
+
+    def __init__(self, code: MontyPythonCodeTool, workspace: Workspace | None) -> None:
+        self._code = code
+        self._workspace = workspace
+        self._tools: dict[str, Tool] = {}
+        self._vault = Vault()
+        if workspace:
+            writes = workspace.policy.mode in ("edits", "auto")
+            # The shell gets a vault of ours, through which `_drop_held` sees what it holds back.
+            commands = {tool.name: tool for tool in workspace.shell.tools(self._vault)}
+            self._tools = {
+                name: tool
+                for name, tool in {**DevToolset(workspace).tools, **commands}.items()
+                if name in _READING or (writes and name != "write_todos")  # Nothing here would show todos.
+            }
+        self._turn = asyncio.Lock()
+
+    async def serve(self) -> None:
+        """Over stdin and stdout, until the client leaves."""
+        server: Server[Any] = Server(
+            "greenroom", version=version("greenroom"), on_list_tools=self._list, on_call_tool=self._call
+        )
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    async def _list(self, context: object, params: object) -> types.ListToolsResult:
+        code = types.Tool(
+            name=self._code.name,
+            description=self._code.description,
+            input_schema=self._code.parameters,
+            output_schema=self._code.response_schema,
+        )
+        others = [
+            types.Tool(
+                name=name,
+                description=f"{tool.description} Returns {tool.returns}.",
+                input_schema=tool.parameters,
+                annotations=types.ToolAnnotations(read_only_hint=name in _READING),
+            )
+            for name, tool in self._tools.items()
+        ]
+        return types.ListToolsResult(tools=[code, *others])
+
+    async def _call(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        name, arguments = params.name, params.arguments or {}
+        mask = self._workspace.secrets.mask if self._workspace else None
+        try:
+            result, refusal = to_json(await self._run(name, arguments), mask)
+        except Exception as error:
+            problem = failure(error)
+            text = to_json(f"{problem.kind}: {problem.message}", mask)
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+        structured = result if isinstance(result, dict) else {"result": result}
+        structured |= {"refused": refusal} if refusal else {}
+        return types.CallToolResult(
+            content=[types.TextContent(text=json_text(structured))],
+            structured_content=structured,
+            is_error=bool(refusal) or (name == self._code.name and result["status"] != "success"),
+        )
+
+    async def _run(self, name: str, arguments: dict[str, Any]) -> tuple[Any, str]:
+        """The result, and what was refused beside it."""
+        if name == self._code.name:
+            return await self._code.run(arguments), ""
+        if name not in self._tools:
+            served = [self._code.name, *self._tools]
+            hint = did_you_mean(name, served) or f" The tools are: {', '.join(served)}."
+            raise NameError(f"The tool {name!r} is not served.{hint}")
+        async with self._turn:  # A client may send calls at once, and the tools expect one at a time.
+            return await self._tools[name].run(arguments), self._drop_held()
+
+    def _drop_held(self) -> str:
+        """A command's change to git hooks or settings is taken back to await approval, which cannot come."""
+        held = self._workspace.shell.transaction(self._vault).discard() if self._workspace else []
+        if not held:
+            return ""
+        return (
+            f"Refused: a command changed {', '.join(held)}. That needs an approval that nobody can give over "
+            "MCP, so the change was undone and dropped. Ask the user to make it."
+        )

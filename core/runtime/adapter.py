@@ -1,0 +1,214 @@
+"""The Monty adapter, which agents and executors share: one checked-out worker, driven step by step."""
+
+import builtins
+import math
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import ExitStack, asynccontextmanager
+from typing import Any, Literal, Protocol, get_args
+
+import pydantic_monty as monty
+
+from greenroom.core.events import Failure
+from greenroom.core.runtime import access
+from greenroom.core.runtime.grants import Grants, Limits, Mount
+from greenroom.core.runtime.runtime import (
+    Call,
+    Completed,
+    InterpreterLost,
+    Outside,
+    Raised,
+    Step,
+    UnreadableState,
+)
+from greenroom.core.runtime.source import Source
+from greenroom.core.runtime.workers import Workers
+
+# The Unicode errors cannot be made from a message alone.
+_KNOWN_ERRORS = frozenset(get_args(monty.ExcType)) - {"UnicodeDecodeError", "UnicodeEncodeError"}
+_FEED = re.compile(r"<python-input-(\d+)>")
+_COUNTER_BYTES = 4
+
+
+class Output(Protocol):
+    def add(self, stream: Literal["stdout", "stderr"], text: str) -> None: ...
+
+    def take(self) -> str:
+        """What the next step reports as its output."""
+        ...
+
+
+@asynccontextmanager
+async def open_adapter(
+    workers: Workers,
+    grants: Grants,
+    limits: Limits,
+    functions: Collection[str],
+    outside: Outside,
+    output: Output,
+) -> AsyncIterator["Adapter"]:
+    """`functions` are the names that a script may also pass around as values."""
+    checkout = (await workers.pool()).checkout(
+        limits={
+            "max_turn_duration_secs": limits.seconds if math.isfinite(limits.seconds) else None,
+            "max_memory": limits.memory,
+            "max_suspensions": limits.calls,
+        },
+        os_policy={"datetime": "call_host", "random_start": "call_host", "sleep": "call_host"},
+    )
+    with ExitStack() as stack:
+        mounts = [stack.enter_context(_open(mount)) for mount in grants.mounts]
+        async with checkout as session:
+            yield Adapter(session, mounts, grants, limits, functions, outside, output)
+
+
+class Adapter:
+    def __init__(
+        self,
+        session: monty.AsyncMontySession,
+        mounts: list[monty.MountDir],
+        grants: Grants,
+        limits: Limits,
+        functions: Collection[str],
+        outside: Outside,
+        output: Output,
+    ) -> None:
+        self._session = session
+        self._grants = grants
+        self._limits = limits
+        self._functions = functions
+        self._outside = outside
+        self._output = output
+        self._feed: dict[str, Any] = {
+            "mount": mounts,
+            "print_callback": output.add,
+            "os": access.outside_mounts,
+        }
+        self._source = Source("")
+        self._waiting: monty.AsyncFunctionSnapshot | None = None
+        # Monty numbers its feeds, and only that number tells this script's lines from an earlier one's.
+        self._feeds = 0
+
+    async def restore(self, state: bytes) -> None:
+        """Bring back the variables of a dump that was made between scripts."""
+        await _or_lost(self._session.load_session(self._unpack(state)), UnreadableState)
+
+    async def evaluate(self, code: str) -> Any:
+        """Run code of the host's own, which makes no calls."""
+        self._feeds += 1
+        return await _or_lost(self._session.feed_run(code, **self._feed))
+
+    async def start(self, code: str, inputs: dict[str, Any] | None = None) -> Step:
+        self._source = Source(code)
+        self._feeds += 1
+        return await self._advance(lambda: self._session.feed_start(code, inputs=inputs, **self._feed))
+
+    async def load(self, code: str, dump: bytes) -> Call:
+        self._source = Source(code)
+        waiting = await _or_lost(self._session.load_snapshot(self._unpack(dump), **self._feed))
+        if not isinstance(waiting, monty.AsyncFunctionSnapshot):
+            raise InterpreterLost("the saved script does not wait at a call")
+        return self._call(waiting)
+
+    async def resume(self, result: Any, error: Failure | None = None) -> Step:
+        waiting, self._waiting = self._waiting, None
+        assert waiting, "No call is waiting."
+        answer: Any = {"return_value": result}
+        if error:
+            answer = {"exc_type": _nearest_known(error.kind), "message": error.message}
+        return await self._advance(lambda: waiting.resume(answer))
+
+    async def dump(self) -> bytes:
+        dump: bytes = await _or_lost(self._session.dump())
+        return self._feeds.to_bytes(_COUNTER_BYTES) + dump
+
+    async def _advance(self, first: Callable[[], Awaitable[monty.AsyncSnapshot]]) -> Step:
+        try:
+            snapshot = await first()
+            while not isinstance(snapshot, monty.MontyComplete):
+                if isinstance(snapshot, monty.AsyncFunctionSnapshot):
+                    if not snapshot.is_os_function:
+                        return self._call(snapshot)
+                    snapshot = await access.answer(snapshot, self._grants, self._outside)
+                elif isinstance(snapshot, monty.AsyncNameLookupSnapshot) and (
+                    snapshot.variable_name in self._functions
+                ):
+                    snapshot = await snapshot.resume(value=_named_function(snapshot.variable_name))
+                else:
+                    snapshot = await snapshot.resume_auto()
+            return Completed(value=snapshot.output, output=self._output.take())
+        except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
+            return self._raised(error)
+        except monty.MontyCrashedError as error:
+            if not error.timed_out:
+                raise InterpreterLost(str(error)) from error
+            return Raised(error=f"TimeoutError: {self._too_slow()}", output=self._output.take(), limit=True)
+
+    def _call(self, snapshot: monty.AsyncFunctionSnapshot) -> Call:
+        self._waiting = snapshot
+        position = snapshot.position
+        return Call(
+            name=snapshot.function_name,
+            args=snapshot.args,
+            kwargs=snapshot.kwargs,
+            line=self._source.line_at(position.start) if self._is_ours(position.filename) else None,
+            output=self._output.take(),
+        )
+
+    def _raised(self, error: monty.MontyRuntimeError | monty.MontySyntaxError) -> Raised:
+        lines = [frame.line for frame in error.traceback() if self._is_ours(frame.filename)]
+        text = _FEED.sub(
+            lambda feed: "script" if self._is_ours(feed[0]) else "earlier script", error.display()
+        )
+        # Monty's limits are told from a script's own exceptions by their wording alone.
+        summary = error.display("type-msg")
+        limit = True
+        if re.match(r"TimeoutError: \w+ time limit exceeded", summary):
+            text += f"\n{self._too_slow()}"
+        elif re.match(r"RuntimeError: suspension limit \d+ exceeded", summary):
+            text += f"\nA script may make {self._limits.calls:,} calls. Spread the work over several."
+        elif summary.startswith("MemoryError"):
+            text += f"\nAll variables together may take {self._limits.memory >> 20:,} MiB. Keep less."
+        else:
+            limit = False
+        return Raised(error=text, line=lines[-1] if lines else None, output=self._output.take(), limit=limit)
+
+    def _too_slow(self) -> str:
+        return f"A script may compute for {self._limits.seconds:g} s between calls."
+
+    def _is_ours(self, filename: str) -> bool:
+        return filename == f"<python-input-{self._feeds - 1}>"
+
+    def _unpack(self, dump: bytes) -> bytes:
+        self._feeds = int.from_bytes(dump[:_COUNTER_BYTES])
+        return dump[_COUNTER_BYTES:]
+
+
+def _open(mount: Mount) -> monty.MountDir:
+    mount.check()
+    mode: Literal["read-write", "read-only"] = "read-write" if mount.writable else "read-only"
+    return monty.MountDir(host_path=mount.host, virtual_path=mount.path, mode=mode)
+
+
+async def _or_lost(operation: Awaitable[Any], refused: type[InterpreterLost] = InterpreterLost) -> Any:
+    try:
+        return await operation
+    except monty.MontyCrashedError as error:
+        raise InterpreterLost(str(error)) from error
+    except monty.MontyError as error:
+        raise refused(str(error)) from error
+
+
+def _nearest_known(kind: str) -> str:
+    """Monty lacks some built-in exceptions: a `ConnectionError` is still an `OSError` to a script."""
+    names = [kind, *(base.__name__ for base in getattr(getattr(builtins, kind, None), "__mro__", ()))]
+    return next((name for name in names if name in _KNOWN_ERRORS), "Exception")
+
+
+def _named_function(name: str) -> Callable[[], None]:
+    """Monty takes only the name: calling the result suspends the script like any call by that name."""
+
+    def function() -> None: ...
+
+    function.__name__ = name
+    return function

@@ -1,0 +1,79 @@
+"""Calling a user's function, and putting its failure to a script."""
+
+import asyncio
+import builtins
+import contextvars
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, get_type_hints
+
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.events import Failure
+from greenroom.core.text import printable
+
+
+async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function, sync or async, without holding up the event loop."""
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(*args, **kwargs)
+        result, error = await _in_thread(lambda: function(*args, **kwargs))
+        if error:
+            raise error
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as exit:  # As from argparse or click. It would end the whole program.
+        raise RuntimeError(f"The function tried to exit, with {exit.code!r}.") from exit
+
+
+def _in_thread(work: Callable[[], Any]) -> asyncio.Future[tuple[Any, BaseException | None]]:
+    """A thread of its own: one that outlives its time limit must not block others, or the program's end."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+
+    def run() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result((work(), None))
+            except BaseException as error:  # As a value, since a future that is given StopIteration hangs.
+                outcome.set_result((None, error))
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), name="tool", daemon=True).start()
+    return asyncio.wrap_future(outcome)
+
+
+def failure(error: Exception) -> Failure:
+    """An exception as the nearest built-in class, which is what a script can catch."""
+    while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    kind = next(kind for kind in type(error).__mro__ if getattr(builtins, kind.__name__, None) is kind)
+    message = error.args[0] if isinstance(error, KeyError) and len(error.args) == 1 else error
+    return Failure(kind.__name__, printable(str(message)) or type(error).__name__)
+
+
+def underlying(function: Callable[..., Any]) -> Any:
+    """What holds the docstring and the annotations of a function, a partial or an object with `__call__`."""
+    function = getattr(function, "func", function)
+    return function if inspect.isroutine(function) or inspect.isclass(function) else type(function).__call__
+
+
+def annotations(function: Callable[..., Any]) -> dict[str, Any]:
+    return get_type_hints(underlying(function), include_extras=True)
+
+
+def summary(function: Callable[..., Any]) -> str:
+    source = underlying(function)
+    return inspect.cleandoc(source.__doc__ or getattr(function, "func", function).__doc__ or "")
+
+
+def check_takes_one(function: object, option: str, what: str) -> None:
+    """Raise unless this is a function that can be called with one argument."""
+    if not callable(function):
+        raise ConfigurationError(f"{option} takes functions, and {function!r} is none.")
+    try:
+        inspect.signature(function).bind(None)
+    except ValueError:
+        return  # Some built-in functions have no signature.
+    except TypeError:
+        name = getattr(function, "__qualname__", function)
+        raise ConfigurationError(f"{option}: {name} must take one argument, {what}.") from None

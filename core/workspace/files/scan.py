@@ -15,8 +15,8 @@ from greenroom.core.workspace.files.paths import Paths, join, native
 from greenroom.core.workspace.files.writer import TEMPORARY
 
 _ALWAYS_SKIPPED = {"node_modules", ".venv"}
-_BUILT = "target"
-"""Skipped like an ignored folder, so sources that git tracks under this name are still found."""
+_BUILT = {"target", "__pycache__"}
+"""Skipped like ignored folders, so sources that git tracks under these names are still found."""
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 Staged = Mapping[str, Version | bool]
@@ -111,7 +111,7 @@ class Scanner:
         matched = tuple(
             name
             for name, is_folder in kinds.items()
-            if scope.ignored or (is_folder and name == _BUILT) or scope.ignores(prefix, name, is_folder)
+            if scope.ignored or (is_folder and name in _BUILT) or scope.ignores(prefix, name, is_folder)
         )
         tracked = scope.repository.tracked_among(absolute, matched) if scope.repository else ()
         skipped |= set(matched).difference(tracked)

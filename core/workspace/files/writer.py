@@ -209,8 +209,16 @@ def _create(folder: int, name: str, version: Version, like: str, status: os.stat
             with suppress(OSError):
                 os.fchown(file.fileno(), status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
             _copy_attributes(folder, like, file.fileno())
+            _outdate_bytecode(like, status, file.fileno())
         with suppress(PermissionError):  # FAT and some shared folders have no modes.
             os.fchmod(file.fileno(), stat.S_IMODE(version.mode))
+
+
+def _outdate_bytecode(name: str, old: os.stat_result, file: int) -> None:
+    """Python trusts its cache while a source keeps its size and its whole second. A script is that quick."""
+    new = os.fstat(file)
+    if name.endswith(".py") and new.st_size == old.st_size and int(new.st_mtime) <= int(old.st_mtime):
+        os.utime(file, (new.st_atime, int(old.st_mtime) + 1))
 
 
 def _copy_attributes(folder: int, name: str, to: int) -> None:

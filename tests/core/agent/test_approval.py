@@ -61,6 +61,18 @@ async def test_modes_differ_only_in_who_approves(coder, root, mode, requests):
     assert contents(root) == {"a.txt": "ONE\n", "b.txt": "3\n", "c.txt": "ONE\n"}
 
 
+async def test_a_command_never_runs_the_bytecode_of_an_earlier_edit(coder):
+    steps = [
+        f'call_tool("write_file", {{"path": "m.py", "content": "print({n})"}})\n'
+        'print(call_tool("bash", {"command": "python3 -c \'import m\'"})["stdout"], end="")\n'
+        for n in range(5)
+    ]
+    agent = coder(script("".join(steps)), "done", mode="auto")
+    await agent.run("go")
+    assert told(agent).startswith("Printed:\n0\n1\n2\n3\n4\n[Applied m.py")
+    assert ".pyc" not in told(agent)
+
+
 async def test_plan_mode_hides_and_refuses_edits(coder, root):
     agent = coder(script(EDIT_BOTH), script(bash("touch c.txt")), "done", mode="plan")
     assert (await agent.run("go")).value == "done"

@@ -1,0 +1,49 @@
+"""Sessions as released versions stored them. Never remake one: each must keep opening, whole.
+
+v1.session is scripted. Its first turn changed a.txt with a tool and made b.txt with a command. Its second waits for
+approval, with an edit staged, a variable set and a line printed.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from greenroom.core import DevToolset, SessionStore, Workspace, events
+from tests.support.agents import agent_with, logged, told
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.fixture
+async def stored(tmp_path):
+    (root := tmp_path / "project").mkdir()
+    (root / "a.txt").write_text("first\n")
+    (root / "b.txt").write_text("made\n")
+    store = SessionStore(shutil.copytree(STORED, tmp_path / "sessions"))
+    async with Workspace(root) as workspace:
+        with store.open("v1") as session:
+            yield agent_with(*["used"] * 3, "Done.", toolsets=[DevToolset(workspace)]), session, root
+
+
+async def test_version_1_is_whole(stored):
+    _, session, _ = stored
+    assert (session.name, session.state, dict(session.artifacts)) == (
+        "version 1",
+        {"n": 1},
+        {"note": b"kept"},
+    )
+    assert [message.text for message in logged(session, events.UserMessage)] == [
+        "Do the first",
+        "Do the second",
+    ]
+    assert len(logged(session)) == 43
+    assert session.pending.files[0].diff.endswith("-first\n+second\n")
+
+
+async def test_version_1_resumes_and_undoes(stored):
+    agent, session, root = stored
+    assert (await agent.resume(session, session.pending.approve())).value == "Done."
+    assert told(agent).startswith("Printed:\nbefore\nObservation:\nsecond 7")
+    await agent.rewind(session, session.entries(events.UserMessage)[0].seq)
+    assert {path.name: path.read_text() for path in root.iterdir()} == {"a.txt": "original\n"}

@@ -189,8 +189,9 @@ async def test_with_no_model_it_says_how_to_set_one_and_keeps_the_message(root, 
     monkeypatch.setattr("greenroom.tui.setup.default_model", lambda: None)
     (root / "replies.json").write_text('["Hello."]')
     async with workbench(Engine(Options(root)), (80, 24)) as screen:
-        await screen.sees("Connect a model", "sandboxed")
+        await screen.sees("Connect a model")
         await screen.press("escape")
+        await screen.sees("No model is set", "sandboxed")
         await screen.type("hi\n")
         await screen.until(lambda: screen.app.prompt.text == "hi")
         await screen.press("ctrl+l")

@@ -5,11 +5,10 @@ import os
 from typing import TYPE_CHECKING
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.catalogue import provider_of
 from greenroom.core.models.endpoint import find_endpoint
-from greenroom.core.models.keys import key_source, save_key
+from greenroom.core.models.keys import forget_key, key_source, save_key
 from greenroom.core.models.providers import HOSTED, Hosted
-from greenroom.core.settings import Settings, save_setting
+from greenroom.core.settings import save_setting
 from greenroom.tui.engine import Engine
 
 if TYPE_CHECKING:
@@ -22,14 +21,18 @@ async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) 
     With `if_needed`, ask only if no model is set, or its key is missing.
     """
     settings, model = await engine.use(lambda it: (it.settings, it.model_name), idle=not if_needed)
-    keyless = await asyncio.to_thread(_without_key, settings) if model == settings.model else None
+    keyless = await asyncio.to_thread(_without_key, model, settings.api_base)
     if if_needed and model and not keyless:
         return True
-    from greenroom.tui.first_run.dialog import ConnectDialog
+    from greenroom.tui.first_run.dialog import ConnectDialog, Forget
 
     chosen = await app.push_screen_wait(ConnectDialog(settings, keyless))
     if chosen == "demo":
-        app.exit("demo")
+        app.demo_wanted = True
+        app.exit()
+    elif isinstance(chosen, Forget):
+        await asyncio.to_thread(forget_key, chosen.provider)
+        app.feed.say(f"The key for {chosen.provider.label} is removed from the keyring.", lasting=True)
     elif chosen:
         warnings = await asyncio.to_thread(_remember, chosen.model, chosen.api_base)
         if chosen.provider and chosen.key:
@@ -41,16 +44,16 @@ async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) 
             app.feed.say(warning, "warning", lasting=True)
         return True
     elif keyless or not model:
-        missing = f"There is no key for {keyless.label}." if keyless else "No model is connected."
+        missing = f"There is no key for {keyless.label}." if keyless else "No model is set."
         app.feed.say(f"{missing} /connect asks again; !commands work meanwhile.", "warning", lasting=True)
     return False
 
 
-def _without_key(settings: Settings) -> Hosted | None:
-    provider = HOSTED.get(provider_of(settings.model)) if settings.model else None
-    if provider and not key_source(provider):
+def _without_key(model: str, api_base: str | None) -> Hosted | None:
+    # A name with no prefix would need litellm's table, which is not worth a wait at each launch.
+    if provider := HOSTED.get(model.partition("/")[0]):
         try:
-            find_endpoint(settings.model or "", settings.api_base, None)
+            find_endpoint(model, api_base, None)
         except ConfigurationError:
             return provider
     return None

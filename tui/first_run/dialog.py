@@ -31,7 +31,11 @@ class Connection(NamedTuple):
     """One that was typed."""
 
 
-class ConnectDialog(Steps[Connection | Literal["demo"]]):
+class Forget(NamedTuple):
+    provider: Hosted
+
+
+class ConnectDialog(Steps[Connection | Forget | Literal["demo"]]):
     """`keyless` is the provider of a model that is set but has no key. The dialog then opens on that key."""
 
     def __init__(self, settings: Settings, keyless: Hosted | None = None) -> None:
@@ -44,15 +48,20 @@ class ConnectDialog(Steps[Connection | Literal["demo"]]):
             ),
             *(Choice(each, each.label, "local server", "no key") for each in LOCAL.values()),
             Choice("demo", "Demo", "a scripted model in a scratch project", "no key"),
+            *(
+                Choice(Forget(each), "Forget", f"the keyring's key for {each.label}")
+                for each in HOSTED.values()
+                if key_source(each) == "keyring"
+            ),
         ]
-        words = "Choose where Greenroom's model runs. Nothing is contacted until you choose it."
+        words = "Where should the model run? Nothing is contacted until you choose it."
         super().__init__(Step("Connect a model", words, "choose", self._chosen, choices))
 
     def on_mount(self) -> None:
         if self._keyless:
             self._chosen(self._keyless)
 
-    def _chosen(self, choice: Hosted | Local | Literal["demo"]) -> None:
+    def _chosen(self, choice: Hosted | Local | Forget | Literal["demo"]) -> None:
         if isinstance(choice, Hosted):
             self._ask_for_key(choice)
         elif isinstance(choice, Local):

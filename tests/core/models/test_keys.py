@@ -1,8 +1,6 @@
 import keyring
 import pytest
-from keyring.backend import KeyringBackend
 from keyring.backends import fail
-from keyring.errors import KeyringLocked
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.catalogue import default_model
@@ -10,31 +8,10 @@ from greenroom.core.models.keys import forget_key, key_source, save_key, stored_
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import ModelError
 from greenroom.core.models.providers import HOSTED
+from tests.support.keyrings import MemoryKeyring
 from tests.support.provider_client import KEY, hear
 
 OPENAI = HOSTED["openai"]
-
-
-class MemoryKeyring(KeyringBackend):
-    """Stands in for the desktop's keyring, which a test must not touch."""
-
-    priority = 5
-    viable = False
-
-    def __init__(self):
-        self.passwords = {}
-        self.locked = False
-
-    def get_password(self, service, username):
-        if self.locked:
-            raise KeyringLocked("it is locked")
-        return self.passwords.get((service, username))
-
-    def set_password(self, service, username, password):
-        self.passwords[service, username] = password
-
-    def delete_password(self, service, username):
-        del self.passwords[service, username]
 
 
 @pytest.fixture(autouse=True)

@@ -5,32 +5,32 @@ from tests.evals.task import Task
 TASKS = [
     Task(
         "rename-function",
-        "Rename the function fetch to load everywhere. Leave prefetch and fetch_all as they are.",
+        "Rename the function lookup to find everywhere. Leave warm_lookup and lookup_all as they are.",
         {
             "store.py": """
-                def fetch(key):
+                def lookup(key):
                     return key * 2
 
 
-                def prefetch(keys):
-                    return {key: fetch(key) for key in keys}
+                def warm_lookup(keys):
+                    return {key: lookup(key) for key in keys}
 
 
-                def fetch_all(keys):
-                    return list(prefetch(keys).values())
+                def lookup_all(keys):
+                    return list(warm_lookup(keys).values())
                 """,
             **{
-                f"views/view_{n}.py": f"from store import fetch\n\n\ndef show():\n    return fetch({n})\n"
+                f"views/view_{n}.py": f"from store import lookup\n\n\ndef show():\n    return lookup({n})\n"
                 for n in range(24)
             },
         },
         check=r"""
             import importlib, store
-            assert store.load(2) == 4 and store.fetch_all([1]) == [2] and store.prefetch([3]) == {3: 6}
+            assert store.find(2) == 4 and store.lookup_all([1]) == [2] and store.warm_lookup([3]) == {3: 6}
             assert all(importlib.import_module(f"views.view_{n}").show() == 2 * n for n in range(24))
-            assert not mentions(r"\bfetch\b")
+            assert not mentions(r"\blookup\b")
             """,
-        solution=r'rename(r"\bfetch\b", "load")',
+        solution=r'rename(r"\blookup\b", "find")',
     ),
     Task(
         "rename-module",

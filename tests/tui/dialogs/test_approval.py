@@ -295,12 +295,17 @@ async def test_outside_text_is_shown_as_text_everywhere(brisk, text, shown):
 
 async def test_another_tool_shows_its_arguments(brisk):
     asked = ApprovalRequest(
-        id="r", tool="send_mail", arguments={"to": ["zoë@example.com"]}, ask=Ask(reason="MCP")
+        id="r",
+        tool="send_mail",
+        arguments={"to": ["zoë@example.com"]},
+        ask=Ask(reason="MCP", rules=("mcp:mail.send",)),
     )
     async with opened(asked, (80, 24)) as pilot:
         assert all(
             words in text_of(pilot.app) for words in ("Call a tool?", "send_mail", '"zoë@example.com"')
         )
+        await choose(pilot, "a")
+        assert all(words in text_of(pilot.app) for words in ("• mcp:mail.send", "with any arguments"))
 
 
 async def test_a_watched_dialog_shows_the_recorded_key_and_decides_nothing(brisk):

@@ -88,4 +88,6 @@ def rule_lines(choices: Choices, theme: Theme) -> list[Labelled]:
     lines = [(bullet, Text(rule, theme.style(bold=True))) for rule in rules]
     network = ", with network" if rules[0].startswith("network:") else ""
     note = f"A command that starts with these words will run unasked{network}."
+    if not choices.command:
+        note = "This tool will be called unasked, with any arguments."
     return [*lines, (Text(), Text(note, theme.style("muted")))]

@@ -94,7 +94,7 @@ def demo() -> None:
     need_terminal("Run it in one, without a pipe or a redirect.")
     from greenroom.tui.demo import run_demo
 
-    run_demo()
+    sys.exit(run_demo())
 
 
 def _read_stdin() -> str:

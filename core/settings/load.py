@@ -18,12 +18,16 @@ def load_settings(root: Path, overrides: Mapping[str, Any] | None = None) -> Set
 
     A later value replaces an earlier one, but lists and tables add up. An override of None is left out.
     """
-    path = user_file()
-    settings = _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root))
-    settings = _lay_project(settings, root)
+    settings = _lay_project(user_settings(root), root)
     settings = _lay(settings, from_environment(root))
     flags = {key: value for key, value in (overrides or {}).items() if value is not None}
     return _lay(settings, checked(flags, "The command line", Path()))
+
+
+def user_settings(root: Path) -> Settings:
+    """What the user's own file sets, which holds in every project."""
+    path = user_file()
+    return _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root))
 
 
 def _lay_project(settings: Settings, root: Path) -> Settings:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from greenroom.core.errors import ConfigurationError
@@ -9,10 +10,12 @@ from greenroom.core.models.endpoint import find_endpoint
 from greenroom.core.models.keys import forget_key, key_source, save_key
 from greenroom.core.models.providers import HOSTED, Hosted
 from greenroom.core.settings import save_setting
+from greenroom.core.settings.load import user_settings
 from greenroom.tui.engine import Engine
 
 if TYPE_CHECKING:
     from greenroom.tui.app import Workbench
+    from greenroom.tui.first_run.dialog import Connection
 
 
 async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) -> bool:
@@ -34,7 +37,8 @@ async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) 
         await asyncio.to_thread(forget_key, chosen.provider)
         app.feed.say(f"The key for {chosen.provider.label} is removed from the keyring.", lasting=True)
     elif chosen:
-        warnings = await asyncio.to_thread(_remember, chosen.model, chosen.api_base)
+        only_a_key = keyless is not None and chosen.provider is keyless
+        warnings = [] if only_a_key else await asyncio.to_thread(_remember, chosen, engine.root)
         if chosen.provider and chosen.key:
             warnings += await asyncio.to_thread(_keep_key, chosen.provider, chosen.key)
         engine.options = engine.options._replace(model=chosen.model, api_base=chosen.api_base)
@@ -59,10 +63,13 @@ def _without_key(model: str, api_base: str | None) -> Hosted | None:
     return None
 
 
-def _remember(model: str, api_base: str | None) -> list[str]:
+def _remember(chosen: "Connection", root: Path) -> list[str]:
     try:
-        save_setting("api_base", api_base)
-        save_setting("model", model)
+        # A hosted model's address may come from a flag or the project, and must not spread to other projects.
+        own = user_settings(root).for_model(chosen.model)
+        save_setting("api_base", own.api_base if chosen.provider else chosen.api_base)
+        save_setting("context_window", own.context_window)
+        save_setting("model", chosen.model)
     except ConfigurationError as error:
         return [f"{error} The choice holds until you quit."]
     return []

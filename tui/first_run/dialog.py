@@ -73,12 +73,13 @@ class ConnectDialog(Steps[Connection | Forget | Literal["demo"]]):
 
     def _ask_for_key(self, provider: Hosted) -> None:
         model = (provider is self._keyless and self._settings.model) or provider.model
+        connection = Connection(model, self._settings.for_model(model).api_base, provider)
+        where = f" at {host_of(connection.api_base)}" if connection.api_base else ""
         words = (
-            f"Paste your key. One short request to {model} will check it. The key goes to the system keyring, "
-            "and never into a file."
+            f"Paste your key. One short request to {model}{where} will check it. The key goes to the system "
+            "keyring, and never into a file."
         )
         placeholder = "Enter alone uses the key that was found" if key_source(provider) else "API key, hidden"
-        connection = Connection(model, self._settings.for_model(model).api_base, provider)
         then = partial(self._check_key, provider, connection)
         self.go(Step(provider.label, words, "connect", then, placeholder=placeholder, hidden=True))
 

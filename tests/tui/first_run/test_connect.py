@@ -185,13 +185,26 @@ async def test_a_providers_key_does_not_go_to_the_local_server_before_it(root, p
     with Provider() as local:
         save_setting("model", "ollama_chat/qwen3")
         save_setting("api_base", local.origin)
+        save_setting("context_window", 4096)
         async with opened(root) as screen:
             await screen.sees("qwen3")
             await screen.type("/connect\n")
             await screen.sees("Connect a model")
             await screen.type(f"\n{KEY}\n")
             await screen.sees(f"Using {MODEL}")
-    assert not local.requests and load_settings(root).api_base is None
+    settings = load_settings(root)
+    assert (local.requests, settings.api_base, settings.context_window) == ([], None, None)
+
+
+async def test_an_address_from_a_flag_is_shown_and_used_but_not_remembered(root, provider):
+    with Provider(["OK"]) as proxy:
+        async with opened(root, (120, 40), api_base=proxy.origin) as screen:
+            await screen.sees("Connect a model")
+            await screen.press("enter")
+            assert urlsplit(proxy.origin).netloc in screen.text
+            await screen.type(f"{KEY}\n")
+            await screen.sees(f"Using {MODEL}")
+    assert (len(proxy.requests), provider.requests, load_settings(root).api_base) == (1, [], None)
 
 
 def test_from_an_empty_home_in_a_terminal(root, tmp_path, provider, monkeypatch):

@@ -157,10 +157,13 @@ class Gemini(ServerSentEvents):
 
     def ending(self, reply):
         call = {"functionCall": {"name": "bash", "args": _ARGUMENTS}}
+        thoughts = reply.output_tokens // 2 if reply.reasoning else 0
         usage = {
             "promptTokenCount": reply.input_tokens,
             "cachedContentTokenCount": reply.cached_tokens,
-            "candidatesTokenCount": reply.output_tokens,
+            # Gemini counts thinking apart from the reply, and bills both as output.
+            "candidatesTokenCount": reply.output_tokens - thoughts,
+            "thoughtsTokenCount": thoughts,
             "totalTokenCount": reply.input_tokens + reply.output_tokens,
         }
         reason = {"stop": "STOP", "tool_call": "STOP", "length": "MAX_TOKENS", "filtered": "SAFETY"}

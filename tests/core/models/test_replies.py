@@ -75,6 +75,13 @@ async def test_cost_follows_the_table_and_cached_tokens_are_cheaper(provider, wi
     assert cold.window == info.window
 
 
+async def test_geminis_thinking_is_counted_and_priced_as_output(provider):
+    provider.add(Reply("a", output_tokens=1000), Reply("a", reasoning="hm", output_tokens=1000))
+    model = model_for(provider, "gemini")
+    plain, thinking = (await hear(model)).completion.usage, (await hear(model)).completion.usage
+    assert (thinking.output_tokens, thinking.cost) == (1000, pytest.approx(plain.cost))
+
+
 async def test_writing_to_anthropics_cache_costs_more(provider):
     provider.add(Reply("a"), Reply("a", cache_write_tokens=90))
     model = model_for(provider, "anthropic")

@@ -1,7 +1,6 @@
 """The workbench. This is wiring only: a source on one side, the screen and its commands on the other."""
 
 import asyncio
-import gc
 import signal
 import sys
 import time
@@ -17,6 +16,7 @@ from textual.message import Message
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.settings import Settings, load_settings
+from greenroom.tui import pauses
 from greenroom.tui.bench import Bench
 from greenroom.tui.engine import Engine
 from greenroom.tui.keys import Keymap, pressed
@@ -32,8 +32,6 @@ from greenroom.tui.visible import visible
 if TYPE_CHECKING:
     from greenroom.tui.commands.viewing import Viewing
 
-_SWITCH_INTERVAL = 0.0005
-"""Each key needs the interpreter some tens of times, and waits this long for it when a thread is busy."""
 _SECOND_PRESS = 2.0
 
 
@@ -88,8 +86,10 @@ class Workbench(ThemedApp, inherit_bindings=False):
             self.prompt.set_draft(self.source.draft)
         self.call_after_refresh(self._start)
 
-    def _start(self) -> None:
+    async def _start(self) -> None:
+        await self.bench.bring_panes()
         if not self.is_headless:
+            pauses.spare_what_is_loaded()
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hang_up)
         self.source.start(self.feed)
@@ -105,6 +105,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
     async def _show_updates(self) -> None:
         async for batch in self.feed.batches(paced=not self.is_headless):
             self.bench.show(batch)
+            pauses.collect_if_due(self.last_typed_at)
 
     async def _load(self) -> None:
         assert self._commands
@@ -115,6 +116,9 @@ class Workbench(ThemedApp, inherit_bindings=False):
         if isinstance(self.source, Engine):
             self.prompt.sent.restore(await asyncio.to_thread(self.prompt.sent.load))
             self.start("begin")
+            await asyncio.wait([self.source.begun])
+        if not self.is_headless:
+            pauses.spare_what_is_loaded()
 
     async def on_unmount(self) -> None:
         if isinstance(self.source, Engine) and self.prompt.sent.add(self.prompt.text):
@@ -249,8 +253,7 @@ def _import_commands() -> Any:
 def run_workbench(options: Options, **looks: Any) -> int:
     """Open the workbench on the live engine, and return the exit status. `looks` go to `Engine`."""
     engine = Engine(options, **looks)
-    sys.setswitchinterval(_SWITCH_INTERVAL)
-    gc.freeze()
+    pauses.tune()
     with stray_output_hidden():
         app = Workbench(engine)
         app.run()

@@ -35,7 +35,7 @@ _SPINS_A_SECOND = 8
 class Bench(Screen[None]):
     """Each `do_` method is a command that is carried out at once."""
 
-    DEFAULT_CSS = "Bench { layers: base menu; overflow: hidden; }"
+    DEFAULT_CSS = "Bench { layers: base menu; overflow: hidden; align-vertical: bottom; }"
     AUTO_FOCUS = "Prompt"
 
     def __init__(self, source: Source) -> None:
@@ -70,7 +70,11 @@ class Bench(Screen[None]):
             self.conversation.welcoming = not (source.options.resume or source.options.continue_)
 
     def compose(self) -> ComposeResult:
-        yield from (self.deck, self.prompt, self._bar, self.prompt.menu)
+        yield from (self.prompt, self._bar, self.prompt.menu)
+
+    async def bring_panes(self) -> None:
+        """The first frame has only the prompt, so that typing need not wait for the panes."""
+        await self.mount(self.deck, before=0)
 
     def on_mount(self) -> None:
         self._spinner = self.set_interval(1 / _SPINS_A_SECOND, self.draw_status, pause=True)
@@ -206,7 +210,7 @@ class Bench(Screen[None]):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         """The mouse moves the focus too."""
-        if event.widget is self.focused:
+        if event.widget is self.focused and self.deck.is_attached:
             self.deck.visit(
                 next((name for name, pane in self.deck.panes.items() if pane is event.widget), None)
             )
@@ -220,7 +224,8 @@ class Bench(Screen[None]):
         self.prompt.post_message(events.Paste(event.text))
 
     def visit(self, name: str | None) -> None:
-        self.deck.visit(name)
+        if self.deck.is_attached:
+            self.deck.visit(name)
         if name is None:
             self.set_focus(self.prompt, scroll_visible=False)
 

@@ -12,7 +12,7 @@ from greenroom.core import events as e
 from greenroom.core.text import counted
 from greenroom.tui.panes.outcomes import command_outcome, exit_outcome
 from greenroom.tui.panes.pane import Pane
-from greenroom.tui.panes.rows import BLANK, Painter, Row, brief, paragraph, seconds, spread
+from greenroom.tui.panes.rows import BLANK, Painter, Row, brief, drawn, paragraph, seconds, spread
 from greenroom.tui.panes.terminal import Line, Terminal, styled
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.lines import wrap_points, wrapped_row
@@ -58,7 +58,8 @@ class _Output:
             if len(rows) >= room:
                 break
             kept += 1
-            if isinstance(line, str) and len(line) <= width // 2:
+            text = line if isinstance(line, str) else line.plain
+            if (len(text) if text.isascii() else cell_len(text)) <= width:
                 rows.append(Row(line))
             else:
                 # The line is kept beside its rows, so that its id stays its own.
@@ -213,7 +214,7 @@ def _head_rows(call_id: str, head: _Head, width: int, theme: Theme, folded: bool
         lines[2:] = [Row("  …")]
     return [
         Row(
-            spread(Text.assemble(line.text), Text() if index else right, width, theme.style(on="panel")),
+            spread(drawn(line), Text() if index else right, width, theme.style(on="panel")),
             call_id,
         )
         for index, line in enumerate(lines)
@@ -221,8 +222,6 @@ def _head_rows(call_id: str, head: _Head, width: int, theme: Theme, folded: bool
 
 
 def _wrap(line: Line, width: int) -> list[Row]:
-    if isinstance(line, str) and cell_len(line) <= width:
-        return [Row(line)]
     text = styled(line)
     text.rstrip()
     points = wrap_points(text.plain, width)

@@ -1,12 +1,13 @@
 """The parts of a conversation, each a value that knows its rows."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rich.text import Text
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import Todo
 from greenroom.core.text import counted
-from greenroom.tui.panes.rows import BLANK, Row, brief, paragraph, seconds, spread, wrapped
+from greenroom.tui.panes.rows import BLANK, Row, brief, drawn, paragraph, seconds, spread, wrapped
 from greenroom.tui.theming import Theme
 
 STATES = {
@@ -51,7 +52,7 @@ class Message(Foldable, frozen=True):
         if folded:
             more = counted(len(lines) - _FOLDED_LINES, "more line")
             rows += paragraph(more, width, theme.style("muted"), mark="  ▸ ")
-        return [Row(Text.assemble(row.text, style=theme.style(on="panel")), self.target) for row in rows]
+        return [Row(Text.assemble(drawn(row), style=theme.style(on="panel")), self.target) for row in rows]
 
 
 class Reasoning(Foldable, frozen=True):
@@ -118,7 +119,10 @@ class Changes(Block, frozen=True):
         from greenroom.tui.widgets.diff import file_label
 
         listed = self.files if len(self.files) <= _FOLDED_FILES else self.files[: _FOLDED_FILES - 1]
-        rows = [Row(Text("  ") + file_label(file, theme, width - 2), ("changes", (file,))) for file in listed]
+        rows = [
+            Row(Text("  ") + file_label(replace(file, warning=""), theme, width - 2), ("changes", (file,)))
+            for file in listed
+        ]
         if rest := len(self.files) - len(listed):
             more = Text(f"  … and {counted(rest, 'more file')}", theme.style("muted"))
             rows.append(Row(more, ("changes", self.files)))

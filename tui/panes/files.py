@@ -1,7 +1,7 @@
 """The workspace's files, marked with what the session has read, staged and changed."""
 
 import posixpath
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
 from rich.text import Text
@@ -22,8 +22,9 @@ _MARKS = {
     "deleted": ("D", "diff.removed"),
 }
 _STAGING = ("write_file", "edit_file", "delete_file", "move_file")
-_MOST_REVEALED = 40
-"""Folders open by themselves to show marked files, until there are more than this."""
+_HANDFUL = 8
+_MOST_REVEALED = 16
+"""Folders open by themselves to show a handful of marked files, until this many have."""
 
 Listing = list[tuple[str, bool]]
 
@@ -90,12 +91,13 @@ class FilesPane(Pane):
         self.changed()
 
     def _mark(self, marked: set[str], paths: Iterable[str]) -> None:
-        for path in paths:
-            if not path.startswith(("/", "../")):
-                marked.add(path)
-                self._reveal(path)
+        inside = [path for path in paths if not path.startswith(("/", "../"))]
+        marked.update(inside)
+        if marked is self._staged or len(marked) <= _HANDFUL:
+            self._reveal(inside)
 
-    def _note(self, files: Iterable[FileChange]) -> None:
+    def _note(self, files: Sequence[FileChange]) -> None:
+        self._reveal([file.path for file in files])
         for file in files:
             self._note_one(file.path, file.kind)
             if file.moved_from:
@@ -112,11 +114,10 @@ class FilesPane(Pane):
                 self._changed[path] = "modified"
             case _:
                 self._changed[path] = kind
-        self._reveal(path)
 
-    def _reveal(self, path: str) -> None:
-        if len(self._revealed) < _MOST_REVEALED:
-            self._revealed.update(_parents(path))
+    def _reveal(self, paths: Sequence[str]) -> None:
+        if len(paths) <= _HANDFUL and len(self._revealed) < _MOST_REVEALED:
+            self._revealed.update(folder for path in paths for folder in _parents(path))
 
     def _open_folders(self) -> set[str]:
         return {folder for folder in (*self._revealed, *self._chosen) if self._chosen.get(folder, True)}

@@ -16,7 +16,7 @@ from textual.widget import Widget
 
 from greenroom.core.events import Entry
 from greenroom.tui.keys import hints, keymap_of, pressed
-from greenroom.tui.panes.rows import Painter, Row, paragraph, plain
+from greenroom.tui.panes.rows import Painter, Row, drawn, paragraph, plain
 from greenroom.tui.visible import visible
 from greenroom.tui.widgets.lines import LinesView
 
@@ -157,8 +157,7 @@ class Pane(LinesView):
         return self._base or super().rich_style
 
     def line(self, index: int) -> Text:
-        text = self.rows[index].text
-        text = Text(text) if isinstance(text, str) else text.copy()
+        text = drawn(self.rows[index])
         if self.has_focus and index == self.cursor:
             text.style = self.palette.selected
         if self._sought:
@@ -188,6 +187,9 @@ class Pane(LinesView):
         if self._borders != (title, foot):
             self._borders = title, foot
             self.border_title, self.border_subtitle = title, foot or None
+
+    def on_mount(self) -> None:
+        self.draw_border()
 
     def on_resize(self) -> None:
         self.draw_border()
@@ -328,9 +330,11 @@ def _shift(old: list[Row], new: list[Row], top: int) -> int:
     """How far the rows in sight have moved, as when rows were added or dropped above them."""
     for index in range(top, min(top + 10, len(old))):
         text = old[index].text
-        if index < len(new) and new[index].text is text and len(text) > 1:
+        if len(plain(old[index])) < 2:  # Python shares such strings, so they mark no place.
+            continue
+        if index < len(new) and new[index].text is text:
             return 0
-        if len(text) > 1 and (found := [at for at, row in enumerate(new) if row.text is text]):
+        if found := [at for at, row in enumerate(new) if row.text is text]:
             return found[0] - index
     return 0
 

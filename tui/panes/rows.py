@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Hashable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from rich.console import Console
 from rich.style import Style
@@ -13,8 +13,16 @@ from greenroom.tui.theming import Theme
 from greenroom.tui.visible import visible
 
 
+class Drawable(Protocol):
+    """A `Text`, or something lighter that can become one."""
+
+    @property
+    def plain(self) -> str: ...
+    def copy(self) -> Text: ...
+
+
 class Row(NamedTuple):
-    text: Text | str
+    text: Drawable | str
     target: Hashable = None
     """What Enter on this row acts on."""
 
@@ -25,6 +33,10 @@ Painter = Callable[[int, Theme], list[Row]]
 BLANK = Row("")
 _CONSOLE = Console(file=io.StringIO())
 _Part = TypeVar("_Part", bound=Hashable)
+
+
+def drawn(row: Row) -> Text:
+    return Text(row.text) if isinstance(row.text, str) else row.text.copy()
 
 
 def plain(row: Row) -> str:

@@ -12,7 +12,7 @@ from greenroom.tui.highlight import highlight
 from greenroom.tui.panes.blocks import STATES
 from greenroom.tui.panes.outcomes import script_state
 from greenroom.tui.panes.pane import Pane, Wanted
-from greenroom.tui.panes.rows import Memo, Painter, Row, brief, paragraph, spread, wrapped
+from greenroom.tui.panes.rows import Memo, Painter, Row, brief, drawn, paragraph, spread, wrapped
 from greenroom.tui.theming import Theme
 
 
@@ -119,7 +119,8 @@ class ScriptPane(Pane):
         sign, color = ("▶", "secondary") if script.state == "running" else STATES[script.state]
         code_rows = self._code.rows([(code, margin)], width - digits - 2, theme)
         rows: list[Row] = []
-        for index, (text, number) in enumerate(code_rows):
+        for index, row in enumerate(code_rows):
+            text, number = drawn(row), row.target
             assert isinstance(number, int)
             first = index == 0 or code_rows[index - 1].target != number
             marked = number == script.line

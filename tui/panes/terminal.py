@@ -27,22 +27,24 @@ _PLAIN = Style.null()
 
 
 class Styled(NamedTuple):
-    text: str
+    plain: str
     styles: tuple[Style, ...]
     """One for each character."""
+
+    def copy(self) -> Text:
+        """As a `Text`, which is much larger, and so is made only for a line in sight."""
+        text, at = Text(self.plain), 0
+        for style, run in groupby(self.styles):
+            start, at = at, at + len(list(run))
+            text.stylize(style, start, at)
+        return text
 
 
 Line = str | Styled
 
 
 def styled(line: Line) -> Text:
-    if isinstance(line, str):
-        return Text(line)
-    text, at = Text(line.text), 0
-    for style, run in groupby(line.styles):
-        start, at = at, at + len(list(run))
-        text.stylize(style, start, at)
-    return text
+    return Text(line) if isinstance(line, str) else line.copy()
 
 
 class Terminal:

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 _FRONT = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
-_LONGEST_YAML = 8_000
+_LONGEST_YAML = 16_000
+"""Parsing is slow, and these files are read at each run."""
 
 
 def split_front_matter(text: str) -> tuple[dict[str, str], str]:
@@ -16,16 +17,13 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
     """
     if not (front := _FRONT.match(text)):
         return {}, text.strip()
-    fields = {name: " ".join(_value(written).split()) for name, written in _FIELD.findall(_joined(front[1]))}
-    return fields, text[front.end() :].strip()
-
-
-def _joined(front: str) -> str:
-    return "\n".join(filter(str.strip, front.split("\n")))
+    written = _FIELD.findall("\n".join(filter(str.strip, front[1].split("\n"))))
+    read = _value if len(front[1]) <= _LONGEST_YAML else str
+    return {name: " ".join(read(value).split()) for name, value in written}, text[front.end() :].strip()
 
 
 def _value(written: str) -> str:
-    if written.lstrip().startswith(("'", '"', "|", ">")) and len(written) <= _LONGEST_YAML:
+    if written.lstrip().startswith(("'", '"', "|", ">")):
         import yaml
 
         with suppress(yaml.YAMLError, RecursionError):

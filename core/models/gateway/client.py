@@ -1,21 +1,25 @@
 """This process's end of the gateway. Threads do the waiting, so any event loop can use it."""
 
 import asyncio
-import io
 import itertools
 import os
 import pickle
 import queue
+import socket
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from greenroom.core.folders import data_folder
+from greenroom.core.models.gateway import spare
+from greenroom.core.models.gateway.installation import COMMAND, fingerprint, starting_environment
 from greenroom.core.models.gateway.messages import (
     Cancel,
     Environment,
     Failed,
+    Greeting,
     Order,
     Piece,
     Question,
@@ -24,24 +28,21 @@ from greenroom.core.models.gateway.messages import (
 )
 from greenroom.core.models.model import Delta
 
-# -P, and a start in the root folder, keep the workspace's files from being imported.
-_COMMAND = (sys.executable, "-P", "-m", "greenroom.core.models.gateway.server")
-_NEEDED_TO_START = ("PYTHON", "LD_LIBRARY_PATH", "DYLD_", "HOME", "LANG", "LC_")
 
-
-class _Child:
-    """One life of the gateway process. It ends when its input closes, as that does when this process dies."""
+class _Gateway:
+    """One life of the gateway process. It ends when its channel closes, as that does when this process dies."""
 
     def __init__(self) -> None:
         self.alive = True
+        self.rehearsed: str | None = None
         self.listeners: dict[int, Callable[[Piece], None]] = {}
-        self.pipes: list[io.FileIO] = []
+        self.channel: socket.socket | None = None
         self._environment: dict[bytes, bytes] | None = None
-        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[tuple[Order, bytes] | None] = queue.SimpleQueue()
         threading.Thread(target=self._run, name="gateway reader", daemon=True).start()
 
     def send(self, order: Order) -> None:
-        self._outbox.put(pickle.dumps(order))
+        self._outbox.put((order, pickle.dumps(order)))
 
     def share_environment(self) -> None:
         if (environment := dict(os.environb)) != self._environment:
@@ -49,54 +50,92 @@ class _Child:
             self.send(Environment(dict(os.environ)))
 
     def _run(self) -> None:
-        end = Failed("crashed")
+        end: Greeting = None
         try:
-            with subprocess.Popen(
-                _COMMAND,
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                env={name: value for name, value in os.environ.items() if name.startswith(_NEEDED_TO_START)},
-                process_group=0,  # Ctrl+C is for the parent to handle.
-            ) as process:
-                assert isinstance(process.stdin, io.FileIO) and isinstance(process.stdout, io.FileIO)
-                self.pipes = [process.stdin, process.stdout]
-                threading.Thread(target=self._write, name="gateway writer", daemon=True).start()
-                self._read(io.BufferedReader(process.stdout))
-                process.kill()
+            with _reached(_spare_seconds) as self.channel:
+                end = self._read(self.channel)
         except OSError as error:
             end = Failed("broken", str(error))
         finally:
             with _lock:
                 self.alive = False
-            self._outbox.put(b"")
+            self._outbox.put(None)
             for listener in list(self.listeners.values()):
-                listener(end)
+                listener(end or Failed("crashed"))
 
-    def _read(self, pipe: io.BufferedReader) -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
+    def _read(self, channel: socket.socket) -> Greeting:
+        with suppress(EOFError, ConnectionError, pickle.UnpicklingError), channel.makefile("rb") as answers:
+            greeting: Greeting = pickle.load(answers)
+            if greeting:
+                return greeting
+            threading.Thread(target=self._write, args=(channel,), name="gateway writer", daemon=True).start()
             while True:
-                request, piece = pickle.load(pipe)
+                request, piece = pickle.load(answers)
                 if listener := self.listeners.get(request):
                     listener(piece)
+        return None
 
-    def _write(self) -> None:
-        with suppress(OSError, ValueError):  # The child died, and the reader tells whoever waits.
-            while data := memoryview(self._outbox.get()):
-                while data:
-                    data = data[self.pipes[0].write(data) :]
+    def _write(self, channel: socket.socket) -> None:
+        with suppress(OSError):  # The gateway died, and the reader tells whoever waits.
+            for order, data in iter(self._outbox.get, None):
+                match order:
+                    case Start(request) if request not in self.listeners:
+                        pass  # It was cancelled while litellm loaded.
+                    case Rehearsal() if self.listeners:
+                        pass  # It would only hold up the real request.
+                    case _:
+                        channel.sendall(data)
+
+
+@contextmanager
+def _reached(spare_seconds: float) -> Iterator[socket.socket]:
+    """The channel to a gateway: one that the spare forks, or else a child."""
+    channel, arguments = None, []
+    if spare_seconds and sys.platform == "linux":
+        with suppress(OSError):
+            folder, mark = data_folder() / "spare", fingerprint()
+            channel, arguments = spare.connect(folder, mark), [str(folder), mark, str(spare_seconds)]
+    if channel:
+        with channel:
+            yield channel
+        return
+    channel, theirs = socket.socketpair()
+    with channel:
+        with theirs:
+            process = subprocess.Popen(
+                [*COMMAND, *arguments],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=starting_environment(),
+                process_group=0,  # Ctrl+C is for the parent to handle.
+            )
+        try:
+            yield channel
+        finally:
+            process.kill()
+            process.wait()
 
 
 _lock = threading.Lock()
-_child: _Child | None = None
+_gateway: _Gateway | None = None
+_spare_seconds = 0.0
 _ids = itertools.count()
+
+
+def keep_warm(seconds: float) -> None:
+    """From now on, take a gateway from the spare, or leave one that outlasts this process by `seconds`."""
+    global _spare_seconds
+    _spare_seconds = seconds
 
 
 def warm(model: str) -> None:
     with _lock:
-        _running().send(Rehearsal(model))
+        gateway = _running()
+        if gateway.rehearsed != model:
+            gateway.rehearsed = model
+            gateway.send(Rehearsal(model))
 
 
 async def ask(question: Question) -> AsyncGenerator[Piece, None]:
@@ -109,34 +148,34 @@ async def ask(question: Question) -> AsyncGenerator[Piece, None]:
             loop.call_soon_threadsafe(pieces.put_nowait, piece)
 
     with _lock:
-        child, request = _running(), next(_ids)
-        child.listeners[request] = listener
+        gateway, request = _running(), next(_ids)
+        gateway.listeners[request] = listener
     try:
-        child.send(Start(request, question))
+        gateway.send(Start(request, question))
         while isinstance(piece := await pieces.get(), Delta):
             yield piece
     except BaseException:
-        child.send(Cancel(request))
+        gateway.send(Cancel(request))
         raise
     finally:
-        del child.listeners[request]
+        del gateway.listeners[request]
     yield piece
 
 
-def _running() -> _Child:
-    global _child
-    if _child is None or not _child.alive:
-        _child = _Child()
-    _child.share_environment()
-    return _child
+def _running() -> _Gateway:
+    global _gateway
+    if _gateway is None or not _gateway.alive:
+        _gateway = _Gateway()
+    _gateway.share_environment()
+    return _gateway
 
 
 def _disown() -> None:
-    """A fork has the pipes but not the threads, and must not keep its parent's gateway alive."""
-    global _child, _lock
-    for pipe in _child.pipes if _child else ():
-        pipe.close()
-    _child, _lock = None, threading.Lock()
+    """A fork has the channel but not the threads, and must not keep its parent's gateway alive."""
+    global _gateway, _lock
+    if _gateway and _gateway.channel and _gateway.channel.fileno() >= 0:
+        os.close(_gateway.channel.detach())
+    _gateway, _lock = None, threading.Lock()
 
 
 os.register_at_fork(after_in_child=_disown)

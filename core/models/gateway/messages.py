@@ -1,4 +1,4 @@
-"""What passes between the process and its gateway, pickled, over the child's own pipes."""
+"""What passes between the process and its gateway, pickled, over a socket that only they hold."""
 
 from typing import Any, Literal
 
@@ -62,6 +62,8 @@ class Failed(Struct, frozen=True):
     retry_after: float | None = None
 
 
+Greeting = Failed | None
+"""The gateway's first words, once litellm has loaded or failed to. No order is sent before them."""
 Order = Environment | Rehearsal | Start | Cancel
 Piece = Delta | Completion | Failed
-"""The child sends each with the id of its request."""
+"""The gateway sends each with the id of its request."""

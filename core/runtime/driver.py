@@ -1,7 +1,9 @@
 """Drives one execution to its end, answering its calls, within its time."""
 
 import asyncio
+import math
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from greenroom.core.runtime.adapter import Adapter
@@ -97,6 +99,29 @@ class Driver:
             return text
 
         try:
-            return Result("success", to_json(value, count))
+            return Result("success", value if _is_plain_json(value, room) else to_json(value, count))
         except (ValueError, RecursionError) as error:
             return Result("failed", None, f"ValueError: {error} End on a smaller one.")
+
+
+def _is_plain_json(value: Any, most_characters: int) -> bool:
+    """Most results need no converting. Seeing that, a level at a time, is several times quicker than converting."""
+    level, items, characters = [value], 0, 0
+    for _ in range(16):
+        kinds: dict[type, list[Any]] = {kind: [] for kind in (str, int, float, bool, type(None), list, dict)}
+        if not kinds.keys() >= set(map(type, level)):
+            return False
+        for item in level:
+            kinds[type(item)].append(item)
+        lists, dicts = kinds[list], kinds[dict]
+        items += sum(map(len, lists)) + sum(map(len, dicts))
+        if items > 1_000_000 or set(map(type, keys := [*chain.from_iterable(dicts)])) - {str}:
+            return False
+        characters += sum(map(len, kinds[str])) + sum(map(len, keys))
+        huge = max(map(int.bit_length, kinds[int]), default=0) > 64
+        if huge or characters > most_characters or not all(map(math.isfinite, kinds[float])):
+            return False
+        level = [*chain.from_iterable(lists), *chain.from_iterable(map(dict.values, dicts))]
+        if not level:
+            return True
+    return False

@@ -214,3 +214,30 @@ def test_a_killed_worker_is_a_failure_and_the_state_stays(run_python):
 def test_bad_options_fail_when_built(options, culprit):
     with pytest.raises(ConfigurationError, match=culprit):
         OneShotExecutor(**options)
+
+
+def test_a_program_that_ends_right_after_an_execution_does_not_abort(run_python):
+    printed = run_python("""
+        import asyncio, time
+        from greenroom.core import OneShotExecutor
+
+        class Busy(asyncio.SelectorEventLoop):
+            def call_soon_threadsafe(self, *args, **options):
+                handle = super().call_soon_threadsafe(*args, **options)
+                time.sleep(0.1)  # Monty's thread loses the processor here, as on a loaded machine.
+                return handle
+
+        class SlowToEnd:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+
+        time.kept = SlowToEnd()
+        print(Busy().run_until_complete(OneShotExecutor().execute("1")).output)
+    """)
+    assert printed == "1\n"
+
+
+async def test_shared_lists_that_would_unfold_into_billions_are_refused():
+    done = await OneShotExecutor().execute("a = [0]\nfor _ in range(40): a = [a, a]\na")
+    assert done.status == "failed"
+    assert "too large" in done.stderr

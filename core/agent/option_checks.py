@@ -94,5 +94,7 @@ def _check_parts(agent: "AgentOptions") -> None:
     for option, given, attribute, wanted in parts:
         if isinstance(given, type) or not hasattr(given, attribute):
             raise ConfigurationError(f"{option} takes {wanted}, not {given!r}.")
+    if not isinstance(agent.model, str) and not hasattr(agent.model, "stream"):
+        raise ConfigurationError(f"model takes a litellm name or a Model, not {agent.model!r}.")
     if not isinstance(agent.session_store, SessionStore | None):
         raise ConfigurationError(f"session_store takes SessionStore(folder), not {agent.session_store!r}.")

@@ -38,7 +38,7 @@ _SECOND_PRESS = 2.0
 class Workbench(ThemedApp, inherit_bindings=False):
     CSS = """
     ToastRack { dock: top; align: right top; margin: 1 1 0 0; }
-    Toast { width: auto; min-width: 24; max-width: 70; padding: 0 1; margin-top: 0; background: $surface; }
+    Toast { width: auto; min-width: 24; max-width: 70; padding: 0 1; margin-top: 0; background: $background; }
     Toast.-information { border: round $primary; }
     Toast.-warning { border: round $warning; }
     Toast.-error { border: round $error; }
@@ -105,7 +105,8 @@ class Workbench(ThemedApp, inherit_bindings=False):
     async def _show_updates(self) -> None:
         async for batch in self.feed.batches(paced=not self.is_headless):
             self.bench.show(batch)
-            pauses.collect_if_due(self.last_typed_at)
+            if not self.is_headless:
+                pauses.collect_if_due(self.last_typed_at)
 
     async def _load(self) -> None:
         assert self._commands

@@ -100,7 +100,7 @@ class Picker(Dialog[Picked]):
         spare = self.size.height - 4
         rows = max(1, min(len(self._list.choices), _ROWS, spare))
         self._list.styles.height = rows
-        self.box.styles.margin = (max(0, min(self.size.height // 6, spare - _ROWS)), 0, 0, 0)
+        self.box.styles.margin = (max(0, min(self.size.height // 6, (spare - _ROWS) // 2)), 0, 0, 0)
 
     async def _catch_up(self) -> None:
         async with self._searching:

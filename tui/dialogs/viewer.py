@@ -1,8 +1,10 @@
 """Dialogs that show something: rows, a value, a file or a diff."""
 
 from collections.abc import Callable, Hashable, Sequence, Set
-from typing import Any, ClassVar
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple
 
+from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -17,11 +19,11 @@ from greenroom.tui.panes.rows import Painter, Row, brief
 from greenroom.tui.panes.values import as_text, value_rows
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.diff import DiffView
-from greenroom.tui.widgets.lines import wrap_points, wrapped_row
+from greenroom.tui.widgets.lines import wrap_points
 
 FoldingPainter = Callable[[int, Theme, Set[Hashable]], list[Row]]
 
-_HIGHLIGHTED_CHARACTERS = 150_000
+_HIGHLIGHTED_LINES = 5000
 
 
 class _Page(Pane):
@@ -30,13 +32,19 @@ class _Page(Pane):
     def __init__(self, heading: str, paint: FoldingPainter, text: Callable[[], str] | None) -> None:
         super().__init__()
         self._heading, self._paint_rows, self._text = brief(heading), paint, text
-        self._most_rows = 3
+        self._most_rows, self._folds = 3, False
         self._toggled: frozenset[Hashable] = frozenset()
 
     def detail(self) -> str:
         return self._heading
 
+    @property
+    def has_cursor(self) -> bool:
+        """With nothing to fold, the arrows scroll at once."""
+        return self._folds
+
     def painted(self) -> None:
+        self._folds = any(row.target for row in self.rows)
         self.fit()
 
     def fit(self) -> None:
@@ -95,24 +103,36 @@ def value_viewer(heading: str, value: Any) -> Viewer:
     )
 
 
+class _Numbered(NamedTuple):
+    """One row of a file's line. Most are never in sight, so it is styled only when drawn."""
+
+    label: str
+    style: Style
+    line: Text | str
+    start: int
+    end: int
+
+    @property
+    def plain(self) -> str:
+        return self.label + str(self.line)[self.start : self.end]
+
+    def copy(self) -> Text:
+        return Text.assemble((self.label, self.style), self.line[self.start : self.end])
+
+
 def file_viewer(path: str, text: str) -> Viewer:
+    lines: list[Text | str] = []
+
     def paint(width: int, theme: Theme, folds: Set[Hashable]) -> list[Row]:
-        code = text.replace("\r\n", "\n").removesuffix("\n")
-        cut = (
-            len(code)
-            if len(code) <= _HIGHLIGHTED_CHARACTERS
-            else code.rfind("\n", 0, _HIGHLIGHTED_CHARACTERS)
-        )
-        lines = highlight(code[:cut], theme, path=path) if cut >= 0 else []
-        lines += map(Text, shown(code[cut + 1 :]).split("\n") if cut < len(code) else ())
+        if not lines:
+            whole = text.removesuffix("\n").split("\n")
+            lines.extend(highlight("\n".join(whole[:_HIGHLIGHTED_LINES]), theme, path=path))
+            lines.extend(map(shown, whole[_HIGHLIGHTED_LINES:]))
         digits, muted = len(str(len(lines))), theme.style("muted")
         return [
-            Row(
-                Text.assemble((f"{'' if row else number:>{digits}}  ", muted), wrapped_row(line, points, row))
-            )
+            Row(_Numbered(f"{'' if start else number:>{digits}}  ", muted, line, start, end))
             for number, line in enumerate(lines, 1)
-            for points in [wrap_points(line.plain, width - digits - 2)]
-            for row in range(len(points))
+            for start, end in pairwise([*wrap_points(str(line), width - digits - 2), len(line)])
         ]
 
     return Viewer(path, paint, lambda: text)

@@ -33,11 +33,11 @@ class FilesPane(Pane):
     TITLE = "Files"
     GROUP = "Files"
     HINTS = (
-        ("open", "view"),
         ("diff", "diff"),
+        ("zoom", "zoom"),
+        ("open", "view"),
         ("mention", "mention"),
         ("search", "search"),
-        ("zoom", "zoom"),
     )
 
     def __init__(self, source: Source) -> None:

@@ -158,7 +158,7 @@ class Pane(LinesView):
 
     def line(self, index: int) -> Text:
         text = drawn(self.rows[index])
-        if self.has_focus and index == self.cursor:
+        if self.has_cursor and index == self.cursor:
             text.style = self.palette.selected
         if self._sought:
             text.highlight_regex(self._pattern, self.palette.style("accent", reverse=True))
@@ -170,7 +170,7 @@ class Pane(LinesView):
         if detail := self.detail():
             title.append(f"{' · ' if self.TITLE else ''}{detail}")
         if self.searching or self._sought:
-            found = sum(1 for row in self.rows if self._pattern.search(plain(row))) if self._sought else 0
+            found = sum(map(bool, map(self._pattern.search, map(plain, self.rows)))) if self._sought else 0
             typed = f"/{visible(self._sought, one_line=True)}{'▏' if self.searching else ''}"
             foot = hints(theme, (typed, f"{found:,} found"))
             if not self.searching:
@@ -211,6 +211,10 @@ class Pane(LinesView):
 
     # Moving.
 
+    @property
+    def has_cursor(self) -> bool:
+        return self.has_focus
+
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         self.following = self.FOLLOWS and new_value >= self.max_scroll_y
@@ -230,11 +234,11 @@ class Pane(LinesView):
         self.redraw()
 
     def action_move(self, columns: int, rows: int) -> None:
-        if self.has_focus:
+        if self.has_cursor:
             self.go_to(self.cursor + rows, margin=1)
         else:
             super().action_move(0, rows)
-            if rows < 0 and self.scroll_y == 0:
+            if self.FOLLOWS and rows < 0 and self.scroll_y == 0:
                 self.post_message(Wanted("show_earlier"))
             self.draw_border()
 

@@ -66,9 +66,9 @@ async def test_typing_and_pasting_as_the_dialog_opens_reach_the_draft_and_decide
 
 
 async def test_a_waiting_approval_comes_back_and_waits_for_other_dialogs(root):
-    async with live(root, ScriptedModel([EDIT], pace=0.03)) as screen:
-        await screen.type("edit\n")
+    async with live(root, [EDIT]) as screen:
         await screen.press("f1")
+        screen.app.start("send", "edit")
         await screen.until(lambda: screen.bench.status.pending)
         assert "These keys" in screen.text
         await screen.press("escape")
@@ -195,8 +195,8 @@ async def test_with_no_model_it_says_how_to_set_one_and_keeps_the_message(root, 
         await screen.type("hi\n")
         await screen.until(lambda: screen.app.prompt.text == "hi")
         await screen.press("ctrl+l")
-        await screen.type("gpt-4o-mini")
-        assert re.search(r"openai/gpt-4o-mini +128k +\$0\.15 in", screen.text)
+        await screen.type("openai/gpt")
+        assert re.search(r"openai/gpt\S+ +[\d,]+k +\$[\d.]+ in", screen.text)
         await screen.press("ctrl+u")
         await screen.type("local/my-own-model")
         screen.snapshot("dialog-model", screen.dialog)

@@ -33,22 +33,24 @@ def keep(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespace
             if namespaces is None:
                 raise OSError("no private network could be made")
             namespaces.enter(order["isolation"])
-        confinement = order.get("confinement")
+        confinement, argv = order.get("confinement"), order["argv"]
+        passed = [keeper.ask_bubblewrap()] if order.get("bubblewrap") else []
         process = subprocess.Popen(
-            order["argv"],
+            [argv[0], "--json-status-fd", str(passed[0]), *argv[1:]] if passed else argv,
             cwd=order["folder"],
             env=order["environment"],
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
+            pass_fds=passed,
             start_new_session=True,
             preexec_fn=functools.partial(_confine, confinement) if confinement else None,
         )
     except OSError as error:
         keeper.report({"error": str(error)})
         return
-    os.close(stdout)
-    os.close(stderr)
+    for descriptor in (stdout, stderr, *passed):
+        os.close(descriptor)
     keeper.watch(process.pid)
 
 
@@ -68,6 +70,7 @@ class _Keeper:
         self._leader = 0
         self._exit_code: int | None = None
         self._stopping = False
+        self._status: int | None = None
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
@@ -78,11 +81,18 @@ class _Keeper:
         with contextlib.suppress(OSError):
             self._channel.sendall(json.dumps(report).encode() + b"\n")
 
+    def ask_bubblewrap(self) -> int:
+        """A pipe for its status, which holds an exit code only if the command has run."""
+        self._status, writer = os.pipe()
+        return writer
+
     def watch(self, leader: int) -> None:
         self._leader = leader
         self.report({"pid": leader})
         while self._any_left() and self._exit_code is None and not self._stopping:
             self._sleep(None)
+        if self._exit_code == 1 and self._status and b"exit-code" not in os.read(self._status, 1 << 16):
+            self.report({"unstarted": True})
         if self._exit_code is not None:
             while not (self._gone_within(_STRAGGLERS) or self._stopping or self._left_behind()):
                 pass

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import traceback
 
 from .keeper import keep
@@ -18,7 +19,7 @@ def main() -> None:
     backend, scratch = os.environ["BACKEND"], os.environ["SCRATCH"]
     if backend == "nono":
         importlib.import_module(".confine", __package__)
-    namespaces = Namespaces.make() if backend == "bubblewrap" else None
+    namespaces = Namespaces.make() if backend != "none" and sys.platform == "linux" else None
     # Finished keepers are reaped unasked, and `wait` returns only when the last has gone.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # A collection in a keeper would copy every page that it shares with this process.

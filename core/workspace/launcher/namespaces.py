@@ -1,4 +1,4 @@
-"""What a keeper sets up around bubblewrap, where the system lets it make namespaces of its own."""
+"""What a keeper sets up around either back end, where the system lets it make namespaces of its own."""
 
 import contextlib
 import fcntl
@@ -24,7 +24,7 @@ class Namespaces:
 
     @classmethod
     def make(cls) -> "Namespaces | None":
-        """None where the system lets only bubblewrap make namespaces."""
+        """None where the system allows no namespaces, or lets only bubblewrap make them."""
         kinds = ["net"] if os.geteuid() == 0 else ["user", "net"]
         ours, theirs = socket.socketpair()
         if (child := os.fork()) == 0:

@@ -13,6 +13,7 @@ class Confinement(TypedDict):
     protected: list[str]
     hidden: list[str]
     network: bool
+    """Whether sockets may be opened at all. An `Isolation` limits what they reach."""
 
 
 class Isolation(TypedDict):
@@ -29,12 +30,16 @@ class Order(TypedDict):
     isolation: NotRequired[Isolation]
     confinement: NotRequired[Confinement]
     """Have nono-py enforce this."""
+    bubblewrap: NotRequired[bool]
+    """The program is bubblewrap, so a failure of its own is to be told from the command's."""
 
 
 class Report(TypedDict, total=False):
     pid: int
     error: str
     """Why the command could not start."""
+    unstarted: bool
+    """bubblewrap gave up before it ran the command, and said why on stderr."""
     exit_code: int
     left: bool
     """Whether processes outlive the command."""

@@ -1,17 +1,10 @@
 """A layout as bubblewrap's arguments."""
 
-import contextlib
 import os
-import stat
-from pathlib import Path
 
 from greenroom.core.workspace.launcher.linux import KEPT_CAPABILITIES
 from greenroom.core.workspace.sandbox.layout import Layout, within
-
-_ENGINE_SOCKETS = ("/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock")
-"""Mounted into a container, these are missing from its list of sockets."""
-_USER_LOOKUP = ("/run/nscd", "/run/systemd/userdb", "/run/nslcd", "/var/lib/sss", "/run/systemd/journal")
-_NAME_LOOKUP = ("/run/systemd/resolve", "/run/avahi-daemon")
+from greenroom.core.workspace.sandbox.sockets import sockets
 
 
 def arguments(layout: Layout, *, isolated: bool) -> list[str]:
@@ -53,16 +46,3 @@ def _writable_mounts(layout: Layout) -> set[str]:
         while within(path := os.path.dirname(path), layout.writable) and path not in mounts:
             mounts.add(path)
     return {path for path in mounts if path in layout.writable or not within(path, layout.hidden)}
-
-
-def sockets(layout: Layout) -> list[str]:
-    """The sockets of programs outside the sandbox, such as Docker and tmux, which would act for a command."""
-    lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
-    bound = {line[start + 1 :] for line in lines if (start := line.find(" /")) > 0}
-    spared = [layout.root, *_USER_LOOKUP, *(_NAME_LOOKUP if layout.network else ())]
-    found = set()
-    for path in (*bound, *_ENGINE_SOCKETS):
-        with contextlib.suppress(OSError):
-            if os.access(path, os.W_OK) and stat.S_ISSOCK(os.stat(path).st_mode):
-                found.add(os.path.realpath(path))
-    return sorted(path for path in found if not within(path, spared))

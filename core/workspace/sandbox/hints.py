@@ -17,6 +17,7 @@ _DENIED = re.compile(
 )
 _SOCKET = re.compile(r"socket|\b(listen|bind|connect)\b|urlopen")
 _SERVICE = re.compile(r"docker\.sock|docker daemon|publickey|host key verification|no secret key|gpg failed")
+_GIT_CONFIG = re.compile(r"could not write config file \S.*: Device or resource busy")
 _LOOKED_AT = 10_000
 
 
@@ -25,8 +26,11 @@ def hint(reach: Reach, streams: Iterable[str], hidden: list[str]) -> str:
     if reach == "unsandboxed":
         return ""
     output = "\n".join(stream[-_LOOKED_AT:] for stream in streams)
-    if output.lstrip().startswith("bwrap: Can't"):
-        return "The sandbox could not be set up, most likely as a path vanished just then. Try again."
+    if _GIT_CONFIG.search(output):
+        return (
+            "The sandbox keeps git's config read-only. Git may have done the rest, but saved no setting, such "
+            'as a remote or a branch\'s upstream. If that matters, set it with "reach": "unsandboxed".'
+        )
     text = output.lower()
     denied = _DENIED.search(text)
     if _SERVICE.search(text) or any(path in output for path in hidden):

@@ -17,6 +17,7 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.sandbox.caches import tool_caches
 from greenroom.core.workspace.sandbox.layout import hidden_paths, lay_out, within
+from greenroom.core.workspace.sandbox.sockets import sockets
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
 from greenroom.core.workspace.shell.process import Process
 from greenroom.core.workspace.shell.spawner import Link, Spawner
@@ -111,6 +112,8 @@ class Backend:
         if self._name == "bubblewrap":
             loopback = "They share a private" if self._keeper_isolates else "Each has its own"
             return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback."
+        if self._keeper_isolates:
+            return "nono-py confines commands with Landlock. They share a private loopback."
         means = "Landlock and seccomp" if sys.platform == "linux" else "Seatbelt"
         return f"nono-py confines commands with {means}. Loopback counts as network."
 
@@ -125,10 +128,7 @@ class Backend:
         if not (found := self._program("bwrap")):
             return "it is not installed"
         self._bwrap = found
-        for self._keeper_isolates in (True, False):
-            if not (obstacle := self._trial()):
-                break
-        return obstacle
+        return self._trials()
 
     def _try_nono(self) -> str:
         _make_own_folders()
@@ -136,7 +136,14 @@ class Backend:
         inside = [path for path in hidden_paths(self._policy) if within(path, [root])]
         if inside and sys.platform == "linux":
             return f"Landlock cannot hide {inside[0]}, which lies in the workspace"
-        return self._trial()
+        return self._trials()
+
+    def _trials(self) -> str:
+        """A private network is best, but not every system lets the keeper make one."""
+        for self._keeper_isolates in (True, False) if sys.platform == "linux" else (False,):
+            if not (obstacle := self._trial()):
+                break
+        return obstacle
 
     def _trial(self) -> str:
         """Check that a command runs, and that Greenroom's data is closed to it. Returns what went wrong."""
@@ -172,9 +179,10 @@ class Backend:
         layout = lay_out(self._policy, reach, environment, self._caches, spawner.scratch)
         protected = layout.protected
         temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
+        if self._keeper_isolates:
+            order["isolation"] = {"sockets": sockets(layout), "network": layout.network}
         if self._name == "bubblewrap":
-            if self._keeper_isolates:
-                order["isolation"] = {"sockets": bubblewrap.sockets(layout), "network": layout.network}
+            order["bubblewrap"] = True
             # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
             loader = [name for name in environment if name.startswith("LD_")]
             inside = [word for name in loader for word in ("--setenv", name, environment.pop(name))]
@@ -188,7 +196,7 @@ class Backend:
                 "writable": layout.writable,
                 "protected": layout.protected,
                 "hidden": layout.hidden,
-                "network": layout.network,
+                "network": layout.network or self._keeper_isolates,
             }
             protected = []
         # Landlock cannot let a command make files in a folder that holds a hidden path.

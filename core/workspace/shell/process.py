@@ -22,6 +22,8 @@ class Process:
         self.left = True
         """Whether any of the command's processes still runs."""
         self.error = ""
+        self.unstarted = False
+        """Whether the sandbox failed before it ran the command. The output is then its own."""
         self._link = link
         self._on_output = on_output
         self._leader = 0
@@ -75,6 +77,7 @@ class Process:
             report: Report = json.loads(line)
             self._leader = report.get("pid", self._leader)
             self.error = report.get("error", "")
+            self.unstarted |= "unstarted" in report
             if "exit_code" in report:
                 self.exit_code, self.left = report["exit_code"], report["left"]
         if not data and self.left:

@@ -17,6 +17,10 @@ from greenroom.core.workspace.shell.process import Process
 
 T = TypeVar("T")
 
+_ATTEMPTS = 10
+_COMPLAINT, _COMPLAINT_SECONDS = b"bwrap:", 1.0
+"""Output that starts so is kept off the screen for so long, in case the command is started again."""
+
 
 class Output(NamedTuple):
     stdout: str
@@ -57,10 +61,10 @@ class Run:
         self.hidden: list[str] = []
         self._machinery = machinery
         self._timeout = timeout
-        self._captures = [Capture(machinery.secrets, output_limit) for _ in range(2)]
-        self._feed = Feed(machinery.secrets, emit)
+        self._output_limit, self._emit = output_limit, emit
         self._process: Process | None = None
         self._lock, self._reading = threading.Lock(), threading.Lock()
+        self._forget_output()
         machinery.runs.add(self)
         self.ended.add_done_callback(lambda _: machinery.runs.discard(self))
         threading.Thread(target=self._live, name="command", daemon=True).start()
@@ -94,8 +98,22 @@ class Run:
                 self.returned.set_result(False)
 
     def _run(self) -> None:
-        guard = self._machinery.guard
         self._machinery.secrets.refresh()
+        # bubblewrap gives up if a path vanishes while it mounts, as other programs' sockets often do.
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            if not self._attempt().unstarted or self.stopped or self.timed_out or not attempts_left:
+                break
+            self._forget_output()
+        self._feed.flush(final=True)
+
+    def _forget_output(self) -> None:
+        with self._lock:
+            self._captures = [Capture(self._machinery.secrets, self._output_limit) for _ in range(2)]
+        self._feed = Feed(self._machinery.secrets, self._emit)
+        self._quiet_until: float | None = None
+
+    def _attempt(self) -> Process:
+        guard = self._machinery.guard
         launch = self._machinery.backend.prepare(self.command, self.reach)
         self.hidden = launch.hidden
         with contextlib.ExitStack() as cleanup:
@@ -107,15 +125,18 @@ class Run:
                 self._process = process
                 if self.stopped:
                     process.stop()
-            self.started.set_result(None)
+            if not self.started.done():
+                self.started.set_result(None)
             self._follow(process)
         if process.error:
             raise OSError(f"The command could not start: {process.error}.")
+        return process
 
     def _follow(self, process: Process) -> None:
         deadline = time.monotonic() + self._timeout if self._timeout else None
         while process.left:
-            waits = [self._feed.tick()]
+            quiet = (self._quiet_until or 0) - time.monotonic()
+            waits = [quiet if quiet > 0 else self._feed.tick()]
             if deadline is not None:
                 waits.append(min(deadline - time.monotonic(), 3600))
                 if time.monotonic() >= deadline:
@@ -123,15 +144,16 @@ class Run:
                     process.stop()
             process.follow(min((wait for wait in waits if wait is not None), default=None))
             self.exit_code = process.exit_code
-            ending = self.timed_out or self.stopped
+            ending = self.timed_out or self.stopped or process.unstarted
             if self.exit_code is not None and process.left and not (ending or self.returned.done()):
                 deadline = None
                 self._feed.flush(final=False)
                 self._machinery.guard.check()
                 self.returned.set_result(True)
-        self._feed.flush(final=True)
 
     def _on_output(self, stream: int, data: bytes) -> None:
+        if self._quiet_until is None:
+            self._quiet_until = time.monotonic() + _COMPLAINT_SECONDS * data.startswith(_COMPLAINT)
         with self._lock:
             self._captures[stream].add(data)
         self._feed.add(stream, data)

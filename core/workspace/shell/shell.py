@@ -36,11 +36,14 @@ class Shell:
         backend = self._machinery.backend
         return backend.known or await asyncio.to_thread(backend.enforcement)
 
-    def tools(self, vault: Vault) -> list[Tool]:
-        """`bash` and `job` for the vault's session, or nothing if the policy allows no commands."""
+    def tools(self, vault: Vault, *, alone: bool = False) -> list[Tool]:
+        """`bash` and `job` for the vault's session, or nothing if the policy allows no commands.
+
+        `alone` says that nobody can approve a change to hooks or settings, which is then dropped.
+        """
         if not self._runs_commands():
             return []
-        return ShellTools(self._policy, self._machinery, self.jobs, vault).tools()
+        return ShellTools(self._policy, self._machinery, self.jobs, vault, alone).tools()
 
     def transaction(self, vault: Vault) -> Transaction:
         """The changes to hooks and settings that were taken back from commands, and wait for approval."""

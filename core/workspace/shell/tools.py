@@ -30,7 +30,8 @@ _JOB = "Read a job's new output, after stopping it or waiting for its end. Witho
 
 
 class ShellTools:
-    def __init__(self, policy: Policy, machinery: Machinery, jobs: Jobs, vault: Vault) -> None:
+    def __init__(self, policy: Policy, machinery: Machinery, jobs: Jobs, vault: Vault, alone: bool) -> None:
+        self._alone = alone
         self._policy, self._machinery, self._jobs, self._vault = policy, machinery, jobs, vault
         self._book = RuleBook(policy, vault)
         self._held = HeldChanges(policy, machinery.guard, machinery.secrets, vault)
@@ -179,9 +180,14 @@ class ShellTools:
             said = (output.stdout, output.stderr) if mixed else (output.stderr,)
             notes.append(hint(run.reach, said, run.hidden))
         if held := self._held.collect():
+            fate = "and the change now waits for the user's approval like a staged edit."
+            if self._alone:
+                self._held.discard()
+                fate = (
+                    "since that needs an approval that nobody can give here. Ask the user to make the change."
+                )
             notes.append(
-                f"The command changed protected files: {', '.join(held)}. They were put back as they were, "
-                "and the change now waits for the user's approval like a staged edit."
+                f"The command changed protected files: {', '.join(held)}. They were put back as they were, {fate}"
             )
         return [note for note in notes if note]
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.shell.backend import Backend
 from tests.support.shell import SANDBOXES, Bench, make_repository
 
@@ -24,11 +25,11 @@ def outside():
         yield Path(folder).resolve()
 
 
-@pytest.fixture(params=[*SANDBOXES, "bubblewrap alone"])
+@pytest.fixture(params=[*SANDBOXES, "bubblewrap alone", "nono alone"])
 async def isolated(request, open_bench):
-    """The last is a system that lets no program but bubblewrap make namespaces."""
+    """Alone is as on a system that does not let Greenroom make namespaces."""
     bench = await open_bench(request.param.split()[0])
-    if request.param == "bubblewrap alone":
+    if request.param.endswith("alone"):
         bench.shell._machinery.backend._keeper_isolates = False
     return bench
 
@@ -171,3 +172,33 @@ async def test_the_label_says_when_the_network_is_open(open_bench):
     assert (await bench.shell.enforcement()).label == "sandboxed + network"
     ask = await bench.review("make", reach="network")
     assert (ask.reason, ask.reach, ask.wider) == ("", "network", ("unsandboxed",))
+
+
+@pytest.mark.parametrize("failures", [2, 100])
+async def test_a_command_is_started_again_if_a_path_vanished_under_bubblewrap(
+    open_bench, monkeypatch, failures
+):
+    bench, arguments, left = await open_bench("bubblewrap"), bubblewrap.arguments, iter(range(failures))
+
+    def stale(layout, **options):
+        vanished = [] if next(left, None) is None else ["--bind", str(bench.root / "gone"), "/tmp"]
+        return [*vanished, *arguments(layout, **options)]
+
+    monkeypatch.setattr(bubblewrap, "arguments", stale)
+    result = await bench.run("echo once >> log; cat log")
+    if failures == 2:
+        assert (result["exit_code"], result["stdout"], result["stderr"], bench.shown) == (
+            0,
+            "once\n",
+            "",
+            "once\n",
+        )
+    else:
+        assert (
+            result["exit_code"] == 1 and result["stderr"].count("bwrap:") == bench.shown.count("bwrap:") == 1
+        )
+
+
+async def test_a_command_that_only_sounds_like_bubblewrap_runs_once(confined):
+    await confined.run('echo once >> log; echo "bwrap: Can\'t find it" >&2; exit 1')
+    assert (confined.root / "log").read_text() == "once\n" and "bwrap:" in confined.shown

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -73,20 +74,42 @@ async def test_a_toolchain_under_the_home_folder(confined, home, monkeypatch):
     assert await succeeds(confined, "tool") == "works\n"
 
 
-async def test_serving_on_loopback_takes_at_most_one_approval(confined, sandbox):
-    code = (
-        "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
-    )
-    result = await confined.run(command := f"'{sys.executable}' -c \"{code}\"")
-    if sandbox == "nono":
-        assert '"reach": "network"' in result["stderr"]
-        result = await confined.approve(command, {"reach": "network"})
-    assert result["exit_code"] == 0
+OWN_SOCKETS = [
+    "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())",
+    "import multiprocessing as m; m.Manager().dict()",
+    "import multiprocessing as m; m.get_context('forkserver').Pool(1).map(abs, [1])",
+]
 
 
-async def test_one_command_reaches_the_server_of_another(open_bench):
-    bench = await open_bench("bubblewrap")
+@pytest.fixture
+def namespaces(confined):
+    if not confined.shell._machinery.backend._keeper_isolates:
+        assert subprocess.run("unshare -Urn true", shell=True).returncode, "This system allows namespaces."
+        pytest.skip("needs namespaces")
+
+
+@pytest.mark.parametrize("code", OWN_SOCKETS)
+async def test_a_commands_own_sockets_just_work(confined, namespaces, code):
+    await succeeds(confined, f"'{sys.executable}' -c \"{code}\"")
+
+
+@pytest.mark.parametrize("code", OWN_SOCKETS)
+async def test_without_namespaces_they_take_one_approval_under_nono(open_bench, code):
+    bench = await open_bench("nono")
+    bench.shell._machinery.backend._keeper_isolates = False
+    result = await bench.run(command := f"'{sys.executable}' -c \"{code}\"")
+    assert '"reach": "network"' in result["stderr"]
+    assert (await bench.approve(command, {"reach": "network"}))["exit_code"] == 0
+
+
+async def test_one_command_reaches_the_server_of_another(confined, namespaces):
     code = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(s.getsockname()[1]); s.accept()"
-    await bench.run(f"'{sys.executable}' -c \"{code}\"", background=True)
-    await until(lambda: bench.shown.endswith("\n"))
-    await succeeds(bench, f": > /dev/tcp/127.0.0.1/{int(bench.shown)}")
+    await confined.run(f"'{sys.executable}' -c \"{code}\"", background=True)
+    await until(lambda: confined.shown.endswith("\n"))
+    await succeeds(confined, f": > /dev/tcp/127.0.0.1/{int(confined.shown)}")
+
+
+async def test_what_git_could_not_save_is_explained(open_bench, root):
+    make_repository(root)
+    result = await (await open_bench("bubblewrap")).run("git switch -c topic --track")
+    assert "Switched" in result["stderr"] and "saved no setting" in result["stderr"]

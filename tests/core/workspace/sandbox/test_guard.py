@@ -141,3 +141,10 @@ async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_bench, r
     bench = await open_bench(sandbox, root=home / "linked")
     await bench.run(f"echo 'gitdir: mine' > .git; echo x > {root}/{HOOK}")
     assert (home / "linked/.git").read_text() == pointer and not (root / HOOK).exists()
+
+
+async def test_with_nobody_to_approve_a_change_is_dropped(confined):
+    bash, _ = confined.shell.tools(confined.vault, alone=True)
+    result = await bash.run({"command": "mkdir .greenroom; echo x > .greenroom/settings.toml"})
+    assert "nobody can give here" in result["stderr"] and "waits" not in result["stderr"]
+    assert confined.held.paths() == [] and not (confined.root / ".greenroom/settings.toml").exists()

@@ -35,8 +35,8 @@ from greenroom.tui.options import Options
 from greenroom.tui.stores import store_for
 
 NO_MODEL = (
-    "No model is set. Put a provider's key in the environment, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, "
-    "or name one with --model. `greenroom demo` needs neither."
+    "No model is set. Name one with --model, put a provider's key in the environment (such as "
+    "ANTHROPIC_API_KEY), or run `greenroom` to connect one. `greenroom demo` needs none."
 )
 
 

@@ -57,6 +57,9 @@ def workbench(task: tuple[str, ...], **flags: Any) -> None:
     """Open the workbench, and start TASK if one is given."""
     options = _options(" ".join(task), flags)
     need_terminal("`greenroom run TASK` works without one.")
+    from greenroom.tui import pauses
+
+    pauses.launching()
     from greenroom.tui.app import run_workbench
 
     sys.exit(run_workbench(options))

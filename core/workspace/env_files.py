@@ -1,4 +1,4 @@
-"""Finding a workspace's `.env` files, and noticing when they change."""
+"""Finding a workspace's `.env` files and key files, and noticing when they change."""
 
 import io
 import os
@@ -8,18 +8,36 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from greenroom.core.workspace.private_keys import key_lines
+
+KEY = "PRIVATE_KEY"
+"""The variable that a key file's lines count as."""
+
 _ENV_FILE = re.compile(r"\.env(rc|[._-].+)?|.+\.env")
 _TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)")
+_KEY_FILE = re.compile(
+    r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.+\.(pem|key|p12|pfx|ppk|jks|keystore)"
+    r"|\.(netrc|pgpass|pypirc|git-credentials)"
+)
+_BARE_KEY = re.compile(r"[\w+/=-]{24,}")
+"""All that some key files hold, such as Rails' `master.key`."""
 _NOT_SEARCHED = frozenset({"node_modules", "target", "venv", "__pycache__", "vendor", "build", "dist"})
 _DEEPEST = 3
 _MOST_FOLDERS = 400
+_MOST_KEY_FILES = 32
+"""More are test data. Their keys are still known by their armour, where that is shown."""
 _LARGEST = 1 << 20
 
 _Stamp = tuple[int, int, int]
 
 
 def is_env_file(name: str) -> bool:
+    name = name.lower()
     return "env" in name and _ENV_FILE.fullmatch(name) is not None and not _TEMPLATE.search(name)
+
+
+def is_key_file(name: str) -> bool:
+    return _KEY_FILE.fullmatch(name.lower()) is not None
 
 
 class EnvFiles:
@@ -31,6 +49,7 @@ class EnvFiles:
         # npm needs this file, so it cannot be hidden. It has the same form, and often holds a token.
         self._files |= dict.fromkeys([os.path.expanduser("~/.npmrc"), f"{root}/.npmrc"])
         self._folders: dict[str, tuple[_Stamp, list[str]]] = {}
+        self._room_for_keys = _MOST_KEY_FILES
 
     def watch(self, path: Path) -> None:
         self._files.setdefault(str(path), None)
@@ -51,21 +70,26 @@ class EnvFiles:
                 # A secret manager may serve `.env` through a named pipe, and reading that would block.
                 if _stamp(status) != seen and stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST:
                     self._files[path] = _stamp(status)
-                    yield from _variables(Path(path).read_bytes())
+                    read = _keys if is_key_file(os.path.basename(path)) else _variables
+                    for text in _readings(Path(path).read_bytes()):
+                        yield from read(text)
             except OSError:
                 continue
 
     def _list(self, folder: str) -> list[str]:
-        """Note the folder's `.env` files, and return its sub-folders."""
+        """Note the folder's secret files, and return its sub-folders."""
         try:
             stamp = _stamp(os.stat(folder))
             if folder not in self._folders or self._folders[folder][0] != stamp:
                 below = []
                 for entry in os.scandir(folder):
-                    if is_env_file(entry.name):
+                    if entry.is_dir(follow_symlinks=False):
+                        below += [entry.path] * _searched(entry.name)
+                    elif is_env_file(entry.name):
                         self._files.setdefault(entry.path, None)
-                    elif entry.is_dir(follow_symlinks=False) and _searched(entry.name):
-                        below.append(entry.path)
+                    elif self._room_for_keys and is_key_file(entry.name) and entry.path not in self._files:
+                        self._files[entry.path] = None
+                        self._room_for_keys -= 1
                 self._folders[folder] = (stamp, sorted(below)[:_MOST_FOLDERS])
             return self._folders[folder][1]
         except OSError:
@@ -80,10 +104,25 @@ def _stamp(status: os.stat_result) -> _Stamp:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def _variables(data: bytes) -> Iterator[tuple[str, str]]:
+def _readings(data: bytes) -> set[str]:
+    """The text as a command would show it, and as `read_file` would."""
+    from greenroom.core.workspace.files.content import decode  # That package imports this module.
+
+    content = decode(data)
+    return {data.decode(errors="replace"), content.text if content else ""}
+
+
+def _keys(text: str) -> Iterator[tuple[str, str]]:
+    """Knowing each line masks it also where it is shown without its header."""
+    if _BARE_KEY.fullmatch(text.strip()):
+        yield KEY, text
+    yield from ((KEY, text[start:end]) for start, end in key_lines(text))
+
+
+def _variables(text: str) -> Iterator[tuple[str, str]]:
     from dotenv.parser import parse_stream
 
-    for binding in parse_stream(io.StringIO(data.decode(errors="replace"))):
+    for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value:
             yield binding.key, binding.value
             # Showing the file shows the value as it is spelled there, with its escapes.

@@ -4,12 +4,15 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
-from greenroom.core.workspace.env_files import EnvFiles, is_env_file
+from greenroom.core.workspace import private_keys
+from greenroom.core.workspace.env_files import KEY, EnvFiles, is_env_file, is_key_file
 from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.sieve import Sieve, sieve_for_any
 
 _SHORTEST = 12
 _RECHECK_SECONDS = 0.01
@@ -28,16 +31,14 @@ _ISSUED_TOKEN = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _VARIABLE = re.compile(r"[A-Z]+(_[A-Z]+)+|\$\{?\w+\}?")
-_KEY_FILE = re.compile(
-    r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.+\.(pem|key|p12|pfx|ppk|jks|keystore)"
-    r"|\.(netrc|pgpass|pypirc|git-credentials)"
-)
+_FEW = 24
+"""Beyond so many values, one pass that rules them all out is quicker than a search for each."""
 
 
 def is_secret_file(path: str | PurePath) -> bool:
     """Whether the name is that of a `.env` file or a key file. Templates such as `.env.example` are not."""
-    name = os.path.basename(path).lower()
-    return is_env_file(name) or _KEY_FILE.fullmatch(name) is not None
+    name = os.path.basename(path)
+    return is_env_file(name) or is_key_file(name)
 
 
 def secrets_in(name: str, value: str) -> Iterator[str]:
@@ -59,6 +60,10 @@ def _points_elsewhere(value: str) -> bool:
     return value.startswith("/") and os.path.isdir("/" + value.lstrip("/").partition("/")[0])
 
 
+def _mask_for(name: str) -> str:
+    return "[masked:" + re.sub(r"\W", "_", name, flags=re.ASCII) + "]"
+
+
 class _Known:
     """The masks at one moment. It never changes, so any thread may use it."""
 
@@ -66,14 +71,20 @@ class _Known:
         self.masks = masks
         self._values = sorted(masks, key=len, reverse=True)
 
+    @cached_property
+    def _holds_any(self) -> Sieve:
+        return sieve_for_any(self._values)
+
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """Where the secrets stand, in order, with those that overlap joined."""
         found = []
-        for value in self._values:
+        suspect = len(self._values) <= _FEW or self._holds_any(text.encode(errors="replace"))
+        for value in self._values if suspect else ():
             start = text.find(value)
             while start >= 0:
                 found.append((start, start + len(value), self.masks[value]))
                 start = text.find(value, start + 1)
+        found += [(*line, _mask_for(KEY)) for line in private_keys.key_lines(text)]
         joined: list[tuple[int, int, str]] = []
         for start, end, mask in sorted(found, key=lambda span: span[0]):
             if joined and start < joined[-1][1]:
@@ -91,8 +102,8 @@ class _Known:
 
     def undecided_from(self, text: str) -> int:
         """Where the part starts that more text could turn into a secret, or into a longer one."""
-        cut = len(text)
-        for value in self._values:
+        cut = private_keys.open_key(text)
+        for value in (*self._values, *private_keys.HEADERS):
             start = text.find(value[0], max(0, len(text) - len(value) + 1), cut)
             while start >= 0 and not value.startswith(text[start:]):
                 start = text.find(value[0], start + 1, cut)
@@ -125,7 +136,7 @@ class Secrets:
         return _MASK.search(text) is not None
 
     def values(self) -> tuple[str, ...]:
-        """What is masked now. It only ever grows."""
+        """What is masked now, beside private keys that are known by their armour. It only ever grows."""
         return tuple(self._current().masks)
 
     def stream(self) -> "MaskedStream":
@@ -133,31 +144,38 @@ class Secrets:
 
     def add(self, value: str, name: str = "secret") -> None:
         """Mask one more value, such as a key from the keyring."""
-        value = value.strip()
-        with self._lock:
-            if len(value) >= _SHORTEST and value not in self._known.masks:
-                label = re.sub(r"\W", "_", name, flags=re.ASCII)
-                self._known = _Known({**self._known.masks, value: f"[masked:{label}]"})
+        self._learn([(name, value.strip())])
 
     def watch(self, path: Path) -> None:
-        """Take in a `.env` file that is about to be read, however deep it lies. Other files are ignored."""
-        if is_env_file(path.name):
+        """Take in a secret file that is about to be read, however deep it lies. Other files are ignored."""
+        if is_secret_file(path):
             with self._lock:
                 self._files.watch(path)
                 self.refresh(search=False)
 
     def refresh(self, *, search: bool = True) -> None:
-        """Look at the disk now. With `search`, also look for new `.env` files below the root."""
+        """Look at the disk now. With `search`, also look for new secret files below the root."""
         with self._lock:
             first = self._checked is None
             variables = list(os.environ.items()) if first or search else []
-            for name, value in (*variables, *self._files.news(search=first or search)):
-                if len(value) >= _SHORTEST:
-                    for secret in secrets_in(name, value):
-                        self.add(secret, name)
-            for secret in self._policy.secrets:
-                self.add(secret)
+            variables += self._files.news(search=first or search)
+            self._learn(
+                (name, part)
+                for name, value in variables
+                if len(value) >= _SHORTEST
+                for part in secrets_in(name, value)
+            )
+            self._learn(("secret", value.strip()) for value in self._policy.secrets)
             self._checked = time.monotonic()
+
+    def _learn(self, secrets: Iterable[tuple[str, str]]) -> None:
+        with self._lock:
+            new: dict[str, str] = {}
+            for name, value in secrets:
+                if len(value) >= _SHORTEST and value not in self._known.masks:
+                    new.setdefault(value, _mask_for(name))
+            if new:
+                self._known = _Known({**self._known.masks, **new})
 
     def _current(self) -> _Known:
         if self._checked is None or time.monotonic() - self._checked > _RECHECK_SECONDS:

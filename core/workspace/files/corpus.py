@@ -12,11 +12,12 @@ from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.content import MARKS, SNIFFED, decode, plain_lines
 from greenroom.core.workspace.files.disk import MIB, Signature, Version
 from greenroom.core.workspace.files.index import Listing
-from greenroom.core.workspace.files.matcher import Sieve, sieve, sieve_for_any
 from greenroom.core.workspace.files.paths import native
 from greenroom.core.workspace.files.scan import Folder
 from greenroom.core.workspace.files.work import Stopped
+from greenroom.core.workspace.private_keys import SIGN
 from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.sieve import Sieve, sieve, sieve_for_any
 
 LARGEST_SEARCHED = 5 * MIB
 _CACHED_BYTES = 256 * MIB
@@ -33,8 +34,8 @@ _Cache = dict[str, tuple[Folder | None, Signature | None, Text]]
 class Corpus:
     def __init__(self, root: str, secrets: Secrets) -> None:
         self._root, self._secrets = root, secrets
-        self._values: tuple[str, ...] = ()
-        self._holds_secret = sieve_for_any(())
+        self._values: tuple[str, ...] | None = None
+        self._holds_secret: Sieve = lambda _: True
         self._cache: _Cache = {}
         self._size = 0
 
@@ -80,7 +81,7 @@ class Corpus:
 
     def _learn_secrets(self) -> None:
         if (values := self._secrets.values()) != self._values:
-            self._holds_secret, self._values = sieve_for_any(values), values
+            self._holds_secret, self._values = sieve_for_any([SIGN, *values]), values
             self.release()
 
     def _reopen(self, folder: Folder) -> int:

@@ -9,6 +9,8 @@ _CONTEXT = 3
 _EXACT_CELLS = 4_000_000
 """Above this product of lengths, lines that are easy to pair first split the work."""
 _MOST_CELLS = 400_000_000
+_PIECE, _MOST_AT_ONCE = 1000, 50_000
+"""Above the second number of lines, a text is worked through in pieces of about the first."""
 _NO_NEWLINE = "\n\\ No newline at end of file"
 
 
@@ -31,7 +33,7 @@ def unified(before: str, after: str) -> Diff:
     skipped, before, after = _middles(before, after)
     old, new = _lines(before), _lines(after)
     hunks: list[list[_Gap]] = []
-    for gap in _gaps(old, new, _Gap(0, len(old), 0, len(new)), split=True):
+    for gap in (gap for piece in _pieces(old, new) for gap in _gaps(old, new, piece, split=True)):
         if hunks and gap.old - hunks[-1][-1].old_end <= 2 * _CONTEXT:
             hunks[-1].append(gap)
         else:
@@ -77,6 +79,21 @@ def _lines(text: str) -> list[str]:
 
 def _range(skipped: int, start: int, end: int) -> str:
     return f"{skipped + start + (end > start)},{end - start}"
+
+
+def _pieces(old: Sequence[str], new: Sequence[str]) -> Iterator[_Gap]:
+    """The stretches between lines that stand just once, on both sides, in a window that moves along."""
+    a, b, step = 0, 0, _PIECE
+    while len(old) > _MOST_AT_ONCE and a + 2 * step < len(old) and step < _MOST_AT_ONCE:
+        left, right = Counter(old[a : a + 2 * step]), Counter(new[b : b + 2 * step])
+        i = next((i for i in range(a + step, a + 2 * step) if left[old[i]] == 1 == right[old[i]]), None)
+        if i is None:
+            step *= 2
+            continue
+        j = new.index(old[i], b)
+        yield _Gap(a, i, b, j)
+        a, b, step = i + 1, j + 1, _PIECE
+    yield _Gap(a, len(old), b, len(new))
 
 
 def _gaps(old: Sequence[str], new: Sequence[str], span: _Gap, *, split: bool) -> Iterator[_Gap]:

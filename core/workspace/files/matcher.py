@@ -1,45 +1,28 @@
 """Finding the lines that match a regular expression.
 
 The `regex` module decides, since it has Python's syntax and a time limit. Most files hold no match, and
-ripgrep's own engine, which comes with pydantic, rules those out many times faster.
+a sieve rules those out many times faster.
 """
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+
+from greenroom.core.workspace.sieve import Sieve, sieve
 
 _SECONDS_A_FILE = 2.0
 _SECONDS_IN_ALL = 30.0
 _WIDEST = 400
 _BLOCK = 2048
 _ESCAPE = r"\\[wWdDsSt]|\\[^\w<>\s\x80-\U0010ffff]"
-_COMMON_SYNTAX = re.compile(
-    rf"(?:\(\?i\))?(?:{_ESCAPE}|\\b|\(\?:|\((?![?*])|\{{\d+(?:,\d*)?\}}"
-    rf"|\[\^?+(?:{_ESCAPE}|(?!&&|--|~~)[^\\\[\]])++\]|[^\\\[({{])*+",
+_TOKEN = re.compile(
+    r"(?P<opener>\(\?(?:<?[=!]|:|P<\w+>)|\((?![?*]))|(?P<reference>\\[1-9](?!\d)|\(\?P=\w+\))"
+    rf"|{_ESCAPE}|\\b|\{{\d+(?:,\d*)?\}}|\[\^?+(?:{_ESCAPE}|(?!&&|--|~~)[^\\\[\]])++\]|[^\\\[({{]",
     re.DOTALL,
 )
-"""What means the same to both engines."""
+"""A group's start, a backreference, or what means the same to both engines."""
 _SLOW_ASSERTION = re.compile(r"(?:\\b|\^)(?![*+?{])|(\\.|\[(?:\\.|[^\]])*\])")
 _SEES_OTHER_LINES = re.compile(r"\[\^|\\[ADWZzGK]|\(\?(?![:P]|i\))|[*+?}]\+")
-
-Sieve = Callable[[bytes], bool]
-
-
-def sieve(pattern: str) -> Sieve | None:
-    """A test for valid UTF-8 that holds a match, if the pattern suits the fast engine."""
-    from pydantic_core import SchemaError, SchemaValidator, core_schema
-
-    try:
-        schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
-        return SchemaValidator(schema, core_schema.CoreConfig(cache_strings=False)).isinstance_python
-    except SchemaError:
-        return None
-
-
-def sieve_for_any(values: Iterable[str]) -> Sieve:
-    spelled = ("".join(f"\\x{{{ord(character):x}}}" for character in value) for value in values)
-    either = "|".join(spelled)
-    return (sieve(either) or (lambda _: True)) if either else (lambda _: False)
 
 
 class Matcher:
@@ -58,11 +41,12 @@ class Matcher:
             ) from None
         self._seconds_left = _SECONDS_IN_ALL
         self._by_line = bool(_SEES_OTHER_LINES.search(pattern))
+        flags = "(?mi)" if case_insensitive or pattern.startswith("(?i)") else "(?m)"
+        needs = _needs(pattern.removeprefix("(?i)"))
         # `^` and `\b` slow the fast engine down many times, and a sieve may let too much through.
-        loose = _SLOW_ASSERTION.sub(lambda token: token[1] or "", pattern)
-        flags = "(?mi)" if case_insensitive else "(?m)"
-        quick = sieve(flags + loose) if _COMMON_SYNTAX.fullmatch(pattern) else None
-        self.may_match: Sieve = quick or (lambda _: True)
+        loose = (_SLOW_ASSERTION.sub(lambda token: token[1] or "", need) for need in needs)
+        sieves = [quick for need in loose if (quick := sieve(flags + need))]
+        self.may_match: Sieve = sieves[0] if len(sieves) == 1 else lambda data: all(s(data) for s in sieves)
 
     def lines(self, path: str, data: bytes) -> Iterator[tuple[int, str]]:
         """The number and the text of each line that matches."""
@@ -101,6 +85,33 @@ class Matcher:
             if (at := search(line)) is not None:
                 yield number, _window(line, at)
             number, position = number + 1, start + len(line) + 1
+
+
+def _needs(pattern: str) -> list[str]:
+    """Patterns for the fast engine, each of which matches wherever this one does.
+
+    It has no lookarounds, so they are left out. One that every match must pass becomes a pattern of its own.
+    """
+    texts, openers, looks, at = [""], [], [], 0
+    branches = False
+    while at < len(pattern):
+        if not (token := _TOKEN.match(pattern, at)):
+            return []
+        at = token.end()
+        if token["opener"]:
+            texts.append("")
+            openers.append(token[0])
+        elif token[0] == ")" and openers:
+            opener, inner = openers.pop(), texts.pop()
+            if opener.endswith("=") and not openers and not pattern.startswith(tuple("*?{"), at):
+                looks.append(inner)
+            texts[-1] += "(?:)" if opener.endswith(("=", "!")) else f"(?:{inner})"
+        elif token[0] == "|" and not openers:
+            texts[0] += "|"
+            branches = True
+        else:
+            texts[-1] += "(?:.*)" if token["reference"] else token[0]
+    return [texts[0]] if branches else [*looks, texts[0]]
 
 
 def _window(line: str, match: int) -> str:

@@ -1,4 +1,7 @@
+import base64
+import json
 import os
+import random
 
 import pytest
 from hypothesis import given
@@ -137,3 +140,49 @@ def test_a_stream_holds_back_only_what_could_be_a_secret(secrets):
     assert stream.feed("key: " + VALUE[:9]) == "key: "
     stream.gap()
     assert stream.feed(VALUE[4:] + " and on.") == " and on."
+
+
+@pytest.mark.parametrize("codec", ["utf-16", "cp1252"])
+def test_an_env_file_that_windows_saved_is_masked(secrets, tmp_path, codec):
+    (tmp_path / ".env").write_bytes(f"PASSWORD=é{VALUE}\r\n".encode(codec))
+    assert secrets.mask(f"é{VALUE}") == "[masked:PASSWORD]"
+
+
+BODY = base64.encodebytes(random.Random(1).randbytes(57 * 3 + 14)).decode().split()
+KEY = ["-----BEGIN RSA PRIVATE KEY-----", *BODY, "-----END RSA PRIVATE KEY-----"]
+CERTIFICATE = f"-----BEGIN CERTIFICATE-----\n{'Public' * 10}\n-----END CERTIFICATE-----\n"
+SHOWN_KEYS = [
+    "\n".join([*KEY, CERTIFICATE]),
+    "\r\n".join(KEY[:3]),
+    json.dumps({"private_key": "\n".join(KEY)}),
+    "".join(f"-{line}\n" for line in KEY),
+    "".join(f'    "{line}\\n"\n' for line in KEY),
+    "\n".join([KEY[0], "Proc-Type: 4,ENCRYPTED", "", *KEY[1:]]),
+]
+
+
+@pytest.mark.parametrize("text", SHOWN_KEYS)
+def test_a_private_key_is_masked_wherever_it_stands(secrets, text):
+    expected = text
+    for line in BODY:
+        expected = expected.replace(line, "[masked:PRIVATE_KEY]")
+    assert secrets.mask(text) == expected
+    for size in (1, 7, 100):
+        stream = secrets.stream()
+        chunks = [stream.feed(text[at : at + size]) for at in range(0, len(text), size)]
+        assert "".join(chunks) + stream.finish() == expected
+
+
+def test_code_that_names_a_keys_header_is_left_alone(secrets):
+    code = f'if pem.startswith("{KEY[0]}"):\n    return loadPrivateKeyFromPem(pem)\n# {"=" * 70}\n'
+    assert secrets.mask(code) == code
+
+
+def test_the_lines_of_key_files_are_masked_without_their_header(secrets, tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/server.pem").write_text(SHOWN_KEYS[0])
+    (tmp_path / "config/master.key").write_text("0123456789abcdef" * 2 + "\n")
+    for number in range(30):
+        secrets.add(f"{VALUE}-{number}")
+    masked = secrets.mask(f"{BODY[1]} {'0123456789abcdef' * 2} \udcff {CERTIFICATE}")
+    assert masked == f"[masked:PRIVATE_KEY] [masked:PRIVATE_KEY] \udcff {CERTIFICATE}"

@@ -37,10 +37,10 @@ def test_a_diff_turns_the_old_text_into_the_new(before, after, exact_cells):
 @pytest.mark.parametrize("kinds", [50, 10**9])
 def test_scattered_edits_in_a_long_file_stay_small(kinds):
     rng = random.Random(1)
-    lines = [f"{rng.randrange(kinds)}\n" for _ in range(50_000)]
+    lines = [f"{rng.randrange(kinds)}\n" for _ in range(60_000)]
     edited = ["new\n" if number % 2000 == 7 else line for number, line in enumerate(lines)]
     result = diff.unified("".join(lines), "".join(edited))
-    assert (result.added, result.removed) == (25, 25)
+    assert (result.added, result.removed) == (30, 30)
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,14 @@ def test_scattered_edits_in_a_long_file_stay_small(kinds):
 )
 def test_what_a_diff_cannot_show_is_said(mode, data, said):
     assert said in describe("f", Version(0o100644, b"a\n"), Version(mode, data), str, private=False).warning
+
+
+_numbered = st.lists(st.integers(0, 30), max_size=40).map(lambda numbers: "".join(f"{n}\n" for n in numbers))
+
+
+@given(_numbered, _numbered)
+def test_a_diff_made_in_pieces_is_right_too(before, after):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(diff, "_PIECE", 2)
+        patch.setattr(diff, "_MOST_AT_ONCE", 8)
+        assert patched(before, diff.unified(before, after).text) == after

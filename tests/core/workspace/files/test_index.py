@@ -79,7 +79,15 @@ def test_in_a_sub_folder_or_worktree_the_outer_rules_apply(desk, home, tmp_path)
 
 
 def test_dependencies_and_builds_are_skipped(desk):
-    junk = ["node_modules/a", "target/a", "__pycache__/a", ".venv/a", "env/pyvenv.cfg", "env/lib/a", "conda/conda-meta/a"]
+    junk = [
+        "node_modules/a",
+        "target/a",
+        "__pycache__/a",
+        ".venv/a",
+        "env/pyvenv.cfg",
+        "env/lib/a",
+        "conda/conda-meta/a",
+    ]
     desk.put(dict.fromkeys([*junk, "src/target/Arm.java", "venv/__init__.py"], ""))
     desk.sh("git init -q && git add src")
     assert desk.files.index.paths() == ["src/target/Arm.java", "venv/__init__.py"]

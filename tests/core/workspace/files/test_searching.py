@@ -125,3 +125,36 @@ def test_the_fast_paths_find_what_a_search_of_each_line_does(pattern, text, fold
         patch.setattr(matcher, "_BLOCK", 5)
         assert list(fast.lines("f", text.encode())) == expected
     assert fast.may_match(text.encode()) or not expected
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"load(?!\()", r"(?<=def )\w+", r"^(?=.*a)(?=.*load)", r"(?P<q>['x])load(?P=q)", r"(.)load\1"]
+)
+def test_lookarounds_and_backreferences_still_rule_files_out(pattern):
+    sieve = matcher.Matcher(pattern, False).may_match
+    assert sieve(b"def xloadx") and not sieve(b"a plain line")
+
+
+_atom = st.sampled_from(["a", "b", ".", "^", "$", r"\1", r"\b", "[^a]", "|", "a*"])
+_groups = ["(%s)", "(?=%s)", "(?!%s)", "(?<=%s)", "(?<!%s)", "(?=%s)?", "(%s)?", "%s"]
+_nested = st.recursive(
+    _atom,
+    lambda inner: st.builds(
+        lambda group, parts: group % "".join(parts), st.sampled_from(_groups), st.lists(inner, max_size=3)
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(_nested, max_size=3).map("".join), st.text("ab ", max_size=5))
+def test_a_lookaround_never_rules_out_a_match(pattern, line):
+    pattern = "(a?)" + pattern
+    assert matcher.Matcher(pattern, False).may_match(line.encode()) or not regex.search(pattern, line)
+
+
+async def test_a_private_key_in_source_cannot_be_searched(desk):
+    desk.put(
+        {"key.json": '"-----BEGIN PRIVATE KEY-----\\n' + "Hidden" * 10 + '\\n-----END PRIVATE KEY-----"'}
+    )
+    assert await desk.hits("Hidden") == [] and await desk.hits("masked") == [("key.json", 1)]

@@ -15,18 +15,23 @@ from greenroom.core.text import printable
 
 _DEEPEST = 64
 _MOST_VALUES = 2_000_000
+_MOST_CHARACTERS = 128_000_000
 _LONGEST_INT_BITS = 12_000  # Python refuses to print an int of much more.
 
 
 def to_json(value: Any, mask: Callable[[str], str] | None = None, *, strict: bool = False) -> Any:
     """Tuples and sets become lists, NaN becomes null, and other things and deep nesting become text.
 
-    Raises `ValueError` past two million values: a few shared lists can unfold into billions. With
-    `strict`, a thing whose text would not stand for it, such as bytes, raises `TypeError`.
+    Raises `ValueError` past a limit of values or of text: a few shared lists can unfold into billions.
+    With `strict`, a thing whose text would not stand for it, such as bytes, raises `TypeError`.
     """
-    budget = _MOST_VALUES
+    budget, room = _MOST_VALUES, _MOST_CHARACTERS
 
     def text(item: str) -> str:
+        nonlocal room
+        room -= len(item)
+        if room < 0:
+            raise ValueError(f"The value is too large: it holds over {_MOST_CHARACTERS:,} characters.")
         return printable(mask(item) if mask else item)
 
     def convert(item: Any, depth: int) -> Any:

@@ -7,6 +7,9 @@ from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
 from greenroom.core.text import counted
 
+STOPPED, UNKNOWN = "Stopped", "Outcome unknown"
+"""How the error starts of a call that was cut off while it ran, on purpose or by a crash."""
+
 _MOST_NAMED = 12
 _COMMAND_LENGTH = 100
 
@@ -19,6 +22,7 @@ class Account:
         self._discarded: dict[str, None] = {}
         self._changed: dict[str, None] = {}
         self._commands: list[str] = []
+        self._cut_off: list[str] = []
         self._calls: Counter[str] = Counter()
         self._notes: list[str] = []
         self._request: ApprovalRequest | None = None
@@ -47,8 +51,13 @@ class Account:
         parts = [
             f"Applied {_files(self._applied)}." if self._applied else "No files applied.",
             f"Discarded the edits to {_files(self._discarded)}." if self._discarded else "",
-            f"Ran {_some(self._commands)}." if self._commands else "No commands run.",
+            f"Ran {_some(self._commands)}."
+            if self._commands
+            else ""
+            if self._cut_off
+            else "No commands run.",
             f"Called {_some(calls)}." if calls else "",
+            f"Cut off, perhaps after taking effect: {_some(self._cut_off)}." if self._cut_off else "",
             f"That changed {_files(self._changed)}." if self._changed else "",
             *self._notes[:_MOST_NAMED],
         ]
@@ -56,14 +65,13 @@ class Account:
 
     def _ran(self, call: events.CallRunning, end: events.CallFinished) -> None:
         command = call.arguments.get("command")
-        if not isinstance(command, str):
+        shown = f"`{_short(command)}`" if isinstance(command, str) else ""
+        if end.error and end.error.message.startswith((f"{STOPPED}:", f"{UNKNOWN}:")):
+            self._cut_off.append(shown or call.tool)
+        elif end.error or not shown:
             self._calls[f"{call.tool} ({end.error.kind})" if end.error else call.tool] += 1
-            return
-        result = end.result if isinstance(end.result, dict) else {}
-        outcome = f"exit {result['exit_code']}" if result.get("exit_code") is not None else "no exit code"
-        if end.error or result.get("timed_out"):
-            outcome = "did not finish" if end.error else "timed out"
-        self._commands.append(f"`{_short(command)}` ({outcome})")
+        else:
+            self._commands.append(f"{shown} ({_outcome(end.result if isinstance(end.result, dict) else {})})")
 
     def _decided(self, request: ApprovalRequest, decision: Decision) -> None:
         call = f"`{_short(request.ask.command)}`" if request.ask.command else f"the call to {request.tool}"
@@ -94,6 +102,14 @@ class Account:
             )
         elif event.error:
             self.refusal = f"The edits could not be written: {event.error}. {written}."
+
+
+def _outcome(result: dict[str, object]) -> str:
+    if result.get("timed_out"):
+        return "timed out"
+    if result.get("exit_code") is not None:
+        return f"exit {result['exit_code']}"
+    return f"goes on as job {result['job_id']}" if "job_id" in result else "no exit code"
 
 
 def _files(paths: Collection[str]) -> str:

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from greenroom.core.agent import rewind, run
+from greenroom.core.agent.barrier import uninterrupted
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.run import Outcome
 from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene
 from greenroom.core.agent.turn import Turns
-from greenroom.core.agent.user_calls import call_as_user, report
+from greenroom.core.agent.user_calls import USER, call_as_user, report
 from greenroom.core.approval import Answer
 from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import CallFinished, Event, ModelTold, Rewound
@@ -25,7 +26,7 @@ class CodeActAgent(AgentOptions):
         self,
         message: str,
         *,
-        session: Session | None = None,
+        session: Session | str | None = None,
         approve: Approve | None = None,
         state: Mapping[str, Any] | None = None,
         user_id: str = "user",
@@ -41,7 +42,6 @@ class CodeActAgent(AgentOptions):
         """
         if not isinstance(message, str) or not message.strip():
             raise ConfigurationError("The message is empty. Say what the agent should do.")
-        session = session or (self.session_store.create() if self.session_store else Session())
         progress = Progress(
             agent=self.name,
             message=message,
@@ -51,9 +51,9 @@ class CodeActAgent(AgentOptions):
             max_rounds=max_rounds,
             max_cost=max_cost,
         )
-        with session.in_use():
-            session.state.update(to_json(state or {}))
-            return await run.start(self, session, progress, approve)
+        with self._opened(session or self._new_session()) as opened, opened.in_use():
+            opened.state.update(to_json(state or {}))
+            return await run.start(self, opened, progress, approve)
 
     async def resume(
         self,
@@ -94,7 +94,7 @@ class CodeActAgent(AgentOptions):
         if session is None and not isinstance(message, str):
             raise ConfigurationError("To resume, pass the session too: stream(answer, session=...).")
         own = session is None
-        session = session or (self.session_store.create() if self.session_store else Session())
+        session = session or self._new_session()
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
         unsubscribe = session.subscribe(lambda entry: queue.put_nowait(entry.event))
         task = asyncio.ensure_future(
@@ -109,16 +109,17 @@ class CodeActAgent(AgentOptions):
             await task
         finally:
             unsubscribe()
-            task.cancel()
-            await asyncio.wait([task])
             if own:
-                session.close()
+                task.add_done_callback(lambda _: session.close())
+            task.cancel()
+            await uninterrupted(asyncio.wait([task]))
 
     async def call(self, session: Session, name: str, arguments: dict[str, Any]) -> CallFinished:
         """Call a tool as the user, with no approval, and tell the model what came of it."""
         with session.in_use():
+            await rewind.take_stock(self, session)
             scene = await Scene.current(self, session)
-            finished = await call_as_user(scene, name, arguments)
+            finished = await call_as_user(scene, USER, name, arguments)
             text = f"[The user called {name} with {json_text(to_json(arguments, scene.kit.mask))}.]"
             session.record(ModelTold(f"{text}\n{report(scene, finished)}", "command"))
             return finished
@@ -142,6 +143,9 @@ class CodeActAgent(AgentOptions):
         """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""
         return await (await Scene.current(self, session)).kit.holder(path).text(path)
 
+    def _new_session(self) -> Session:
+        return self.session_store.create() if self.session_store else Session()
+
     @contextmanager
     def _opened(self, session: Session | str) -> Iterator[Session]:
         if isinstance(session, str) and self.session_store:
@@ -150,7 +154,7 @@ class CodeActAgent(AgentOptions):
             yield session
             return
         if self.session_store is None:
-            raise ConfigurationError("To resume a session by its id, give the agent a session_store.")
+            raise ConfigurationError("To open a session by its id, give the agent a session_store.")
         opened = self.session_store.open(session)
         try:
             yield opened

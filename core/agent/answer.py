@@ -3,7 +3,7 @@
 import msgspec
 
 from greenroom.core.agent.scene import Proposal, Scene, Stop
-from greenroom.core.agent.user_calls import call_as_user, report
+from greenroom.core.agent.user_calls import CHECK, call_as_user, report
 from greenroom.core.events import ModelTold
 from greenroom.core.text import counted
 
@@ -42,7 +42,7 @@ async def _from_check(scene: Scene) -> ModelTold | None:
     progress = scene.progress
     if not progress.until:
         return None
-    finished = await call_as_user(scene, "bash", {"command": progress.until})
+    finished = await call_as_user(scene, CHECK, "bash", {"command": progress.until})
     if finished.error:
         raise Stop(f"The check `{progress.until}` cannot run: {finished.error.message}")
     if finished.result["exit_code"] == 0:

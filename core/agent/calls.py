@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from greenroom.core.agent.account import STOPPED, UNKNOWN
 from greenroom.core.agent.barrier import Barrier, Refused
 from greenroom.core.agent.hooks import ToolCall
 from greenroom.core.agent.journal import Diverged, Journal, Record
@@ -59,21 +60,25 @@ class Calls:
         tool = self._scene.kit.tools.get(call.name)
         if record.waiting:
             raise Suspended
-        await self._barrier.complete(record)
+        await self.take_stock()
         if tool is None:
             raise Diverged(f"the tool {call.name} is gone")
-        if record.running:
-            await self._note_effects(call.context.call_id)
-            if not tool.idempotent:
-                return await self._finish(call, *self._unknown_outcome(call))
+        if record.running and not tool.idempotent:
+            return await self._finish(call, *self._unknown_outcome(call))
         return await self._proceed(call, record)
+
+    async def take_stock(self) -> None:
+        """Where the script was cut off, write what was approved, and record what its call did to files."""
+        record = self._journal.current
+        await self._barrier.complete(record)
+        if record.running and not (record.waiting or record.finished):
+            await self._note_effects(record.running.call_id)
 
     async def deliver(self, late: CallResult) -> None:
         call = self._recorded(self._journal.current)
         call.result = late.value
         call.error = None if late.error is None else Failure("RuntimeError", late.error)
-        PENDING.set(self._scene.session, None)
-        await self._finish(call, sync=True)
+        await self._finish(call, late=True)
 
     async def as_user(self, name: str, arguments: dict[str, Any]) -> CallFinished:
         """A call that the user wrote needs no approval, and is no barrier for a suspended script."""
@@ -83,25 +88,24 @@ class Calls:
         try:
             tool = self._find(name)
             tool.check(call.arguments)
+            if tool.effects == "staged":
+                raise TypeError(f"Only a script can call {name}, since nothing else would write its edit.")
         except (NameError, TypeError) as error:
             call.error = failure(error)
         else:
             await self._execute(tool, call)
+        call.context.skip_summarization, call.context.transfer_to_agent = False, None  # No script to end.
         return await self._finish(call)
 
     async def cut_off(self, reason: str, *, crashed: bool) -> None:
         """Close the open call of a script that will not go on."""
+        await self.take_stock()
         record = self._journal.current
         if record.started is None or record.finished:
             return
         call = self._recorded(record)
-        call.error = Failure(
-            "RuntimeError", f"Stopped: {reason}." if record.running else f"Not run: {reason}."
-        )
-        notices: list[Event] = []
-        if record.running and not record.waiting:
-            await self._note_effects(call.context.call_id)
-            notices = self._unknown_outcome(call) if crashed else []
+        call.error = Failure("RuntimeError", f"{STOPPED if record.running else 'Not run'}: {reason}.")
+        notices = self._unknown_outcome(call) if crashed and record.running and not record.waiting else []
         self._journal.record(*notices, CallFinished(call.context.call_id, call.name, None, call.error))
 
     async def _proceed(self, call: ToolCall, record: Record) -> CallFinished:
@@ -168,6 +172,7 @@ class Calls:
     async def _attempt(self, tool: Tool, call: ToolCall) -> None:
         agent = self._scene.agent
         seconds = agent.tool_timeout if tool.timed else None
+        cancels = _cancels()
         for attempt in range(1 + agent.tool_retry_budget.get(tool.name, agent.default_retry_budget)):
             if attempt:
                 await asyncio.sleep(min(_RETRY_PAUSE * 2**attempt, 5))
@@ -176,12 +181,19 @@ class Calls:
             try:
                 async with limit:
                     call.result = await tool.handler(call.arguments, call.context)
-                return
             except SessionError:
                 raise
+            except asyncio.CancelledError:
+                if _cancels():
+                    raise
+                call.error = Failure("RuntimeError", f"{tool.name} waited for something that was cancelled.")
             except Exception as error:
                 late = TimeoutError(f"{tool.name} gave no result in {seconds} s. It may have had effects.")
                 call.error = failure(late if limit.expired() else error)
+            if _cancels() > cancels:  # The tool swallowed it.
+                raise asyncio.CancelledError
+            if call.success:
+                return
 
     def _count(self, call: ToolCall) -> None:
         if self._scene.agent.circuit_breaker_threshold:
@@ -189,7 +201,7 @@ class Calls:
             failures[call.name] = 0 if call.success else failures.get(call.name, 0) + 1
             self._scene.save()
 
-    async def _finish(self, call: ToolCall, *first: Event, sync: bool = False) -> CallFinished:
+    async def _finish(self, call: ToolCall, *first: Event, late: bool = False) -> CallFinished:
         await self._scene.hooks.review("after_tool", call)
         mask = self._scene.kit.mask
         result = None
@@ -205,7 +217,9 @@ class Calls:
             TOOL_RESULT.set(self._scene.session, ending)
             self.ends_script = True
         finished = CallFinished(context.call_id, call.name, result, problem, call.duration)
-        self._journal.record(*first, finished, sync=sync)
+        if late:
+            PENDING.set(self._scene.session, None)
+        self._journal.record(*first, finished, sync=late)
         return finished
 
     async def _note_effects(self, call_id: str) -> None:
@@ -216,7 +230,7 @@ class Calls:
     def _unknown_outcome(self, call: ToolCall) -> list[Event]:
         command = call.arguments.get("command")
         what = f"`{command}`" if isinstance(command, str) else f"the call to {call.name}"
-        text = f"Outcome unknown: Greenroom stopped during {what}, and did not run it again."
+        text = f"{UNKNOWN}: Greenroom stopped during {what}, and did not run it again."
         call.error = Failure("RuntimeError", f"{text} Check what it did before you repeat it.")
         return [Notice(text, "warning")]
 
@@ -232,3 +246,8 @@ class Calls:
             hint = did_you_mean(name, tools) or f" The tools are: {', '.join(listed) or 'none'}."
             raise NameError(f"There is no tool {name!r}.{hint}")
         return tools[name]
+
+
+def _cancels() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0

@@ -18,6 +18,8 @@ _ROOMY = 0.6
 """The share that dropping observations must reach, to spare a summary."""
 _RECENT_TURNS = 2
 _SMALLEST_PART = 1_000
+_SHORT = 4_000
+"""Notes may always have this many characters, so there is no gain in summarising fewer again."""
 
 _SUMMARISE = """\
 You write the notes from which a coding assistant will carry on once its conversation is erased. From the earlier \
@@ -68,20 +70,29 @@ class Compactor:
     async def shrink(self, attempt: int) -> bool:
         """Answer an overflow, more harshly with each attempt from 0 to 2. Says whether anything shrank."""
         used = size(self._history.items)
-        if attempt == 0 and self._drop(within=used * 0.9):
+        if attempt == 0:
+            return self._drop(within=used * 0.9) or await self.summarise(keep=used / 4)
+        if attempt == 1 and await self.summarise(keep=used / 4):
             return True
-        return attempt <= 2 and await self.summarise(keep=used / 4 if attempt < 2 else 0)
+        if attempt > 2 or used < _SHORT:
+            return False
+        await self._fold(self._history.items, longest=used // 8)  # Even the user's own words must give way.
+        return True
 
     async def summarise(self, keep: float) -> bool:
-        """Summarise all but the latest turns that fit in `keep` characters."""
+        """Summarise all but the latest turns that fit in `keep` characters, and a message still unanswered."""
         items = self._history.items
-        if not any(item.role == "assistant" for item in items):
+        unanswered = bool(items and self._scene.session.entries(UserMessage, after=items[-1].seq - 1))
+        turns = (start for start in _turn_starts(items)[1:] if size(items[start:]) <= keep)
+        old = items[: next(turns, len(items) - unanswered)]
+        if not any(item.role == "assistant" for item in old) and size(old) < _SHORT:
             return False
-        cut = next((start for start in _turn_starts(items)[1:] if size(items[start:]) <= keep), len(items))
-        notes, usage = await self._notes(items[:cut])
-        through = items[cut - 1].seq
-        self._record(Compacted(through, self._summary(notes, through), usage))
+        await self._fold(old, longest=int(self._capacity() / 4) or 32_000)
         return True
+
+    async def _fold(self, items: list[Item], longest: int) -> None:
+        notes, usage = await self._notes(items)
+        self._record(Compacted(items[-1].seq, self._summary(notes, items[-1].seq, longest), usage))
 
     def _drop(self, within: float) -> bool:
         items = self._history.items
@@ -103,14 +114,16 @@ class Compactor:
             earlier = both_ends(notes, max(part // 2, _SMALLEST_PART)) or "(none)"
             question = f"Earlier notes:\n{earlier}\n\nThe next part:\n{text[done : done + part]}"
             try:
-                notes, spent = await self._ask(question)
+                answer, spent = await self._ask(question)
             except ContextOverflow:
                 part = min(part, len(text) - done) // 2
                 if part < _SMALLEST_PART:
                     raise
             else:
+                # A model that spends its whole reply on reasoning must not erase the conversation.
+                notes = answer or f"{notes}\n{text[done : done + part]}"
                 usage, done = usage + spent, done + part
-        return both_ends(notes, max(part // 2, 4 * _SMALLEST_PART)), usage
+        return both_ends(notes, max(part // 2, _SHORT)), usage
 
     async def _ask(self, question: str) -> tuple[str, Usage]:
         pieces: list[str] = []
@@ -125,16 +138,15 @@ class Compactor:
         completion = await ask(self._scene, request, hear)
         return read_reply(printable("".join(pieces))).text, completion.usage
 
-    def _summary(self, notes: str, through: int) -> str:
+    def _summary(self, notes: str, through: int, longest: int) -> str:
         """The notes, with what must survive word for word."""
         session = self._scene.session
         entries = session.entries(UserMessage, after=self._history.start, before=through + 1)
         messages = [event for _, _, event in entries if isinstance(event, UserMessage)]
         tasks = [message for message in messages if not message.during_run]
         kept = dict.fromkeys(message.text for message in [*tasks[:1], *tasks[-1:], *messages[-1:]])
-        limit = int(self._capacity() / 4) or 32_000
         parts = ["[The conversation so far was summarised to save room.]"]
-        parts += [f"The user wrote:\n{both_ends(text, limit)}" for text in kept]
+        parts += [f"The user wrote:\n{both_ends(text, longest)}" for text in kept]
         parts.append(f"Your notes:\n{notes}")
         if (todos := session.latest(TodosWritten)) and todos.todos:
             parts.append(

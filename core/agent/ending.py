@@ -13,6 +13,7 @@ Status = Literal["observation", "error", "final_result", "transfer_to_agent", "c
 RESTORED = "Variables are as they were before this script"
 
 _TAGS = ("observation", "error", "final_result", "transfer_to_agent")
+_LONGEST_PATH = 300
 
 
 class Ending(Struct, frozen=True):
@@ -35,7 +36,8 @@ def interpret(result: Any, targets: Collection[str]) -> Ending:
     if tag == "observation":
         return Ending("observation", rest["value"] if list(rest) == ["value"] else rest or None)
     if tag == "error":
-        return Ending("error", error=render(rest["message"] if list(rest) == ["message"] else rest))
+        message = render(rest["message"] if list(rest) == ["message"] else rest)
+        return Ending("error", error=message or "The script gave an error with no message.")
     if tag == "final_result":
         if "value" in rest:
             return Ending("final_result", rest["value"])
@@ -70,6 +72,7 @@ def observation(ending: Ending, printed: str, account: str, limit: int) -> str:
 
 def render(value: Any, path: str = "") -> str:
     """JSON, except that text of several lines stands as it is: a model copies code from it to edit."""
+    path = path[-_LONGEST_PATH:]  # It is repeated for each part.
     if isinstance(value, str) and ("\n" in value or not path):
         return f"--- {path}\n{value.removesuffix(chr(10))}" if path else value
     if not _has_lines(value):

@@ -40,10 +40,10 @@ class Record:
 class Journal:
     """Also the interpreter's `Outside`."""
 
-    def __init__(self, session: Session, script: int | None) -> None:
-        """`script` is the place of its `ScriptStarted`, or None for a call that the user makes."""
+    def __init__(self, session: Session, after: int, caller: str = "") -> None:
+        """It starts `after` its `ScriptStarted`. A call that no script made has the name of its `caller`."""
         self._session = session
-        self._prefix = f"{script}." if script else f"user-{session.entries(last=1)[0].seq}."
+        self._prefix = f"{caller}{after}."
         self.account = Account()
         self.current = Record()
         self.calls = 0
@@ -53,7 +53,7 @@ class Journal:
         self.unrecorded_read = self.unrecorded_write = False
         self._recorded_calls: deque[Record] = deque()
         self._recorded_reads: deque[events.OutsideRead] = deque()
-        for _, _, event in session.entries(*_JOURNALLED, after=script) if script else ():
+        for _, _, event in session.entries(*_JOURNALLED, after=after):
             # What the user ran while the script was suspended is no part of it.
             if getattr(event, "call_id", self._prefix).startswith(self._prefix):
                 self._follow(event)
@@ -72,9 +72,9 @@ class Journal:
         return bool(self._recorded_calls or self._recorded_reads)
 
     def record(self, *new: events.Event, sync: bool = False) -> None:
-        self._session.record(*new, sync=sync)
-        for event in new:
+        for event in new:  # First, since a subscriber may raise once they are logged.
             self._follow(event)
+        self._session.record(*new, sync=sync)
 
     def begin(self, started: events.CallStarted) -> None:
         """Nothing has run yet, so a quick call can share one transaction with its result."""

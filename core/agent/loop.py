@@ -77,7 +77,7 @@ class Loop:
         self.script = Script(self.scene, entry)
         ending, finished = await self.script.run(fresh=fresh)
         progress = self.scene.progress
-        self._count_failure(self.script.code if ending.status == "error" else None)
+        self._count_failure(self.script.code if ending.error else None)
         self.script = None
         if ending.status == "final_result":
             progress.proposal = Proposal(ending.value)

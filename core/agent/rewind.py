@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 
 from greenroom.core.agent.barrier import uninterrupted
+from greenroom.core.agent.calls import TOOL_RESULT
 from greenroom.core.agent.checkpoint import Checkpoint
 from greenroom.core.agent.history import FRESH_START
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.scene import PROGRESS, Scene
 from greenroom.core.agent.script import Script, open_script
+from greenroom.core.agent.user_calls import USER, close_user_call
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
-from greenroom.core.events import ChangesApplied, Entry, FilesChanged, ModelTold, Rewound, UserMessage
+from greenroom.core.events import (
+    CallRunning,
+    ChangesApplied,
+    Entry,
+    FilesChanged,
+    ModelTold,
+    Rewound,
+    UserMessage,
+)
 from greenroom.core.session.session import FORKED, Session
 from greenroom.core.tools.toolset import FileHistory
 
@@ -27,6 +37,13 @@ class RewindConflict(SessionError):
         self.conflicts = tuple(conflicts)
 
 
+async def take_stock(root: AgentOptions, session: Session) -> None:
+    """Bring the log level with what a crash left on disk. A script that was cut off can still go on."""
+    await close_user_call(root, session)
+    if not session.pending and (entry := open_script(session)):
+        await Script(await Scene.current(root, session), entry).take_stock()
+
+
 async def leave_script(root: AgentOptions, session: Session, reason: str) -> None:
     """End a script that is suspended, or that a crash left open."""
     if entry := open_script(session):
@@ -38,6 +55,10 @@ async def settle_fork(root: AgentOptions, session: Session) -> None:
     if FORKED.get(session):
         await leave_script(root, session, "the user forked the session")
         await _restore(await _history(root, session), ())
+        # The copy of a damaged session may hold the remains of a script whose entries are lost.
+        (await Scene.current(root, session)).kit.discard()
+        TOOL_RESULT.set(session, None)
+        Checkpoint(session).keep_place(None)
         Checkpoint(session).keep_variables(None)
         FORKED.set(session, None)
         session.record(ModelTold(f"[The user forked this conversation. {FRESH_START}]", "state"))
@@ -51,6 +72,7 @@ async def rewind(root: AgentOptions, session: Session, seq: int | None, *, dry_r
         )
     to, _, message = found[0]
     assert isinstance(message, UserMessage)
+    await take_stock(root, session)
     history = await _history(root, session)
     if dry_run or open_script(session):
         planned = await _undo(history, session, Rewound(to, message.text), dry_run=True)
@@ -76,10 +98,16 @@ async def redo(root: AgentOptions, session: Session) -> Rewound:
 async def _undo(history: FileHistory | None, session: Session, undo: Rewound, *, dry_run: bool) -> Rewound:
     changes: list[FileChange] = []
     irreversible: list[str] = []
-    for _, _, event in session.entries(ChangesApplied, FilesChanged, after=undo.to):
-        assert isinstance(event, ChangesApplied | FilesChanged)
-        changes += event.files
-        irreversible += event.irreversible if isinstance(event, FilesChanged) else ()
+    for _, _, event in session.entries(ChangesApplied, FilesChanged, CallRunning, after=undo.to):
+        match event:
+            case ChangesApplied(files):
+                changes += files
+            case FilesChanged(call_id, files, others):
+                # What the user's own command changed is the user's own edit.
+                changes += () if call_id.startswith(USER) else files
+                irreversible += others
+            case CallRunning(tool=tool) if tool != "bash":
+                irreversible.append(f"whatever {tool} did outside the workspace")
     files = await _restore(history, changes, dry_run=dry_run)
     done = Rewound(undo.to, undo.message, files, tuple(dict.fromkeys(irreversible)))
     return done if dry_run else _record(session, done)

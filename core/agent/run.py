@@ -12,6 +12,7 @@ from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.rewind import leave_script, settle_fork
 from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene, Suspended
 from greenroom.core.agent.script import Script, open_script
+from greenroom.core.agent.user_calls import close_user_call
 from greenroom.core.approval import Answer, Pending
 from greenroom.core.errors import GreenroomError, SessionError
 from greenroom.core.events import (
@@ -51,6 +52,7 @@ async def start(root: AgentOptions, session: Session, progress: Progress, approv
         scene = loop.scene
         call = AgentCall(root.name, await scene.guarded(progress.message), scene.context())
         supplied = await scene.hooks.supply("before_agent", call)
+        await close_user_call(root, session)
         await settle_fork(root, session)
         await leave_script(root, session, "the user sent a new message")
         progress.message, progress.cost_before = printable(call.message), session.usage.cost or 0
@@ -66,6 +68,7 @@ async def resume(
 ) -> Outcome:
     if answer is not None:
         check_answer(session.pending, answer)
+    await close_user_call(root, session)
     await settle_fork(root, session)
     progress = PROGRESS.get(session)
     if progress is None:

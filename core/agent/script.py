@@ -26,6 +26,7 @@ from greenroom.core.runtime.runtime import (
     Raised,
     Step,
     UnreadableState,
+    Variables,
 )
 from greenroom.core.session.session import PENDING, Session
 from greenroom.core.text import both_ends
@@ -50,10 +51,14 @@ class Script:
         self._limit = scene.agent.max_observation_chars
         self._checkpoint = Checkpoint(scene.session)
         self._began = time.monotonic()
+        self._if_stopped = f"{RESTORED}."
         self._reread()
 
     async def answer(self, answer: Answer) -> None:
         await (self._barrier.decide(answer) if isinstance(answer, Decision) else self._calls.deliver(answer))
+
+    async def take_stock(self) -> None:
+        await self._calls.take_stock()
 
     async def run(self, *, fresh: bool) -> tuple[Ending, ScriptFinished]:
         """Raises `Suspended`, or returns what the caller must record. `fresh` says that it has never run."""
@@ -73,7 +78,6 @@ class Script:
         """End the script where it stands, and say what it did and what was lost."""
         record = self._journal.current
         so_far = self._output_of(record.running.call_id) if record.running and not record.finished else ""
-        await self._barrier.complete(record)
         PENDING.set(self._scene.session, None)
         await self._calls.cut_off(reason, crashed=crashed)
         self._barrier.discard()
@@ -83,7 +87,7 @@ class Script:
                 self._printed.add(getattr(event, "text", ""))
         line = record.started.line if record.started else None
         error = f"The script was stopped{f' at or after line {line}' if line else ''}: {reason}.{so_far}"
-        note = "" if place and place.ending else f"{RESTORED}."
+        note = "" if place and place.ending else self._if_stopped
         return self._finished(Ending("cancelled", error=error, line=line, note=note))
 
     def _reread(self) -> None:
@@ -94,16 +98,20 @@ class Script:
 
     async def _interpret(self, fresh: bool) -> Ending:
         if tagged := TOOL_RESULT.get(self._scene.session):
-            return self._ending(Completed(value=tagged))
+            return self._ended_by_tool(tagged)
         for _ in range(_REPLAYS):
             if not fresh and not self._runtime.capabilities.suspension:
                 raise Diverged("its runtime cannot replay a script")
             try:
                 async with self._runtime.open(self._journal) as interpreter:
-                    return await self._drive(interpreter, await self._enter(interpreter))
+                    ending, variables = await self._drive(interpreter, await self._enter(interpreter))
             except InterpreterLost as lost:
                 why, fresh = lost, False
                 self._reread()
+            else:
+                if variables:  # Only now, since a cancel may come while the interpreter closes.
+                    self._checkpoint.keep_variables(variables)
+                return ending
         raise Diverged(f"the interpreter kept failing ({why})")
 
     async def _enter(self, interpreter: Interpreter) -> Step:
@@ -121,9 +129,10 @@ class Script:
             return await interpreter.start(self.code, self._checkpoint.state)
         except UnreadableState as error:
             self._checkpoint.keep_variables(None)
-            raise Diverged(f"the saved variables cannot be loaded ({error}); all of them are lost") from error
+            self._if_stopped = "All of them are lost."
+            raise Diverged(f"the saved variables cannot be loaded ({error})") from error
 
-    async def _drive(self, interpreter: Interpreter, step: Step) -> Ending:
+    async def _drive(self, interpreter: Interpreter, step: Step) -> tuple[Ending, Variables | None]:
         while isinstance(step, Call):
             self._print(step.output)
             try:
@@ -147,13 +156,14 @@ class Script:
                         await self._dump(interpreter)
                     raise
                 if self._calls.ends_script:
-                    return self._ending(Completed(value=TOOL_RESULT.get(self._scene.session)))
+                    return self._ended_by_tool(TOOL_RESULT.get(self._scene.session)), None
             self._journal.calls += 1
             step = await interpreter.resume(finished.result, finished.error)
         self._print(step.output)
         if self._journal.replaying:
             raise Diverged("on replay, it ended before the call that it had reached")
-        return replace(self._ending(step), note=await self._keep_variables(interpreter, step))
+        variables, note = await self._left_behind(interpreter, step)
+        return replace(self._ending(step), note=note or self._if_idle(step)), variables
 
     def _outruns_journal(self, name: str) -> bool:
         """Whether a replay could not get to this call, because of what the script did to a mount."""
@@ -168,16 +178,29 @@ class Script:
         )
         journal.unrecorded_read = journal.unrecorded_write = False
 
-    async def _keep_variables(self, interpreter: Interpreter, step: Completed | Raised) -> str:
+    async def _left_behind(
+        self, interpreter: Interpreter, step: Completed | Raised
+    ) -> tuple[Variables | None, str]:
+        """The variables to keep, or what to tell the model of their loss."""
         if not self._runtime.capabilities.persistent_variables:
-            return ""
+            return None, ""
         if isinstance(step, Raised) and step.limit:
-            return f"{RESTORED}."
+            return None, f"{RESTORED}."
         try:
-            self._checkpoint.keep_variables(await interpreter.variables())
+            return await interpreter.variables(), ""
         except InterpreterLost as why:
-            return f"{RESTORED}, because {why}."
-        return ""
+            return None, f"{RESTORED}, because {why}."
+
+    def _if_idle(self, step: Completed | Raised) -> str:
+        """Small models write the mended code as their script, and believe that they have changed the file."""
+        editing = [tool.name for tool in self._scene.kit.tools.values() if tool.effects == "staged"]
+        idle = isinstance(step, Completed) and step.value is None and not self._journal.calls
+        if not (idle and editing) or self._printed.length:
+            return ""
+        return f"The script called no tool. Only these change a file: {', '.join(editing)}."
+
+    def _ended_by_tool(self, tagged: object) -> Ending:
+        return replace(self._ending(Completed(value=tagged)), note=f"{RESTORED}.")
 
     def _ending(self, step: Completed | Raised) -> Ending:
         if isinstance(step, Raised):

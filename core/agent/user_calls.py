@@ -1,20 +1,26 @@
 """Calls that the user makes, and not a script: `!command`, and the check of `until`."""
 
 import asyncio
+import re
 from typing import Any
 
 from greenroom.core.agent.barrier import Barrier, uninterrupted
 from greenroom.core.agent.calls import Calls
 from greenroom.core.agent.ending import render
 from greenroom.core.agent.journal import Journal
+from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.scene import Scene
-from greenroom.core.events import CallFinished
+from greenroom.core.events import CallFinished, CallStarted
+from greenroom.core.session.session import Session
 from greenroom.core.text import both_ends
 
+USER, CHECK = "user-", "check-"
+"""How the ids of such calls start."""
 
-async def call_as_user(scene: Scene, name: str, arguments: dict[str, Any]) -> CallFinished:
-    journal = Journal(scene.session, None)
-    calls = Calls(scene, journal, Barrier(scene, journal))
+
+async def call_as_user(scene: Scene, caller: str, name: str, arguments: dict[str, Any]) -> CallFinished:
+    last = scene.session.entries(last=1)
+    calls = _calls(scene, last[0].seq if last else 0, caller)
     try:
         return await calls.as_user(name, arguments)
     except asyncio.CancelledError:
@@ -22,7 +28,20 @@ async def call_as_user(scene: Scene, name: str, arguments: dict[str, Any]) -> Ca
         raise
 
 
+async def close_user_call(root: AgentOptions, session: Session) -> None:
+    """Say so if a crash cut one off, and record what it did to files."""
+    last = session.latest(CallStarted, CallFinished)
+    if isinstance(last, CallStarted) and (id := re.match(rf"({USER}|{CHECK})(\d+)", last.call_id)):
+        calls = _calls(await Scene.current(root, session), int(id[2]), id[1])
+        await calls.cut_off("Greenroom stopped", crashed=True)
+
+
 def report(scene: Scene, finished: CallFinished) -> str:
     """A call's outcome, for the model."""
     text = f"{finished.error.kind}: {finished.error.message}" if finished.error else render(finished.result)
     return both_ends(text, scene.agent.max_observation_chars)
+
+
+def _calls(scene: Scene, after: int, caller: str) -> Calls:
+    journal = Journal(scene.session, after, caller)
+    return Calls(scene, journal, Barrier(scene, journal))

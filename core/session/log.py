@@ -151,7 +151,9 @@ class Log:
             self._db.execute(
                 "UPDATE events SET hidden_by = 0 WHERE seq >= ? AND hidden_by = ?", (event.to, undo)
             )
-            self._db.execute("UPDATE events SET hidden_by = ? WHERE seq = ?", (seq, undo))
+            # A summary made since the undo would stand for the turns that come back, and knows nothing of them.
+            since = "seq = ?2 OR seq > ?2 AND hidden_by = 0 AND type = 'compacted'"
+            self._db.execute(f"UPDATE events SET hidden_by = ?1 WHERE {since}", (seq, undo))
         else:
             hide = "UPDATE events SET hidden_by = ?1 WHERE seq >= ?2 AND seq < ?1 AND hidden_by = 0"
             self._db.execute(hide, (seq, event.to))

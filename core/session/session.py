@@ -149,9 +149,9 @@ class Session:
 
     def record(self, *events: Event, sync: bool = False) -> list[Entry]:
         """Log a step of the engine, in one transaction with all that was written to the vault."""
-        if self.state != self._saved_state:
-            self._saved_state = to_json(self.state)
-            _STATE.set(self, self._saved_state)
+        state = self._saved_state
+        if self.state != state:
+            _STATE.set(self, state := to_json(self.state))
         tables = list(self.vault.tables.items())
         writes = [(name, key, value) for name, table in tables for key, value in list(table.unsaved.items())]
         try:
@@ -160,6 +160,7 @@ class Session:
             # Also on failure: the session then stands at its last recorded step, as it would after a crash.
             for name, key, value in writes:
                 self.vault.table(name).settle(key, value)
+        self._saved_state = state
         self._publish(entries)
         return entries[len(entries) - len(events) :]
 

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from weakref import WeakValueDictionary
@@ -65,7 +65,8 @@ class SessionStore:
         return [*self._infos(query)]
 
     def rename(self, id: str, name: str) -> None:
-        with self.open(id) as session:
+        here = self.open_here.get(self._resolve(id))
+        with nullcontext(here) if here else self.open(id) as session:
             session.rename(name)
 
     def fork(self, id: str) -> str:
@@ -164,9 +165,8 @@ class SessionStore:
         if wanted.isalnum() and len(wanted) < 64 and self._path(wanted).exists():
             return wanted
         infos = self.list()
-        matches = [
-            info.id for info in infos if wanted and (info.id.startswith(wanted) or info.name == wanted)
-        ]
+        named = [info.id for info in infos if wanted and info.name == wanted]
+        matches = named or [info.id for info in infos if wanted and info.id.startswith(wanted)]
         if len(matches) > 1:
             raise SessionError(f"{wanted!r} could be any of these sessions: {', '.join(matches)}.")
         if not matches:

@@ -8,7 +8,7 @@ You work in the user's project. Paths are relative to its root, and only the too
 act: search, and read what matters.
 
 ```python
-hits = call_tool("grep", {"pattern": r"def fetch\\b", "glob": "*.py"})["matches"]
+hits = call_tool("grep", {"pattern": r"def old_name_here\\b", "glob": "*.py"})["matches"]
 found = {hit["path"]: call_tool("read_file", {"path": hit["path"], "offset": hit["line"], "limit": 40})["content"]
          for hit in hits[:5]}
 {"type": "observation", "value": found}
@@ -24,13 +24,14 @@ _COMMANDS = """\
 - Real Python, the project's own code and every other program run through bash. Check exit_code.
 - Run the tests before you finish, best in the script that made the edits. Commit only if you were asked to."""
 
+# Small models copy an example word for word, so its names must be ones that no project has.
 _EXAMPLE = """\
 ```python
 import re
-paths = {hit["path"] for hit in call_tool("grep", {"pattern": r"\\bfetch\\b", "glob": "*.py"})["matches"]}
+paths = {hit["path"] for hit in call_tool("grep", {"pattern": "old_name_here", "glob": "*.py"})["matches"]}
 for path in sorted(paths):
     text = call_tool("read_file", {"path": path, "raw": True})["content"]
-    call_tool("write_file", {"path": path, "content": re.sub(r"\\bfetch\\b", "load", text)})
+    call_tool("write_file", {"path": path, "content": re.sub(r"\\bold_name_here\\b", "new_name_here", text)})
 tests = call_tool("bash", {"command": "python3 -m unittest"})
 output = (tests["stdout"] + tests["stderr"])[-2000:]
 {"type": "observation", "value": {"edited": len(paths), "exit_code": tests["exit_code"], "output": output}}

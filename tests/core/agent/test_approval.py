@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from greenroom.core import Session, SessionError, events, tool
+from greenroom.core import Session, SessionError, ToolContext, events, tool
 from tests.support.agents import bash, cancel, logged, rewrite, script, told, until_logged
 
 EDIT_BOTH = rewrite("a.txt", "ONE\n") + rewrite("b.txt", "TWO\n")
@@ -195,8 +195,9 @@ async def test_a_cancel_keeps_the_output_so_far_and_discards_later_edits(coder, 
     await cancel(task)
     await agent.run("and?", session=session)
     assert "latest output:\nbegun" in told(agent)
-    assert "Applied a.txt. Ran `touch c; echo begun; sleep 300` (did not finish). That changed c." in told(
-        agent
+    assert (
+        "a.txt. Cut off, perhaps after taking effect: `touch c; echo begun; sleep 300`. That changed c."
+        in told(agent)
     )
     assert contents(root) == {"a.txt": "ONE\n", "b.txt": "two\n", "c": ""}
 
@@ -241,3 +242,39 @@ async def test_until_gives_the_checks_failure_back_until_it_passes(coder, root):
 async def test_until_has_a_limit_of_rounds(coder):
     outcome = await coder("a", "b", "c").run("go", until="false", max_rounds=2)
     assert outcome.message == "The check `false` still fails after 2 rounds."
+
+
+async def test_the_users_own_call_can_come_first_and_leaves_nothing_to_the_next_script(coder, root):
+    def finish(context: ToolContext):
+        context.skip_summarization = True
+
+    agent, session = coder(script("'ran'"), "done", tools=[finish], mode="auto"), Session()
+    assert (await agent.call(session, "bash", {"command": "ls"})).result["stdout"] == "a.txt\nb.txt\n"
+    refused = await agent.call(session, "write_file", {"path": "c.txt", "content": ""})
+    assert "Only a script can call write_file" in refused.error.message
+    await agent.call(session, "finish", {})
+    assert (await agent.run("go", session=session)).value == "done"
+    assert told(agent) == "Observation:\nran\n[No files applied. No commands run.]"
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("def mended(): pass", "The script called no tool. Only these change a file: write_file, edit_file"),
+        ('call_tool("bash", {"command": "sleep 300", "background": True})', "`sleep 300` (goes on as job 1)"),
+        ('{"type": "error", "message": ""}', "Error:\nThe script gave an error with no message."),
+        ("['x' * 10**6] * 10**5", "The value is too large"),
+    ],
+)
+async def test_the_model_is_not_misled(coder, code, said):
+    agent = coder(script(code), "done", mode="auto")
+    await agent.run("go", approve=lambda request: True)
+    assert said in told(agent)
+
+
+async def test_the_account_is_true_after_a_subscriber_fails(coder, root):
+    session = Session()
+    session.subscribe(lambda entry: isinstance(entry.event, events.ChangesApplied) and 1 / 0)
+    outcome = await coder(script(rewrite("a.txt", "new")), mode="auto").run("go", session=session)
+    assert "ZeroDivisionError" in outcome.message
+    assert "[Applied a.txt." in logged(session, events.ScriptFinished)[0].observation

@@ -2,7 +2,7 @@ import pytest
 
 from greenroom.core import CodeActAgent, Completion, ContextOverflow, Delta, Session, SessionError, events
 from greenroom.core.workspace.todos import todos_tool
-from tests.support.agents import logged, script
+from tests.support.agents import agent_with, logged, script, told
 from tests.support.provider import Fault, Provider
 
 
@@ -112,3 +112,29 @@ async def test_a_plain_400_compacts_and_retries_a_bounded_number_of_times(steps,
         outcome = await CodeActAgent(name="coder", model="openai/mock", api_base=provider.url).run("THE TASK")
     assert (outcome.status, len(provider.requests)) == (status, 4)
     assert "THE TASK" in provider.requests[-1].messages[-1]["content"]
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+async def test_a_message_that_can_never_fit_does_not_wedge_the_session(earlier):
+    model, session = SmallModel(["done"] * 3, 3_000, tells_window=False), Session()
+    for _ in range(earlier):
+        await run(model, session)
+    await run(model, session, "x" * 100_000)
+    assert (await run(model, session, "a short one")).value == "done"
+    assert "a short one" in model.turns[-1]
+
+
+async def test_a_long_message_that_fits_reaches_the_model_whole():
+    model = SmallModel(["y" * 14_000, "done"], 10_000)
+    message = "a long paste " * 1_500
+    outcome = await run(model, (await run(model)).session, message)
+    assert logged(outcome.session, events.Compacted)
+    assert model.turns[-1].endswith(message)
+
+
+async def test_an_empty_summary_does_not_erase_the_conversation():
+    agent = agent_with("a detail", "<think>too long a thought", "done")
+    session = (await agent.run("go")).session
+    await agent.compact(session)
+    await agent.run("go on", session=session)
+    assert "a detail" in told(agent)

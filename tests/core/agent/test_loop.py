@@ -245,7 +245,7 @@ async def test_a_host_failure_aborts_the_run_but_not_the_session():
     outcome = await agent.run("go")
     assert (outcome.status, outcome.message) == ("failed", "RuntimeError: the hook broke")
     assert (await agent.run("again", session=outcome.session)).value == "done"
-    assert "Called add" in told(agent)
+    assert "perhaps after taking effect: add" in told(agent)
 
 
 async def test_a_message_during_a_run_reaches_the_next_turn():

@@ -22,14 +22,14 @@ async def test_the_prompt_is_small_and_stable(coder):
 
 
 async def test_its_examples_run(coder, root):
-    (root / "api.py").write_text("def fetch():\n    return 1\n")
+    (root / "api.py").write_text("def old_name_here():\n    return 1\n")
     (root / "test_api.py").write_text(
-        "import unittest, api\nclass T(unittest.TestCase):\n    def test(self): assert api.fetch()\n"
+        "import unittest, api\nclass T(unittest.TestCase):\n    def test(self): assert api.old_name_here()\n"
     )
     examples = re.findall(r"^```python\n.*?^```", await prompt_of(coder("done")), re.DOTALL | re.MULTILINE)
     agent = coder(*examples, "done", mode="auto")
     assert (await agent.run("go")).value == "done"
-    assert "def fetch():" in told(agent, 1)
+    assert "def old_name_here():" in told(agent, 1)
     assert "edited: 2\n--- exit_code: 0" in told(agent, 2)
     assert "Ran 1 test" in told(agent, 2)
 

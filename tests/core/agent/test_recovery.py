@@ -114,7 +114,7 @@ async def test_a_new_message_after_a_crash_tells_what_is_unknown(store):
     with await crash_in_hang(agent, store, effects) as session:
         await agent.run("what now?", session=session)
         assert "Outcome unknown" in logged(session, events.Notice)[0].text
-    assert "Called note, hang (RuntimeError)" in told(agent)
+    assert "Called note. Cut off, perhaps after taking effect: hang." in told(agent)
 
 
 async def test_a_replay_that_diverges_does_not_wedge_the_session(store):
@@ -158,7 +158,8 @@ async def test_unreadable_variables_do_not_wedge_the_session(store):
     change_vault(store, session.id, "variables", b"not a dump")
     with store.open(session.id) as session:
         assert (await agent.run("two", session=session)).value == "second"
-    assert "all of them are lost" in told(agent, -2)
+    assert "All of them are lost" in told(agent, -2)
+    assert "as they were" not in told(agent, -2)
     assert told(agent).startswith("Observation:\n2")
 
 

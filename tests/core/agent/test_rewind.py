@@ -1,9 +1,13 @@
+import asyncio
+import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
-from greenroom.core import RewindConflict, SessionError, events
-from tests.support.agents import bash, logged, rewrite, script, told
+from greenroom.core import RewindConflict, SessionError, SessionStore, events, tool
+from tests.support.agents import agent_with, bash, cancel, logged, rewrite, script, told, until_logged
 
 TURNS = (
     *(script("x = 1\n" + rewrite("a.txt", "first\n")), "did first"),
@@ -123,3 +127,87 @@ async def test_a_commit_is_named_and_left_alone(coder, root, store):
     assert "commit" in " ".join(undone.irreversible)
     assert contents(root) == BEFORE
     assert git == {path: path.read_bytes() for path in git}
+
+
+async def test_what_the_users_own_command_changed_is_their_own_edit(worked, root):
+    agent, session = worked
+    await agent.call(session, "bash", {"command": "echo mine > mine.txt; echo mine > a.txt"})
+    with pytest.raises(RewindConflict, match=r"a\.txt"):
+        await agent.rewind(session)
+    await agent.call(session, "bash", {"command": "echo second > a.txt"})
+    await agent.rewind(session)
+    assert contents(root) == AFTER_FIRST | {"mine.txt": "mine\n"}
+
+
+async def test_what_the_check_changed_belongs_to_the_turn(coder, root):
+    agent = coder(script(rewrite("a.txt", "new\n")), "done", mode="auto")
+    outcome = await agent.run("go", until="echo formatted > a.txt")
+    await agent.rewind(outcome.session)
+    assert contents(root) == BEFORE
+
+
+async def test_other_tools_effects_are_named(coder):
+    agent = coder(
+        script("call_tool('send')\ncall_tool('send')"), "done", tools=[tool(lambda: 1, name="send")]
+    )
+    undone = await agent.rewind((await agent.run("go")).session)
+    assert undone.irreversible == ("whatever send did outside the workspace",)
+
+
+async def test_redo_sets_aside_a_summary_made_since_the_undo():
+    agent = agent_with("did first", "did second", "the notes", "did third")
+    session = (await agent.run("do first")).session
+    await agent.run("do second", session=session)
+    await agent.rewind(session)
+    await agent.compact(session)
+    await agent.redo(session)
+    await agent.run("do third", session=session)
+    assert "did second" in repr(agent.model.requests[-1].messages)
+
+
+SLOW = "echo more >> a.txt; echo made > c.txt; echo begun; sleep 300"
+
+
+async def crash_in_command(store, work):
+    """The session as a process killed during `SLOW` would have left it."""
+    with store.create() as session:
+        task = asyncio.create_task(work(session))
+        await until_logged(session, events.CallProgress)
+        copy = store.folder.with_name("crashed")
+        shutil.copytree(store.folder, copy)
+        await cancel(task)
+    return SessionStore(copy).open(session.id)
+
+
+@pytest.mark.parametrize("looks_first", [False, True])
+async def test_undo_after_a_crash_covers_the_command_that_was_cut_off(coder, store, root, looks_first):
+    first, agent = (coder(script(rewrite("a.txt", "new\n") + bash(SLOW)), mode="auto") for _ in range(2))
+    with await crash_in_command(store, lambda session: first.run("go", session=session)) as session:
+        if looks_first:
+            await agent.call(session, "bash", {"command": "ls"})
+        planned = await agent.rewind(session, dry_run=True)
+        assert [file.path for file in planned.files] == ["a.txt", "c.txt"]
+        await agent.rewind(session)
+    assert contents(root) == BEFORE
+
+
+async def test_a_crash_in_the_users_own_command_is_reported_once(coder, store):
+    first, agent = coder(), coder("one", "two")
+    with await crash_in_command(store, lambda own: first.call(own, "bash", {"command": SLOW})) as session:
+        await agent.run("go", session=session)
+        await agent.run("on", session=session)
+        (notice,) = logged(session, events.Notice)
+    assert notice.text.startswith(f"Outcome unknown: Greenroom stopped during `{SLOW}`")
+
+
+async def test_a_fork_drops_the_remains_of_a_script_whose_entries_are_lost(coder, store, root):
+    replies = script(rewrite("a.txt", "new") + bash("touch c.txt")), script("'afresh'"), "done"
+    with store.create() as session:
+        await coder(*replies).run("go", session=session)
+    with closing(sqlite3.connect(store.folder / f"{session.id}.session")) as db, db:
+        db.execute("UPDATE events SET body = '{' WHERE type = 'turn_started'")
+    agent = coder(*replies, mode="auto")
+    with store.open(store.fork(session.id)) as fork:
+        await agent.run("again", session=fork)
+    assert told(agent).startswith("Observation:\nafresh")
+    assert contents(root) == BEFORE

@@ -162,3 +162,23 @@ def test_a_full_disk_is_named_and_the_session_carries_on_afterwards(store):
     with store.open(session.id) as session:
         assert agent.resume_sync(session).value == "done"
     assert len(effects) == 20
+
+
+def test_state_that_a_full_disk_refused_is_saved_with_the_next_step(store):
+    with store.create() as session:
+        session.log._db.execute("PRAGMA max_page_count = 20")
+        session.state["large"] = "x" * 200_000
+        with pytest.raises(SessionError, match="full"):
+            session.record(events.Notice("one"))
+        session.log._db.execute("PRAGMA max_page_count = 2000")
+        session.record(events.Notice("two"))
+    with store.open(session.id) as session:
+        assert "large" in session.state
+
+
+def test_a_name_wins_over_the_start_of_an_id_and_run_takes_it(store):
+    agent = agent_with("one", "two", session_store=store)
+    with agent.run_sync("go").session as first, agent.run_sync("go").session as second:
+        store.rename(second.id, first.id[:3])
+    with agent.run_sync("go on", session=first.id[:3]).session as found:
+        assert found.id == second.id

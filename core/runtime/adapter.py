@@ -28,6 +28,7 @@ from greenroom.core.runtime.workers import Workers
 _KNOWN_ERRORS = frozenset(get_args(monty.ExcType)) - {"UnicodeDecodeError", "UnicodeEncodeError"}
 _FEED = re.compile(r"<python-input-(\d+)>")
 _COUNTER_BYTES = 4
+_ROOM_TO_LOAD = 4
 
 
 class Output(Protocol):
@@ -46,12 +47,18 @@ async def open_adapter(
     functions: Collection[str],
     outside: Outside,
     output: Output,
+    *,
+    loading: bool,
 ) -> AsyncIterator["Adapter"]:
-    """`functions` are the names that a script may also pass around as values."""
+    """`functions` are the names that a script may also pass around as values.
+
+    Say `loading` only if a dump is loaded first. Loading can take more memory than saving did, so it gets more
+    room; the dump brings back the cap that it was made under.
+    """
     checkout = (await workers.pool()).checkout(
         limits={
             "max_turn_duration_secs": limits.seconds if math.isfinite(limits.seconds) else None,
-            "max_memory": limits.memory,
+            "max_memory": limits.memory * (_ROOM_TO_LOAD if loading else 1),
             "max_suspensions": limits.calls,
         },
         os_policy={"datetime": "call_host", "random_start": "call_host", "sleep": "call_host"},

@@ -24,12 +24,14 @@ from greenroom.core.text import printable
 from greenroom.core.values import to_json
 
 _RESTORED = "Variables are as they were before this execution."
+_TOO_MUCH_TO_KEEP = "The variables are too large to keep: saving them counts against the memory limit too."
 
 
 class OneShotExecutor:
     """Runs each script in a fresh interpreter. It can run many at once."""
 
     _MODE = "Each execution starts afresh: nothing is kept from one to the next."
+    _state: bytes | None = None
 
     def __init__(
         self,
@@ -107,7 +109,13 @@ class OneShotExecutor:
         began = time.perf_counter()
         try:
             async with open_adapter(
-                EXECUTORS, grants, self._limits, self.functions, Unjournalled(), streams
+                EXECUTORS,
+                grants,
+                self._limits,
+                self.functions,
+                Unjournalled(),
+                streams,
+                loading=bool(self._state),
             ) as adapter:
                 began = time.perf_counter()
                 result = await self._run(adapter, code, inputs, seconds, policy)
@@ -136,7 +144,6 @@ class ReplExecutor(OneShotExecutor):
 
     _MODE = "Variables, functions and imports persist from one execution to the next, also after an error."
 
-    _state: bytes | None = None
     _policy: ExecutionPolicy | None = None
     """What the state was made under. Under a narrower one it would still show what this one let it read."""
     _locks: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
@@ -196,9 +203,7 @@ class ReplExecutor(OneShotExecutor):
         try:
             self._state, self._policy = await adapter.dump(), policy or self.granted_policy()
         except InterpreterLost:
-            # Saving takes as much memory again, and counts against the cap.
-            limit = f"about {self._limits.memory >> 21:,} MiB of variables"
-            error = f"{result.error}\nMemoryError: A REPL can keep {limit}. {_RESTORED}"
+            error = f"{result.error}\nMemoryError: {_TOO_MUCH_TO_KEEP} {_RESTORED}"
             return result._replace(status="failed", error=error.lstrip())
         return result
 

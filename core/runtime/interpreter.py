@@ -1,7 +1,7 @@
 """An agent's script on Monty: the `Interpreter` protocol, over the adapter."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from greenroom.core.events import Failure
@@ -33,19 +33,29 @@ _PRELUDE = "\n".join(f"__{name} = {name}" for name in ("locals", "type", "len", 
 async def open_interpreter(
     grants: Grants, limits: Limits, outside: Outside
 ) -> AsyncIterator["MontyInterpreter"]:
-    async with open_adapter(AGENTS, grants, limits, ("call_tool",), outside, _StepOutput()) as adapter:
-        yield MontyInterpreter(adapter)
+    async with AsyncExitStack() as stack:
+
+        async def check_out(loading: bool) -> Adapter:
+            return await stack.enter_async_context(
+                open_adapter(AGENTS, grants, limits, ("call_tool",), outside, _StepOutput(), loading=loading)
+            )
+
+        yield MontyInterpreter(check_out)
 
 
 class MontyInterpreter:
-    def __init__(self, adapter: Adapter) -> None:
-        self._adapter = adapter
+    _adapter: Adapter
+
+    def __init__(self, check_out: Callable[[bool], Awaitable[Adapter]]) -> None:
+        self._check_out = check_out
 
     async def start(self, code: str, state: bytes | None) -> Step:
+        self._adapter = await self._check_out(state is not None)
         await (self._adapter.evaluate(_PRELUDE) if state is None else self._adapter.restore(state))
         return await self._adapter.start(return_last_tag(code))
 
     async def load(self, code: str, dump: bytes) -> Call:
+        self._adapter = await self._check_out(True)
         return await self._adapter.load(return_last_tag(code), dump)
 
     async def resume(self, result: Any, error: Failure | None = None) -> Step:

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core import ConfigurationError, OneShotExecutor, ReplExecutor
+from greenroom.core import ConfigurationError, Limits, MontyRuntime, OneShotExecutor, ReplExecutor
+from tests.support.agents import agent_with, script, told
 
 both = pytest.mark.parametrize("kind", [OneShotExecutor, ReplExecutor])
 
@@ -99,8 +100,18 @@ async def test_variables_too_large_to_keep_are_reported_and_the_earlier_ones_sta
     await repl.execute("x = 1")
     done = await repl.execute("big = 'a' * (24 << 20)\nprint('made')")
     assert (done.status, done.stdout) == ("failed", "made\n")
-    assert "can keep about 16 MiB" in done.stderr
+    assert "too large to keep" in done.stderr
     assert (await repl.execute("x")).output == 1
+
+
+async def test_variables_that_could_be_saved_can_be_loaded_and_the_cap_still_holds():
+    steps = ["rows = [{'a': n} for n in range(95_000)]", "len(rows)", "more = 'a' * (30 << 20)"]
+    repl = ReplExecutor(memory=32 << 20)
+    _, kept, over = [await repl.execute(code) for code in steps]
+    agent = agent_with(*map(script, steps), "ok", runtime=MontyRuntime(limits=Limits(memory=32 << 20)))
+    await agent.run("go")
+    assert kept.output == 95_000 and "95000" in told(agent, 2)
+    assert "memory limit exceeded" in over.stderr and "memory limit exceeded" in told(agent, 3)
 
 
 @given(text=st.text(st.characters(codec="utf-8"), max_size=30), limit=st.integers(1, 40))

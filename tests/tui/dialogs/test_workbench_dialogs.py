@@ -22,6 +22,7 @@ from tests.support.workbench import Listed, workbench
 async def test_a_dialog_opens_and_esc_closes_it(name, keys, size):
     async with workbench(Listed(story.DONE, story.FILES), size) as screen:
         await screen.press(*keys)
+        await screen.until(lambda: screen.app.screen is not screen.bench)
         screen.snapshot(f"dialog-{name}", screen.dialog)
         await screen.press("escape")
         assert screen.app.screen is screen.bench
@@ -37,7 +38,7 @@ async def test_a_theme_is_tried_on_and_kept_only_when_chosen(tmp_path):
             await screen.type("light")
             assert screen.app.theme == "light"
             await screen.press(last_key)
-            assert screen.app.theme == theme
+            await screen.until(lambda theme=theme: screen.app.theme == theme)
         await screen.until(lambda: load_settings(tmp_path).theme == "light")
         assert screen.style_of("pytest").bgcolor.triplet.red > 200
 

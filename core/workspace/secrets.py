@@ -21,6 +21,7 @@ _RECHECK_SECONDS = 0.01
 _MASK = re.compile(r"\[masked:\w+\]")
 _SECRET_NAME = re.compile(
     r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(^|_)(PASS|PAT|AUTH|SALT)$|_PWD$"
+    r"|AUTHORIZATION$"
 )
 _ABOUT_A_SECRET = re.compile(
     r"PUBLIC|PUBLISHABLE|_(FILE|PATH|DIR|NAME|URL|URI|ENDPOINT|HOST|DOMAIN|TYPE|HEADER|PREFIX|BACKEND"
@@ -30,6 +31,12 @@ _ISSUED_TOKEN = re.compile(
     r"(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|pypi-|AIza)[\w-]{20,}"
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_URL_TOKEN = re.compile(r"://(?=[^/\s:@]*\d)([\w-]{20,})@")
+"""A token in the place of a user's name, as git hosts and Sentry have it."""
+_WEBHOOK = re.compile(r"https://\S+/((?=[^/]*\d)[\w-]{20,})/?")
+_SETTING = re.compile(r"(?<!\w)(\w+)=([^\s;&\"']+)")
+"""One part of a connection string or a query."""
+_SCHEME = re.compile(r"(?i)^(bearer|basic|token) +")
 _VARIABLE = re.compile(r"[A-Z]+(_[A-Z]+)+|\$\{?\w+\}?")
 _FEW = 24
 """Beyond so many values, one pass that rules them all out is quicker than a search for each."""
@@ -46,11 +53,21 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
     value, name = value.strip(), name.upper()
     for password in _URL_PASSWORD.findall(value):
         yield from (password, unquote(password))
-    named = _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
-    if _ISSUED_TOKEN.fullmatch(value) or (named and not _points_elsewhere(value)):
-        yield value
+    yield from _URL_TOKEN.findall(value)
+    if "WEBHOOK" in name and (webhook := _WEBHOOK.fullmatch(value)):
+        yield webhook[1]
+    for inner, part in _SETTING.findall(value):
+        if _is_secret(f"_{inner.upper()}", part):
+            yield part
+    if _is_secret(name, value):
+        yield from (value, _SCHEME.sub("", value))
         # A key of several lines is often shown a line at a time, or with line numbers.
         yield from (line.strip() for line in value.splitlines() if not line.startswith("-----"))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    named = _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
+    return bool(_ISSUED_TOKEN.fullmatch(value) or (named and not _points_elsewhere(value)))
 
 
 def _points_elsewhere(value: str) -> bool:
@@ -130,6 +147,10 @@ class Secrets:
     def mask(self, text: str) -> str:
         """The text with each secret replaced by a mask that names it."""
         return text if len(text) < _SHORTEST else self._current().mask(text)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """The parts that `mask` would replace, in order."""
+        return [(start, end) for start, end, _ in self._current().spans(text)]
 
     def holds_mask(self, text: str) -> bool:
         """Whether writing the text would put a mask where a secret belongs."""

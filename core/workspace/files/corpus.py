@@ -27,7 +27,7 @@ _RETURN = ord("\r")
 Skipped = Literal["binary", "large", "secret", "unreadable", "link"]
 Text = bytes | Skipped
 """UTF-8 with plain line endings, or the reason why there is none."""
-_Cache = dict[str, tuple[Folder | None, Signature | None, Text]]
+_Cache = dict[str, tuple[object, Signature | None, Text]]
 """An entry holds while its folder's listing is the current one, or else while the signature is the same."""
 
 
@@ -56,7 +56,7 @@ class Corpus:
             try:
                 for path in filter(wanted, folder.files) if wanted else folder.files:
                     entry = cache.get(path)
-                    if entry and entry[0] is folder:
+                    if entry and entry[0] is folder.token:
                         text = entry[2]
                     elif stop.is_set():
                         raise Stopped
@@ -108,7 +108,7 @@ class Corpus:
         size = self._size + len(text) - (len(old[2]) if old else 0)
         if size <= _CACHED_BYTES:
             # A file with other hard links can change without a sign in this folder.
-            voucher = folder if folder.watched and status.st_nlink == 1 else None
+            voucher = folder.token if folder.watched and status.st_nlink == 1 else None
             cache[path] = voucher, disk.signature(status) if disk.settled(status) else None, text
             self._size = size
         return text

@@ -1,18 +1,18 @@
 """Replacing a span of a file's text, and nothing else."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from itertools import islice
 
 from greenroom.core.workspace.files.content import Content, plain_lines, sole_ending
 from greenroom.core.workspace.files.hints import explain_miss
+from greenroom.core.workspace.secrets import Secrets
 
-Mask = Callable[[str], str]
 _ENDING = re.compile(r"(\r?\n)")
-_LONGEST_SECRET = 16_384
 
 
-def replace(content: Content, old: str, new: str, *, everywhere: bool, mask: Mask) -> tuple[str, int]:
+def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: Secrets) -> tuple[str, int]:
     """The text with `old` replaced, and the number of places."""
     if not old:
         raise ValueError(
@@ -27,18 +27,25 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, mask: Mas
     if bare_returns and not literal:
         old, new = old.replace("\n", "\r"), new.replace("\n", "\r")
     find = _finder(text, old, literal)
-    masked = mask(text)
+    hidden = secrets.spans(text)
     spans: list[tuple[int, int]] = []
     position = 0
     while (span := find(position)) and (everywhere or len(spans) < 1000):
         # A match that could reach into a secret would let a script guess it a character at a time.
-        if masked == text or _clear_of_secrets(text, *span, mask):
+        after = bisect_right(hidden, span[0], key=lambda secret: secret[1])
+        if after == len(hidden) or hidden[after][0] >= span[1]:
             spans.append(span)
             position = span[1] if everywhere else span[0] + 1 + text.startswith("\r\n", span[0])
         else:
             position = span[0] + 1
     if not spans:
-        raise ValueError(explain_miss(plain_lines(masked), plain_lines(old), plain_lines(new)))
+        shown = secrets.mask(text)
+        if all(plain_lines(old) in plain_lines(whole) for whole in (text, shown)):
+            raise ValueError(
+                "old_string was not found, and nothing was changed. Its line endings differ from the file's. "
+                "A plain \\n matches any ending, unless endings are all that the edit changes."
+            )
+        raise ValueError(explain_miss(plain_lines(shown), plain_lines(old), plain_lines(new)))
     if len(spans) > 1 and not everywhere:
         lines = ", ".join(str(plain_lines(text[:start]).count("\n") + 1) for start, _ in islice(spans, 10))
         raise ValueError(
@@ -55,24 +62,19 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, mask: Mas
 
 def rewritten(content: Content, text: str) -> str:
     """New text for a whole file. If the file has one kind of line ending, each bare `\\n` becomes that."""
-    if content.mark:
+    if content.mark and not content.text.startswith("\ufeff"):
         text = text.removeprefix("\ufeff")
     ending = sole_ending(content.text)
     return text.replace("\r\n", "\n").replace("\n", ending) if "\r" in ending else text
 
 
 def _finder(text: str, old: str, literal: bool) -> Callable[[int], tuple[int, int] | None]:
-    if literal or "\n" not in old or "\r" not in text:
+    if "\n" not in old or "\r" not in text:
         return lambda position: None if (at := text.find(old, position)) < 0 else (at, at + len(old))
-    parts = _ENDING.split(old)
-    pattern = re.compile("".join(r"\r?\n" if part == "\n" else re.escape(part) for part in parts))
+    # Half of a CRLF is no line ending: converting that would give `\r\r\n`.
+    newline = r"(?<!\r)\n" if literal else r"\r?\n"
+    pattern = re.compile("".join(newline if part == "\n" else re.escape(part) for part in _ENDING.split(old)))
     return lambda position: found.span() if (found := pattern.search(text, position)) else None
-
-
-def _clear_of_secrets(text: str, start: int, end: int, mask: Mask) -> bool:
-    left, middle = text[max(0, start - _LONGEST_SECRET) : start], text[start:end]
-    right = text[end : end + _LONGEST_SECRET]
-    return mask(left + middle + right) == mask(left) + middle + mask(right)
 
 
 def _with_local_endings(text: str, start: int, end: int, new: str) -> str:

@@ -85,7 +85,7 @@ class Editing:
                 if content is None or (content.strays and content.encode(content.text) != now.data):
                     raise ValueError(f"{file.path} is binary. Change it with bash.")
                 text, count = replace(
-                    content, old_string, new_string, everywhere=replace_all, mask=self._secrets.mask
+                    content, old_string, new_string, everywhere=replace_all, secrets=self._secrets
                 )
                 return Version(now.mode, content.encode(text)), count
 

@@ -104,10 +104,6 @@ class FileIndex:
             self._notifier.start()
         return lambda: self._callbacks.remove(callback)
 
-    def invalidate(self) -> None:
-        """Trust nothing that is known. The index notices changes by itself, so this is rarely needed."""
-        self._watcher.lose_track()
-
     def close(self) -> None:
         self._closed.set()
         self._watcher.close()

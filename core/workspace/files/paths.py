@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from greenroom.core.text import printable
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
+from greenroom.core.workspace.sandbox.git import Repository
 
 _MOST_LINKS = 40
 _LONGEST_PATH = 4096
@@ -115,6 +116,8 @@ class Paths:
             os.path.realpath(self.absolute(door)).lower(): reasons[door.partition("/")[0]]
             for door in (*doors, *inside)
         }
+        for hooks in Repository.around(self.root).other_hooks():
+            places[hooks.lower()] = "It is in the folder that git runs hooks from."
 
         def reason(path: str) -> str:
             absolute = self.absolute(path).lower()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from greenroom.core.text import printable
@@ -61,6 +61,8 @@ class Folder:
     watched: bool = False
     stamp: object = None
     """For a folder that is not watched, what tells that this listing still holds."""
+    token: object = field(default_factory=object)
+    """Stands for this listing in a cache. The garbage collector skips entries that hold only plain values."""
 
     def scope_for(self, child: str) -> Scope:
         if self.tracked and disk.leaf(child) in self.tracked:

@@ -1,5 +1,6 @@
 """The tools that look through many files: glob, grep and outline."""
 
+import re
 import stat
 import threading
 from collections import Counter
@@ -24,6 +25,7 @@ MOST_MATCHES = 10_000
 
 Overlay = Mapping[str, Version | None]
 Wanted = Callable[[str], object]
+_GREP_DIALECT = re.compile(r"\w\\[|>]|\\<\w")
 _REASONS = {
     "binary": "binary",
     "large": "too large",
@@ -65,6 +67,7 @@ class Searching:
             listing, texts = self._texts(top, is_folder, overlay, self._filter(glob, top, is_folder), stop)
             may_match = matcher.may_match
             found: list[dict[str, Any]] = []
+            file = None
             for file, text in texts:
                 if isinstance(text, str):
                     skipped[text] += 1
@@ -76,7 +79,12 @@ class Searching:
                     if len(found) > MOST_MATCHES:
                         break
             found.sort(key=itemgetter("path"))
-            return _result("matches", found, listing, _about(skipped))
+            notes = _about(skipped)
+            if file is None and glob:
+                notes.append(f"No file matches the glob {glob!r}. Write one such as '*.{{py,md}}'.")
+            elif not found and _GREP_DIALECT.search(pattern):
+                notes.append(r"In a Python regex, \|, \< and \> are plain characters. Use | and \b.")
+            return _result("matches", found, listing, notes)
 
         return await stoppable(work)
 

@@ -2,9 +2,11 @@
 
 import importlib
 import os
+import re
 import symtable
 import warnings
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from greenroom.core.workspace.files.content import decode
@@ -18,6 +20,11 @@ _LARGEST_COMPILED = 256 * 1024
 """The compiler holds the interpreter's lock throughout, which the screen would feel on more."""
 _CHUNK = 8192
 _SOURCE_NAME = "<greenroom syntax check>"
+_NEVER_PYTHON = re.compile(
+    r"Missing parentheses|positional argument follows|non-default argument|parameter without a default"
+    r"|duplicate argument|cannot assign to|no binding for nonlocal"
+)
+"""What the grammar lets pass, and no newer Python will."""
 _SUFFIXES = {
     "python": ".py .pyi",
     "javascript": ".js .jsx .mjs .cjs",
@@ -49,9 +56,9 @@ def parse(language: str, source: bytes) -> "Node":
 def newly_broken(path: str, before: Version | None, after: Version) -> str:
     """A warning if `after` has more syntax errors than `before`, whose own may be gaps in the grammar."""
     language = language_of(path)
-    if language is None or not (now := _faults(language, after)):
+    if language is None or not (now := _faults(language, after, before)):
         return ""
-    earlier = _faults(language, before) if before else []
+    earlier = _faults(language, before, after) if before else []
     if earlier is None or len(now) <= len(earlier):
         return ""
     known = {text for _, text, _ in earlier}
@@ -68,8 +75,11 @@ def _grammar(language: str) -> "Language":
     return Language(importlib.import_module(f"tree_sitter_{language}").language())
 
 
-def _faults(language: str, version: Version) -> list[tuple[int, str, str]] | None:
-    """Each error's line, that line's text and a reason. None for what cannot be checked."""
+def _faults(language: str, version: Version, other: Version | None) -> list[tuple[int, str, str]] | None:
+    """Each error's line, that line's text and a reason. None for what cannot be checked.
+
+    An error may span the whole file. It is then placed where the file starts to differ from the `other`.
+    """
     content = decode(version.data) if len(version.data) <= LARGEST_SOURCE and not version.is_link else None
     if content is None:
         return None
@@ -82,16 +92,27 @@ def _faults(language: str, version: Version) -> list[tuple[int, str, str]] | Non
             return []
         found.append((refusal.lineno or 1, refusal.msg))
     ahead = [parse(language, text.encode())]
+    changed = _first_change(version, other) if other and ahead[0].has_error else 0
     while ahead:
         node = ahead.pop()
         if node.is_error or node.is_missing:
-            found.append((node.start_point[0] + 1, f"{node.type!r} is missing" if node.is_missing else ""))
+            row = changed if node.start_point[0] <= changed <= node.end_point[0] else node.start_point[0]
+            found.append((row + 1, f"{node.type!r} is missing" if node.is_missing else ""))
         elif node.has_error:
             ahead += reversed(node.children)
-    if refusal and len(found) == 1 and not isinstance(refusal, IndentationError):
+    if (
+        refusal
+        and len(found) == 1
+        and not (isinstance(refusal, IndentationError) or _NEVER_PYTHON.match(refusal.msg))
+    ):
         return []
     lines = text.split("\n")
     return [(line, lines[min(line, len(lines)) - 1], reason) for line, reason in found]
+
+
+def _first_change(version: Version, other: Version) -> int:
+    pairs = zip(version.data.splitlines(), other.data.splitlines(), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _compile(text: str) -> SyntaxError | None:

@@ -186,3 +186,24 @@ def test_the_lines_of_key_files_are_masked_without_their_header(secrets, tmp_pat
         secrets.add(f"{VALUE}-{number}")
     masked = secrets.mask(f"{BODY[1]} {'0123456789abcdef' * 2} \udcff {CERTIFICATE}")
     assert masked == f"[masked:PRIVATE_KEY] [masked:PRIVATE_KEY] \udcff {CERTIFICATE}"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DB_CONNECTION", "Server=db;User Id=app;Password={};Encrypt=true"),
+        ("DB_CONNECTION", "Driver=x;Pwd={}"),
+        ("AZURE_STORAGE", "AccountName=app;AccountKey={};EndpointSuffix=core.example.com"),
+        ("FEED_URL", "https://example.com/v1?api_key={}&page=1"),
+        ("SENTRY_DSN", "https://{}@example.com/1"),
+        ("SLACK_WEBHOOK_URL", "https://example.com/services/T0/B0/{}"),
+    ],
+)
+def test_a_secret_inside_a_longer_value_is_masked(secrets, monkeypatch, name, value):
+    monkeypatch.setenv(name, value.format(VALUE + "0a"))
+    assert secrets.mask(os.environ[name]) == value.format(f"[masked:{name}]")
+
+
+def test_a_bearer_token_is_masked_without_its_scheme(secrets, monkeypatch):
+    monkeypatch.setenv("AUTHORIZATION", f"Bearer {VALUE}")
+    assert secrets.mask(VALUE) == "[masked:AUTHORIZATION]"

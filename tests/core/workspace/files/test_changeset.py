@@ -284,3 +284,11 @@ async def test_reading_through_a_changeset_equals_reading_after_applying_it(call
         staged = await _everything_seen(desk)
         assert (await desk.apply()).conflicts == ()
         assert await _everything_seen(desk) == staged
+
+
+async def test_a_write_to_the_folder_that_hookspath_names_asks(desk):
+    desk.policy.mode = "auto"
+    desk.sh("git init -q && git config core.hooksPath .githooks")
+    for path in (".githooks/pre-commit", "plain"):
+        await desk.write_file(path, "x")
+    assert [change.asks for change in await desk.changeset.pending()] == [True, False]

@@ -1,5 +1,6 @@
 import asyncio
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import assume, given
@@ -7,7 +8,11 @@ from hypothesis import strategies as st
 
 from greenroom.core.workspace.files.content import MARKS, decode
 from greenroom.core.workspace.files.edit import replace
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.secrets import Secrets
 from tests.support.files import SECRET, Desk
+
+NO_SECRETS = Secrets(Policy(root=Path("/nowhere")))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +47,7 @@ def test_an_edit_of_any_bytes_changes_only_the_matched_span(left, right, new):
     data = (left + b"<old>" + right).replace(b"\0", b"0")
     assume(data.count(b"<old>") == 1 and not data.startswith(MARKS[1:]))
     content = decode(data)
-    text, count = replace(content, "<old>", new, everywhere=False, mask=str)
+    text, count = replace(content, "<old>", new, everywhere=False, secrets=NO_SECRETS)
     assert (content.encode(text), count) == (data.replace(b"<old>", new.encode()), 1)
 
 
@@ -209,3 +214,30 @@ async def test_a_cancelled_call_stages_nothing_later(desk):
         await asyncio.wait([task])
     await asyncio.get_running_loop().shutdown_default_executor()
     assert desk.changeset.paths() == []
+
+
+async def test_converting_a_mixed_file_to_crlf_doubles_no_return(desk):
+    desk.put({"f": "a\r\nb\nc\r\n"})
+    await desk.edit("f", "\n", "\r\n", replace_all=True)
+    assert await desk.text("f") == "a\r\nb\r\nc\r\n"
+
+
+@pytest.mark.parametrize(("old", "new"), [("a\r\nb", "x"), ("\r\n", "\n")])
+async def test_a_miss_by_line_endings_says_so(desk, old, new):
+    desk.put({"f": "a\nb\n"})
+    with pytest.raises(ValueError, match="line endings differ"):
+        await desk.edit("f", old, new)
+
+
+async def test_a_doubled_byte_order_mark_survives_a_rewrite(desk):
+    desk.put({"f": "\ufeff\ufeffa\n"})
+    await desk.write_file("f", await desk.text("f") + "b\n")
+    await desk.apply()
+    assert desk.data("f").decode() == "\ufeff\ufeffa\nb\n"
+
+
+async def test_replacing_everywhere_passes_over_secrets(desk):
+    desk.put({"f": f"-{SECRET}-\n" * 3000})
+    assert (await desk.edit("f", "-", "+", replace_all=True))["replacements"] == 6000
+    await desk.apply()
+    assert desk.data("f").decode() == f"+{SECRET}+\n" * 3000

@@ -158,3 +158,11 @@ async def test_a_private_key_in_source_cannot_be_searched(desk):
         {"key.json": '"-----BEGIN PRIVATE KEY-----\\n' + "Hidden" * 10 + '\\n-----END PRIVATE KEY-----"'}
     )
     assert await desk.hits("Hidden") == [] and await desk.hits("masked") == [("key.json", 1)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "glob", "said"), [("a", "*.py,*.md", "No file matches"), (r"a\|b", None, "plain characters")]
+)
+async def test_a_search_that_could_find_nothing_says_why(desk, pattern, glob, said):
+    desk.put({"a.py": "a\n"})
+    assert said in (await desk.grep(pattern, glob=glob))["note"]

@@ -82,3 +82,16 @@ async def test_old_faults_and_newer_python_are_not_reported(desk, recwarn):
     assert "warning" not in await desk.write_file("new.py", "type Pair[T] = tuple[T, T]\n")
     assert "warning" not in await desk.write_file("escape.py", "x = '\\d'\n")
     assert not recwarn.list
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "new", "line"),
+    [
+        ("a.py", "a = 1\nHERE\n", 'print "x"', 2),
+        ("a.py", "a = 1\nHERE\n", "f(a=1, 2)", 2),
+        ("a.yml", "a: 1\nb:\n  c: 2\n  e: HERE\n", "2\n d: 3", 4),
+    ],
+)
+async def test_a_break_is_found_and_placed_near_the_edit(desk, path, text, new, line):
+    desk.put({path: text})
+    assert f"near line {line}" in (await desk.edit(path, "HERE", new))["warning"]

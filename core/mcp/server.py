@@ -8,7 +8,6 @@ from mcp import stdio_server, types
 from mcp.server.lowlevel import Server
 
 from greenroom.core.runtime.code_tool import MontyPythonCodeTool
-from greenroom.core.session.vault import Vault
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.calling import failure
 from greenroom.core.tools.tool import Tool
@@ -26,14 +25,11 @@ class Served:
         self._code = code
         self._workspace = workspace
         self._tools: dict[str, Tool] = {}
-        self._vault = Vault()
         if workspace:
             writes = workspace.policy.mode in ("edits", "auto")
-            # The shell gets a vault of ours, through which `_drop_held` sees what it holds back.
-            commands = {tool.name: tool for tool in workspace.shell.tools(self._vault)}
             self._tools = {
                 name: tool
-                for name, tool in {**DevToolset(workspace).tools, **commands}.items()
+                for name, tool in DevToolset(workspace).tools.items()
                 if name in _READING or (writes and name != "write_todos")  # Nothing here would show todos.
             }
         self._turn = asyncio.Lock()
@@ -68,36 +64,24 @@ class Served:
         name, arguments = params.name, params.arguments or {}
         mask = self._workspace.secrets.mask if self._workspace else None
         try:
-            result, refusal = to_json(await self._run(name, arguments), mask)
+            result = to_json(await self._run(name, arguments), mask)
         except Exception as error:
             problem = failure(error)
             text = to_json(f"{problem.kind}: {problem.message}", mask)
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
         structured = result if isinstance(result, dict) else {"result": result}
-        structured |= {"refused": refusal} if refusal else {}
         return types.CallToolResult(
             content=[types.TextContent(text=json_text(structured))],
             structured_content=structured,
-            is_error=bool(refusal) or (name == self._code.name and result["status"] != "success"),
+            is_error=name == self._code.name and result["status"] != "success",
         )
 
-    async def _run(self, name: str, arguments: dict[str, Any]) -> tuple[Any, str]:
-        """The result, and what was refused beside it."""
+    async def _run(self, name: str, arguments: dict[str, Any]) -> Any:
         if name == self._code.name:
-            return await self._code.run(arguments), ""
+            return await self._code.run(arguments)
         if name not in self._tools:
             served = [self._code.name, *self._tools]
             hint = did_you_mean(name, served) or f" The tools are: {', '.join(served)}."
             raise NameError(f"The tool {name!r} is not served.{hint}")
         async with self._turn:  # A client may send calls at once, and the tools expect one at a time.
-            return await self._tools[name].run(arguments), self._drop_held()
-
-    def _drop_held(self) -> str:
-        """A command's change to git hooks or settings is taken back to await approval, which cannot come."""
-        held = self._workspace.shell.transaction(self._vault).discard() if self._workspace else []
-        if not held:
-            return ""
-        return (
-            f"Refused: a command changed {', '.join(held)}. That needs an approval that nobody can give over "
-            "MCP, so the change was undone and dropped. Ask the user to make it."
-        )
+            return await self._tools[name].run(arguments)

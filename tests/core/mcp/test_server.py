@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 from greenroom.tui.cli import main
+from tests.support.shell import machine_has
 
 GREENROOM = str(Path(sys.executable).with_name("greenroom"))
 CODE = "monty_python_code"
@@ -88,13 +89,14 @@ async def test_edits_mode_writes_at_once_and_refuses_what_would_ask(tmp_path):
     assert not (tmp_path / "root/made").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux" or not machine_has("nono"), reason="needs Landlock")
 async def test_a_command_s_change_to_protected_files_is_refused_aloud(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (Path(os.environ["GREENROOM_HOME"]) / "settings.toml").write_text('sandbox = "nono"')
     async with serving(tmp_path, "--mode", "auto") as client:
-        said = await refusal(client, "bash", command="echo true > .git/hooks/pre-commit")
-        assert ".git/hooks/pre-commit" in said and "undone and dropped" in said
-        assert "refused" not in await result(client, "bash", command="touch made")
+        said = (await result(client, "bash", command="echo true > .git/hooks/pre-commit"))["stderr"]
+        assert ".git/hooks/pre-commit" in said and "nobody can give" in said
+        assert (await result(client, "bash", command="touch made"))["stderr"] == ""
     assert (tmp_path / "made").exists()
     assert not (tmp_path / ".git/hooks/pre-commit").exists()
 

@@ -1,7 +1,7 @@
 """The engine's own account of what a script did, which ends every observation."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
@@ -15,7 +15,8 @@ _COMMAND_LENGTH = 100
 
 
 class Account:
-    def __init__(self) -> None:
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
         self.refusal = ""
         """Why the script may have no more effects: a denial, a partial approval or a conflict."""
         self._applied: dict[str, None] = {}
@@ -65,7 +66,8 @@ class Account:
 
     def _ran(self, call: events.CallRunning, end: events.CallFinished) -> None:
         command = call.arguments.get("command")
-        shown = f"`{_short(command)}`" if isinstance(command, str) else ""
+        # The user or a hook may have put a secret into it.
+        shown = f"`{_short(self._mask(command))}`" if isinstance(command, str) else ""
         if end.error and end.error.message.startswith((f"{STOPPED}:", f"{UNKNOWN}:")):
             self._cut_off.append(shown or call.tool)
         elif end.error or not shown:
@@ -74,7 +76,11 @@ class Account:
             self._commands.append(f"{shown} ({_outcome(end.result if isinstance(end.result, dict) else {})})")
 
     def _decided(self, request: ApprovalRequest, decision: Decision) -> None:
-        call = f"`{_short(request.ask.command)}`" if request.ask.command else f"the call to {request.tool}"
+        call = (
+            f"`{_short(self._mask(request.ask.command))}`"
+            if request.ask.command
+            else f"the call to {request.tool}"
+        )
         if not decision.approved:
             what = ["the edits"] * bool(request.files) + [call] * bool(request.tool)
             reason = f" Their reason: {decision.reason}" if decision.reason else ""

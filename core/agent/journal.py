@@ -8,8 +8,8 @@ from typing import Any
 
 from greenroom.core import events
 from greenroom.core.agent.account import Account
+from greenroom.core.agent.scene import Scene
 from greenroom.core.approval import ApprovalRequest, Decision, PendingCall
-from greenroom.core.session.session import Session
 
 _JOURNALLED = (
     *(events.CallStarted, events.CallRunning, events.CallWaiting, events.CallFinished, events.OutsideRead),
@@ -40,11 +40,11 @@ class Record:
 class Journal:
     """Also the interpreter's `Outside`."""
 
-    def __init__(self, session: Session, after: int, caller: str = "") -> None:
+    def __init__(self, scene: Scene, after: int, caller: str = "") -> None:
         """It starts `after` its `ScriptStarted`. A call that no script made has the name of its `caller`."""
-        self._session = session
+        self._session = scene.session
         self._prefix = f"{caller}{after}."
-        self.account = Account()
+        self.account = Account(scene.kit.mask)
         self.current = Record()
         self.calls = 0
         """How many calls the interpreter has had answered."""
@@ -53,7 +53,7 @@ class Journal:
         self.unrecorded_read = self.unrecorded_write = False
         self._recorded_calls: deque[Record] = deque()
         self._recorded_reads: deque[events.OutsideRead] = deque()
-        for _, _, event in session.entries(*_JOURNALLED, after=after):
+        for _, _, event in scene.session.entries(*_JOURNALLED, after=after):
             # What the user ran while the script was suspended is no part of it.
             if getattr(event, "call_id", self._prefix).startswith(self._prefix):
                 self._follow(event)

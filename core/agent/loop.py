@@ -36,8 +36,8 @@ class Loop:
         if entry := open_script(session):
             await self._run_script(entry, fresh=False)
         while True:
-            if progress.agent != self.scene.agent.name and (call := await self._hand_over()):
-                return self.finish(call.result)
+            if progress.arriving and (call := await self._hand_over()):
+                return await self.finish(call.result)
             if progress.proposal:
                 proposal = progress.proposal
                 if not (told := await objection(self.scene, proposal)):
@@ -48,9 +48,10 @@ class Loop:
             await self._hear_user()
             await self._take_turn()
 
-    def finish(self, value: Any) -> Any:
+    async def finish(self, value: Any) -> Any:
         session, agent = self.scene.session, self.scene.agent
-        value = to_json(value)
+        guardrails = [guardrail for each in self.scene.lineage for guardrail in each.output_guardrails]
+        value = to_json(await apply_guardrails(guardrails, value, "result"))
         if agent.output_key:
             session.state[agent.output_key] = value
         PROGRESS.set(session, None)
@@ -82,7 +83,8 @@ class Loop:
         if ending.status == "final_result":
             progress.proposal = Proposal(ending.value)
         if ending.status == "transfer_to_agent":
-            progress.agent, progress.transfers = ending.value, progress.transfers + 1
+            progress.agent, progress.arriving = ending.value, True
+            progress.transfers += 1
             self._step(finished, Transferred(ending.value))
         else:
             self._step(finished)
@@ -95,14 +97,17 @@ class Loop:
         old.kit.release()
         self.scene, self._turns = await Scene.open(root, old.session, old.progress, old.approve), None
         call = self._agent_call(old.progress.message)
-        return call if await self.scene.hooks.supply("before_agent", call) else None
+        if await self.scene.hooks.supply("before_agent", call):
+            return call
+        self.scene.progress.arriving = False
+        self.scene.save()
+        return None
 
     async def _accept(self, proposal: Proposal) -> Any:
         call = self._agent_call(self.scene.progress.message)
         call.result = proposal.value
         await self.scene.hooks.review("after_agent", call)
-        guardrails = [guardrail for agent in self.scene.lineage for guardrail in agent.output_guardrails]
-        return self.finish(await apply_guardrails(guardrails, call.result, "result"))
+        return await self.finish(call.result)
 
     async def _hear_user(self) -> None:
         for text in self.scene.session.take_steering():

@@ -58,7 +58,7 @@ async def start(root: AgentOptions, session: Session, progress: Progress, approv
         progress.message, progress.cost_before = printable(call.message), session.usage.cost or 0
         scene.save()
         session.record(UserMessage(progress.message), *_opening(scene))
-        return loop.finish(call.result) if supplied else await loop.run()
+        return await (loop.finish(call.result) if supplied else loop.run())
 
     return await _conclude(loop, work)
 

@@ -46,6 +46,8 @@ class Progress(Struct, kw_only=True):
     turns: int = 0
     rounds: int = 0
     transfers: int = 0
+    arriving: bool = False
+    """Whether `agent` was handed the run, and its hooks have yet to let it start."""
     output_retries: int = 0
     repeats: int = 0
     """How often in a row `last_failure` has been the reply."""

@@ -91,7 +91,7 @@ class Script:
         return self._finished(Ending("cancelled", error=error, line=line, note=note))
 
     def _reread(self) -> None:
-        self._journal = Journal(self._scene.session, self._seq)
+        self._journal = Journal(self._scene, self._seq)
         self._barrier = Barrier(self._scene, self._journal, self.code)
         self._calls = Calls(self._scene, self._journal, self._barrier)
         self._printed = Printed(self._limit)

@@ -33,7 +33,7 @@ async def close_user_call(root: AgentOptions, session: Session) -> None:
     last = session.latest(CallStarted, CallFinished)
     if isinstance(last, CallStarted) and (id := re.match(rf"({USER}|{CHECK})(\d+)", last.call_id)):
         calls = _calls(await Scene.current(root, session), int(id[2]), id[1])
-        await calls.cut_off("Greenroom stopped", crashed=True)
+        await calls.cut_off("Greenroom stopped", crashed=id[1] == USER)  # A check is simply run again.
 
 
 def report(scene: Scene, finished: CallFinished) -> str:
@@ -43,5 +43,5 @@ def report(scene: Scene, finished: CallFinished) -> str:
 
 
 def _calls(scene: Scene, after: int, caller: str) -> Calls:
-    journal = Journal(scene.session, after, caller)
+    journal = Journal(scene, after, caller)
     return Calls(scene, journal, Barrier(scene, journal))

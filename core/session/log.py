@@ -53,8 +53,10 @@ class Log:
         with self._guard():
             if path and mode != "create":
                 self._check_version(path)
-            self._db = _connect(path, {"create": "rwc", "write": "rw", "read": "ro"}[mode])
-            if mode != "read":
+            if path and mode == "read":
+                self._db = _reader(path)
+            else:
+                self._db = _connect(path, "rwc" if mode == "create" else "rw")
                 self._db.executescript(
                     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
                 )
@@ -165,7 +167,7 @@ class Log:
     @staticmethod
     def _check_version(path: Path) -> None:
         # A connection that may write would checkpoint the file on closing, and a newer store stays untouched.
-        with closing(_connect(path, "ro")) as db:
+        with closing(_reader(path)) as db:
             _refuse_newer(db, path)
 
     @contextmanager
@@ -180,6 +182,21 @@ class Log:
 def _connect(path: Path | None, mode: str) -> sqlite3.Connection:
     address = f"{path.absolute().as_uri()}?mode={mode}" if path else ":memory:"
     return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+
+
+def _reader(path: Path) -> sqlite3.Connection:
+    """Even a reader makes an index file. Where the disk has no room for it, no writer can be at work either,
+    and without a write-ahead log the file can be read as it is."""
+    db = _connect(path, "ro")
+    try:
+        db.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        db.close()
+        ahead = Path(f"{path}-wal")
+        if _code(error) not in _SQLITE_FULL_OR_IO or (ahead.exists() and ahead.stat().st_size):
+            raise
+        return _connect(path, "ro&immutable=1")
+    return db
 
 
 def _refuse_newer(db: sqlite3.Connection, path: Path) -> None:

@@ -129,8 +129,9 @@ class Session:
     def name(self) -> str:
         """The name it was given, or else the start of its latest message."""
         name = NAME.get(self)
-        if name is None and (message := self.latest(UserMessage)):
-            name = " ".join(message.text[: 4 * _NAME_LENGTH].split())[:_NAME_LENGTH]
+        if name is None and (last := self.latest(UserMessage) or self.latest(Rewound)):
+            text = last.text if isinstance(last, UserMessage) else f"(undone) {last.message}"
+            name = " ".join(text[: 4 * _NAME_LENGTH].split())[:_NAME_LENGTH]
         return name or ""
 
     @property

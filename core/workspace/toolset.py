@@ -43,7 +43,8 @@ class DevToolset:
     def tools(self) -> Mapping[str, Tool]:
         """The tools by name, to use alone. Edits are written at once, and what would ask is refused."""
         vault, files = Vault(), self.workspace.files
-        alone = [*files.tools(files.changeset(vault), at_once=True), *self.workspace.shell.tools(vault)]
+        commands = self.workspace.shell.tools(vault, alone=True)
+        alone = [*files.tools(files.changeset(vault), at_once=True), *commands]
         return {tool.name: tool for tool in self._with_todos(alone)}
 
     async def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:

@@ -278,3 +278,11 @@ async def test_the_account_is_true_after_a_subscriber_fails(coder, root):
     outcome = await coder(script(rewrite("a.txt", "new")), mode="auto").run("go", session=session)
     assert "ZeroDivisionError" in outcome.message
     assert "[Applied a.txt." in logged(session, events.ScriptFinished)[0].observation
+
+
+async def test_a_secret_that_the_user_adds_to_a_command_does_not_reach_the_model(coder, root):
+    (root / ".env").write_text("API_TOKEN=abcd1234efgh5678\n")
+    agent = coder(script(bash("touch c")), "done")
+    await agent.run("go", approve=lambda asked: asked.approve(arguments={"command": "echo abcd1234efgh5678"}))
+    assert "Ran `echo " in told(agent)
+    assert "abcd1234" not in told(agent)

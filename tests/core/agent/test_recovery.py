@@ -200,3 +200,14 @@ async def test_a_long_running_tool_starts_once_and_gets_its_result_by_call_id(st
         assert done.value == "done"
     assert seen in told(agent)
     assert effects.runs == ["ticket"]
+
+
+async def test_carrying_on_does_not_get_past_the_hook_of_an_agent_that_was_handed_the_run():
+    def refuse(call):
+        raise PermissionError("not for this user")
+
+    helper = agent_with("helped", name="helper", before_agent=refuse)
+    agent = agent_with(script('{"type": "transfer_to_agent", "agent_name": "helper"}'), sub_agents=[helper])
+    outcome = await agent.run("go")
+    assert "not for this user" in (await agent.resume(outcome.session)).message
+    assert not helper.model.requests

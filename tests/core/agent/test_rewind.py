@@ -47,6 +47,7 @@ async def test_undo_takes_back_files_and_conversation_and_redo_returns_them(work
     assert (contents(root), messages(session)) == (AFTER_FIRST, ["do first"])
     await agent.rewind(session)
     assert (contents(root), messages(session)) == (BEFORE, [])
+    assert session.name == "(undone) do first"
     with pytest.raises(SessionError, match="nothing to undo"):
         await agent.rewind(session)
     await agent.redo(session)

@@ -3,6 +3,8 @@ import os
 import random
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -182,3 +184,15 @@ def test_a_name_wins_over_the_start_of_an_id_and_run_takes_it(store):
         store.rename(second.id, first.id[:3])
     with agent.run_sync("go on", session=first.id[:3]).session as found:
         assert found.id == second.id
+
+
+def test_a_session_can_be_read_where_no_file_can_grow(store):
+    with agent_with("done", session_store=store).run_sync("the task").session:
+        pass
+    code = (
+        "import resource, sys; from greenroom.core import SessionStore\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+        "print(*[(info.name, info.status) for info in SessionStore(sys.argv[1]).list()])"
+    )
+    listed = subprocess.check_output([sys.executable, "-B", "-c", code, store.folder], text=True)
+    assert listed == "('the task', 'done')\n"

@@ -236,6 +236,7 @@ def mention(folder, provider):
 
 
 def main():
+    sys.setswitchinterval(0.0005)  # The provider's threads must not hold up the one that keeps the time.
     parts = {"launch": launch, "keys": keys, "idle": idle, "open": open_session, "mention": mention}
     with tempfile.TemporaryDirectory() as folder, Provider() as provider:
         os.environ["GREENROOM_HOME"] = f"{folder}/home"

@@ -62,6 +62,9 @@ async def call(question: Question, emit: Callable[[Delta], None]) -> Completion 
                         if text := getattr(choice.delta, field, None):
                             written += len(text)
                             emit(Delta(printable(text), reasoning))
+                # Asked for more, litellm would assemble and price the reply again, for loggers that it lacks.
+                if getattr(stream, "sent_stream_usage", False):
+                    break
     if reason == "content_filter":
         return Failed("filtered")
     if not (written or called_tool or getattr(counts, "prompt_tokens", 0)):

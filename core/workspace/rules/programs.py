@@ -3,7 +3,7 @@
 import os
 import re
 
-from greenroom.core.workspace.rules.parse import Command, Word
+from greenroom.core.workspace.rules.parse import Command, Unmatchable, Word, parse
 
 _WRAPPERS = re.compile(
     r"env|sudo|doas|su|runuser|xargs|parallel|timeout|time|nice|ionice|nohup|setsid|stdbuf|watch|flock|chroot"
@@ -71,6 +71,10 @@ _RUNS_OTHERS = {
     "test": r"-[vR]",
 }
 """For a program or one of its subcommands, the arguments that start another program or write a file."""
+_MANAGES_BRANCHES = re.compile(r"git (branch|switch|checkout|push|worktree)")
+_GOES_WITH_THAT = re.compile(
+    r"git (fetch|pull|status|log|diff|add|commit|merge|stash)|(cd|echo|head|tail)( .*)?"
+)
 _GIT_OPTIONS = {"--no-pager", "-P", "--no-optional-locks"}
 
 
@@ -113,6 +117,21 @@ def runs_others(command: Command, spelled: int = 1) -> bool:
         if _could_be_any_flag(word) or re.match(risky, word.text) or _abbreviates(word.text, program, risky):
             return True
     return False
+
+
+def only_manages_branches(line: str) -> bool:
+    """Whether the line is plain git work that records branches or work trees in git's own settings."""
+    try:
+        commands = [plain_git(command) for command in parse(line)] if "git" in line else []
+    except Unmatchable:
+        return False
+    starts = [" ".join(word.text for word in command[:2]) for command in commands]
+    others = [start for start in starts if not _MANAGES_BRANCHES.fullmatch(start)]
+    return (
+        others != starts
+        and all(map(_GOES_WITH_THAT.fullmatch, others))
+        and not any(map(runs_others, commands))
+    )
 
 
 def narrowest_rule(command: Command) -> tuple[str, ...] | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from greenroom.core.approval import Reach
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
@@ -24,6 +24,11 @@ class Layout:
     """Files and folders, inside writable ones, that must not change."""
     watched: list[str]
     """The same, with those that no back end can protect: ones that do not exist yet, or that git tracks."""
+
+    def for_branch_work(self) -> "Layout":
+        """Git's config and its records of work trees are only watched, since git must write them."""
+        kept = [path for path in self.protected if not path.endswith(("/config", "/commondir"))]
+        return replace(self, protected=kept)
 
 
 def lay_out(

@@ -14,6 +14,7 @@ from greenroom.core.approval import Reach
 from greenroom.core.folders import data_folder, make_private, settings_folder
 from greenroom.core.workspace.launcher.protocol import Order
 from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.rules.programs import only_manages_branches
 from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.sandbox.caches import tool_caches
 from greenroom.core.workspace.sandbox.layout import hidden_paths, lay_out, within
@@ -177,6 +178,8 @@ class Backend:
         _make_own_folders()
         os.makedirs(spawner.scratch, mode=0o700, exist_ok=True)
         layout = lay_out(self._policy, reach, environment, self._caches, spawner.scratch)
+        if self._name == "bubblewrap" and only_manages_branches(command):
+            layout = layout.for_branch_work()
         protected = layout.protected
         temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
         if self._keeper_isolates:

@@ -111,5 +111,27 @@ async def test_one_command_reaches_the_server_of_another(confined, namespaces):
 
 async def test_what_git_could_not_save_is_explained(open_bench, root):
     make_repository(root)
-    result = await (await open_bench("bubblewrap")).run("git switch -c topic --track")
+    result = await (await open_bench("bubblewrap")).run("git switch -c topic --track && make -v")
     assert "Switched" in result["stderr"] and "saved no setting" in result["stderr"]
+
+
+async def test_everyday_work_on_branches(confined):
+    make_repository(confined.root)
+    for command in [
+        "git switch -c topic --track && git status",
+        "git branch -m renamed 2>&1 | tail -3",
+        "git worktree add tree -b other",
+        "git worktree remove tree && git branch -d other",
+    ]:
+        result = await confined.run(command)
+        assert result["exit_code"] == 0 and "error" not in result["stdout"] + result["stderr"], result
+    assert git(confined.root, "config", "branch.renamed.remote") == ".\n" and confined.held.paths() == []
+
+
+async def test_the_config_is_still_guarded_during_work_on_branches(confined):
+    make_repository(confined.root)
+    (hook := confined.root / ".git/hooks/post-checkout").write_text("#!/bin/sh\ngit config core.pager less\n")
+    hook.chmod(0o755)
+    await confined.run("git switch -c topic")
+    assert "pager" not in (confined.root / ".git/config").read_text()
+    assert confined.held.paths() == [".git/config"]

@@ -168,7 +168,7 @@ class Secrets:
         self._learn([(name, value.strip())])
 
     def watch(self, path: Path) -> None:
-        """Take in a secret file that is about to be read, however deep it lies. Other files are ignored."""
+        """Take in a secret file, however deep it lies. Other files are ignored."""
         if is_secret_file(path):
             with self._lock:
                 self._files.watch(path)

@@ -57,7 +57,7 @@ class Files:
     def __init__(self, policy: Policy, secrets: Secrets) -> None:
         self._policy, self._secrets = policy, secrets
         self._paths = Paths(policy)
-        self.index = FileIndex(self._paths)
+        self.index = FileIndex(self._paths, secrets)
         self._corpus = Corpus(self._paths.root, secrets)
         self._baselines: dict[Path | None, Baseline] = {}
 

@@ -15,6 +15,7 @@ from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.scan import ENVIRONMENT_MARKS, Folder, Scanner, Scope, by_folder
 from greenroom.core.workspace.files.watcher import Watcher
 from greenroom.core.workspace.files.work import Stopped
+from greenroom.core.workspace.secrets import Secrets
 
 MOST_ENTRIES = 500_000
 _SAMPLE = 10_000
@@ -59,9 +60,9 @@ class Listing:
 class FileIndex:
     """Any thread may use it. Nothing is scanned or watched until it is asked for."""
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, secrets: Secrets) -> None:
         self._paths = paths
-        self._scanner = Scanner(paths)
+        self._scanner = Scanner(paths, secrets)
         self._watcher = Watcher(paths)
         self._lock = threading.Lock()
         self._closed = threading.Event()

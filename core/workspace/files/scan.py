@@ -4,15 +4,18 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.text import printable
+from greenroom.core.workspace.env_files import is_env_file
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version
 from greenroom.core.workspace.files.git import Repository
 from greenroom.core.workspace.files.ignore import IgnoreFile, ignore_file
 from greenroom.core.workspace.files.paths import Paths, join, native
 from greenroom.core.workspace.files.writer import TEMPORARY
+from greenroom.core.workspace.secrets import Secrets
 
 _ALWAYS_SKIPPED = {"node_modules", ".venv"}
 _BUILT = {"target", "__pycache__"}
@@ -71,8 +74,8 @@ class Folder:
 
 
 class Scanner:
-    def __init__(self, paths: Paths) -> None:
-        self._paths = paths
+    def __init__(self, paths: Paths, secrets: Secrets) -> None:
+        self._paths, self._secrets = paths, secrets
         self.repositories: dict[str, Repository] = {}
 
     def scope_above(self, path: str) -> Scope:
@@ -115,6 +118,9 @@ class Scanner:
             for name, is_folder in kinds.items()
             if scope.ignored or (is_folder and name in _BUILT) or scope.ignores(prefix, name, is_folder)
         )
+        # This walk goes deeper than the search for secrets. Those worth the name are mostly ignored.
+        for name in filter(is_env_file, (*matched, *kinds.keys() & {".env"})):
+            self._secrets.watch(Path(prefix + name))
         tracked = scope.repository.tracked_among(absolute, matched) if scope.repository else ()
         skipped |= set(matched).difference(tracked)
         start = path + "/" if path else ""

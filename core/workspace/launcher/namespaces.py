@@ -30,6 +30,7 @@ class Namespaces:
         if (child := os.fork()) == 0:
             try:
                 _unshare(kinds)
+                _own_mounts()  # Some systems refuse only this, and that must show before a command needs it.
                 socket.send_fds(theirs, [b"."], [os.open(f"/proc/self/ns/{k}", os.O_RDONLY) for k in kinds])
             finally:
                 os._exit(0)
@@ -44,12 +45,16 @@ class Namespaces:
             if kind == "user" or not isolation["network"]:
                 linux.call("setns", descriptor, 0)
         if isolation["sockets"]:
-            linux.call("unshare", _MOUNT_NAMESPACE)
-            linux.call("mount", None, b"/", None, _RECURSIVE | _FOLLOWER, None)
+            _own_mounts()
         for path in isolation["sockets"]:
             # bubblewrap is slower at this, and would make a file in place of a socket that has gone.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 linux.call("mount", b"/dev/null", os.fsencode(path), None, _BIND, None)
+
+
+def _own_mounts() -> None:
+    linux.call("unshare", _MOUNT_NAMESPACE)
+    linux.call("mount", None, b"/", None, _RECURSIVE | _FOLLOWER, None)
 
 
 def _unshare(kinds: list[str]) -> None:

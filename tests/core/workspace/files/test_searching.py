@@ -166,3 +166,9 @@ async def test_a_private_key_in_source_cannot_be_searched(desk):
 async def test_a_search_that_could_find_nothing_says_why(desk, pattern, glob, said):
     desk.put({"a.py": "a\n"})
     assert said in (await desk.grep(pattern, glob=glob))["note"]
+
+
+@pytest.mark.parametrize("path", ["a/b/c/d/e/.env", ".devcontainer/.env.local"])
+async def test_the_secret_of_an_env_file_in_any_folder_is_masked(desk, path):
+    desk.put({".gitignore": ".env.*", path: "TOKEN=deep-0123456789", "copy": "it is deep-0123456789"})
+    assert [hit["text"] for hit in (await desk.grep("it is"))["matches"]] == ["it is [masked:TOKEN]"]

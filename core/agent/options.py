@@ -11,7 +11,6 @@ from greenroom.core.agent.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.instructions import Instruction
 from greenroom.core.agent.kit import Kit, by_name
 from greenroom.core.agent.option_checks import check_options
-from greenroom.core.agent.skills import Skill, load_skills, skills_toolbox
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.model import Model
 from greenroom.core.models.resolve import resolve_model
@@ -24,6 +23,7 @@ from greenroom.core.tools.context import MemorySearch
 from greenroom.core.tools.function import FunctionTool, tool
 from greenroom.core.tools.masking import masker
 from greenroom.core.tools.schema import SchemaCheck, TypeCheck
+from greenroom.core.tools.skills import Skill, load_skills, skills_toolbox
 from greenroom.core.tools.tool import HasTool, Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.agent.skills import Skill, skills_toolbox
 from greenroom.core.front_matter import split_front_matter
 from greenroom.core.text import counted, did_you_mean, printable
 from greenroom.core.tools.function import tool
+from greenroom.core.tools.skills import Skill, skills_toolbox
 from greenroom.core.tools.toolset import Toolbox
 from greenroom.core.workspace.conventions.reader import Reader
 from greenroom.core.workspace.policy import PROJECT_SETTINGS

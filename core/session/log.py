@@ -5,10 +5,11 @@ import operator
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -35,6 +36,7 @@ COMMIT;
 _SQLITE_FULL_OR_IO = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
+E = TypeVar("E", bound=Event)
 VaultWrite = tuple[str, str, bytes | None]
 
 
@@ -60,6 +62,8 @@ class Log:
                 self._db.executescript(
                     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
                 )
+            if path is None:  # Nobody need close a session that lives in memory.
+                weakref.finalize(self, self._db.close).atexit = False
             if mode == "create":
                 self._db.executescript(
                     "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;" + _SCHEMA
@@ -98,6 +102,12 @@ class Log:
             rows = self._rows(query, *tags, after, before or 1 << 62, -1 if last is None else last)
             decode = _decoder().decode
             return [Entry(seq, at, decode(body)) for seq, at, body in reversed(rows)]
+
+    def first(self, kind: type[E]) -> E | None:
+        query = "SELECT body FROM events WHERE type = ? AND hidden_by = 0 ORDER BY seq LIMIT 1"
+        with self._guard():
+            rows = self._rows(query, kind.__struct_config__.tag)
+            return msgspec.json.decode(rows[0][0], type=kind) if rows else None
 
     def count(self, kind: type[Event]) -> int:
         query = "SELECT count(*) FROM events WHERE type = ? AND hidden_by = 0"

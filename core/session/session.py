@@ -127,10 +127,10 @@ class Session:
 
     @property
     def name(self) -> str:
-        """The name it was given, or else the start of its latest message."""
+        """The name it was given, or else the start of its first message."""
         name = NAME.get(self)
-        if name is None and (last := self.latest(UserMessage) or self.latest(Rewound)):
-            text = last.text if isinstance(last, UserMessage) else f"(undone) {last.message}"
+        if name is None and (task := self.log.first(UserMessage) or self.latest(Rewound)):
+            text = task.text if isinstance(task, UserMessage) else f"(undone) {task.message}"
             name = " ".join(text[: 4 * _NAME_LENGTH].split())[:_NAME_LENGTH]
         return name or ""
 

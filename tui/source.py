@@ -12,6 +12,9 @@ from greenroom.core.events import Entry, Event
 Level = Literal["info", "warning", "error"]
 
 _FRAME = 1 / 60
+_LONGEST_FRAME = 0.15
+_REST = 6
+"""The screen waits this many times as long as it drew, since it shares the interpreter with the engine."""
 _SLICE = 0.004
 """Seconds for which updates may hold the screen's loop before keys get their turn."""
 
@@ -84,23 +87,31 @@ class Feed:
             self._loop.call_soon_threadsafe(self._arrived.set)
 
     async def batches(self, *, paced: bool) -> AsyncIterator[Iterator[Update]]:
-        """One batch a frame. A backlog comes in slices, with the loop free between them."""
+        """At most one batch a frame. A backlog comes in slices, with the loop free between them."""
         while True:
             await self._arrived.wait()
             self._arrived.clear()
-            self._woken = False
+            self._woken, began = False, time.thread_time()
             yield self._slice()
             while len(self._waiting) > 50:
                 await asyncio.sleep(0.001)
                 yield self._slice()
             if self._waiting:
                 self._arrived.set()
-            await asyncio.sleep(_FRAME if paced else 0)
+            await (_rest(began) if paced else asyncio.sleep(0))
 
     def _slice(self) -> Iterator[Update]:
         end = time.monotonic() + _SLICE
         while self._waiting and time.monotonic() < end:
             yield self._waiting.popleft()
+
+
+async def _rest(began: float) -> None:
+    """`began` is this thread's processor time when the batch came. Its drawing goes on during the wait."""
+    start, wait = time.monotonic(), _FRAME
+    while wait > 0:
+        await asyncio.sleep(wait)
+        wait = start + min(_REST * (time.thread_time() - began), _LONGEST_FRAME) - time.monotonic()
 
 
 class SourceKey(NamedTuple):

@@ -12,7 +12,7 @@ from greenroom.core import events as e
 from greenroom.core.text import counted
 from greenroom.tui.panes.outcomes import command_outcome, exit_outcome
 from greenroom.tui.panes.pane import Pane
-from greenroom.tui.panes.rows import BLANK, Painter, Row, brief, drawn, paragraph, seconds, spread
+from greenroom.tui.panes.rows import BLANK, Memo, Painter, Row, brief, drawn, paragraph, seconds, spread
 from greenroom.tui.panes.terminal import Line, Terminal, styled
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.lines import wrap_points, wrapped_row
@@ -85,6 +85,7 @@ class BashPane(Pane):
         super().__init__()
         self._folded: set[Hashable] = set()
         self._wanted: str | None = None
+        self._titles = Memo(_head_rows)
 
     def clear(self) -> None:
         self.jobs: dict[int, str] = {}
@@ -122,7 +123,7 @@ class BashPane(Pane):
                 if heads[call_id].outcome == "running":
                     outcome, color = command_outcome(call)
                     why = error.message if error and outcome == "failed" else ""
-                    heads[call_id] = _Head(heads[call_id].command, outcome, color, duration, why)
+                    heads[call_id] = _Head(heads[call_id].command, outcome, color, duration or None, why)
             case e.JobStarted(job_id, call_id, command):
                 self.jobs[job_id] = call_id
                 heads[call_id] = _Head(heads.get(call_id, _Head(command)).command, f"job {job_id}")
@@ -157,11 +158,12 @@ class BashPane(Pane):
             for progress in backlog:
                 outputs.setdefault(progress.call_id, _Output()).write(progress)
             blocks, room = [], SCROLLBACK
-            for call_id, head in reversed(heads):
+            titles = self._titles.each(((*each, each[0] in folded) for each in heads), width, theme)
+            for (call_id, head), title in zip(reversed(heads), reversed(titles), strict=True):
                 if room <= 0:
                     outputs.pop(call_id, None)
                     continue
-                rows = _head_rows(call_id, head, width, theme, call_id in folded)
+                rows = list(title)
                 if output := outputs.get(call_id):
                     body = output.paint(width, room)
                     if output.terminal.trimmed and call_id not in folded:
@@ -204,7 +206,8 @@ class BashPane(Pane):
         self.go_to(index)
 
 
-def _head_rows(call_id: str, head: _Head, width: int, theme: Theme, folded: bool) -> list[Row]:
+def _head_rows(part: tuple[str, _Head, bool], width: int, theme: Theme) -> list[Row]:
+    call_id, head, folded = part
     right = Text.assemble((head.outcome, theme.style(head.color)))
     if head.duration is not None:
         right.append(f" · {seconds(head.duration)}", theme.style("muted"))

@@ -9,6 +9,8 @@ def script_state(end: ScriptFinished) -> str:
 
 def command_outcome(call: CallFinished) -> tuple[str, str]:
     """Words, and the name of their colour."""
+    if call.error and call.error.message.startswith("Outcome unknown"):
+        return "outcome unknown", "warning"
     if call.error:
         return ("stopped", "muted") if call.error.message.startswith("Stopped") else ("failed", "error")
     result = call.result if isinstance(call.result, dict) else {"exit_code": 0}

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Hashable, Iterable
+from itertools import chain
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from rich.console import Console
@@ -90,12 +91,15 @@ class Memo(Generic[_Part]):
         self._rows: dict[_Part, list[Row]] = {}
         self._made_for: tuple[int, Theme] | None = None
 
-    def rows(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[Row]:
+    def each(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[list[Row]]:
         known = self._rows if self._made_for == (width, theme) else {}
         self._rows, self._made_for = {}, (width, theme)
-        rows: list[Row] = []
-        for part in parts:
-            made = known.get(part) or self._rows.get(part) or self._paint(part, width, theme)
-            self._rows[part] = made
-            rows += made
-        return rows
+        return [
+            self._rows.setdefault(
+                part, known.get(part) or self._rows.get(part) or self._paint(part, width, theme)
+            )
+            for part in parts
+        ]
+
+    def rows(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[Row]:
+        return list(chain.from_iterable(self.each(parts, width, theme)))

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from greenroom.core.credentials import HEADER_TOKEN, ISSUED_TOKEN
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.values import json_text, to_json
 
@@ -16,11 +17,8 @@ Guardrail = Callable[[Any], Any]
 
 _SECRET_SHAPES = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[^-]|-(?!----))*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
-    r"\b(?:sk|rk)[-_][\w-]{20,}",
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|xox[abeprs]-|AIza)[\w-]{20,}",
-    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
-    r"(?<=Bearer )[\w.~+/=-]{20,}",
+    ISSUED_TOKEN.pattern,
+    HEADER_TOKEN.pattern,
 )
 
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from greenroom.core.credentials import secrets_in
 from greenroom.core.mcp.catalogue import Catalogue
 from greenroom.core.plain import plain_text
 from greenroom.core.settings.schema import McpServer
 from greenroom.core.tools.masking import masker
-from greenroom.core.workspace.secrets import secrets_in
 
 if TYPE_CHECKING:
     from greenroom.core.mcp.link import Link

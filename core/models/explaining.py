@@ -3,6 +3,7 @@
 import datetime
 import os
 
+from greenroom.core.credentials import secrets_in
 from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import Failed
@@ -77,8 +78,6 @@ def _nearest(model: str) -> str:
 
 def _quotable(detail: str, endpoint: Endpoint) -> str:
     """One short sentence on one line, without any secret."""
-    from greenroom.core.workspace.secrets import secrets_in
-
     variables = os.environ.items()
     found = {secret for name, value in variables for secret in secrets_in(name, value) if len(secret) >= 8}
     for secret in sorted(found | {endpoint.api_key or ""}, key=len, reverse=True):

@@ -4,11 +4,11 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path, PurePath
-from urllib.parse import unquote
 
+from greenroom.core.credentials import secrets_in
 from greenroom.core.workspace import private_keys
 from greenroom.core.workspace.env_files import KEY, EnvFiles, is_env_file, is_key_file
 from greenroom.core.workspace.policy import Policy
@@ -19,25 +19,6 @@ _RECHECK_SECONDS = 0.01
 """One result may hold thousands of strings, and they need only one look at the disk."""
 
 _MASK = re.compile(r"\[masked:\w+\]")
-_SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(^|_)(PASS|PAT|AUTH|SALT)$|_PWD$"
-    r"|AUTHORIZATION$"
-)
-_ABOUT_A_SECRET = re.compile(
-    r"PUBLIC|PUBLISHABLE|_(FILE|PATH|DIR|NAME|URL|URI|ENDPOINT|HOST|DOMAIN|TYPE|HEADER|PREFIX|BACKEND"
-    r"|PROVIDER|COMMAND|CMD|ALGORITHM|ISSUER|AUDIENCE|TTL)$"
-)
-_ISSUED_TOKEN = re.compile(
-    r"(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|pypi-|AIza)[\w-]{20,}"
-)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
-_URL_TOKEN = re.compile(r"://(?=[^/\s:@]*\d)([\w-]{20,})@")
-"""A token in the place of a user's name, as git hosts and Sentry have it."""
-_WEBHOOK = re.compile(r"https://\S+/((?=[^/]*\d)[\w-]{20,})/?")
-_SETTING = re.compile(r"(?<!\w)(\w+)=([^\s;&\"']+)")
-"""One part of a connection string or a query."""
-_SCHEME = re.compile(r"(?i)^(bearer|basic|token) +")
-_VARIABLE = re.compile(r"[A-Z]+(_[A-Z]+)+|\$\{?\w+\}?")
 _FEW = 24
 """Beyond so many values, one pass that rules them all out is quicker than a search for each."""
 
@@ -46,35 +27,6 @@ def is_secret_file(path: str | PurePath) -> bool:
     """Whether the name is that of a `.env` file or a key file. Templates such as `.env.example` are not."""
     name = os.path.basename(path)
     return is_env_file(name) or is_key_file(name)
-
-
-def secrets_in(name: str, value: str) -> Iterator[str]:
-    """The parts of a variable's value that are secret."""
-    value, name = value.strip(), name.upper()
-    for password in _URL_PASSWORD.findall(value):
-        yield from (password, unquote(password))
-    yield from _URL_TOKEN.findall(value)
-    if "WEBHOOK" in name and (webhook := _WEBHOOK.fullmatch(value)):
-        yield webhook[1]
-    for inner, part in _SETTING.findall(value):
-        if _is_secret(f"_{inner.upper()}", part):
-            yield part
-    if _is_secret(name, value):
-        yield from (value, _SCHEME.sub("", value))
-        # A key of several lines is often shown a line at a time, or with line numbers.
-        yield from (line.strip() for line in value.splitlines() if not line.startswith("-----"))
-
-
-def _is_secret(name: str, value: str) -> bool:
-    named = _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)
-    return bool(_ISSUED_TOKEN.fullmatch(value) or (named and not _points_elsewhere(value)))
-
-
-def _points_elsewhere(value: str) -> bool:
-    if value.startswith(("./", "../", "~/")) or _VARIABLE.fullmatch(value):
-        return True
-    # Base64 may start with a slash too, but then its first part is no folder.
-    return value.startswith("/") and os.path.isdir("/" + value.lstrip("/").partition("/")[0])
 
 
 def _mask_for(name: str) -> str:

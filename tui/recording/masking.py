@@ -13,22 +13,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from greenroom.core.credentials import HEADER_TOKEN, ISSUED_TOKEN, secrets_in
 from greenroom.core.events import CallProgress, Entry, ModelRetry, ReplyChunk, ScriptOutput, TurnStarted
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets, secrets_in
+from greenroom.core.workspace.secrets import Secrets
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_WORD = re.compile(r"[\w-]{20,}")
 _URL = re.compile(r"://[^\s/@]+@")
 _SETTING = re.compile(
     r"""(?<![\w-])([\w-]{0,60}(?:key|token|secret|pass\w{0,6}|pwd|credential|auth|salt)s?(?:[_\d]\w{0,30})?)
     \\?["']?(?:[ ]*[:=][ ]*|[ ]is:?[ ]|[ ])\\?
     (?:["'`]([^\s"'`\\]{12,2000})|([^\s"'`\\,;&()\[\]{}<>]{12,2000}+)(?![^\s"'`\\,;&]))""",
     re.IGNORECASE | re.VERBOSE,
-)
-_SHAPED = re.compile(
-    r"(?:Bearer|Basic) ((?=[A-Za-z._~+/-]*\d)[\w.~+/=-]{16,})"
-    r"|(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}|A[KS]IA[A-Z0-9]{16})"
 )
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:(?!-----).){12,8000})", re.DOTALL)
 
@@ -102,9 +98,9 @@ def _likely_secrets(text: str) -> Iterator[tuple[str, str]]:
     """Values that no setting of this machine names, found by their shape or by what they are called."""
     if len(text) < 12:
         return
-    for candidate in {*_WORD.findall(text), *_URL.findall(text)}:
+    for candidate in {*ISSUED_TOKEN.findall(text), *_URL.findall(text)}:
         yield from (("secret", value) for value in secrets_in("", candidate))
-    yield from (("token", header or token) for header, token in _SHAPED.findall(text))
+    yield from (("token", token) for token in HEADER_TOKEN.findall(text))
     for block in _PRIVATE_KEY.findall(text):
         yield from (
             ("private_key", line) for line in re.findall(r"[A-Za-z0-9+/=]{12,}", block.replace("\\n", " "))

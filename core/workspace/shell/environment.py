@@ -7,8 +7,8 @@ import re
 import sys
 from pathlib import Path
 
+from greenroom.core.credentials import secrets_in
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import secrets_in
 
 _PASSED = re.compile(
     r"""PATH | HOME | LANG | LC_[A-Z]+ | TZ | TMPDIR | TERM | USER | LOGNAME | SHELL

@@ -22,4 +22,5 @@ def greenroom_home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     home = tmp_path_factory.mktemp("greenroom-home")
     monkeypatch.setenv("GREENROOM_HOME", str(home))
+    monkeypatch.setenv("GREENROOM_KEEP_WARM", "0")  # Or a process would outlast the test.
     return home

@@ -25,6 +25,7 @@ from greenroom.core import (
 )
 from greenroom.core.events import Entry, RunStarted
 from greenroom.core.models.catalogue import default_model
+from greenroom.core.models.gateway import client
 from greenroom.core.models.keys import stored_keys
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
 from greenroom.core.session.session import Slot
@@ -96,6 +97,8 @@ class Setup:
         """Start what the first run would wait for."""
         self._warm_model()
         self.workspace.shell.warm()
+        # This imports pydantic and makes the tools' schemas, which are then kept.
+        asyncio.get_running_loop().call_soon(lambda: DevToolset(self.workspace).tools)
         self.mcp.warm()
 
     def use_model(self, name: str) -> None:
@@ -145,6 +148,7 @@ class Setup:
 
     def _warm_model(self) -> None:
         if isinstance(self.agent.model, LiteLLMModel):
+            client.keep_warm(self.settings.keep_warm)
             self.agent.model.warm()
 
     def _follow(self, session: Session) -> None:

@@ -52,6 +52,7 @@ class Values(Struct, frozen=True, kw_only=True):
     api_base: Name | None = None
     context_window: Count | None = None
     model_parameters: dict[str, Any] = {}
+    keep_warm: Annotated[float, Meta(ge=0, le=86_400)] = 300
 
     mode: Mode = Policy.mode
     read_only: bool = Policy.read_only

@@ -46,6 +46,12 @@ def _options(task: str, flags: dict[str, Any]) -> Options:
     return Options(task=task.strip(), **flags)
 
 
+def _head_start(options: Options) -> None:
+    from greenroom.tui.head_start import head_start
+
+    head_start(options)
+
+
 def need_terminal(instead: str) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError(f"This needs a terminal. {instead}")
@@ -60,6 +66,8 @@ def workbench(task: tuple[str, ...], **flags: Any) -> None:
     from greenroom.tui import pauses
 
     pauses.launching()
+    if options.task:
+        _head_start(options)
     from greenroom.tui.app import run_workbench
 
     sys.exit(run_workbench(options))
@@ -86,6 +94,7 @@ def run(task: tuple[str, ...], as_json: bool, approve: bool, deny: str | None, *
     options = _options(" ".join(f"\n\n{_read_stdin()}" if word == "-" else word for word in words), flags)
     if not options.task and not resuming:
         raise click.UsageError("Give a TASK, or --continue.")
+    _head_start(options)
     from greenroom.tui.headless.run import run_headless
 
     sys.exit(run_headless(options, as_json=as_json, approve=approve, deny=deny))

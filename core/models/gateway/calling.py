@@ -79,16 +79,18 @@ async def call(question: Question, emit: Callable[[Delta], None]) -> Completion 
 
 
 async def rehearse(model: str) -> None:
-    """Do now what litellm leaves to the first request. The model itself is not named to litellm, which for
-    some providers would contact a server."""
+    """Do now what litellm leaves to the first request. The model itself is named to litellm only where that
+    is known to contact no server."""
+    named = model if model.startswith(("anthropic/", "gemini/")) else "openai/rehearsal"
     with suppress(Exception):  # This only saves time. The real request will say what is wrong.
         message = {"role": "user", "content": "."}
-        async for _ in await _open("openai/rehearsal", [message], {"mock_response": "."}):
+        async for _ in await _open(named, [message], {"mock_response": "."}):
             pass
         importlib.import_module("litellm.llms.custom_httpx.http_handler").get_ssl_configuration()
         importlib.import_module("litellm._service_logger")
-        if "claude" in model:
-            litellm.encode(text=".")  # Anthropic's route loads a tokenizer before it sends anything.
+        importlib.import_module("litellm.proxy.spend_tracking.savings")
+        if "claude" in model or "gemini" in model:
+            litellm.encode(text=".")  # Their routes load a tokenizer before they send anything.
 
 
 async def _open(model: str, messages: list[dict[str, Any]], parameters: dict[str, Any]) -> Any:

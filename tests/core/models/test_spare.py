@@ -14,6 +14,7 @@ import pytest
 
 from greenroom.core.models.gateway import spare
 from greenroom.core.models.gateway.installation import fingerprint, starting_environment
+from tests.support.command import greenroom
 from tests.support.provider import Reply
 from tests.support.shell import SANDBOXES, home, machine_has, open_bench, root, until
 
@@ -162,9 +163,16 @@ async def test_commands_cannot_use_it(launches, open_bench):
     assert spare.connect(launches.folder, mark) is None
 
 
-async def test_nothing_is_left_unless_asked_for(launches):
-    assert launches.run(0) == "a cold"
-    assert not launches.folder.parent.exists()
+async def test_the_command_leaves_one_unless_the_setting_says_not_to(launches, provider, root, monkeypatch):
+    run = ("run", "--model=openai/mock", f"--api-base={provider.url}", "Hello")
+    monkeypatch.setenv("GREENROOM_KEEP_WARM", "0")
+    greenroom(*run, cwd=root)
+    assert not launches.folder.exists()
+    monkeypatch.delenv("GREENROOM_KEEP_WARM")
+    greenroom(*run, cwd=root)
+    waiting = await launches.spare()
+    assert greenroom(*run, cwd=root).stdout == "a\n"
+    assert await launches.spare() == waiting
 
 
 def test_the_fingerprint_follows_the_installation_and_no_key(tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ WIDENING = {
     "api_base": '"http://127.0.0.1:9"',
     "context_window": "9000000",
     "model_parameters": "{n = 50}",
+    "keep_warm": "9999",
     "mode": '"auto"',
     "allow": '["curl"]',
     "add_dirs": '["~"]',
@@ -38,7 +39,8 @@ WIDENING = {
 
 
 @pytest.fixture
-def root(tmp_path):
+def root(tmp_path, monkeypatch):
+    monkeypatch.delenv("GREENROOM_KEEP_WARM")
     project_file(tmp_path).parent.mkdir()
     return tmp_path
 

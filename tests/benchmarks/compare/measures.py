@@ -78,9 +78,9 @@ def flood(subject, folder):
         return
     # At ten times the size the target is against a pipe, and a peer can take minutes.
     sizes = _SIZES if subject.name == WORKBENCH.name else {"": LINES}
-    with Running(subject, project(folder, 50), ["ls"]) as running:
-        running.finish()
-        for size, lines in sizes.items():
+    for size, lines in sizes.items():
+        with Running(subject, project(folder, 50), ["ls"]) as running:
+            running.finish()
             running.settle()
             running.send([f"seq 1 {lines}"])
             began = running.first_request().at

@@ -22,12 +22,13 @@ from greenroom.tui.engine import Engine
 from greenroom.tui.keys import Keymap, pressed
 from greenroom.tui.options import Options
 from greenroom.tui.panes.deck import ORDER
-from greenroom.tui.panes.pane import Pane, Wanted
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.source import Feed, Level, Source
 from greenroom.tui.stray_output import silence, stray_output_hidden, stray_output_shown
 from greenroom.tui.theming import DEFAULT_THEME, Theme, ThemedApp, load_theme
 from greenroom.tui.visible import visible
+from greenroom.tui.wanted import Wanted
+from greenroom.tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from greenroom.tui.commands.viewing import Viewing

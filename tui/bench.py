@@ -18,15 +18,16 @@ from greenroom.tui.panes.conversation import ConversationPane
 from greenroom.tui.panes.deck import Deck
 from greenroom.tui.panes.files import FilesPane
 from greenroom.tui.panes.observation import ObservationPane
-from greenroom.tui.panes.pane import Pane, Wanted
-from greenroom.tui.panes.rows import brief
 from greenroom.tui.panes.script import ScriptPane
 from greenroom.tui.prompt.history import History
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.source import Facts, FilesMoved, Loaded, Reset, Said, Source, Update
 from greenroom.tui.status import Status, StatusBar
 from greenroom.tui.theming import theme_of
+from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.choices import Choice
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import brief
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _SPINS_A_SECOND = 8

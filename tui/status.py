@@ -9,8 +9,8 @@ from textual.widget import Widget
 from greenroom.core import events as e
 from greenroom.core.approval import Pending
 from greenroom.tui.keys import hints, keymap_of
-from greenroom.tui.panes.rows import brief, spread
 from greenroom.tui.theming import theme_of
+from greenroom.tui.widgets.rows import brief, spread
 
 _WRITING = {"reasoning": "Thinking", "prose": "Writing", "script": "Writing the script"}
 _MODE_COLORS = {"plan": "secondary", "ask": "primary", "edits": "accent", "auto": "warning"}

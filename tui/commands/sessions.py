@@ -11,8 +11,8 @@ from greenroom.core.text import counted
 from greenroom.tui.commands.running import Running
 from greenroom.tui.dialogs.confirm import Confirm
 from greenroom.tui.dialogs.picker import Picker, Question, among
-from greenroom.tui.panes.rows import brief
 from greenroom.tui.widgets.choices import Choice
+from greenroom.tui.widgets.rows import brief
 
 if TYPE_CHECKING:
     from greenroom.core import RewindConflict

@@ -12,15 +12,15 @@ from greenroom.core.approval import FileChange
 from greenroom.core.errors import GreenroomError
 from greenroom.core.settings import save_setting
 from greenroom.tui import clipboard
+from greenroom.tui.commands.net_diff import net_changes
 from greenroom.tui.commands.table import command_choices
 from greenroom.tui.dialogs.keys_screen import keys_screen
 from greenroom.tui.dialogs.picker import Picker, Question, among
 from greenroom.tui.dialogs.viewer import DiffViewer, Viewer, file_viewer, value_viewer
 from greenroom.tui.panes.deck import ORDER
-from greenroom.tui.panes.net_diff import net_changes
-from greenroom.tui.panes.rows import Row, brief, paragraph, seconds
 from greenroom.tui.theming import Theme, load_theme, load_themes, theme_of
 from greenroom.tui.widgets.choices import Choice
+from greenroom.tui.widgets.rows import Row, brief, paragraph, seconds
 
 if TYPE_CHECKING:
     from greenroom.tui.app import Workbench

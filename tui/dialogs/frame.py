@@ -11,8 +11,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from greenroom.tui.keys import hints
-from greenroom.tui.panes.rows import brief
 from greenroom.tui.theming import theme_of
+from greenroom.tui.widgets.rows import brief
 
 Result = TypeVar("Result")
 

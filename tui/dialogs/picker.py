@@ -10,12 +10,9 @@ from textual.widgets import Input
 from greenroom.tui.dialogs.frame import Dialog
 from greenroom.tui.keys import key_label
 from greenroom.tui.visible import visible
-from greenroom.tui.widgets.choices import Choice, ChoiceList
+from greenroom.tui.widgets.choices import MOST_ROWS, MOVES, Choice, ChoiceList, matching
 
 Search = Callable[[str], Awaitable[Sequence[Choice]]]
-
-_ROWS = 16
-_STEPS = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1, "pageup": -_ROWS, "pagedown": _ROWS}
 
 
 class Picked(NamedTuple):
@@ -25,18 +22,7 @@ class Picked(NamedTuple):
 
 
 def among(choices: Sequence[Choice]) -> Search:
-    """Finds the choices that hold every word typed. Those whose label starts with the first come first."""
-
-    def find(words: list[str]) -> list[Choice]:
-        found = [
-            each for each in choices if all(word in f"{each.label} {each.about}".lower() for word in words)
-        ]
-        return sorted(found, key=lambda each: not each.label.lower().lstrip("/").startswith(words[0]))
-
-    async def search(query: str) -> Sequence[Choice]:
-        return await asyncio.to_thread(find, query.lower().split()) if query.strip() else choices
-
-    return search
+    return lambda query: asyncio.to_thread(matching, choices, query)
 
 
 class Field(Input):
@@ -98,9 +84,9 @@ class Picker(Dialog[Picked]):
 
     def on_resize(self) -> None:
         spare = self.size.height - 4
-        rows = max(1, min(len(self._list.choices), _ROWS, spare))
+        rows = max(1, min(len(self._list.choices), MOST_ROWS, spare))
         self._list.styles.height = rows
-        self.box.styles.margin = (max(0, min(self.size.height // 6, (spare - _ROWS) // 2)), 0, 0, 0)
+        self.box.styles.margin = (max(0, min(self.size.height // 6, (spare - MOST_ROWS) // 2)), 0, 0, 0)
 
     async def _catch_up(self) -> None:
         async with self._searching:
@@ -122,11 +108,11 @@ class Picker(Dialog[Picked]):
 
     async def steer(self, key: str) -> bool:
         """Whether the key is one for the list."""
-        if key not in _STEPS and key not in self._picking:
+        if key not in MOVES and key not in self._picking:
             return False
         await self._catch_up()
-        if key in _STEPS:
-            self._list.step(_STEPS[key])
+        if key in MOVES:
+            self._list.step(key)
             self._moved()
         elif (choice := self._list.current) and choice.value is not None:
             self.finish(Picked(choice.value, key))

@@ -14,12 +14,13 @@ from greenroom.core.approval import FileChange
 from greenroom.core.text import counted
 from greenroom.tui.dialogs.frame import Dialog
 from greenroom.tui.highlight import highlight, shown
-from greenroom.tui.panes.pane import Pane, Wanted
-from greenroom.tui.panes.rows import Painter, Row, brief
-from greenroom.tui.panes.values import as_text, value_rows
 from greenroom.tui.theming import Theme
+from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.lines import wrap_points
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import Painter, Row, brief
+from greenroom.tui.widgets.values import as_text, value_rows
 
 FoldingPainter = Callable[[int, Theme, Set[Hashable]], list[Row]]
 

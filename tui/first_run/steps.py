@@ -13,10 +13,9 @@ from greenroom.tui.dialogs.frame import Dialog, Result
 from greenroom.tui.dialogs.picker import Field
 from greenroom.tui.theming import theme_of
 from greenroom.tui.visible import visible
-from greenroom.tui.widgets.choices import Choice, ChoiceList
+from greenroom.tui.widgets.choices import MOVES, Choice, ChoiceList, matching
 
 _ROWS = 12
-_MOVES = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1, "pageup": -_ROWS, "pagedown": _ROWS}
 
 
 class Step(NamedTuple):
@@ -86,12 +85,12 @@ class Steps(Dialog[Result]):
 
     def steer(self, key: str) -> bool:
         """Whether the key is one for the dialog rather than for its field."""
-        if key != "enter" and key not in _MOVES:
+        if key != "enter" and key not in MOVES:
             return False
         self._filter()
         step, choice = self._trail[-1], self._list.current
-        if key in _MOVES:
-            self._list.step(_MOVES[key])
+        if key in MOVES:
+            self._list.step(key)
         elif not self._waits() and (choice is None or choice.value is not None):
             try:
                 step.then(choice.value if choice else self._entry.value.strip())
@@ -141,9 +140,8 @@ class Steps(Dialog[Result]):
     def _filter(self) -> None:
         choices, query = self._trail[-1].choices, self._entry.value.lower()
         if choices and query != self._filtered:
-            self._filtered, words = query, query.split()
-            found = [c for c in choices if all(word in f"{c.label} {c.about}".lower() for word in words)]
-            self._list.show(found or [Choice(None, "Nothing matches.")])
+            self._filtered = query
+            self._list.show(matching(choices, query) or [Choice(None, "Nothing matches.")])
 
     def _tell(self, news: str, color: str = "muted") -> None:
         self._news.display = not self._trail[-1].choices

@@ -11,11 +11,11 @@ from rich.text import Text
 from greenroom.core import events as e
 from greenroom.core.text import counted
 from greenroom.tui.panes.outcomes import command_outcome, exit_outcome
-from greenroom.tui.panes.pane import Pane
-from greenroom.tui.panes.rows import BLANK, Memo, Painter, Row, brief, drawn, paragraph, seconds, spread
 from greenroom.tui.panes.terminal import Line, Terminal, styled
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.lines import wrap_points, wrapped_row
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import BLANK, Memo, Painter, Row, brief, drawn, paragraph, seconds, spread
 
 SCROLLBACK = 10_000
 """Rows."""

@@ -7,17 +7,11 @@ from rich.text import Text
 from greenroom.core.approval import FileChange
 from greenroom.core.events import Todo
 from greenroom.core.text import counted
-from greenroom.tui.panes.rows import BLANK, Row, brief, drawn, paragraph, seconds, spread, wrapped
+from greenroom.tui.panes.outcomes import STATES, cause
 from greenroom.tui.theming import Theme
+from greenroom.tui.widgets.file_label import file_label
+from greenroom.tui.widgets.rows import BLANK, Row, brief, drawn, paragraph, seconds, spread, wrapped
 
-STATES = {
-    "writing": ("●", "secondary"),
-    "running": ("●", "secondary"),
-    "waiting": ("◆", "warning"),
-    "done": ("✓", "success"),
-    "failed": ("✗", "error"),
-    "stopped": ("■", "muted"),
-}
 _FOLDED_LINES = 8
 _FOLDED_FILES = 6
 
@@ -95,7 +89,7 @@ class Turn(Block, frozen=True):
         left.append(tools if fits else counted(sum(count for _, count in self.tools), "call"), muted)
         rows = [Row(spread(left, right, width), target)]
         if self.error:
-            last = brief(self.error.strip().rpartition("\n")[2])
+            last = cause(self.error)
             rows += paragraph(last, width, theme.style("error"), mark="  ", target=target)[:2]
         return rows
 
@@ -116,8 +110,6 @@ class Changes(Block, frozen=True):
     files: tuple[FileChange, ...]
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        from greenroom.tui.widgets.diff import file_label
-
         listed = self.files if len(self.files) <= _FOLDED_FILES else self.files[: _FOLDED_FILES - 1]
         rows = [
             Row(Text("  ") + file_label(replace(file, warning=""), theme, width - 2), ("changes", (file,)))

@@ -12,10 +12,11 @@ from greenroom.core import events as e
 from greenroom.core.text import counted
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.panes import blocks as b
-from greenroom.tui.panes.outcomes import command_outcome, script_state
-from greenroom.tui.panes.pane import Pane, Wanted
-from greenroom.tui.panes.rows import Memo, Painter, Row
+from greenroom.tui.panes.outcomes import LIVE, command_outcome, script_state
 from greenroom.tui.theming import Theme
+from greenroom.tui.wanted import Wanted
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import Memo, Painter, Row
 
 _ROOM_FOR_TODOS = 16
 _SPACED = (b.Message, b.Prose, b.Reasoning, b.Todos)
@@ -126,7 +127,7 @@ class ConversationPane(Pane):
 
     def _script_is_live(self) -> bool:
         turn = self._blocks.get((self._turn[0], "script"))
-        return isinstance(turn, b.Turn) and turn.state in ("writing", "running", "waiting")
+        return isinstance(turn, b.Turn) and turn.state in LIVE
 
     def _mark(self, **fields: Any) -> None:
         key = self._turn[0], "script"

@@ -6,7 +6,7 @@ from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.widget import Widget
 
-from greenroom.tui.panes.pane import Pane
+from greenroom.tui.widgets.pane import Pane
 
 ORDER = ("conversation", "script", "observation", "bash", "files")
 

@@ -8,19 +8,15 @@ from rich.text import Text
 
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
-from greenroom.tui.panes.pane import Pane, Wanted
-from greenroom.tui.panes.rows import Painter, Row, spread
 from greenroom.tui.source import Source
 from greenroom.tui.theming import Theme
 from greenroom.tui.visible import visible
+from greenroom.tui.wanted import Wanted
+from greenroom.tui.widgets.file_label import LETTERS
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import Painter, Row, spread
 
-_MARKS = {
-    "read": ("·", "secondary"),
-    "staged": ("◆", "warning"),
-    "added": ("A", "diff.added"),
-    "modified": ("M", "accent"),
-    "deleted": ("D", "diff.removed"),
-}
+_MARKS = {"read": ("·", "secondary"), "staged": ("◆", "warning"), **LETTERS}
 _STAGING = ("write_file", "edit_file", "delete_file", "move_file")
 _HANDFUL = 8
 _MOST_REVEALED = 16

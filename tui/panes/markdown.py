@@ -11,9 +11,9 @@ from rich.text import Text
 from rich.theme import Theme as RichTheme
 
 from greenroom.tui.highlight import highlight, shown
-from greenroom.tui.panes.rows import wrapped
 from greenroom.tui.theming import Theme
 from greenroom.tui.visible import visible
+from greenroom.tui.widgets.rows import wrapped
 
 # With HTML off, text such as `List<T>` stays on screen.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])

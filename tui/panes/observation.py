@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from greenroom.core import events as e
-from greenroom.tui.panes.pane import Pane
-from greenroom.tui.panes.rows import BLANK, Painter, Row, paragraph
-from greenroom.tui.panes.values import as_text, value_rows
 from greenroom.tui.theming import Theme
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import BLANK, Painter, Row, paragraph
+from greenroom.tui.widgets.values import as_text, value_rows
 
 _MOST_PRINTED = 20_000
 

@@ -9,11 +9,11 @@ from rich.text import Text
 
 from greenroom.core import events as e
 from greenroom.tui.highlight import highlight
-from greenroom.tui.panes.blocks import STATES
-from greenroom.tui.panes.outcomes import script_state
-from greenroom.tui.panes.pane import Pane, Wanted
-from greenroom.tui.panes.rows import Memo, Painter, Row, brief, drawn, paragraph, spread, wrapped
+from greenroom.tui.panes.outcomes import LIVE, STATES, cause, script_state
 from greenroom.tui.theming import Theme
+from greenroom.tui.wanted import Wanted
+from greenroom.tui.widgets.pane import Pane
+from greenroom.tui.widgets.rows import Memo, Painter, Row, drawn, paragraph, spread, wrapped
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Script:
 
     @property
     def live(self) -> bool:
-        return self.state in ("writing", "running", "waiting")
+        return self.state in LIVE
 
 
 class ScriptPane(Pane):
@@ -133,8 +133,8 @@ class ScriptPane(Pane):
             rows.append(Row(spread(left, tally, width, fill), number))
             last = index + 1 == len(code_rows) or code_rows[index + 1].target != number
             if marked and last and script.state == "failed":
-                cause = brief(script.error.strip().rpartition("\n")[2])
-                rows += paragraph(cause, width, theme.style("error"), mark=" " * (digits + 2), target=number)
+                why = cause(script.error)
+                rows += paragraph(why, width, theme.style("error"), mark=" " * (digits + 2), target=number)
         return rows
 
     def painted(self) -> None:

@@ -10,10 +10,10 @@ from textual.widgets import TextArea
 from textual.worker import Worker
 
 from greenroom.tui.keys import keymap_of
-from greenroom.tui.panes.pane import Wanted
 from greenroom.tui.prompt.history import History
 from greenroom.tui.prompt.menu import Menu
 from greenroom.tui.visible import visible
+from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.choices import Choice
 
 Completer = Callable[[str], Awaitable[Sequence[Choice]]]
@@ -200,7 +200,7 @@ class Prompt(TextArea):
         if not self.menu.choices:
             return False
         if key in ("up", "down", "shift+tab"):
-            self.menu.step(1 if key == "down" else -1)
+            self.menu.step(key)
         elif key in ("tab", "enter"):
             self.accept(run=key == "enter")
         else:

@@ -7,8 +7,11 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 
-from greenroom.tui.panes.rows import brief, spread
 from greenroom.tui.widgets.lines import LinesView
+from greenroom.tui.widgets.rows import brief, spread
+
+MOST_ROWS = 16
+MOVES = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1, "pageup": -MOST_ROWS, "pagedown": MOST_ROWS}
 
 
 class Choice(NamedTuple):
@@ -20,6 +23,14 @@ class Choice(NamedTuple):
     """Stands at the right edge."""
     color: str = "muted"
     """That of the note."""
+
+
+def matching(choices: Sequence[Choice], query: str) -> Sequence[Choice]:
+    """The choices that hold every word typed. Those whose label starts with the first come first."""
+    if not (words := query.lower().split()):
+        return choices
+    found = [each for each in choices if all(word in f"{each.label} {each.about}".lower() for word in words)]
+    return sorted(found, key=lambda each: not each.label.lower().lstrip("/").startswith(words[0]))
 
 
 class ChoiceList(LinesView, can_focus=False):
@@ -44,8 +55,9 @@ class ChoiceList(LinesView, can_focus=False):
         self.show_lines(len(choices))
         self.move_to(cursor)
 
-    def step(self, rows: int) -> None:
-        """Single steps go round the ends."""
+    def step(self, key: str) -> None:
+        """Take one of the `MOVES`. Single steps go round the ends."""
+        rows = MOVES[key]
         place = self.cursor + rows
         self.move_to(place % len(self.choices) if abs(rows) == 1 and self.choices else place)
 

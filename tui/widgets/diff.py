@@ -11,14 +11,12 @@ from textual.message import Message
 from textual.strip import Strip
 
 from greenroom.core.approval import FileChange
-from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
 from greenroom.tui.widgets.diff_layout import Block, Document, Layout, Row, paint
+from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.hunks import Line
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
 
 _SIDES = {"+": "diff.added", "-": "diff.removed"}
-_LETTERS = {"added": ("A", "diff.added"), "modified": ("M", "accent"), "deleted": ("D", "diff.removed")}
 
 
 class DiffView(LinesView):
@@ -196,25 +194,3 @@ class DiffView(LinesView):
             wrapped_row(text, points, part),
             style=theme.style(on=color and f"{color}_line"),
         )
-
-
-def file_label(file: FileChange, theme: Theme, width: int, *, left_out: bool = False) -> Text:
-    """A file's kind and path, with its counts at the right edge. A long path loses its start."""
-    letter, color = ("R", "secondary") if file.moved_from else _LETTERS[file.kind]
-    tail = line_counts(file.added, file.removed, theme)
-    if left_out or file.warning:
-        tail = Text.assemble(("left out  " if left_out else "! warning  ", theme.style("warning")), tail)
-    path, room = visible(file.path, one_line=True), max(2, width - tail.cell_len - 3)
-    if len(points := wrap_points(path[::-1], room - 1)) > 1:
-        path = "…" + path[-points[1] :]
-    name = Text(path, theme.style("muted", strike=True) if left_out else "")
-    if not left_out:
-        name.stylize(theme.style("muted", bold=False), 0, path.rfind("/") + 1)
-    return Text.assemble((letter, theme.style(color)), " ", name, " " * (room - name.cell_len + 1), tail)
-
-
-def line_counts(added: int, removed: int, theme: Theme) -> Text:
-    return Text.assemble(
-        (f"+{added:,}", theme.style("diff.added" if added else "muted")),
-        (f" −{removed:,}", theme.style("diff.removed" if removed else "muted")),
-    )

@@ -1,7 +1,7 @@
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
 from greenroom.tui.panes.bash import SCROLLBACK
-from greenroom.tui.panes.rows import plain
+from greenroom.tui.widgets.rows import plain
 from tests.support import story
 from tests.support.workbench import Listed, workbench
 

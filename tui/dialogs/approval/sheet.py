@@ -13,7 +13,8 @@ from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.keys import MORE, Key, Step, deciding_keys, key_rows, other_keys
 from greenroom.tui.dialogs.approval.views import Field, FileList, Passage, rule
 from greenroom.tui.theming import theme_of
-from greenroom.tui.widgets.diff import DiffView, line_counts
+from greenroom.tui.widgets.diff import DiffView
+from greenroom.tui.widgets.file_label import line_counts
 from greenroom.tui.widgets.lines import LinesView
 
 _STEP_TITLES = {"always": "Always allow", "keys": "Keys", "reason": "Tell the model why", "command": "Edit"}

@@ -13,7 +13,8 @@ from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.wording import Labelled
 from greenroom.tui.theming import Theme
 from greenroom.tui.visible import visible
-from greenroom.tui.widgets.diff import DiffView, file_label
+from greenroom.tui.widgets.diff import DiffView
+from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
 
 _wrap_points = lru_cache(512)(wrap_points)

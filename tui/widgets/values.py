@@ -7,8 +7,8 @@ from typing import Any
 from rich.text import Text
 
 from greenroom.core.text import both_ends, counted
-from greenroom.tui.panes.rows import Row, brief, paragraph, spread
 from greenroom.tui.theming import Theme
+from greenroom.tui.widgets.rows import Row, brief, paragraph, spread
 
 Place = tuple[Hashable, ...]
 

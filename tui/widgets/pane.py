@@ -10,25 +10,17 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from greenroom.core.events import Entry
 from greenroom.tui.keys import hints, keymap_of, pressed
-from greenroom.tui.panes.rows import Painter, Row, drawn, paragraph, plain
 from greenroom.tui.visible import visible
+from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.lines import LinesView
+from greenroom.tui.widgets.rows import Painter, Row, drawn, paragraph, plain
 
 _PACE = 1 / 30
-
-
-class Wanted(Message):
-    """A pane or the prompt asks for something beyond itself: a command by name, with its arguments."""
-
-    def __init__(self, command: str, *arguments: object) -> None:
-        super().__init__()
-        self.command, self.arguments = command, arguments
 
 
 class Pane(LinesView):

@@ -83,7 +83,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
         return self.bench.prompt
 
     def on_mount(self) -> None:
-        if isinstance(self.source, Engine) and self.source.draft:
+        if self.source.draft:
             self.prompt.set_draft(self.source.draft)
         self.call_after_refresh(self._start)
 
@@ -123,8 +123,8 @@ class Workbench(ThemedApp, inherit_bindings=False):
             pauses.spare_what_is_loaded()
 
     async def on_unmount(self) -> None:
-        if isinstance(self.source, Engine) and self.prompt.sent.add(self.prompt.text):
-            self.prompt.sent.save(self.prompt.text)
+        if self.source.live and self.prompt.sent.add(self.prompt.draft):
+            self.prompt.sent.save(self.prompt.draft)
         await self.source.aclose()
 
     async def settled(self) -> None:
@@ -161,13 +161,18 @@ class Workbench(ThemedApp, inherit_bindings=False):
             return False
         if name in ("next_pane", "previous_pane") and focused is self.prompt and self.prompt.wants_tab:
             return False
-        names = {event.key, pressed(event)}
-        own = next((each for each in self.source.bindings if names & set(each.key.split(","))), None)
-        if own and not (isinstance(focused, Pane) and focused.searching):
-            own.callback()
-        elif name:
+        if name:
             self.start(name)
-        return bool(own or name)
+        return bool(name) or (
+            not (isinstance(focused, Pane) and focused.searching) and self.source_key(event)
+        )
+
+    def source_key(self, event: events.Key) -> bool:
+        """Act on a key if it is one of the source's own."""
+        own = next((each for each in self.source.bindings if pressed(event) in each.keys), None)
+        if own:
+            own.callback()
+        return own is not None
 
     def on_wanted(self, message: Wanted) -> None:
         self.start(message.command, *message.arguments)
@@ -225,9 +230,9 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     def do_interrupt(self) -> None:
         if self.screen is self.bench and self.prompt.text and not self.prompt.read_only:
-            self.prompt.remember(self.prompt.text)
+            self.prompt.remember(self.prompt.draft)
             self.prompt.set_draft("")
-        elif time.monotonic() - self._interrupted_at < _SECOND_PRESS or not isinstance(self.source, Engine):
+        elif time.monotonic() - self._interrupted_at < _SECOND_PRESS or not self.source.live:
             self.exit()
         elif self.bench.status.activity:
             self.start("stop_run")

@@ -11,7 +11,6 @@ from greenroom.core import events as e
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.text import counted
 from greenroom.tui.commands.table import Command, command_choices
-from greenroom.tui.engine import Engine
 from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.panes.bash import BashPane
 from greenroom.tui.panes.conversation import ConversationPane
@@ -41,7 +40,7 @@ class Bench(Screen[None]):
 
     def __init__(self, source: Source) -> None:
         super().__init__()
-        self._source, self._live = source, isinstance(source, Engine)
+        self._source, self._live = source, source.live
         self.status = Status()
         self.own_commands: dict[str, Command] = {}
         self.conversation, self.script, self.observation = (
@@ -67,8 +66,7 @@ class Bench(Screen[None]):
         self._active = "conversation"
         self._offered: object = None
         self._drawn: tuple[Text, Text] | None = None
-        if isinstance(source, Engine):
-            self.conversation.welcoming = not (source.options.resume or source.options.continue_)
+        self.conversation.welcoming = source.starts_empty
 
     def compose(self) -> ComposeResult:
         yield from (self.prompt, self._bar, self.prompt.menu)
@@ -88,7 +86,7 @@ class Bench(Screen[None]):
         return command_choices(keymap_of(self.app), typed, own=self.own_commands)
 
     async def _paths(self, typed: str) -> Sequence[Choice]:
-        paths = await self._source.find_files(typed, 50) if isinstance(self._source, Engine) else ()
+        paths = await self._source.find_files(typed, 50)
         return [Choice(path, path.rpartition("/")[2], path.rpartition("/")[0]) for path in paths]
 
     # Updates.

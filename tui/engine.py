@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-NO_MODEL = "No model is set. /connect chooses a provider, a local server or the demo."
 _FIRST_PAGE = 30
 """Messages and turns that are shown when a session opens. Each scroll to the top doubles it."""
 
@@ -40,7 +39,9 @@ def _bridged(
 
 
 class Engine(Source):
-    """`draft` fills the prompt without sending it, and `farewell` is said after each final result."""
+    """`farewell` is said after each final result."""
+
+    live = True
 
     def __init__(
         self,
@@ -53,6 +54,7 @@ class Engine(Source):
         farewell: str = "",
     ) -> None:
         self.root, self.options, self.draft = options.root, options, draft
+        self.starts_empty = not (options.resume or options.continue_)
         self.last_session = ""
         """The id of the session that was open at the end, if it holds anything."""
         self._model, self._farewell, self._looks = model, farewell, {"banner": banner, "hint": hint}
@@ -234,9 +236,6 @@ class Engine(Source):
             self._feed.status(queued=self._queued)
             return ""
         if session.pending and session.pending != known:
-            return text
-        if not self._setup.model_name:
-            self._feed.say(NO_MODEL, "warning", lasting=True)
             return text
         return await self._work("Thinking", lambda: self._run(text))
 

@@ -117,7 +117,7 @@ async def _rest(began: float) -> None:
 class SourceKey(NamedTuple):
     """A key of the source's own, such as a recording's pause."""
 
-    key: str
+    keys: tuple[str, ...]
     help: str
     callback: Callable[[], object]
 
@@ -127,6 +127,12 @@ class Source:
 
     root: Path = Path()
     bindings: Sequence[SourceKey] = ()
+    live = False
+    """Whether it takes messages and decisions."""
+    draft = ""
+    """Fills the prompt at the start, without being sent."""
+    starts_empty = False
+    """Whether it is known, before anything is loaded, that a new session begins."""
 
     def start(self, feed: Feed) -> None:
         """Begin to write to the feed. This is called once the screen is drawn."""
@@ -144,6 +150,10 @@ class Source:
 
     async def children(self, folder: str) -> list[tuple[str, bool]]:
         """The names in a folder, each with whether it is a folder. Files that the entries name are added."""
+        return []
+
+    async def find_files(self, query: str, limit: int) -> Sequence[str]:
+        """The paths that best match what follows an `@`."""
         return []
 
     async def preview(self, path: str) -> str | None:

@@ -1,6 +1,6 @@
 """How quick and how light the workbench is, in a real pseudo-terminal, against a bare Textual app.
 
-    python -m tests.benchmarks.screen [launch] [keys] [idle] [open] [mention]
+    python -m tests.benchmarks.screen [launch] [keys] [idle] [memory] [stalls] [open] [mention]
 
 The model is a provider on loopback, reached through litellm.
 """
@@ -120,6 +120,15 @@ def store_session(root, turns, calls):
         return session.id
 
 
+def scroll_to_the_start(terminal):
+    terminal.press("f3")
+    while b"Answer1." not in terminal.raw:
+        terminal.press("home")
+        terminal.pause(0.3)
+    terminal.press("i")
+    terminal.pause(0.3)
+
+
 def timed(start, done):
     began = time.perf_counter()
     with start() as terminal:
@@ -163,20 +172,15 @@ def keys(folder, provider):
         report_echoes("while engine and litellm load", echoes(terminal, lambda: b"Loaded." in terminal.raw))
         report_echoes("at rest", echoes(terminal, iter([False] * 30 + [True]).__next__))
         report_echoes("in a fast token stream", during(terminal, "stream", "Streamed."))
+        report_echoes("during seq 1 2000000", during(terminal, "!seq 1 2000000; echo end-$((0+1))", "end-1"))
         flood = "!timeout 5 seq 1 2000000000; echo end-$((1+1))"
         report_echoes("in an output flood", during(terminal, flood, "end-2"))
         flood = "!timeout 5 yes $(printf '\\033[31mred\\033[0m-%s' {1..9}); echo end-$((1+2))"
         report_echoes("in a coloured flood", during(terminal, flood, "end-3"))
-        print(f"memory after all that: {psutil.Process(terminal.child.pid).memory_info().rss >> 20} MiB")
     provider.add(Reply(PARAGRAPH * 40 + "Spun.", piece=4, pace=0.005))
     with greenroom(root, provider, "--resume", store_session(root, 500, 0)) as terminal:
         written(terminal, "Answer500.")
-        terminal.press("f3")
-        while b"Answer1." not in terminal.raw:
-            terminal.press("home")
-            terminal.pause(0.3)
-        terminal.press("i")
-        terminal.pause(0.3)
+        scroll_to_the_start(terminal)
         report_echoes("2,000 entries and a spinner", during(terminal, "more", "Spun."))
 
 
@@ -199,6 +203,55 @@ def idle(folder, provider):
     with greenroom(project(folder, 50), provider, "hello") as terminal:
         written(terminal, "Resting.")
         measure("after a task", terminal)
+
+
+def memory(folder, provider):
+    def report(what):
+        terminal.pause(4)
+        print(f"memory, idle {what:<42} {psutil.Process(terminal.child.pid).memory_info().rss >> 20} MiB")
+
+    root = project(folder, 50)
+    provider.add(PARAGRAPH + "Ready.")
+    with greenroom(root, provider, "hello") as terminal:
+        written(terminal, "Ready.")
+        report("after an answer")
+        colours = "timeout 5 yes $(printf '\\033[31mred\\033[0m-%s' {1..9})"
+        floods = {command: command for command in ("seq 1 2000000", "seq 1 20000000", "seq 1 200000000")}
+        for number, (what, flood) in enumerate([*floods.items(), *[("a coloured flood", colours)] * 2]):
+            terminal.type(f"!{flood}; echo end-$((0+{number}))\r")
+            written(terminal, f"end-{number}")
+            report(f"after {what}")
+    with greenroom(root, provider, "--resume", store_session(root, 500, 0)) as terminal:
+        written(terminal, "Answer500.")
+        report("with a session of 500 turns")
+        scroll_to_the_start(terminal)
+        report("and scrolled to its start")
+
+
+def stalls(folder, provider):
+    """What a key waits for when it follows something large."""
+    root = project(folder, 50)
+    (root / "long.txt").write_text("".join(f"line {number} of a long file\n" for number in range(50_000)))
+    with greenroom(root, provider) as terminal:
+        written(terminal, "sandboxed")
+        terminal.pause(6)
+        times = []
+        for number in range(ROUNDS):
+            terminal.paste(f"line {number} of a pasted log\r" * 10_000)
+            times.append(echo(terminal))
+            terminal.press("ctrl+u")
+            terminal.pause(0.3)
+        report_echoes("after a 200 KB paste", times)
+        terminal.press("f2", "end", "enter")
+        written(terminal, "of a long file")
+        terminal.press("/")
+        terminal.pause(1)
+        times = []
+        for _ in range(ROUNDS):
+            times.append(echo(terminal))
+            terminal.pause(0.4)
+        report_echoes("searching 50,000 rows", times)
+    (root / "long.txt").unlink()
 
 
 def open_session(folder, provider):
@@ -237,7 +290,8 @@ def mention(folder, provider):
 
 def main():
     sys.setswitchinterval(0.0005)  # The provider's threads must not hold up the one that keeps the time.
-    parts = {"launch": launch, "keys": keys, "idle": idle, "open": open_session, "mention": mention}
+    parts = {"launch": launch, "keys": keys, "idle": idle, "memory": memory, "stalls": stalls}
+    parts |= {"open": open_session, "mention": mention}
     with tempfile.TemporaryDirectory() as folder, Provider() as provider:
         os.environ["GREENROOM_HOME"] = f"{folder}/home"
         for name in sys.argv[1:] or parts:

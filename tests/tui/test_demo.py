@@ -134,3 +134,12 @@ def test_a_closed_terminal_leaves_nothing_behind(tmp_path, greenroom_home):
         os.kill(terminal.child.pid, signal.SIGHUP)
         terminal.wait_exit()
     assert leftovers(tmp_path, greenroom_home) == []
+
+
+async def test_compacting_keeps_what_the_guide_knows(demo):
+    await demo.say(TASK)
+    await demo.approve()
+    for _ in range(2):
+        await demo.setup.agent.compact(demo.session)
+        assert "```" not in demo.session.latest(e.Compacted).summary
+        assert "My one task is done" in await demo.say("And now?")

@@ -193,7 +193,10 @@ async def test_with_no_model_it_says_how_to_set_one_and_keeps_the_message(root, 
         await screen.press("escape")
         await screen.sees("No model is set", "sandboxed")
         await screen.type("hi\n")
+        await screen.sees("Connect a model")
+        await screen.press("escape")
         await screen.until(lambda: screen.app.prompt.text == "hi")
+        assert screen.text.count("No model is set") == 1
         await screen.press("ctrl+l")
         await screen.type("openai/gpt")
         assert re.search(r"openai/gpt\S+ +[\d,]+k +\$[\d.]+ in", screen.text)
@@ -299,3 +302,30 @@ async def test_broken_settings_are_named_and_can_be_mended_without_leaving(root,
         (greenroom_home / "settings.toml").unlink()
         await screen.press("enter")
         await screen.sees("Mended.")
+
+
+async def test_a_long_paste_is_a_tag_that_is_sent_whole_and_deleted_whole(root):
+    log, model = "a line of a log\n" * 12_000, ScriptedModel(["Read."])
+    async with live(root, model) as screen:
+        prompt = screen.app.prompt
+        await screen.type("See ")
+        screen.app.post_message(events.Paste(log.replace("\n", "\r")))
+        await screen.sees("See ⟦text 1: 12,000 lines⟧")
+        for key in ("backspace", "ctrl+w"):
+            await screen.press(key)
+            assert prompt.text == "See "
+            await screen.press("ctrl+z")
+        await screen.press("left", "left", "!", "enter")
+        await screen.sees("Read.")
+        assert model.requests[0].messages[-1].content == f"See {log}!"
+        await screen.press("up")
+        assert prompt.draft == f"See {log}!" and len(prompt.text) < 40
+
+
+async def test_words_typed_into_a_question_do_not_agree_to_it(root):
+    async with live(root, [EDIT, "Edited."], mode="edits", task="edit it") as screen:
+        await idle(screen, "Edited.")
+        await screen.type("/undo\n")
+        await screen.sees("take it back")
+        await screen.type("try")
+        assert screen.dialog and (root / "a.py").read_text() == "new = 1\n"

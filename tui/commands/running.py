@@ -34,13 +34,12 @@ _MODES = {
 
 
 class Running(Viewing):
-    live = True
-
     def __init__(self, app: "Workbench", engine: Engine) -> None:
         super().__init__(app)
         self.engine = engine
         self._choices: Choices | None = None
         self._problems: list[str] = []
+        self._connected, self._connecting = False, asyncio.Lock()
 
     async def do_begin(self) -> None:
         """Build the engine, and do what the command line asked."""
@@ -54,7 +53,7 @@ class Running(Viewing):
         if setup.model_name and not (setup.settings.model or self.engine.has_own_model):
             say(f"Using {setup.model_name}, since its key is set. /model changes it.", lasting=True)
         self.app.start("find_commands")
-        if not await connect(self.app, self.engine, if_needed=True):
+        if not await self._has_model():
             self.bench.prompt.give_back(task)
         elif task.startswith("/"):
             await self.do_send(task)
@@ -62,6 +61,12 @@ class Running(Viewing):
             await self._message(task)
         else:
             await self.carry_on()
+
+    async def _has_model(self) -> bool:
+        """Where there is none, ask for one."""
+        async with self._connecting:
+            self._connected = self._connected or await connect(self.app, self.engine, if_needed=True)
+        return self._connected
 
     async def do_connect(self) -> None:
         await connect(self.app, self.engine)
@@ -116,7 +121,11 @@ class Running(Viewing):
         await self.app.do(name, *filter(None, [argument]))
 
     async def _message(self, text: str) -> None:
-        await self._run(self.engine.send(text, self.bench.status.pending))
+        known = self.bench.status.pending
+        if await self._has_model():
+            await self._run(self.engine.send(text, known))
+        else:
+            self.bench.prompt.give_back(text)
 
     async def do_stop_run(self) -> None:
         await self.engine.stop()
@@ -225,13 +234,13 @@ class Running(Viewing):
 
     async def do_editor(self) -> None:
         prompt = self.bench.prompt
-        prompt.set_draft(edit_text(self.app, prompt.text).rstrip("\r\n"))
+        prompt.set_draft(edit_text(self.app, prompt.draft).rstrip("\r\n"))
 
     async def do_history(self) -> None:
         prompt = self.bench.prompt
         choices = [Choice(text, text) for text in dict.fromkeys(reversed(prompt.sent.messages))]
         if picked := await self.ask(Picker("Your messages", among(choices), verb="put in the prompt")):
-            prompt.remember(prompt.text)
+            prompt.remember(prompt.draft)
             prompt.set_draft(picked.value)
 
 

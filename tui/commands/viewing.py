@@ -31,8 +31,6 @@ T = TypeVar("T")
 class Viewing:
     """Each `do_` method is a command. It runs in a worker, so it may wait for a dialog."""
 
-    live = False
-
     def __init__(self, app: "Workbench") -> None:
         self.app, self.bench, self.source = app, app.bench, app.source
 
@@ -44,7 +42,7 @@ class Viewing:
 
     async def do_palette(self) -> None:
         keymap = self.app.keymap
-        choices = command_choices(keymap, live=self.live)
+        choices = command_choices(keymap, live=self.source.live)
         choices += [Choice(name, name.capitalize(), "Go to this pane", keymap.label(name)) for name in ORDER]
         if self.bench.status.pending:
             choices.insert(0, Choice("review", "Review", "Open the waiting approval", keymap.label("review")))

@@ -63,6 +63,8 @@ log = run["stderr"].splitlines()
 
 _CAUSE = "`19.99 * 100` is `1998.999…` as a float, and `int()` cut it short. Now `money.to_cents` rounds it."
 _DEAF = "I am a scripted model, so I cannot read what you wrote. "
+_NOTES = "Some totals are a cent short. The tests have not been seen to pass."
+_NOTES_PASSED = "The totals were a cent short. Rounding in money.to_cents mended that, and the tests pass."
 _AGAIN = "Send any message and I will pick it up from there."
 
 
@@ -76,6 +78,8 @@ class Guide:
     def reply(self, request: ModelRequest) -> str:
         replies = [message.content for message in request.messages if message.role == "assistant"]
         last = request.messages[-1].content
+        if last.startswith("Earlier notes:"):  # /compact asks for notes.
+            return _NOTES_PASSED if _passed(last) or _NOTES_PASSED in last else _NOTES
         if not replies or not _ACCOUNT.search(last):
             return self._begin(request, _DEAF * (bool(replies) or TASK not in last))
         if _SEARCH in replies[-1] and last.startswith("Observation"):
@@ -86,7 +90,7 @@ class Guide:
         if self._unfixed() or not self._has_helper():
             return _with_script(f"{preface}I'll find where the cent goes.", _SEARCH)
         told = [message.content for message in request.messages if message.role == "user"]
-        if any(map(_passed, told)):
+        if any(_passed(text) or _NOTES_PASSED in text for text in told):
             return f"{preface}My one task is done. `/undo` takes a message and its edits back."
         return _with_script(f"{preface}The edits are in place, so I'll run the tests.", _TEST)
 

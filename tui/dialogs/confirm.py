@@ -1,14 +1,17 @@
 """Asks before something is done that one would not want done by a slip of the finger."""
 
+import time
 from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from greenroom.core.approval import FileChange
+from greenroom.tui.dialogs.approval.guard import PAUSE
 from greenroom.tui.dialogs.frame import Dialog
 from greenroom.tui.highlight import shown
 from greenroom.tui.widgets.diff import DiffView
@@ -28,6 +31,7 @@ class Confirm(Dialog[bool]):
         self, heading: str, text: str, *, verb: str = "", warning: str = "", files: Sequence[FileChange] = ()
     ) -> None:
         self._verb = verb
+        self._typed_at = float("-inf")
         words = VerticalScroll(Static(Text(shown(text))), can_focus=not files)
         if warning:
             words.compose_add_child(Static(Text(shown(warning)), classes="warning"))
@@ -43,6 +47,11 @@ class Confirm(Dialog[bool]):
         for view in self._views:
             self.fit(view, self._words.outer_size.height)
 
+    def on_key(self, event: events.Key) -> None:
+        """It may open after the next message is begun, and the `y` of "try" must not agree."""
+        if event.is_printable and event.key != "y":
+            self._typed_at = time.monotonic()
+
     def action_agree(self) -> None:
-        if self._verb:
+        if self._verb and time.monotonic() - self._typed_at > PAUSE:
             self.finish(True)

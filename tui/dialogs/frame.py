@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
@@ -15,6 +16,12 @@ from greenroom.tui.theming import theme_of
 from greenroom.tui.widgets.rows import brief
 
 Result = TypeVar("Result")
+
+
+def room_on(screen: Size) -> Size:
+    """The most that a dialog may take. Padding its screen instead would shift the workbench behind it."""
+    width, height = screen
+    return Size(width if width < 100 else min(160, width - 4), height if height < 30 else height - 2)
 
 
 class Dialog(ModalScreen[Result | None]):
@@ -26,14 +33,12 @@ class Dialog(ModalScreen[Result | None]):
         background: $background 65%;
         & > .box {
             width: 88;
-            max-width: 100%;
             height: auto;
-            max-height: 100%;
             border: round $primary;
             border-title-style: bold;
             background: $background;
         }
-        &.-large > .box { width: 100%; max-width: 160; }
+        &.-large > .box { width: 100%; }
         & DiffView { height: 1; }
         & Input, & Input:focus {
             height: 2;
@@ -60,12 +65,13 @@ class Dialog(ModalScreen[Result | None]):
         yield self.box
 
     def on_resize(self) -> None:
-        self.styles.padding = (1, 2) if self.outer_size.width >= 100 and self.outer_size.height >= 30 else 0
+        width, height = room_on(self.size)
+        self.box.styles.max_width, self.box.styles.max_height = width, height
         self.draw_keys()
 
     def fit(self, view: Widget, others: int = 0) -> None:
         """Give a view room for its lines, as far as the border and `others` rows leave any."""
-        view.styles.height = max(1, min(view.virtual_size.height, self.size.height - 2 - others))
+        view.styles.height = max(1, min(view.virtual_size.height, room_on(self.size).height - 2 - others))
 
     def draw_keys(self) -> None:
         """Where they do not all fit, those in the middle give way."""

@@ -15,10 +15,13 @@ _COLUMN = 36
 
 
 def keys_screen(keymap: Keymap, extra: Sequence[SourceKey]) -> Viewer:
-    groups = {"Here": [(key_label(key.key), key.help) for key in extra]} if extra else {}
+    """A source with keys of its own is a recording, where nothing can be sent or approved."""
+    groups = {"Replay": [(key_label(key.keys[0]), key.help) for key in extra]} if extra else {}
     for group, keys in GROUPS.items():
         groups[group] = [(keymap.label(name), key.help) for name, key in keys.items()]
     groups["Prompt"] += [("@", "Name a file"), ("/", "Commands"), ("!", "Run a shell command")]
+    if extra:
+        del groups["Prompt"], groups["Approval"]
 
     def paint(width: int, theme: Theme, folds: Set[Hashable]) -> list[Row]:
         count = max(1, min(3, width // _COLUMN))

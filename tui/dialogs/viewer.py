@@ -12,14 +12,14 @@ from textual.screen import ModalScreen
 
 from greenroom.core.approval import FileChange
 from greenroom.core.text import counted
-from greenroom.tui.dialogs.frame import Dialog
+from greenroom.tui.dialogs.frame import Dialog, room_on
 from greenroom.tui.highlight import highlight, shown
 from greenroom.tui.theming import Theme
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.lines import wrap_points
 from greenroom.tui.widgets.pane import Pane
-from greenroom.tui.widgets.rows import Painter, Row, brief
+from greenroom.tui.widgets.rows import Joint, Painter, Row, brief
 from greenroom.tui.widgets.values import as_text, value_rows
 
 FoldingPainter = Callable[[int, Theme, Set[Hashable]], list[Row]]
@@ -50,10 +50,10 @@ class _Page(Pane):
 
     def fit(self) -> None:
         """It grows to hold its rows, and never shrinks under the cursor as they are folded."""
-        width, height = self.screen.size
+        width, height = room_on(self.screen.size)
         self._most_rows = max(self._most_rows, len(self.rows))
-        self.styles.width = width if width < 100 else min(160, width - 4)
-        self.styles.height = min(self._most_rows + 2, height if height < 30 else height - 2)
+        self.styles.width = width
+        self.styles.height = min(self._most_rows + 2, height)
 
     def painter(self) -> Painter:
         toggled = self._toggled
@@ -61,8 +61,7 @@ class _Page(Pane):
 
     def open(self, target: Hashable) -> None:
         self._toggled ^= {target}
-        self.go_to(next(index for index, row in enumerate(self.rows) if row.target == target))
-        self.changed()
+        self.refold(target)
 
     def copied(self) -> str:
         return self._text() if self._text else super().copied()
@@ -131,7 +130,10 @@ def file_viewer(path: str, text: str) -> Viewer:
             lines.extend(map(shown, whole[_HIGHLIGHTED_LINES:]))
         digits, muted = len(str(len(lines))), theme.style("muted")
         return [
-            Row(_Numbered(f"{'' if start else number:>{digits}}  ", muted, line, start, end))
+            Row(
+                _Numbered(f"{'' if start else number:>{digits}}  ", muted, line, start, end),
+                joint=Joint() if start else None,
+            )
             for number, line in enumerate(lines, 1)
             for start, end in pairwise([*wrap_points(str(line), width - digits - 2), len(line)])
         ]

@@ -1,13 +1,12 @@
 """Puts the user's choice of a model into effect, and remembers it."""
 
 import asyncio
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.endpoint import find_endpoint
-from greenroom.core.models.keys import forget_key, key_source, save_key
+from greenroom.core.models.keys import forget_key, hold_key, key_source, save_key
 from greenroom.core.models.providers import HOSTED, Hosted
 from greenroom.core.settings import save_setting
 from greenroom.core.settings.load import user_settings
@@ -85,5 +84,5 @@ def _keep_key(provider: Hosted, key: str) -> list[str]:
             return []
         except ConfigurationError as error:
             problem = str(error)
-    os.environ[variable] = key
+    hold_key(provider, key)
     return [f"The key is kept only until you quit. {problem}"]

@@ -10,12 +10,23 @@ from rich.text import Text
 
 from greenroom.core import events as e
 from greenroom.core.text import counted
-from greenroom.tui.panes.outcomes import command_outcome, exit_outcome
+from greenroom.tui.panes.outcomes import IN_BACKGROUND, command_outcome, exit_outcome
 from greenroom.tui.panes.terminal import Line, Terminal, styled
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.lines import wrap_points, wrapped_row
 from greenroom.tui.widgets.pane import Pane
-from greenroom.tui.widgets.rows import BLANK, Memo, Painter, Row, brief, drawn, paragraph, seconds, spread
+from greenroom.tui.widgets.rows import (
+    BLANK,
+    Joint,
+    Memo,
+    Painter,
+    Row,
+    brief,
+    drawn,
+    paragraph,
+    seconds,
+    spread,
+)
 
 SCROLLBACK = 10_000
 """Rows."""
@@ -27,8 +38,25 @@ class _Head(NamedTuple):
     command: str
     outcome: str = "running"
     color: str = "secondary"
-    duration: float | None = None
+    duration: float = 0.0
     error: str = ""
+    job: int | None = None
+    """The job that the command was, or that it left running."""
+    job_end: tuple[str, str] | None = None
+
+    @property
+    def is_job(self) -> bool:
+        return self.job is not None and self.outcome in ("running", IN_BACKGROUND)
+
+    def ending(self, theme: Theme) -> Text:
+        if self.is_job:
+            words, color = self.job_end or ("running", "secondary")
+            return Text.assemble((f"job {self.job} · {words}", theme.style(color)))
+        after = [seconds(self.duration)] if self.duration else []
+        if self.job is not None:
+            after.append(f"job {self.job} {'ended' if self.job_end else 'running'}")
+        rest = "".join(f" · {words}" for words in after)
+        return Text.assemble((self.outcome, theme.style(self.color)), (rest, theme.style("muted")))
 
 
 @dataclass
@@ -104,7 +132,7 @@ class BashPane(Pane):
     def detail(self) -> str:
         jobs = [counted(len(self.jobs), "job") + " running"] if self.jobs else []
         if last := next(reversed(self._heads.values()), None):
-            return " · ".join([brief(last.command, 32), last.outcome, *jobs])
+            return " · ".join([brief(last.command, 32), *[last.outcome] * (not last.is_job), *jobs])
         return ""
 
     def take(self, entry: e.Entry) -> None:
@@ -123,17 +151,18 @@ class BashPane(Pane):
                 if heads[call_id].outcome == "running":
                     outcome, color = command_outcome(call)
                     why = error.message if error and outcome == "failed" else ""
-                    heads[call_id] = _Head(heads[call_id].command, outcome, color, duration or None, why)
+                    heads[call_id] = heads[call_id]._replace(
+                        outcome=outcome, color=color, duration=duration, error=why
+                    )
             case e.JobStarted(job_id, call_id, command):
                 self.jobs[job_id] = call_id
-                heads[call_id] = _Head(heads.get(call_id, _Head(command)).command, f"job {job_id}")
+                heads[call_id] = heads.get(call_id, _Head(command))._replace(job=job_id)
             case e.JobEnded(job_id, call_id, code) if call_id in heads:
                 self.jobs.pop(job_id, None)
-                outcome, color = exit_outcome(code, unknown="ended")
-                heads[call_id] = _Head(heads[call_id].command, f"job {job_id} · {outcome}", color)
+                heads[call_id] = heads[call_id]._replace(job_end=exit_outcome(code, unknown="ended"))
             case e.ScriptFinished() | e.RunStopped("cancelled" | "failed") if heads:
                 call_id, last = next(reversed(heads.items()))
-                if last.outcome != "running":
+                if last.outcome != "running" or last.is_job:
                     return
                 heads[call_id] = _Head(last.command, "stopped", "muted")
             case _:
@@ -208,9 +237,7 @@ class BashPane(Pane):
 
 def _head_rows(part: tuple[str, _Head, bool], width: int, theme: Theme) -> list[Row]:
     call_id, head, folded = part
-    right = Text.assemble((head.outcome, theme.style(head.color)))
-    if head.duration is not None:
-        right.append(f" · {seconds(head.duration)}", theme.style("muted"))
+    right = head.ending(theme)
     mark = Text("▸ " if folded else "$ ", theme.style("primary", bold=True))
     lines = paragraph(head.command[:1000].strip(), width - len(right) - 1, "bold", mark=mark)
     if len(lines) > 3:
@@ -228,4 +255,4 @@ def _wrap(line: Line, width: int) -> list[Row]:
     text = styled(line)
     text.rstrip()
     points = wrap_points(text.plain, width)
-    return [Row(wrapped_row(text, points, row)) for row in range(len(points))]
+    return [Row(wrapped_row(text, points, row), joint=Joint() if row else None) for row in range(len(points))]

@@ -10,9 +10,21 @@ from greenroom.core.text import counted
 from greenroom.tui.panes.outcomes import STATES, cause
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.file_label import file_label
-from greenroom.tui.widgets.rows import BLANK, Row, brief, drawn, paragraph, seconds, spread, wrapped
+from greenroom.tui.widgets.rows import (
+    BLANK,
+    Joint,
+    Row,
+    brief,
+    clipped,
+    drawn,
+    paragraph,
+    seconds,
+    spread,
+    wrapped,
+)
 
 _FOLDED_LINES = 8
+_FOLDED_CHARACTERS = 800
 _FOLDED_FILES = 6
 
 
@@ -39,14 +51,18 @@ class Message(Foldable, frozen=True):
     text: str
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        lines = self.text.split("\n")
-        folded = not self.open and len(lines) > _FOLDED_LINES + 1
-        text = "\n".join(lines[:_FOLDED_LINES]) if folded else self.text
-        rows = paragraph(text, width, "bold", mark=Text("› ", theme.style("primary", bold=True)))
+        # A pasted log may be long in lines, or one very long line.
+        start = "\n".join(self.text[:_FOLDED_CHARACTERS].split("\n")[:_FOLDED_LINES])
+        rest = self.text[len(start) :]
+        folded = not self.open and (rest.count("\n") > 1 or len(rest) > _FOLDED_CHARACTERS // 2)
+        mark = Text("› ", theme.style("primary", bold=True))
+        rows = paragraph(start if folded else self.text, width, "bold", mark=mark)
         if folded:
-            more = counted(len(lines) - _FOLDED_LINES, "more line")
+            lines = rest.count("\n")
+            more = counted(lines, "more line") if lines > 1 else counted(len(rest), "more character")
             rows += paragraph(more, width, theme.style("muted"), mark="  ▸ ")
-        return [Row(Text.assemble(drawn(row), style=theme.style(on="panel")), self.target) for row in rows]
+        panel = theme.style(on="panel")
+        return [Row(Text.assemble(drawn(row), style=panel), self.target, row.joint) for row in rows]
 
 
 class Reasoning(Foldable, frozen=True):
@@ -67,7 +83,12 @@ class Prose(Block, frozen=True):
         from greenroom.tui.panes.markdown import render
 
         bar = Text("▎ ", theme.style("success")) if self.answer else Text()
-        return [Row(Text.assemble(bar, line)) for line in render(self.text, width - len(bar), theme)]
+        # Markdown is wrapped where no row can be told from a line, so a search may run on through any.
+        lines, joint = render(self.text, width - len(bar), theme), Joint(len(bar))
+        return [
+            Row(Text.assemble(bar, line), joint=joint if index and line and lines[index - 1] else None)
+            for index, line in enumerate(lines)
+        ]
 
 
 class Turn(Block, frozen=True):
@@ -89,8 +110,8 @@ class Turn(Block, frozen=True):
         left.append(tools if fits else counted(sum(count for _, count in self.tools), "call"), muted)
         rows = [Row(spread(left, right, width), target)]
         if self.error:
-            last = cause(self.error)
-            rows += paragraph(last, width, theme.style("error"), mark="  ", target=target)[:2]
+            why = paragraph(cause(self.error), width, theme.style("error"), mark="  ", target=target)
+            rows += clipped(why, 2, width)
         return rows
 
 

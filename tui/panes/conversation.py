@@ -50,8 +50,9 @@ class ConversationPane(Pane):
 
     def note(self, text: str, level: str) -> None:
         """Add words of the workbench's own, which are not in the log."""
-        self._blocks[object()] = b.Note(text, level)
-        self.changed()
+        if (note := b.Note(text, level)) != next(reversed(self._blocks.values()), None):
+            self._blocks[object()] = note
+            self.changed()
 
     def take(self, entry: e.Entry) -> None:
         seq, blocks, turn = entry.seq, self._blocks, self._turn[0]

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from greenroom.core import events as e
@@ -52,9 +53,10 @@ class FilesPane(Pane):
         self._revealed: set[str] = set()
 
     def detail(self) -> str:
-        count, word = (len(self._staged), "staged") if self._staged else (len(self._changed), "changed")
+        count = len(self._staged or self._changed)
+        word, sign = ("staged", "◆") if self._staged else ("changed", "±")
         whole = f"{count:,} {word}"
-        return "" if not count else whole if len(whole) <= self.outer_size.width - 14 else f"{count:,}"
+        return "" if not count else whole if len(whole) <= self.outer_size.width - 14 else f"{sign}{count:,}"
 
     def take(self, entry: e.Entry) -> None:
         match entry.event:
@@ -209,6 +211,6 @@ def _rows(
                 yield Row(spread(left, Text(), width), path)
             else:
                 text = f"{indent}  {label}"
-                yield Row(text if len(text) <= width else f"{text[: width - 1]}…", path)
+                yield Row(text if cell_len(text) <= width else spread(Text(text), Text(), width), path)
 
     return list(walk("", ""))

@@ -101,8 +101,7 @@ class ObservationPane(Pane):
 
     def open(self, target: Hashable) -> None:
         self._toggled ^= {target}
-        self.go_to(next(index for index, row in enumerate(self.rows) if row.target == target))
-        self.changed()
+        self.refold(target)
 
     def toggle_as_told(self) -> None:
         self._as_told = not self._as_told

@@ -13,7 +13,7 @@ from greenroom.tui.panes.outcomes import LIVE, STATES, cause, script_state
 from greenroom.tui.theming import Theme
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.pane import Pane
-from greenroom.tui.widgets.rows import Memo, Painter, Row, drawn, paragraph, spread, wrapped
+from greenroom.tui.widgets.rows import Joint, Memo, Painter, Row, drawn, paragraph, plain, spread, wrapped
 
 
 @dataclass
@@ -130,7 +130,8 @@ class ScriptPane(Pane):
             fill = (
                 theme.style(on="diff.removed_line" if script.state == "failed" else "panel") if marked else ""
             )
-            rows.append(Row(spread(left, tally, width, fill), number))
+            joint = None if first else Joint(end_above=len(label) + len(plain(code_rows[index - 1])))
+            rows.append(Row(spread(left, tally, width, fill), number, joint))
             last = index + 1 == len(code_rows) or code_rows[index + 1].target != number
             if marked and last and script.state == "failed":
                 why = cause(script.error)

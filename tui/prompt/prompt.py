@@ -7,11 +7,13 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from textual import events
 from textual.widgets import TextArea
+from textual.widgets.text_area import Edit, EditResult
 from textual.worker import Worker
 
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.prompt.history import History
 from greenroom.tui.prompt.menu import Menu
+from greenroom.tui.prompt.pastes import TAG, Pastes
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.choices import Choice
@@ -48,6 +50,7 @@ class Prompt(TextArea):
         self.cursor_blink = False  # A blinking cursor would wake an idle screen twice a second.
         self.sent = history
         self.menu = Menu()
+        self._pastes = Pastes()
         self._commands, self._files = commands, files
         self._sought: str | None = None
         """The word that the menu is for, with its `/` or `@`."""
@@ -57,16 +60,21 @@ class Prompt(TextArea):
     def busy(self) -> bool:
         return self._search is not None
 
+    @property
+    def draft(self) -> str:
+        """The message as it would be sent. In `text`, its long pastes are tags."""
+        return self._pastes.unfolded(self.text)
+
     def set_draft(self, text: str) -> None:
         """Replace the draft, in a way that undo takes back."""
-        self.replace(_typeable(text), (0, 0), self.document.end)
+        self.replace(self._shown(text), (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self._sought = self._word()
         self.close_menu()
 
     def give_back(self, text: str) -> None:
         """Return a message to the prompt, in front of whatever has been typed since."""
-        self.set_draft("\n".join(part for part in (text, self.text) if part))
+        self.set_draft("\n".join(part for part in (self._shown(text), self.text) if part))
 
     def mention(self, path: str) -> None:
         row, column = self.cursor_location
@@ -111,13 +119,30 @@ class Prompt(TextArea):
             self._complete()
 
     def _write(self, text: str) -> None:
-        self.move_cursor(self.replace(_typeable(text), *self.selection).end_location)
+        self.move_cursor(self.replace(self._shown(text), *self.selection).end_location)
+
+    def _shown(self, text: str) -> str:
+        return self._pastes.folded(_typeable(text))
+
+    def edit(self, edit: Edit) -> EditResult:
+        """A tag goes whole or not at all: what was left of one would be sent in the place of its text."""
+        (top, start), (bottom, end) = edit.top, edit.bottom
+        for tag in TAG.finditer(self.document[top]):
+            if tag.start() < start < tag.end():
+                start = tag.end() if edit.top == edit.bottom else tag.start()
+        for tag in TAG.finditer(self.document[bottom]):
+            if tag.start() < end < tag.end():
+                end = tag.end()
+        if (start, end) != (edit.top[1], edit.bottom[1]):
+            edit.from_location, edit.to_location = (top, start), (bottom, end)
+            self.history.checkpoint()
+        return super().edit(edit)
 
     def action_newline(self) -> None:
         self._write("\n")
 
     def action_send(self) -> None:
-        if text := self.text.strip():
+        if text := self.draft.strip():
             self.remember(text)
             self.set_draft("")
             self.post_message(Wanted("send", text))
@@ -135,7 +160,7 @@ class Prompt(TextArea):
             self.action_cursor_down()
 
     def _recall(self, step: int) -> None:
-        if (text := self.sent.step(step, self.text)) is not None:
+        if (text := self.sent.step(step, self.draft)) is not None:
             self.set_draft(text)
 
     # Completion.

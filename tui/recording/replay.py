@@ -36,14 +36,14 @@ class Player(Stage):
         self._wanted: int | None = None
         self._woken = asyncio.Event()
         recording.bindings = (
-            SourceKey("space", "Pause or play", self._toggle),
-            SourceKey("full_stop", "Step on", lambda: self._step(1)),
-            SourceKey("comma", "Step back", lambda: self._step(-1)),
-            SourceKey("plus,equals_sign", "Faster", lambda: self._change_speed(2)),
-            SourceKey("minus", "Slower", lambda: self._change_speed(0.5)),
-            SourceKey("0", "Go to the start", lambda: self._seek(0)),
-            SourceKey("9", "Go to the end", lambda: self._seek(len(recording.cues))),
-            SourceKey("q", "Quit", self.exit),
+            SourceKey(("space",), "Pause or play", self._toggle),
+            SourceKey((".",), "Step on", lambda: self._step(1)),
+            SourceKey((",",), "Step back", lambda: self._step(-1)),
+            SourceKey(("+", "="), "Faster", lambda: self._change_speed(2)),
+            SourceKey(("-",), "Slower", lambda: self._change_speed(0.5)),
+            SourceKey(("0",), "Go to the start", lambda: self._seek(0)),
+            SourceKey(("9",), "Go to the end", lambda: self._seek(len(recording.cues))),
+            SourceKey(("q",), "Quit", self.exit),
         )
 
     def on_mount(self) -> None:
@@ -51,9 +51,8 @@ class Player(Stage):
 
     async def on_approval_dialog_typed(self, message: Message) -> None:
         event = getattr(message, "event", None)
-        for binding in self.recording.bindings:
-            if isinstance(event, events.Key) and event.key in binding.key.split(","):
-                binding.callback()
+        if isinstance(event, events.Key):
+            self.source_key(event)
 
     @property
     def _ended(self) -> bool:

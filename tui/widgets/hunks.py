@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-from rapidfuzz.distance import Indel
-
 from greenroom.tui.highlight import LONGEST_LEXED, shown
 
 _HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
@@ -67,6 +65,8 @@ def parse_hunks(diff: str) -> list[Hunk]:
 
 def changed_words(old: str, new: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
     """The spans that differ in each line, or none where the two have too little in common to help."""
+    from rapidfuzz.distance import Indel
+
     if max(len(old), len(new)) > LONGEST_LEXED:
         return _changed_middle(old, new)
     if Indel.normalized_similarity(old.strip(), new.strip()) < _ALIKE:
@@ -108,6 +108,8 @@ def _pairs(lines: list[Line]) -> Iterator[Pair]:
 def _align(removed: list[Line], added: list[Line]) -> Iterator[Pair]:
     """Put the two most alike lines side by side, then do the same above and below them."""
     if len(removed) != len(added) and 0 < len(removed) * len(added) <= _MOST_COMPARISONS:
+        from rapidfuzz.distance import Indel
+
         likeness, i, j = max(
             (Indel.normalized_similarity(old.source.strip()[:200], new.source.strip()[:200]), -i, -j)
             for i, old in enumerate(removed)

@@ -1,7 +1,6 @@
 """What all panes share: rows painted in a thread, a cursor, search, and a border that names the keys."""
 
 import asyncio
-import re
 import time
 from collections.abc import Hashable
 from typing import ClassVar
@@ -19,8 +18,10 @@ from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.lines import LinesView
 from greenroom.tui.widgets.rows import Painter, Row, drawn, paragraph, plain
+from greenroom.tui.widgets.search import Search
 
 _PACE = 1 / 30
+_LONGEST_SOUGHT = 200
 
 
 class Pane(LinesView):
@@ -54,7 +55,9 @@ class Pane(LinesView):
         self.held = False
         """Set while the log is read afresh, so that no half state is painted."""
         self._base: Style | None = None
-        self._sought = ""
+        self._sought, self._search = "", Search()
+        self._turn_at_rows = asyncio.Lock()
+        """Keeps the rows from changing under a search of them."""
         self._stale = True
         self._painting: asyncio.Task[None] | None = None
         self._painted_at = 0.0
@@ -88,7 +91,7 @@ class Pane(LinesView):
 
     @property
     def busy(self) -> bool:
-        return self._painting is not None
+        return self._painting is not None or self._turn_at_rows.locked()
 
     def changed(self) -> None:
         self._stale = True
@@ -104,10 +107,13 @@ class Pane(LinesView):
                     break
                 self._stale, began, theme = False, time.monotonic(), self.palette
                 rows = await asyncio.to_thread(self.painter(), width, theme)
+                rows = rows or paragraph(self.EMPTY, width, theme.style("muted"))
+                async with self._turn_at_rows:
+                    self._search = await self._searched(rows)
+                    if self.is_attached:
+                        self._show(rows)
                 self._painted_at = time.monotonic()
                 self._pause = 0 if self.app.is_headless else min(0.5, max(_PACE, self._painted_at - began))
-                if self.is_attached:
-                    self._show(rows or paragraph(self.EMPTY, width, theme.style("muted")))
         except Exception as error:
             self.call_later(_raise, error)
         finally:
@@ -152,8 +158,8 @@ class Pane(LinesView):
         text = drawn(self.rows[index])
         if self.has_cursor and index == self.cursor:
             text.style = self.palette.selected
-        if self._sought:
-            text.highlight_regex(self._pattern, self.palette.style("accent", reverse=True))
+        for start, end in self._search.spans(index):
+            text.stylize(self.palette.style("accent", reverse=True), start, end)
         return text
 
     def draw_border(self) -> None:
@@ -162,9 +168,10 @@ class Pane(LinesView):
         if detail := self.detail():
             title.append(f"{' · ' if self.TITLE else ''}{detail}")
         if self.searching or self._sought:
-            found = sum(map(bool, map(self._pattern.search, map(plain, self.rows)))) if self._sought else 0
-            typed = f"/{visible(self._sought, one_line=True)}{'▏' if self.searching else ''}"
-            foot = hints(theme, (typed, f"{found:,} found"))
+            room = max(4, self.outer_size.width - 30)
+            end = self._sought if len(self._sought) <= room else f"…{self._sought[-room:]}"
+            typed = f"/{visible(end, one_line=True)}{'▏' if self.searching else ''}"
+            foot = hints(theme, (typed, f"{len(self._search.found):,} found"))
             if not self.searching:
                 foot += Text("  ") + hints(theme, (keymap.label("next_match"), "next"))
         elif self.has_focus:
@@ -197,7 +204,7 @@ class Pane(LinesView):
             top = self.scroll_offset.y
             self.cursor = max(top, min(self.cursor, top + self.size.height - 1))
         elif self.app.app_focus and self.screen.is_current:
-            self.searching, self._sought = False, ""
+            self.end_search()
         self.redraw()
         self.draw_border()
 
@@ -248,7 +255,7 @@ class Pane(LinesView):
         """Keys are acted on here, not through bindings, so that those of one burst keep their order."""
         keymap, key = keymap_of(self.app), pressed(event)
         if self.searching:
-            self._type(event)
+            await self._type(event)
         elif name := keymap.action(self.GROUP, key) or keymap.action("Any pane", key):
             if not await self.app.run_action(name, self):
                 self.post_message(Wanted(name))
@@ -262,14 +269,15 @@ class Pane(LinesView):
         if self.rows and (target := self.rows[self.cursor].target) is not None:
             self.open(target)
 
+    def refold(self, target: Hashable) -> None:
+        """A branch was folded or unfolded. The cursor goes to its head, which stays."""
+        self.go_to(next(index for index, row in enumerate(self.rows) if row.target == target))
+        self.changed()
+
     def action_copy(self) -> None:
         self.post_message(Wanted("copy_text", self.copied()))
 
     # Search.
-
-    @property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile(re.escape(self._sought), re.IGNORECASE if self._sought.islower() else 0)
 
     @property
     def _onward(self) -> int:
@@ -277,14 +285,16 @@ class Pane(LinesView):
         return -1 if self.FOLLOWS else 1
 
     def action_search(self) -> None:
+        self.end_search()
         self.searching = True
-        self._seek("")
+        self.draw_border()
 
     def end_search(self) -> bool:
         """Whether there was one."""
         active = self.searching or bool(self._sought)
-        self.searching = False
-        self._seek("")
+        self.searching, self._sought, self._search = False, "", Search()
+        self.redraw()
+        self.draw_border()
         return active
 
     def action_next_match(self) -> None:
@@ -293,33 +303,37 @@ class Pane(LinesView):
     def action_previous_match(self) -> None:
         self._find(self.cursor - self._onward, -self._onward)
 
-    def on_paste(self, event: events.Paste) -> None:
+    async def on_paste(self, event: events.Paste) -> None:
         if self.searching:
             event.stop()
-            self._seek(self._sought + event.text.strip())
+            await self._seek(self._sought + event.text.strip().partition("\n")[0].rstrip())
 
-    def _type(self, event: events.Key) -> None:
+    async def _type(self, event: events.Key) -> None:
         if event.key == "enter":
             self.searching = False
             self.draw_border()
         elif event.key == "backspace":
-            self._seek(self._sought[:-1])
+            await self._seek(self._sought[:-1])
         elif event.is_printable and event.character:
-            self._seek(self._sought + event.character)
+            await self._seek(self._sought + event.character)
 
-    def _seek(self, text: str) -> None:
-        self._sought = text
+    async def _seek(self, text: str) -> None:
+        """The pane's later keys wait for this, and the rest of the screen does not."""
+        self._sought = text[:_LONGEST_SOUGHT]
+        self.draw_border()
+        async with self._turn_at_rows:
+            self._search = await self._searched(self.rows)
         self._find(self.cursor, self._onward)
         self.redraw()
         self.draw_border()
 
+    async def _searched(self, rows: list[Row]) -> Search:
+        search = await asyncio.to_thread(Search, self._sought, rows) if self._sought else Search()
+        return search if self._sought else Search()
+
     def _find(self, start: int, step: int) -> None:
-        pattern, count = self._pattern, len(self.rows)
-        for offset in range(count if self._sought else 0):
-            index = (start + offset * step) % count
-            if pattern.search(plain(self.rows[index])):
-                self.go_to(index, margin=3)
-                return
+        if (index := self._search.nearest(start, step)) is not None:
+            self.go_to(index, margin=3)
 
 
 def _shift(old: list[Row], new: list[Row], top: int) -> int:

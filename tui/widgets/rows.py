@@ -22,10 +22,19 @@ class Drawable(Protocol):
     def copy(self) -> Text: ...
 
 
+class Joint(NamedTuple):
+    """Where a row takes up the line that the row above began."""
+
+    start: int = 0
+    end_above: int | None = None
+    """Where the line's text ends in the row above, if something else follows it there."""
+
+
 class Row(NamedTuple):
     text: Drawable | str
     target: Hashable = None
     """What Enter on this row acts on."""
+    joint: Joint | None = None
 
 
 Painter = Callable[[int, Theme], list[Row]]
@@ -55,11 +64,25 @@ def paragraph(
     text: str, width: int, style: Style | str = "", *, mark: Text | str = "", target: Hashable = None
 ) -> list[Row]:
     """Any text, wrapped to hang from its mark."""
-    lines = wrapped(Text(shown(text), style), width - len(mark))
-    return [
-        Row(Text.assemble(" " * len(mark) if index else mark, line), target)
-        for index, line in enumerate(lines)
+    parts = [
+        (part, Joint() if index else None)
+        for line in shown(text).split("\n")
+        for index, part in enumerate(wrapped(Text(line, style), width - len(mark)))
     ]
+    return [
+        Row(Text.assemble(" " * len(mark) if index else mark, part), target, joint)
+        for index, (part, joint) in enumerate(parts)
+    ]
+
+
+def clipped(rows: list[Row], most: int, width: int) -> list[Row]:
+    """The first rows, with a sign where more follow."""
+    if len(rows) <= most:
+        return rows
+    last = drawn(rows[most - 1])
+    last.truncate(width - 1)
+    last.rstrip()
+    return [*rows[: most - 1], rows[most - 1]._replace(text=last.append("…", last.spans[-1].style))]
 
 
 def brief(text: str, limit: int = 200) -> str:

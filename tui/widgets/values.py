@@ -37,7 +37,7 @@ class _Tree:
                 yield Row(Text(f"{indent}▸ {len(value) - count:,} more", self.theme.style("muted")), more)
                 return
             color = "syntax.function" if isinstance(value, dict) else "muted"
-            label = Text(f"{brief(str(key), 60)} ", self.theme.style(color))
+            label = Text(f"{brief(str(key), 60)}: ", self.theme.style(color))
             yield from self._node(label, child, (*place, key), depth, indent)
 
     def _node(self, label: Text, value: Any, place: Place, depth: int, indent: str) -> Iterator[Row]:

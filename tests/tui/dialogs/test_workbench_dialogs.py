@@ -3,6 +3,7 @@
 import pytest
 
 from greenroom.core.settings import load_settings
+from greenroom.tui.recording.frames import screen_rows
 from tests.support import story
 from tests.support.workbench import Listed, workbench
 
@@ -69,3 +70,12 @@ async def test_copy_says_copied_when_the_systems_clipboard_took_it(tmp_path, mon
         await screen.press("f4", "c")
         await screen.sees("Copied.")
     assert (tmp_path / "clipboard").read_text() == story.EDIT
+
+
+@pytest.mark.parametrize("keys", [["ctrl+p"], ["f2", "d"]])
+async def test_the_workbench_stays_in_place_behind_a_dialog(keys):
+    async with workbench(Listed(story.DONE, story.FILES)) as screen:
+        foot = screen.text.split("\n")[-1]
+        await screen.press(*keys)
+        await screen.until(lambda: screen.app.screen is not screen.bench)
+        assert "".join(part.text for part in screen_rows(screen.app)[-1]).rstrip() == foot

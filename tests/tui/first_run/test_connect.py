@@ -137,6 +137,7 @@ async def test_with_no_keyring_the_key_lasts_for_the_process(root, provider, mon
         await screen.type("hi\n")
         await screen.sees("Hello there.")
     assert provider.requests[1].headers["x-api-key"] == KEY and not files_holding(KEY, greenroom_home)
+    assert KEY not in os.environ.values()
 
 
 async def test_a_model_that_lacks_its_key_opens_on_that_key(root, monkeypatch):

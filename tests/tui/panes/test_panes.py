@@ -1,4 +1,9 @@
+import re
+
+from textual.events import Paste
+
 from greenroom.core import events as e
+from greenroom.core.agent.account import UNKNOWN
 from greenroom.core.approval import FileChange
 from greenroom.tui.panes.bash import SCROLLBACK
 from greenroom.tui.widgets.rows import plain
@@ -157,3 +162,68 @@ async def test_without_colour_the_focus_and_the_cursor_still_show(monkeypatch):
         await screen.press("f2")
         assert screen.text.startswith("┏━ Files")
         assert screen.style_of("docs").reverse
+
+
+async def test_a_command_that_leaves_a_job_keeps_its_own_exit_code():
+    running, output, end = command("a", "serve & false", "up\n", code=3)
+    source = Listed([running, output, e.JobStarted(1, "a", "serve & false"), end])
+    async with workbench(source) as screen:
+        assert "exit 3 · 1.2 s · job 1 running" in screen.text_of(screen.bench.bash)
+        source.add(
+            e.JobEnded(1, "a", 0), *command("b", "serve", "", code=None), e.JobStarted(2, "b", "serve")
+        )
+        await screen.sees("exit 3 · 1.2 s · job 1 ended", "job 2 · running")
+        source.add(e.JobEnded(2, "b", 7))
+        await screen.sees("job 2 · exit 7")
+
+
+async def test_a_command_cut_off_by_a_crash_is_not_called_failed():
+    end = e.CallFinished("a", "bash", error=e.Failure("RuntimeError", f"{UNKNOWN}: it stopped."))
+    async with workbench(Listed([*TURN, command("a", "deploy", "")[0], end])) as screen:
+        for pane in (screen.bench.bash, screen.bench.conversation):
+            assert re.search(r"\$ deploy +outcome unknown", screen.text_of(pane))
+
+
+async def test_the_running_line_stays_in_sight_when_the_bash_pane_grows():
+    code = "x = 1\n" * 17 + "call_tool('bash')\n" + "y = 2\n" * 20
+    source = Listed([*TURN, e.ScriptStarted(1, code), e.CallStarted("a", "bash", {}, 18)])
+    async with workbench(source) as screen:
+        height = screen.bench.script.size.height
+        source.add(command("a", "make", "")[0])
+        await screen.until(lambda: screen.bench.script.size.height < height)
+        await screen.sees("▶18 call_tool")
+
+
+async def test_a_message_of_one_long_line_is_folded_and_a_long_error_says_that_it_is_cut():
+    message = e.UserMessage("word " * 2000 + "the end")
+    end = e.ScriptFinished(1, "error", error="ValueError: " + "long " * 30)
+    async with workbench(Listed([message, *TURN[2:], e.ScriptStarted(1, "x"), end]), (120, 60)) as screen:
+        text = screen.text_of(screen.bench.conversation)
+        assert "9,207 more characters" in text and "the end" not in text and "long…" in text
+        await screen.press("f3", "home", "enter", "end")
+        assert "the end" in screen.text
+
+
+async def test_search_finds_and_marks_what_is_wrapped_in_any_pane():
+    sought = " ".join(f"w{number}" for number in range(40))
+    events = [
+        *TURN,
+        e.ReplyChunk("prose", sought),
+        e.ScriptStarted(1, f"f('{sought}')"),
+        *[e.CallStarted("a", "bash", {}, 1)] * 2,
+        *command("a", "make", f"{sought}\n"),
+        e.ScriptOutput(sought),
+    ]
+    async with workbench(Listed(events)) as screen:
+        for key in ("f3", "f4", "f5", "f6"):
+            await screen.press(key, "/")
+            screen.app.post_message(Paste(sought))
+            await screen.sees("w39▏ 1 found")
+            pane = screen.app.focused
+            marked = (
+                part.text
+                for y in range(pane.size.height)
+                for part in pane.render_line(y)
+                if part.style.reverse
+            )
+            assert "".join(marked).replace(" ", "") == sought.replace(" ", "")

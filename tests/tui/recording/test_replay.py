@@ -81,3 +81,13 @@ async def test_pause_holds_it_and_the_speed_changes(recorded, tmp_path):
 def test_a_speed_of_nothing_is_refused(recorded, tmp_path):
     with pytest.raises(ConfigurationError, match="The speed must be"):
         Player(Recording(recorded(), tmp_path), speed=0)
+
+
+async def test_the_players_keys_can_be_searched_for_and_are_listed_as_typed(recorded, tmp_path):
+    async with playing(recorded(), tmp_path, paused=True) as screen:
+        await step(screen, "9")
+        await screen.press("f6", "/", "q", " ", "0", ".")
+        assert "/q 0.▏" in screen.text
+        await screen.press("escape", "f1")
+        await screen.sees(".      Step on", "+      Faster")
+        assert "Approve" not in screen.text

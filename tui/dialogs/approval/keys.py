@@ -65,7 +65,7 @@ def other_keys(choices: Choices, file: FileChange | None, *, split: bool, two_vi
     if choices.runs_call and "unsandboxed" in request.ask.wider:
         label = "Sandboxed" if choices.granted == "unsandboxed" else "Unsandboxed"
         yield Key("unsandboxed", label, "toggle_reach('unsandboxed')")
-    if file:
+    if any(each.kind == "modified" for each in request.files):
         yield Key("side_by_side", "Unified" if split else "Side by side", "toggle_split")
     if two_views:
         yield Key("Tab", "Other part", "")

@@ -32,7 +32,7 @@ class Sheet(Vertical):
         & > Static { height: auto; text-wrap: nowrap; }
         & > #call { background: $panel; scrollbar-background: $panel; }
         & > #keys { padding: 0 1; }
-        & > TextArea, & > TextArea:focus { border: none; padding: 0 1; background: $panel; }
+        & > TextArea, & > TextArea:focus { border: none; padding: 0 1; background: $panel; scrollbar-size: 1 1; }
         & LinesView { overflow-x: hidden; }
     }
     """

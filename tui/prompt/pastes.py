@@ -1,0 +1,28 @@
+"""Long text stands in the draft as a short tag, since the prompt would wrap all of it on the screen's loop."""
+
+import re
+
+from greenroom.core.text import counted
+
+_LONGEST_SHOWN = 10_000
+
+TAG = re.compile(r"⟦text \d+: [\d,]+ \w+⟧")
+
+
+class Pastes:
+    def __init__(self) -> None:
+        self._texts: dict[str, str] = {}
+
+    def folded(self, text: str) -> str:
+        if len(text) <= _LONGEST_SHOWN:
+            return text
+        text = self.unfolded(text)
+        lines = text.rstrip("\n").count("\n") + 1
+        size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
+        known = (tag for tag, kept in self._texts.items() if kept == text)
+        tag = next(known, f"⟦text {len(self._texts) + 1}: {size}⟧")
+        self._texts[tag] = text
+        return tag
+
+    def unfolded(self, draft: str) -> str:
+        return TAG.sub(lambda tag: self._texts.get(tag[0], tag[0]), draft)

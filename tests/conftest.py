@@ -20,6 +20,7 @@ def greenroom_home(tmp_path_factory, monkeypatch):
     keys = [variable for provider in HOSTED.values() for variable in provider.variables]
     for variable in [*keys, *(name for name in os.environ if name.startswith("GREENROOM_"))]:
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr("greenroom.core.models.keys._held", {})
     home = tmp_path_factory.mktemp("greenroom-home")
     monkeypatch.setenv("GREENROOM_HOME", str(home))
     monkeypatch.setenv("GREENROOM_KEEP_WARM", "0")  # Or a process would outlast the test.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.addresses import check_address, host_of
 from greenroom.core.models.catalogue import provider_of
-from greenroom.core.models.keys import clean_key, stored_key
+from greenroom.core.models.keys import clean_key, key_source, stored_key
 from greenroom.core.models.providers import HOSTED, LOCAL, Local
 
 _LOCAL_BY_PREFIX = {server.prefix: server for server in LOCAL.values()}
@@ -59,6 +59,8 @@ def _find_key(provider: str, given: str | None, *, needed: bool) -> tuple[str | 
     hosted = HOSTED.get(provider)
     if hosted is None:
         return None, "the provider's key in the environment"
+    if key_source(hosted) == "memory":
+        return stored_key(hosted), "the key that you typed"
     for name in hosted.variables:
         if value := os.environ.get(name, "").strip():
             key = clean_key(value, name)

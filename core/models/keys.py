@@ -1,4 +1,4 @@
-"""Providers' keys: from the environment or the system keyring, and never from a file.
+"""Providers' keys: from the user's typing, the environment or the system keyring, and never from a file.
 
 The keyring can take a while, or ask the user to unlock it, so call these functions off a screen's loop.
 """
@@ -16,29 +16,38 @@ from greenroom.core.models.providers import HOSTED, Hosted
 
 _SERVICE = "greenroom"
 
+_held: dict[Hosted, str] = {}
 
-def key_source(provider: Hosted) -> Literal["environment", "keyring"] | None:
+
+def key_source(provider: Hosted) -> Literal["memory", "environment", "keyring"] | None:
     """Where the provider's key is. This alone does not open the keyring."""
+    if provider in _held:
+        return "memory"
     if any(os.environ.get(name, "").strip() for name in provider.variables):
         return "environment"
     return "keyring" if _marker(provider).exists() else None
 
 
 def stored_key(provider: Hosted) -> str | None:
-    """The key in the keyring, unless the environment has one to use."""
+    """The key in memory or in the keyring, unless the environment's is the one to use."""
     if key_source(provider) != "keyring":
-        return None
+        return _held.get(provider)
     marker = _marker(provider)
     return _read(provider, marker, marker.stat().st_mtime_ns)
 
 
 def stored_keys() -> tuple[str, ...]:
-    """The keyring's keys that may be used, for a workspace to mask. One that cannot be read is left out."""
+    """The stored keys that may be used, for a workspace to mask. One that cannot be read is left out."""
     keys = []
     for provider in HOSTED.values():
         with suppress(ConfigurationError):
             keys.append(stored_key(provider))
     return tuple(filter(None, keys))
+
+
+def hold_key(provider: Hosted, key: str) -> None:
+    """Use this key until the process ends. Unlike one in the environment, no program that it starts gets it."""
+    _held[provider] = clean_key(key, f"The key for {provider.label}")
 
 
 def save_key(provider: Hosted, key: str) -> None:
@@ -54,6 +63,7 @@ def save_key(provider: Hosted, key: str) -> None:
         make_private(_marker(provider).parent)
         _marker(provider).touch()
     _read.cache_clear()
+    _held.pop(provider, None)
 
 
 def forget_key(provider: Hosted) -> None:

@@ -81,8 +81,10 @@ class LiteLLMModel:
             await asyncio.sleep(wait)
 
     def _prepare(self, request: ModelRequest) -> tuple[Endpoint, Question]:
-        endpoint = find_endpoint(self.name, self.api_base, self._api_key)
         parameters: dict[str, Any] = {"timeout": self.timeout, **request.settings}
+        # Left among litellm's parameters, an address would be sent the environment's key in place of its own.
+        base, url, key = (parameters.pop(name, None) for name in ("api_base", "base_url", "api_key"))
+        endpoint = find_endpoint(self.name, self.api_base or base or url, self._api_key or key)
         if not isinstance(parameters["timeout"], int | float) or parameters["timeout"] <= 0:
             raise ConfigurationError("The model parameter `timeout` must be a number of seconds above 0.")
         if "max_output_tokens" in parameters:

@@ -7,7 +7,6 @@ from contextlib import aclosing, suppress
 from typing import Any, Literal
 
 import litellm
-from litellm.llms.ollama.chat.transformation import OllamaChatCompletionResponseIterator
 
 from greenroom.core.events import Usage
 from greenroom.core.models.gateway.messages import Failed, Question
@@ -22,19 +21,27 @@ litellm.REPEATED_STREAMING_CHUNK_LIMIT = 1000  # type: ignore[attr-defined]
 
 _CHARACTERS_A_TOKEN = 4
 _STRAY_CALLS = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
-_parse_ollama_chunk = OllamaChatCompletionResponseIterator.chunk_parser
 
 
-def _keep_ollama_text(self: OllamaChatCompletionResponseIterator, chunk: dict[str, Any]) -> Any:
+def _keep_ollama_text() -> None:
     """litellm cuts `<think>` out of Ollama's text wherever it stands, even from a string in a script."""
-    parsed = _parse_ollama_chunk(self, chunk)
-    delta = parsed.choices[0].delta
-    delta.content = chunk["message"].get("content") or None
-    delta.reasoning_content = chunk["message"].get("thinking") or None
-    return parsed
+    reader = importlib.import_module(
+        "litellm.llms.ollama.chat.transformation"
+    ).OllamaChatCompletionResponseIterator
+    parse = reader.chunk_parser
+
+    def parse_whole(self: object, chunk: dict[str, Any]) -> Any:
+        parsed = parse(self, chunk)
+        delta = parsed.choices[0].delta
+        delta.content = chunk["message"].get("content") or None
+        delta.reasoning_content = chunk["message"].get("thinking") or None
+        return parsed
+
+    reader.chunk_parser = parse_whole
 
 
-OllamaChatCompletionResponseIterator.chunk_parser = _keep_ollama_text  # type: ignore[method-assign]
+with suppress(ImportError, AttributeError):  # The class is private to litellm, and a later one may move it.
+    _keep_ollama_text()
 
 
 async def call(question: Question, emit: Callable[[Delta], None]) -> Completion | Failed:

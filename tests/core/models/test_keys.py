@@ -1,15 +1,17 @@
+import os
+
 import keyring
 import pytest
 from keyring.backends import fail
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.catalogue import default_model
-from greenroom.core.models.keys import forget_key, key_source, save_key, stored_keys
+from greenroom.core.models.keys import forget_key, hold_key, key_source, save_key, stored_keys
 from greenroom.core.models.litellm_model import LiteLLMModel
-from greenroom.core.models.model import ModelError
+from greenroom.core.models.model import ModelError, ModelRequest
 from greenroom.core.models.providers import HOSTED
 from tests.support.keyrings import MemoryKeyring
-from tests.support.provider_client import KEY, hear
+from tests.support.provider_client import HELLO, KEY, hear
 
 OPENAI = HOSTED["openai"]
 
@@ -60,3 +62,27 @@ def test_without_a_system_keyring_nothing_is_saved(ring, monkeypatch, kind):
 def test_a_badly_pasted_key_is_refused(key):
     with pytest.raises(ConfigurationError, match="Paste it again"):
         save_key(OPENAI, key)
+
+
+async def test_a_held_key_comes_first_is_masked_and_stays_out_of_the_environment(provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-key-that-was-refused")
+    hold_key(OPENAI, KEY)
+    provider.add("a")
+    await hear(LiteLLMModel("openai/mock", api_base=provider.url))
+    assert provider.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert stored_keys() == (KEY,) and KEY not in os.environ.values()
+    monkeypatch.delenv("OPENAI_API_KEY")
+    save_key(OPENAI, "a-later-key")
+    assert stored_keys() == ("a-later-key",)
+
+
+@pytest.mark.parametrize("address", ["api_base", "base_url"])
+async def test_a_key_among_the_settings_is_the_one_that_is_sent(provider, monkeypatch, address):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-key-for-openai-alone")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{provider.origin}/elsewhere")
+    provider.add("a")
+    await hear(
+        LiteLLMModel("openai/mock"), ModelRequest(HELLO.messages, {address: provider.url, "api_key": KEY})
+    )
+    (request,) = provider.requests
+    assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")

@@ -7,15 +7,18 @@ from typing import Any
 
 from greenroom.core.agent import rewind, run
 from greenroom.core.agent.barrier import uninterrupted
+from greenroom.core.agent.option_checks import check_run_options
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.run import Outcome
-from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene
+from greenroom.core.agent.scene import Approve, Progress, Scene
 from greenroom.core.agent.turn import Turns
 from greenroom.core.agent.user_calls import USER, call_as_user, report
 from greenroom.core.approval import Answer
+from greenroom.core.checks import check_at_least, check_kind
 from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import CallFinished, Event, ModelTold, Rewound
 from greenroom.core.session.session import Session
+from greenroom.core.tools.calling import run_outside_loop
 from greenroom.core.values import json_text, to_json
 
 
@@ -42,16 +45,20 @@ class CodeActAgent(AgentOptions):
         """
         if not isinstance(message, str) or not message.strip():
             raise ConfigurationError("The message is empty. Say what the agent should do.")
+        check_run_options(approve, until, max_cost)
+        check_at_least("max_rounds", max_rounds, 1)
+        check_kind("user_id", user_id, str, "text, such as str(user.id)")
+        check_kind("state", state, Mapping | None, "a dict")
         progress = Progress(
             agent=self.name,
             message=message,
             user_id=user_id,
-            scopes=frozenset([scopes] if isinstance(scopes, str) else scopes),
+            scopes=frozenset(to_json([scopes] if isinstance(scopes, str) else [*scopes])),
             until=to_json(until),
             max_rounds=max_rounds,
             max_cost=max_cost,
         )
-        with self._opened(session or self._new_session()) as opened, opened.in_use():
+        with self._opened(session) as opened, opened.in_use():
             opened.state.update(to_json(state or {}))
             return await run.start(self, opened, progress, approve)
 
@@ -67,25 +74,20 @@ class CodeActAgent(AgentOptions):
         """Carry on a suspended, interrupted or stopped run, with the answer to `session.pending` if any.
 
         With a `session_store`, the session may be given by its id. The run keeps its `until` and `max_cost`,
-        unless new ones are given.
+        unless new ones are given. A run that has finished gives its result again, once that passes `until`.
         """
+        check_run_options(approve, until, max_cost)
         with self._opened(session) as opened, opened.in_use():
-            if progress := PROGRESS.get(opened):
-                progress.until, progress.max_cost = (
-                    to_json(until) or progress.until,
-                    max_cost or progress.max_cost,
-                )
-                PROGRESS.set(opened, progress)
-            return await run.resume(self, opened, answer, approve)
+            return await run.resume(self, opened, answer, approve, to_json(until), max_cost)
 
     def run_sync(self, message: str, **options: Any) -> Outcome:
-        return asyncio.run(self.run(message, **options))
+        return run_outside_loop(self.run, message, **options)
 
     def resume_sync(self, session: Session | str, answer: Answer | None = None, **options: Any) -> Outcome:
-        return asyncio.run(self.resume(session, answer, **options))
+        return run_outside_loop(self.resume, session, answer, **options)
 
     async def stream(
-        self, message: str | Answer | None = None, *, session: Session | None = None, **options: Any
+        self, message: str | Answer | None = None, *, session: Session | str | None = None, **options: Any
     ) -> AsyncIterator[Event]:
         """The events of `run`, or with an answer or nothing in the message's place, of `resume`.
 
@@ -93,14 +95,13 @@ class CodeActAgent(AgentOptions):
         """
         if session is None and not isinstance(message, str):
             raise ConfigurationError("To resume, pass the session too: stream(answer, session=...).")
-        own = session is None
-        session = session or self._new_session()
+        opened, own = self._open(session)
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        unsubscribe = session.subscribe(lambda entry: queue.put_nowait(entry.event))
+        unsubscribe = opened.subscribe(lambda entry: queue.put_nowait(entry.event))
         task = asyncio.ensure_future(
-            self.run(message, session=session, **options)
+            self.run(message, session=opened, **options)
             if isinstance(message, str)
-            else self.resume(session, message, **options)
+            else self.resume(opened, message, **options)
         )
         task.add_done_callback(lambda _: queue.put_nowait(None))
         try:
@@ -110,7 +111,7 @@ class CodeActAgent(AgentOptions):
         finally:
             unsubscribe()
             if own:
-                task.add_done_callback(lambda _: session.close())
+                task.add_done_callback(lambda _: opened.close())
             task.cancel()
             await uninterrupted(asyncio.wait([task]))
 
@@ -143,21 +144,27 @@ class CodeActAgent(AgentOptions):
         """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""
         return await (await Scene.current(self, session)).kit.holder(path).text(path)
 
-    def _new_session(self) -> Session:
-        return self.session_store.create() if self.session_store else Session()
+    def _open(self, session: Session | str | None) -> tuple[Session, bool]:
+        """The session, and whether it was opened just now."""
+        check_kind("session", session, Session | str | None, "a Session, such as outcome.session, or its id")
+        store = self.session_store
+        if isinstance(session, Session):
+            return session, False
+        if not session:
+            return store.create() if store else Session(), True
+        if store is None:
+            raise ConfigurationError("To open a session by its id, give the agent a session_store.")
+        return (
+            (store.open_here[session], False) if session in store.open_here else (store.open(session), True)
+        )
 
     @contextmanager
-    def _opened(self, session: Session | str) -> Iterator[Session]:
-        if isinstance(session, str) and self.session_store:
-            session = self.session_store.open_here.get(session, session)
-        if isinstance(session, Session):
-            yield session
-            return
-        if self.session_store is None:
-            raise ConfigurationError("To open a session by its id, give the agent a session_store.")
-        opened = self.session_store.open(session)
+    def _opened(self, session: Session | str | None) -> Iterator[Session]:
+        """With no outcome, the caller would have no way to close it."""
+        opened, own = self._open(session)
         try:
             yield opened
         except BaseException:
-            opened.close()
+            if own:
+                opened.close()
             raise

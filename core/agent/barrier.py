@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from greenroom.core.agent.journal import Journal, Record
 from greenroom.core.agent.scene import Approve, Scene, Suspended
 from greenroom.core.approval import Answer, ApprovalRequest, Ask, CallResult, Decision, FileChange, Pending
-from greenroom.core.errors import SessionError
+from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import (
     ApprovalDecided,
     ApprovalRequested,
@@ -171,4 +171,8 @@ async def _consult(approve: Approve, request: ApprovalRequest) -> Decision:
     answer = await given if inspect.isawaitable(given) else given
     if isinstance(answer, bool):
         return request.approve() if answer else request.deny()
+    if not isinstance(answer, Decision):
+        raise ConfigurationError(
+            f"approve returned {answer!r}. Return True, False, request.approve() or request.deny(reason)."
+        )
     return answer

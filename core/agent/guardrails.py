@@ -70,7 +70,7 @@ async def apply_guardrails(guardrails: Sequence[Guardrail], value: Any, what: st
         try:
             changed = guardrail(value)
             changed = await changed if inspect.isawaitable(changed) else changed
-            if isinstance(changed, bool) and not isinstance(value, bool):
+            if isinstance(changed, bool) and changed is not value:
                 if not changed:
                     raise Blocked(f"{getattr(guardrail, '__name__', 'it')} returned False")
                 continue

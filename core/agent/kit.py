@@ -3,25 +3,32 @@
 from collections.abc import Iterable, Sequence
 
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
 
 
 class Kit:
     def __init__(self, boxes: Sequence[Toolbox]) -> None:
-        self.tools = by_name(tool for box in boxes for tool in box.tools)
+        if skills := {skill.name: skill for box in boxes for skill in box.skills}:
+            boxes = [*boxes, Toolbox(tools=[skills_tool(skills)], prompt=skills_prompt(skills.values()))]
+        self.tools = _by_name(tool for box in boxes for tool in box.tools)
         self.prompts = [box.prompt for box in boxes if box.prompt]
         self.transactions = [transaction for box in boxes for transaction in box.transactions]
         self.history = next((box.history for box in boxes if box.history), None)
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
         self.notices = [notice for box in boxes for notice in box.notices]
         self._masks = [box.mask for box in boxes if box.mask]
+        self._advisers = [box.advice for box in boxes if box.advice]
         self._releases = [box.release for box in boxes if box.release]
 
     def mask(self, text: str) -> str:
         for mask in self._masks:
             text = mask(text)
         return text
+
+    def advice(self, traceback: str) -> str:
+        return " ".join(filter(None, (advise(traceback) for advise in self._advisers)))
 
     def holder(self, path: str) -> Transaction:
         """The transaction that has this file staged."""
@@ -38,7 +45,7 @@ class Kit:
             release()
 
 
-def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
+def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     named: dict[str, Tool] = {}
     for tool in tools:
         if tool.name in named:

@@ -6,7 +6,7 @@ from typing import Any
 from greenroom.core.agent.answer import from_prose, objection
 from greenroom.core.agent.guardrails import apply_guardrails
 from greenroom.core.agent.hooks import AgentCall
-from greenroom.core.agent.scene import PROGRESS, Proposal, Scene, Stop
+from greenroom.core.agent.scene import FINISHED, PROGRESS, Proposal, Scene, Stop
 from greenroom.core.agent.script import Script, open_script
 from greenroom.core.agent.turn import Turns
 from greenroom.core.events import (
@@ -55,6 +55,7 @@ class Loop:
         if agent.output_key:
             session.state[agent.output_key] = value
         PROGRESS.set(session, None)
+        FINISHED.set(session, self.scene.progress)
         session.record(FinalResult(value), sync=True)
         return value
 

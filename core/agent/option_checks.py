@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from greenroom.core.agent.guardrails import block_words, limit_length, redact_secrets
+from greenroom.core.checks import check_at_least, check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.models.addresses import check_address
 from greenroom.core.session.store import SessionStore
 from greenroom.core.tools.calling import check_takes_one
 
@@ -32,14 +35,29 @@ def check_options(agent: "AgentOptions") -> None:
     _check_numbers(agent)
     _check_functions(agent)
     _check_parts(agent)
+    check_kind("output_key", agent.output_key, str | None, "text")
+    check_switches(
+        disallow_transfer_to_parent=agent.disallow_transfer_to_parent,
+        disallow_transfer_to_peers=agent.disallow_transfer_to_peers,
+    )
     if agent.include_contents not in ("session", "message"):
-        raise ConfigurationError(f"include_contents is 'session' or 'message', not {agent.include_contents!r}.")
+        raise ConfigurationError(
+            f"include_contents is 'session' or 'message', not {agent.include_contents!r}."
+        )
     for name, value in agent.secrets.items():
         if not isinstance(value, str):
             raise ConfigurationError(f"The secret {name!r} must be text, and is a {type(value).__name__}.")
     for name, count in Counter(lineage[-1].name for lineage in agent.lineages()).items():
         if count > 1:
             raise ConfigurationError(f"Two agents are named {name!r}. Transfers need distinct names.")
+
+
+def check_run_options(approve: object, until: object, max_cost: object) -> None:
+    if approve is not None:
+        check_takes_one(approve, "approve", "the request")
+    check_kind("until", until, str | None, "a shell command, as text")
+    if max_cost is not None:
+        check_positive(max_cost=max_cost)
 
 
 def _check_containers(agent: "AgentOptions") -> None:
@@ -57,15 +75,9 @@ def _check_containers(agent: "AgentOptions") -> None:
 def _check_numbers(agent: "AgentOptions") -> None:
     for option, least in (_COUNTS | _OPTIONAL_COUNTS | _OPTIONAL_AMOUNTS).items():
         if (value := getattr(agent, option)) is not None or option in _COUNTS:
-            _check_number(option, value, least, whole=option not in _OPTIONAL_AMOUNTS)
+            check_at_least(option, value, least, whole=option not in _OPTIONAL_AMOUNTS)
     for name, retries in agent.tool_retry_budget.items():
-        _check_number(f"tool_retry_budget[{name!r}]", retries, 0, whole=True)
-
-
-def _check_number(option: str, value: Any, least: float, *, whole: bool) -> None:
-    if isinstance(value, bool) or not isinstance(value, int if whole else int | float) or not value >= least:
-        kind = "a whole number" if whole else "a number"
-        raise ConfigurationError(f"{option} must be {kind} of at least {least}, not {value!r}.")
+        check_at_least(f"tool_retry_budget[{name!r}]", retries, 0)
 
 
 def _check_functions(agent: "AgentOptions") -> None:
@@ -76,9 +88,7 @@ def _check_functions(agent: "AgentOptions") -> None:
             check_takes_one(given, option, "the context")
     for option in ("input_guardrails", "output_guardrails"):
         for guardrail in getattr(agent, option):
-            if getattr(guardrail, "__module__", "").endswith(".agent.guardrails") and (
-                "<locals>" not in guardrail.__qualname__
-            ):
+            if guardrail in (block_words, limit_length, redact_secrets):
                 raise ConfigurationError(f"{option}: call it, as in {guardrail.__name__}(...).")
             check_takes_one(guardrail, option, "the value")
     if agent.memory is not None:
@@ -96,5 +106,8 @@ def _check_parts(agent: "AgentOptions") -> None:
             raise ConfigurationError(f"{option} takes {wanted}, not {given!r}.")
     if not isinstance(agent.model, str) and not hasattr(agent.model, "stream"):
         raise ConfigurationError(f"model takes a litellm name or a Model, not {agent.model!r}.")
+    address = agent.api_base and check_address(agent.api_base)
+    if address and getattr(agent.model, "api_base", address) != address:
+        raise ConfigurationError("api_base goes with a model's name. Give it to LiteLLMModel(...) instead.")
     if not isinstance(agent.session_store, SessionStore | None):
         raise ConfigurationError(f"session_store takes SessionStore(folder), not {agent.session_store!r}.")

@@ -1,15 +1,15 @@
 """An agent's options, checked when it is built."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from greenroom.core.agent.guardrails import Guardrail
 from greenroom.core.agent.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.instructions import Instruction
-from greenroom.core.agent.kit import Kit, by_name
+from greenroom.core.agent.kit import Kit
 from greenroom.core.agent.option_checks import check_options
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.model import Model
@@ -23,7 +23,7 @@ from greenroom.core.tools.context import MemorySearch
 from greenroom.core.tools.function import FunctionTool, tool
 from greenroom.core.tools.masking import masker
 from greenroom.core.tools.schema import SchemaCheck, TypeCheck
-from greenroom.core.tools.skills import Skill, load_skills, skills_toolbox
+from greenroom.core.tools.skills import Skill, load_skills
 from greenroom.core.tools.tool import HasTool, Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
 
@@ -86,13 +86,19 @@ class AgentOptions:
     max_repeated_failures: int = 3
     max_transfers: int = 10
 
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        """Python's own error for an unknown option does not offer the nearest."""
+        known = [option.name for option in fields(cls)]
+        for name in options if cls.__init__ is AgentOptions.__init__ else ():
+            if name not in known:
+                raise ConfigurationError(f"An agent has no option {name!r}.{did_you_mean(name, known)}")
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         check_options(self)
         self.current_model()
-        self._boxes = [Toolbox(tools=[_as_tool(given) for given in self.tools])]
-        if skills := load_skills(self.skills):
-            self._boxes.append(skills_toolbox(skills))
-        own = by_name(tool for box in self._boxes for tool in box.tools)
+        self._own = Toolbox(tools=[_as_tool(given) for given in self.tools], skills=load_skills(self.skills))
+        own = Kit([self._own]).tools
         if not self.toolsets:
             self._check_tool_names(own)
         self.output_check = self._output_check()
@@ -103,10 +109,10 @@ class AgentOptions:
         self.model = resolve_model(self.model, api_base=self.api_base)
         return self.model
 
-    async def open_kit(self, vault: Vault) -> Kit:
+    async def open_kit(self, vault: Vault, secrets: Sequence[tuple[str, str]] = ()) -> Kit:
+        """`secrets` are masked beside those that the toolsets know."""
         boxes = [await toolset.open(vault) for toolset in self.toolsets]
-        hidden = [Toolbox(tools=(), mask=masker(self.secrets.items()))] if self.secrets else []
-        kit = Kit([*boxes, *self._boxes, *hidden])
+        kit = Kit([*boxes, self._own, Toolbox(tools=(), mask=masker(secrets) if secrets else None)])
         self._check_tool_names(kit.tools, tuple(start for box in boxes for start in box.absent))
         return kit
 
@@ -115,6 +121,10 @@ class AgentOptions:
         yield [self]
         for agent in self.sub_agents:
             yield from ([self, *lineage] for lineage in agent.lineages())
+
+    def lineage_of(self, name: str) -> list["AgentOptions"]:
+        """The agents down to the one of that name, or this one alone if that one is gone."""
+        return next((found for found in self.lineages() if found[-1].name == name), [self])
 
     def request_settings(self) -> dict[str, Any]:
         named = {name: getattr(self, name) for name in ("temperature", "top_p", "top_k", "max_output_tokens")}

@@ -10,11 +10,11 @@ from greenroom.core.agent.hooks import AgentCall
 from greenroom.core.agent.loop import Loop
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.rewind import leave_script, settle_fork
-from greenroom.core.agent.scene import PROGRESS, Approve, Progress, Scene, Suspended
+from greenroom.core.agent.scene import FINISHED, PROGRESS, Approve, Progress, Proposal, Scene, Suspended
 from greenroom.core.agent.script import Script, open_script
 from greenroom.core.agent.user_calls import close_user_call
 from greenroom.core.approval import Answer, Pending
-from greenroom.core.errors import GreenroomError, SessionError
+from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
 from greenroom.core.events import (
     Event,
     FinalResult,
@@ -46,7 +46,7 @@ class Outcome:
 
 
 async def start(root: AgentOptions, session: Session, progress: Progress, approve: Approve | None) -> Outcome:
-    loop = Loop(await Scene.open(root, session, progress, approve))
+    loop = await _open(root, session, progress, approve)
 
     async def work() -> Any:
         scene = loop.scene
@@ -64,7 +64,12 @@ async def start(root: AgentOptions, session: Session, progress: Progress, approv
 
 
 async def resume(
-    root: AgentOptions, session: Session, answer: Answer | None, approve: Approve | None
+    root: AgentOptions,
+    session: Session,
+    answer: Answer | None,
+    approve: Approve | None,
+    until: str | None,
+    max_cost: float | None,
 ) -> Outcome:
     if answer is not None:
         check_answer(session.pending, answer)
@@ -76,12 +81,17 @@ async def resume(
         if not isinstance(last, FinalResult):
             raise SessionError("This session has no run to carry on. Give it a task.")
         name = getattr(session.latest(RunStarted, Transferred), "agent", root.name)
-        agent = next((found[-1] for found in root.lineages() if found[-1].name == name), root)
-        return _done(agent, session, last.value)
+        if not until:
+            return _done(root.lineage_of(name)[-1], session, last.value)
+        # The answer has not met this check, so it is a proposal again.
+        progress = FINISHED.get(session) or Progress(agent=name)
+        progress.proposal, progress.arriving = progress.proposal or Proposal(last.value), False
+        progress.renew(session.usage.cost or 0)
     stopped = session.latest(RunStarted, RunStopped)
     if isinstance(stopped, RunStopped) and stopped.status != "waiting":
         progress.renew(session.usage.cost or 0)
-    loop = Loop(await Scene.open(root, session, progress, approve))
+    progress.until, progress.max_cost = until or progress.until, max_cost or progress.max_cost
+    loop = await _open(root, session, progress, approve)
     if answer is not None and (entry := open_script(session)):
         await Script(loop.scene, entry).answer(answer)
 
@@ -91,6 +101,17 @@ async def resume(
         return await loop.run()
 
     return await _conclude(loop, work)
+
+
+async def _open(root: AgentOptions, session: Session, progress: Progress, approve: Approve | None) -> Loop:
+    scene = await Scene.open(root, session, progress, approve)
+    if progress.until and "bash" not in scene.kit.tools and not root.sub_agents:
+        scene.kit.release()  # Found out later, this would cost the whole run.
+        raise ConfigurationError(
+            "`until` runs a command, and this agent has no shell. It needs the tools of a workspace "
+            "without read_only and with allow_bash."
+        )
+    return Loop(scene)
 
 
 async def _conclude(loop: Loop, work: Callable[[], Awaitable[Any]]) -> Outcome:
@@ -132,7 +153,7 @@ def _done(agent: AgentOptions, session: Session, value: Any) -> Outcome:
 def _opening(scene: Scene) -> list[Event]:
     """The run's start, and what its toolsets have to say that the session has not heard yet."""
     labels = {key: printable(label) for key, label in scene.kit.labels.items()}
-    notices = [Notice(printable(text), "warning") for text in scene.kit.notices]
+    notices = [Notice(printable(scene.kit.mask(text)), "warning") for text in scene.kit.notices]
     heard = [entry.event for entry in scene.session.entries(Notice)] if notices else []
     started = RunStarted(scene.agent.name, scene.agent.current_model().name, labels)
     return [started, *(notice for notice in notices if notice not in heard)]

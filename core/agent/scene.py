@@ -12,7 +12,7 @@ from greenroom.core.agent.guardrails import apply_guardrails
 from greenroom.core.agent.kit import Kit
 from greenroom.core.agent.options import AgentOptions, hooks_of, transfer_targets
 from greenroom.core.approval import ApprovalRequest, Decision
-from greenroom.core.errors import GreenroomError
+from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.events import Event
 from greenroom.core.session.session import Session, Slot
 from greenroom.core.tools.context import ToolContext
@@ -63,6 +63,8 @@ class Progress(Struct, kw_only=True):
 
 
 PROGRESS: Slot[Progress] = Slot("progress", Progress)
+FINISHED: Slot[Progress] = Slot("finished", Progress)
+"""The progress of the last run that gave a result, in case that is put to a new check."""
 
 
 class Scene:
@@ -89,10 +91,11 @@ class Scene:
     async def open(
         cls, root: AgentOptions, session: Session, progress: Progress, approve: Approve | None = None
     ) -> "Scene":
-        """The scene of the agent that `progress` names, or of the root if that agent is gone."""
-        lineage = next((found for found in root.lineages() if found[-1].name == progress.agent), [root])
+        lineage = root.lineage_of(progress.agent)
         progress.agent = lineage[-1].name
-        return cls(session, progress, lineage, await lineage[-1].open_kit(session.vault), approve)
+        # The agents share the session's state, through which one's secret can reach another's tool.
+        secrets = [secret for found in root.lineages() for secret in found[-1].secrets.items()]
+        return cls(session, progress, lineage, await lineage[-1].open_kit(session.vault, secrets), approve)
 
     @classmethod
     async def current(cls, root: AgentOptions, session: Session) -> "Scene":
@@ -102,7 +105,12 @@ class Scene:
     async def guarded(self, message: str) -> str:
         """A user's message as the input guardrails leave it."""
         guardrails = [guardrail for agent in self.lineage for guardrail in agent.input_guardrails]
-        return str(await apply_guardrails(guardrails, message, "message"))
+        guarded = await apply_guardrails(guardrails, message, "message")
+        if not isinstance(guarded, str):
+            raise ConfigurationError(
+                f"An input guardrail returned a {type(guarded).__name__}. Return text, True, False or None."
+            )
+        return guarded
 
     def save(self) -> None:
         """Have the progress stored with the next step."""
@@ -121,6 +129,7 @@ class Scene:
             secrets=self.agent.secrets,
             memory=next((agent.memory for agent in reversed(self.lineage) if agent.memory), None),
             emit=self._emit,
+            mask=self.kit.mask,
         )
 
     def _emit(self, event: Event) -> None:

@@ -163,7 +163,7 @@ class Script:
         if self._journal.replaying:
             raise Diverged("on replay, it ended before the call that it had reached")
         variables, note = await self._left_behind(interpreter, step)
-        return replace(self._ending(step), note=note or self._if_idle(step)), variables
+        return replace(self._ending(step), note=note or self._advice(step)), variables
 
     def _outruns_journal(self, name: str) -> bool:
         """Whether a replay could not get to this call, because of what the script did to a mount."""
@@ -184,6 +184,9 @@ class Script:
         """The variables to keep, or what to tell the model of their loss."""
         if not self._runtime.capabilities.persistent_variables:
             return None, ""
+        if isinstance(step, Raised) and step.outgrown:
+            self._checkpoint.keep_variables(None)
+            return None, "The variables held the old limit, so all are cleared. Try again without them."
         if isinstance(step, Raised) and step.limit:
             return None, f"{RESTORED}."
         try:
@@ -191,10 +194,12 @@ class Script:
         except InterpreterLost as why:
             return None, f"{RESTORED}, because {why}."
 
-    def _if_idle(self, step: Completed | Raised) -> str:
-        """Small models write the mended code as their script, and believe that they have changed the file."""
+    def _advice(self, step: Completed | Raised) -> str:
+        if isinstance(step, Raised):
+            return self._scene.kit.advice(step.error)
+        # Small models write the mended code as their script, and believe that they have changed the file.
         editing = [tool.name for tool in self._scene.kit.tools.values() if tool.effects == "staged"]
-        idle = isinstance(step, Completed) and step.value is None and not self._journal.calls
+        idle = step.value is None and not self._journal.calls
         if not (idle and editing) or self._printed.length:
             return ""
         return f"The script called no tool. Only these change a file: {', '.join(editing)}."

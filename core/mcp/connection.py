@@ -1,6 +1,7 @@
 """A server over time: started, lost, and started again."""
 
 import asyncio
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -95,7 +96,7 @@ class Connection:
         limit = asyncio.timeout(_START_SECONDS)
         try:
             server = self.server.expanded()
-            self.mask = masker(_secrets(server))
+            self.mask = masker(_secrets(server, self.server.variables()))
             async with limit, open_link(server, self._cwd, self._stderr, wake.set) as link:
                 self.catalogue, self.problem = await link.catalogue(), ""
                 limit.reschedule(None)
@@ -122,8 +123,9 @@ def _cause(error: BaseException) -> str:
     return str(error).removesuffix(".") or type(error).__name__
 
 
-def _secrets(server: McpServer) -> Iterator[tuple[str, str]]:
-    for name, value in (*server.env.items(), *server.headers.items(), ("url", server.url or "")):
+def _secrets(server: McpServer, variables: list[str]) -> Iterator[tuple[str, str]]:
+    taken = [(name, os.environ[name]) for name in variables]
+    for name, value in (*taken, *server.env.items(), *server.headers.items(), ("url", server.url or "")):
         found = [*secrets_in(name.replace("-", "_"), value)]
         if name in server.headers and _SECRET_HEADER.search(name):
             found += value.split()[-1:]

@@ -95,7 +95,21 @@ async def open_link(
             )
             transport = stdio_client(program, await stack.enter_async_context(_collected(stderr)))
         info = types.Implementation(name="greenroom", version=version("greenroom"))
-        yield Link(await stack.enter_async_context(Client(transport, client_info=info, message_handler=hear)))
+        client = await stack.enter_async_context(Client(transport, client_info=info, message_handler=hear))
+        if (tools := client.server_capabilities.tools) and tools.list_changed:
+            listening = asyncio.create_task(_subscribe(client, on_change))
+            stack.push_async_callback(asyncio.wait, [listening])
+            stack.callback(listening.cancel)
+        yield Link(client)
+
+
+async def _subscribe(client: Client, on_change: Callable[[], None]) -> None:
+    """Since the protocol of 2026-07-28, a server announces changes only to a client that asks."""
+    with suppress(Exception):  # An older one refuses. Either way the list is read again after each run.
+        async with client.listen(tools_list_changed=True) as changes:
+            on_change()  # For any that came before the server agreed.
+            async for _ in changes:
+                on_change()
 
 
 @asynccontextmanager

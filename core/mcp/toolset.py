@@ -15,6 +15,7 @@ from typing import Any, Self
 
 import msgspec
 
+from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.mcp.background import Background
 from greenroom.core.mcp.catalogue import Catalogue
@@ -50,7 +51,13 @@ class McpToolset:
     ) -> None:
         if isinstance(allow, str):
             raise ConfigurationError(f"allow takes a list, such as [{allow!r}].")
-        self._allow = tuple(str(Rule.read(text)) for text in allow)
+        self._allow = tuple(allow)
+        for rule in self._allow:
+            if not "".join(Rule.read(rule).words).startswith("mcp:"):
+                raise ConfigurationError(f"The rule {rule!r} would allow no MCP tool. Write 'mcp:{rule}'.")
+        check_kind(
+            "servers", servers, Mapping, "a dict by name, such as {'docs': {'command': 'docs-server'}}"
+        )
         self._policy = workspace.policy if workspace else Policy(root=Path.cwd().resolve())
         checked = {name: _checked(name, server) for name, server in servers.items()}
         self._connections = [

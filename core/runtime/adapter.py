@@ -27,6 +27,9 @@ from greenroom.core.runtime.workers import Workers
 # The Unicode errors cannot be made from a message alone.
 _KNOWN_ERRORS = frozenset(get_args(monty.ExcType)) - {"UnicodeDecodeError", "UnicodeEncodeError"}
 _FEED = re.compile(r"<python-input-(\d+)>")
+_CAP = re.compile(
+    r"(?:TimeoutError: \w+ time|MemoryError: memory) limit exceeded: .* > ([\d.]+)(ms|s| bytes)"
+)
 _COUNTER_BYTES = 4
 _ROOM_TO_LOAD = 4
 
@@ -63,7 +66,7 @@ async def open_adapter(
         },
         os_policy={"datetime": "call_host", "random_start": "call_host", "sleep": "call_host"},
     )
-    with ExitStack() as stack:
+    with workers.holding_one(), ExitStack() as stack:
         mounts = [stack.enter_context(_open(mount)) for mount in grants.mounts]
         async with checkout as session:
             yield Adapter(session, mounts, grants, limits, functions, outside, output)
@@ -169,8 +172,10 @@ class Adapter:
         )
         # Monty's limits are told from a script's own exceptions by their wording alone.
         summary = error.display("type-msg")
-        limit = True
-        if re.match(r"TimeoutError: \w+ time limit exceeded", summary):
+        limit, outgrown = True, self._was_raised(summary)
+        if outgrown:
+            text += "\nThe user has raised that limit since."
+        elif re.match(r"TimeoutError: \w+ time limit exceeded", summary):
             text += f"\n{self._too_slow()}"
         elif re.match(r"RuntimeError: suspension limit \d+ exceeded", summary):
             text += f"\nA script may make {self._limits.calls:,} calls. Spread the work over several."
@@ -178,7 +183,16 @@ class Adapter:
             text += f"\nAll variables together may take {self._limits.memory >> 20:,} MiB. Keep less."
         else:
             limit = False
-        return Raised(error=text, line=lines[-1] if lines else None, output=self._output.take(), limit=limit)
+        line = lines[-1] if lines else None
+        return Raised(error=text, line=line, output=self._output.take(), limit=limit, outgrown=outgrown)
+
+    def _was_raised(self, summary: str) -> bool:
+        """Whether the limit that was hit is below the present one: a dump keeps the lowest that it has had."""
+        if not (cap := _CAP.fullmatch(summary)):
+            return False
+        seconds = self._limits.seconds
+        present = {"ms": seconds * 1000, "s": seconds, " bytes": self._limits.memory}[cap[2]]
+        return math.isfinite(present) and float(cap[1]) < present * 0.999
 
     def _too_slow(self) -> str:
         return f"A script may compute for {self._limits.seconds:g} s between calls."

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import msgspec
 
-from greenroom.core.errors import ConfigurationError
+from greenroom.core.checks import check_at_least
 from greenroom.core.runtime.execution import Execution, envelope_schema
 from greenroom.core.runtime.executors import OneShotExecutor, ReplExecutor
 from greenroom.core.runtime.narrowing import ExecutionPolicy
@@ -24,9 +24,8 @@ class MontyPythonCodeTool:
     def __init__(
         self, *, repl: bool = False, max_sessions: int = 100, max_timeout: int = 300, **options: Any
     ) -> None:
-        for option, value, least in (("max_sessions", max_sessions, 0), ("max_timeout", max_timeout, 1)):
-            if not isinstance(value, int) or value < least:
-                raise ConfigurationError(f"{option} must be a whole number from {least} up, not {value!r}.")
+        check_at_least("max_sessions", max_sessions, 0)
+        check_at_least("max_timeout", max_timeout, 1)
         self.executor = (ReplExecutor if repl else OneShotExecutor)(**options)
         self._max_sessions = max(1, max_sessions)
         self._max_timeout = max_timeout
@@ -60,12 +59,12 @@ class MontyPythonCodeTool:
         `session` says whose REPL it is: usually `(app, user, session id)`.
         """
         try:
-            given = self._checked(arguments)
+            given, key = self._checked(arguments), _key(session)
         except ValueError as refusal:
             return Execution(status="rejected", stderr=str(refusal)).envelope()
         executor = self.executor
         if isinstance(executor, ReplExecutor):
-            executor = self._repl(executor, session, reset=bool(given.get("reset")))
+            executor = self._repl(executor, key, reset=bool(given.get("reset")))
         execution = await executor.execute(
             given["code"],
             input=given.get("input", msgspec.UNSET),
@@ -130,6 +129,15 @@ class MontyPythonCodeTool:
         if not isinstance(arguments.get("reset"), bool | None):
             raise ValueError("`reset` must be true or false.")
         return arguments
+
+
+def _key(session: object) -> Hashable:
+    key = tuple(session) if isinstance(session, list) else session  # As one that has been through JSON.
+    try:
+        hash(key)
+    except TypeError:
+        raise ValueError("The host's `session` must be text, or a tuple such as (app, user, id).") from None
+    return key
 
 
 class _SelfChecking(Tool):

@@ -10,17 +10,19 @@ from weakref import WeakValueDictionary
 
 from msgspec import UNSET
 
+from greenroom.core.checks import check_kind, check_positive
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.runtime.adapter import Adapter, open_adapter
 from greenroom.core.runtime.driver import Driver, Result, Unjournalled
 from greenroom.core.runtime.execution import Execution, Streams
 from greenroom.core.runtime.functions import Functions, host_functions
-from greenroom.core.runtime.grants import Grants, Limits, check_positive
+from greenroom.core.runtime.grants import Grants, Limits
 from greenroom.core.runtime.monty import DIALECT
 from greenroom.core.runtime.narrowing import ExecutionPolicy, narrow, widest
 from greenroom.core.runtime.runtime import InterpreterLost
 from greenroom.core.runtime.workers import EXECUTORS
 from greenroom.core.text import printable
+from greenroom.core.tools.calling import run_outside_loop
 from greenroom.core.values import to_json
 
 _RESTORED = "Variables are as they were before this execution."
@@ -44,9 +46,8 @@ class OneShotExecutor:
         max_output_bytes: int = 1 << 20,
     ) -> None:
         check_positive(timeout=timeout, function_timeout=function_timeout, max_output_bytes=max_output_bytes)
+        check_kind("grants", grants, Grants | None, "Grants(...)")
         grants = grants or Grants()
-        if not isinstance(grants, Grants):
-            raise ConfigurationError(f"grants takes Grants(...), not a {type(grants).__name__}.")
         self.grants = replace(grants, clock=bool(grants.clock))
         self.functions = host_functions(functions)
         self.timeout = timeout
@@ -74,7 +75,7 @@ class OneShotExecutor:
             return Execution(status="rejected", stderr=printable(str(refusal)))
 
     def execute_sync(self, code: str, **options: Any) -> Execution:
-        return asyncio.run(self.execute(code, **options))
+        return run_outside_loop(self.execute, code, **options)
 
     def granted_policy(self) -> ExecutionPolicy:
         """The most that a request's policy may name."""
@@ -98,8 +99,7 @@ class OneShotExecutor:
         return "\n".join(lines)
 
     def _narrowed(self, policy: ExecutionPolicy | None) -> Grants:
-        if not isinstance(policy, ExecutionPolicy | None):
-            raise ConfigurationError(f"policy takes an ExecutionPolicy, not a {type(policy).__name__}.")
+        check_kind("policy", policy, ExecutionPolicy | None, "an ExecutionPolicy")
         return self.grants if policy is None else narrow(self.grants, policy)
 
     async def _execute(

@@ -2,11 +2,12 @@
 
 import os
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path, PurePosixPath
 
+from greenroom.core.checks import check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 
 
@@ -19,6 +20,7 @@ class Mount:
     writable: bool = False
 
     def __post_init__(self) -> None:
+        check_switches(writable=self.writable)
         if not is_normal(self.path):
             raise ConfigurationError(
                 f"The mount point {self.path!r} must be an absolute, normalised path below /, such as '/data'."
@@ -40,6 +42,9 @@ class Grants:
     """With None, an agent has the clock and an executor does not."""
 
     def __post_init__(self) -> None:
+        check_kind("mounts", self.mounts, Iterable, "a list, such as [Mount('/data', './data')]")
+        check_kind("environ", self.environ, Mapping, "a dict of values by name")
+        check_kind("clock", self.clock, bool | None, "True or False")
         object.__setattr__(self, "mounts", tuple(self.mounts))
         object.__setattr__(self, "environ", dict(self.environ))
         for mount in self.mounts:
@@ -86,12 +91,6 @@ class Limits:
             raise ConfigurationError(f"memory is in bytes, and {self.memory} is too few. 64 MiB is 64 << 20.")
         object.__setattr__(self, "memory", int(self.memory))
         object.__setattr__(self, "calls", int(self.calls))
-
-
-def check_positive(**options: object) -> None:
-    for name, value in options.items():
-        if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
-            raise ConfigurationError(f"{name} must be a number above 0, not {value!r}.")
 
 
 def is_normal(path: object) -> bool:

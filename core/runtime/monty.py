@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
+from greenroom.core.checks import check_kind
 from greenroom.core.runtime.grants import Grants, Limits
 from greenroom.core.runtime.interpreter import open_interpreter
 from greenroom.core.runtime.runtime import Capabilities, Interpreter, Outside, call_tool_lines
@@ -25,6 +26,8 @@ class MontyRuntime:
     capabilities = Capabilities(suspension=True, persistent_variables=True)
 
     def __init__(self, *, grants: Grants | None = None, limits: Limits | None = None) -> None:
+        check_kind("grants", grants, Grants | None, "Grants(...)")
+        check_kind("limits", limits, Limits | None, "Limits(...)")
         grants = grants or Grants()
         self.grants = replace(grants, clock=grants.clock is not False)
         self.limits = limits or Limits()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from greenroom.core.checks import check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.runtime.grants import Grants, Mount, is_normal
 
@@ -20,6 +21,7 @@ class ExecutionPolicy:
     clock: bool = False
 
     def __post_init__(self) -> None:
+        check_switches(clock=self.clock)
         for field in ("read", "write", "environ"):
             names = getattr(self, field)
             if isinstance(names, str) or not all(isinstance(name, str) for name in names):

@@ -39,6 +39,8 @@ class Raised(Struct, frozen=True, kw_only=True, tag=True):
     output: str = ""
     limit: bool = False
     """Whether a time or memory limit stopped it. The interpreter's state is then not to be kept."""
+    outgrown: bool = False
+    """Whether that limit came with the state, and is below the runtime's own. The state is then dropped."""
 
 
 Step = Call | Completed | Raised

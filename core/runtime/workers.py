@@ -4,6 +4,9 @@ import atexit
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import pydantic_monty as monty
 
@@ -11,18 +14,33 @@ _EXIT_PATIENCE = 1.0
 
 
 class Workers:
-    """A pool of worker processes that starts on first use, and serves any event loop."""
+    """Worker processes that start on first use, and serve any event loop.
+
+    A script holds its worker while a tool runs, and that tool may run a script of its own. With one pool for
+    both, enough scripts at once would each wait for a worker that only they could give back. So each depth of
+    nesting has a pool.
+    """
 
     def __init__(self, most: int) -> None:
         self.most = most
-        self._pool: monty.AsyncMonty | None = None
+        self._pools: dict[int, monty.AsyncMonty] = {}
+        self._depth = ContextVar("depth", default=0)
 
     async def pool(self) -> monty.AsyncMonty:
-        if self._pool is None:
+        if (depth := self._depth.get()) not in self._pools:
             # With no floor, entering starts no process, so the loser of a race here leaves nothing behind.
             started = await monty.AsyncMonty(min_processes=0, max_processes=self.most).__aenter__()
-            self._pool = self._pool or started
-        return self._pool
+            self._pools.setdefault(depth, started)
+        return self._pools[depth]
+
+    @contextmanager
+    def holding_one(self) -> Iterator[None]:
+        depth = self._depth.get()
+        self._depth.set(depth + 1)
+        try:
+            yield
+        finally:
+            self._depth.set(depth)
 
 
 @atexit.register
@@ -41,7 +59,5 @@ def _let_threads_leave() -> None:
         time.sleep(0.001)
 
 
-# A script holds its worker while a tool runs, and that tool may be an executor. With one pool for both,
-# enough scripts at once would each wait for a worker that only they could give back.
 AGENTS = Workers(most=64)
 EXECUTORS = Workers(most=16)

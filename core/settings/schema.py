@@ -4,16 +4,18 @@ import dataclasses
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct, structs
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.workspace.policy import Mode, Policy
+from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 
 Count = Annotated[int, Meta(gt=0)]
 Amount = Annotated[float, Meta(gt=0, le=1e9)]
 Name = Annotated[str, Meta(min_length=1)]
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -32,7 +34,7 @@ class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("`args` and `env` go with `command`, and `headers` go with `url`")
 
     def expanded(self) -> Self:
-        """With each `${NAME}` in `env` and `headers` taken from the environment, so no file holds a key."""
+        """With each `${NAME}` taken from the environment, so that no file holds a key."""
 
         def variable(match: re.Match[str]) -> str:
             if match[1] not in os.environ:
@@ -40,9 +42,14 @@ class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return os.environ[match[1]]
 
         def expand(table: dict[str, str]) -> dict[str, str]:
-            return {name: re.sub(r"\$\{(\w+)\}", variable, value) for name, value in table.items()}
+            return {name: _VARIABLE.sub(variable, value) for name, value in table.items()}
 
-        return structs.replace(self, env=expand(self.env), headers=expand(self.headers))
+        url = self.url and _VARIABLE.sub(variable, self.url)
+        return structs.replace(self, url=url, env=expand(self.env), headers=expand(self.headers))
+
+    def variables(self) -> list[str]:
+        """The names that `expanded` takes from the environment."""
+        return _VARIABLE.findall(" ".join([self.url or "", *self.env.values(), *self.headers.values()]))
 
 
 class Values(Struct, frozen=True, kw_only=True):
@@ -63,7 +70,7 @@ class Values(Struct, frozen=True, kw_only=True):
     max_output_bytes: Count = Policy.max_output_bytes
     env_allowlist: tuple[Name, ...] = ()
     inherit_env: bool = Policy.inherit_env
-    sandbox: Literal["auto", "bubblewrap", "nono", "off"] = Policy.sandbox
+    sandbox: Sandbox = Policy.sandbox
     sandbox_network: bool = Policy.sandbox_network
     sandbox_writable: tuple[Path, ...] = ()
 

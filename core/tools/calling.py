@@ -5,13 +5,15 @@ import builtins
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.events import Failure
 from greenroom.core.text import printable
+
+T = TypeVar("T")
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -40,6 +42,16 @@ def _in_thread(work: Callable[[], Any]) -> asyncio.Future[tuple[Any, BaseExcepti
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), name="tool", daemon=True).start()
     return asyncio.wrap_future(outcome)
+
+
+def run_outside_loop(method: Callable[..., Coroutine[Any, Any, T]], /, *args: Any, **kwargs: Any) -> T:
+    """`asyncio.run`, for the `_sync` twin of a method."""
+    if asyncio._get_running_loop():
+        raise RuntimeError(
+            f"An event loop runs here, as in a notebook. Write `await {method.__name__}(...)` "
+            f"in place of {method.__name__}_sync."
+        )
+    return asyncio.run(method(*args, **kwargs))
 
 
 def failure(error: Exception) -> Failure:

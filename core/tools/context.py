@@ -26,6 +26,8 @@ class ToolContext:
     scopes: frozenset[str] = frozenset()
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Their values are masked in results, errors and progress."""
+    mask: Callable[[str], str] = lambda text: text
+    """Hides the other secrets that the run knows, such as a workspace's."""
     memory: MemorySearch | None = None
     decision: Decision | None = None
     """The user's approval of this very call, if they gave one."""
@@ -37,7 +39,7 @@ class ToolContext:
     """Set it to hand the run to that agent after this call."""
 
     def emit_progress(self, text: str) -> None:
-        self.emit(CallProgress(self.call_id, masker(self.secrets.items())(str(text))))
+        self.emit(CallProgress(self.call_id, masker(self.secrets.items())(self.mask(str(text)))))
 
     async def search_memory(self, query: str) -> Sequence[Any]:
         if self.memory is None:

@@ -101,6 +101,8 @@ def _read_signature(function: Callable[..., Any]) -> tuple[tuple[_Parameter, ...
             raise TypeError(f"its parameter {name!r} cannot be passed by name")
         if hints.get(name) in (ToolContext, ToolContext | None):
             context_name = name
+        elif name in ("ctx", "tool_context") and name not in hints and name not in bound:
+            raise TypeError(f"write `{name}: ToolContext`, or the model would be asked for its value")
         elif name not in bound:
             default = ... if parameter.default is parameter.empty else parameter.default
             parameters.append(_Parameter(name, hints.get(name, Any), default, type(default)))

@@ -1,6 +1,6 @@
 """Skills: Markdown files that the prompt lists, and that a script loads when it needs one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from greenroom.core.errors import ConfigurationError
 from greenroom.core.front_matter import split_front_matter
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.function import tool
-from greenroom.core.tools.toolset import Toolbox
+from greenroom.core.tools.tool import Tool
 
 
 class Skill(NamedTuple):
@@ -46,17 +46,18 @@ def load_skills(sources: Iterable[str | Path | Skill]) -> list[Skill]:
     return list(skills.values())
 
 
-def skills_toolbox(skills: Sequence[Skill]) -> Toolbox:
-    by_name = {skill.name: skill for skill in skills}
+def skills_prompt(skills: Iterable[Skill]) -> str:
+    return "\n".join(["# Skills", *(f"- {skill.name}: {skill.description}" for skill in skills)])
 
+
+def skills_tool(by_name: Mapping[str, Skill]) -> Tool:
     async def load_skill(name: str) -> str:
         """The full instructions of a skill. Observe them before you do what the skill covers."""
         if name not in by_name:
             raise LookupError(f"There is no skill {name!r}.{did_you_mean(name, by_name)}")
         return f"(From {by_name[name].path})\n\n{by_name[name].body}"
 
-    listing = "\n".join(f"- {skill.name}: {skill.description}" for skill in skills)
-    return Toolbox(tools=[tool(load_skill, effects="none")], prompt=f"# Skills\n{listing}")
+    return tool(load_skill, effects="none")
 
 
 def _files(path: Path) -> list[Path]:

@@ -56,6 +56,8 @@ class Tool:
             raise ConfigurationError(f"The handler of {self.name} must be a function.")
         if not inspect.iscoroutinefunction(self.handler):
             self.handler = partial(call, self.handler)
+        if self.review and not inspect.iscoroutinefunction(self.review):
+            self.review = partial(call, self.review)
         self.scopes = frozenset([self.scopes] if isinstance(self.scopes, str) else self.scopes)
 
     async def run(

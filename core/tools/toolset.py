@@ -7,6 +7,7 @@ from typing import Protocol
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied, FilesChanged
 from greenroom.core.session.vault import Vault
+from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.tool import Tool
 
 
@@ -69,6 +70,10 @@ class Toolbox:
     tools: Sequence[Tool]
     prompt: str = ""
     """What the model should know about these tools beyond their descriptions."""
+    skills: Sequence[Skill] = ()
+    """They join the agent's own, which win where a name is taken."""
+    advice: Callable[[str], str] | None = None
+    """Given the traceback that ended a script, a sentence on how these tools would help, or nothing."""
     transactions: Sequence[Transaction] = ()
     history: FileHistory | None = None
     mask: Callable[[str], str] | None = None

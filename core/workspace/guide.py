@@ -1,5 +1,7 @@
 """What the prompt teaches about working in a workspace. A test runs its examples."""
 
+import re
+
 from greenroom.core.workspace.policy import Policy
 
 _READING = """\
@@ -40,6 +42,11 @@ output = (tests["stdout"] + tests["stderr"])[-2000:]
 _NO_EDITS = "You cannot change anything now. Investigate, then answer with your findings or your plan."
 _ANSWER = "When you are done, answer in a few plain sentences: what you changed, and what you checked."
 
+_WANTS_FILES = re.compile(
+    r"PermissionError: Permission denied: '/|ModuleNotFoundError: No module named '(glob|shutil|tempfile)'"
+)
+_WANTS_REAL_PYTHON = re.compile(r"ModuleNotFoundError|AttributeError: module 'os' has no attribute")
+
 
 def guide(policy: Policy) -> str:
     parts = [_READING]
@@ -52,3 +59,18 @@ def guide(policy: Policy) -> str:
     if policy.add_dirs:
         parts.append(f"You may also read, by absolute path: {', '.join(map(str, policy.add_dirs))}.")
     return "\n\n".join(parts)
+
+
+def advice(traceback: str, *, commands: bool) -> str:
+    """Models reach for `open` and `subprocess` from habit, and take the bare error for a fault of the project."""
+    error = traceback.rstrip().rpartition("\n")[2]
+    if _WANTS_FILES.match(error):
+        return (
+            'A script reaches the project only through tools, as in call_tool("read_file", {"path": "..."}).'
+        )
+    if _WANTS_REAL_PYTHON.match(error) and commands:
+        return (
+            "Scripts have only Monty's modules. Run programs, the project's code and real Python with "
+            'call_tool("bash", {"command": "..."}).'
+        )
+    return ""

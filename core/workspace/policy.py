@@ -7,6 +7,7 @@ from typing import Literal
 from greenroom.core.folders import data_folder, settings_folder
 
 Mode = Literal["plan", "ask", "edits", "auto"]
+Sandbox = Literal["auto", "bubblewrap", "nono", "off"]
 
 PROJECT_SETTINGS = ".greenroom"
 """The folder, in a workspace's root, that holds the project's own settings."""
@@ -58,7 +59,7 @@ class Policy:
     env_allowlist: tuple[str, ...] = ()
     """Variables that commands get beside the standard ones."""
     inherit_env: bool = False
-    sandbox: Literal["auto", "bubblewrap", "nono", "off"] = "auto"
+    sandbox: Sandbox = "auto"
     sandbox_network: bool = False
     sandbox_writable: tuple[Path, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)

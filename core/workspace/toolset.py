@@ -1,14 +1,15 @@
 """The tools of a workspace."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from greenroom.core.checks import check_kind
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
-from greenroom.core.workspace.guide import guide
+from greenroom.core.workspace.guide import advice, guide
 from greenroom.core.workspace.todos import todos_tool
 from greenroom.core.workspace.workspace import Workspace
 
@@ -17,6 +18,7 @@ class DevToolset:
     """Offers an agent what the workspace allows. `tools` and `call` use them with no agent."""
 
     def __init__(self, workspace: Workspace) -> None:
+        check_kind("DevToolset", workspace, Workspace, "Workspace(folder)")
         self.workspace = workspace
 
     async def open(self, vault: Vault) -> Toolbox:
@@ -32,6 +34,7 @@ class DevToolset:
         return Toolbox(
             tools=self._with_todos([*workspace.files.tools(changeset), *commands]),
             prompt=guide(policy),
+            advice=partial(advice, commands=bool(commands)),
             transactions=transactions,
             history=history,
             mask=workspace.secrets.mask,

@@ -4,14 +4,15 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Self, get_args
 
+from greenroom.core.checks import check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.text import did_you_mean
 from greenroom.core.workspace.files import Files
-from greenroom.core.workspace.policy import Mode, Policy
+from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import Shell
 
-_CHOICES = {"mode": get_args(Mode), "sandbox": ("auto", "bubblewrap", "nono", "off")}
+_CHOICES = {"mode": get_args(Mode), "sandbox": get_args(Sandbox)}
 _LISTS = ("allow", "add_dirs", "env_allowlist", "sandbox_writable", "secrets")
 
 
@@ -49,8 +50,10 @@ def _policy(root: str | Path, options: dict[str, Any]) -> Policy:
             raise ConfigurationError(f"A Workspace has no option {name!r}.{did_you_mean(name, known)}")
         if name in _CHOICES and value not in _CHOICES[name]:
             raise ConfigurationError(f"{name} is one of {', '.join(_CHOICES[name])}, not {value!r}.")
-        if name in ("bash_timeout", "max_output_bytes") and not value > 0:
-            raise ConfigurationError(f"{name} must be more than 0, not {value}.")
+        if name in ("bash_timeout", "max_output_bytes"):
+            check_positive(**{name: value})
+        if isinstance(getattr(Policy, name, None), bool):
+            check_switches(**{name: value})
         if name in _LISTS:
             if isinstance(value, str | Path):
                 raise ConfigurationError(f"{name} takes a list, not a single value.")

@@ -22,12 +22,21 @@ def say(text: str = "", *, err: bool = False) -> None:
     click.echo(visible(text), err=err)
 
 
+def _folder_exists() -> bool:
+    try:
+        return Path.cwd().exists()
+    except FileNotFoundError:
+        return False
+
+
 class _Greenroom(click.Group):
     """Whatever names no command is for the workbench."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["-C"] and len(args) > 2 and args[2] in self.commands:
             args = [args[2], *args[:2], *args[3:]]
+        if args in (["help"], ["version"]):  # Not worth a model's time.
+            args = [f"--{args[0]}"]
         completing = ctx.resilient_parsing and not args
         if not completing and (not args or args[0] not in (*self.commands, "-h", "--help", "--version")):
             self._catch_misspelling(ctx, args)
@@ -56,6 +65,11 @@ class _Greenroom(click.Group):
         except GreenroomError as error:
             say(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, ConfigurationError) else 1)
+        except FileNotFoundError:
+            if _folder_exists():
+                raise
+            say("Error: The current folder no longer exists. Change to one that does.", err=True)
+            ctx.exit(2)
 
     def _catch_misspelling(self, ctx: click.Context, args: list[str]) -> None:
         """A mistyped command would otherwise go to a model as a task, at a price."""

@@ -1,12 +1,13 @@
 """The commands that put a model to work."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from greenroom.tui.cli.group import FOLDER, WORKBENCH, main, root_option
+from greenroom.tui.cli.group import FOLDER, WORKBENCH, main, root_option, say
 from greenroom.tui.options import Options
 
 _LONGEST_TASK = 4 << 20
@@ -53,7 +54,7 @@ def _head_start(options: Options) -> None:
 
 
 def need_terminal(instead: str) -> None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not (os.isatty(0) and os.isatty(1)):
         raise click.UsageError(f"This needs a terminal. {instead}")
 
 
@@ -90,13 +91,15 @@ def run(task: tuple[str, ...], as_json: bool, approve: bool, deny: str | None, *
         raise click.UsageError("Give --approve or --deny, not both.")
     if answering and (task or not resuming):
         raise click.UsageError("--approve and --deny go with --continue or --resume, and take no TASK.")
-    words = task if task or resuming or sys.stdin.isatty() else ("-",)
+    words = task if task or resuming or os.isatty(0) else ("-",)
     options = _options(" ".join(f"\n\n{_read_stdin()}" if word == "-" else word for word in words), flags)
     if not options.task and not resuming:
         raise click.UsageError("Give a TASK, or --continue.")
     _head_start(options)
     from greenroom.tui.headless.run import run_headless
 
+    if task and "-" not in task and _stdin_has_text():
+        say("Warning: stdin is not read. To add it to the task, put a - after the task.", err=True)
     sys.exit(run_headless(options, as_json=as_json, approve=approve, deny=deny))
 
 
@@ -109,8 +112,19 @@ def demo() -> None:
     sys.exit(run_demo())
 
 
+def _stdin_has_text() -> bool:
+    """Without waiting or taking any: it may be a pipe that never ends, or a loop's list of further tasks."""
+    import fcntl
+    import termios
+
+    try:
+        return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False
+
+
 def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(_LONGEST_TASK + 1)
+    data = sys.stdin.buffer.read(_LONGEST_TASK + 1) if sys.stdin else b""
     if len(data) > _LONGEST_TASK:
         raise click.UsageError(
             "The task on stdin is over 4 MiB. Put it in a file, and name that in the task."

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING
 
 from greenroom.core.approval import ApprovalRequest, Decision
@@ -19,14 +19,15 @@ if TYPE_CHECKING:
 
 _EXIT = {"done": 0, "failed": 1, "waiting": 3}
 _INTERRUPTED = 130
+_OUTPUT_LOST = "the output cannot be written"
 
 
 def run_headless(options: Options, *, as_json: bool, approve: bool, deny: str | None) -> int:
     show = print_json if as_json else Progress(options).show
     try:
         return asyncio.run(_run(options, show, approve, deny))
-    except asyncio.CancelledError:
-        return _INTERRUPTED
+    except asyncio.CancelledError as stop:
+        return _EXIT["failed"] if _OUTPUT_LOST in stop.args else _INTERRUPTED
     except GreenroomError as error:
         if as_json:
             print_json(RunStopped("failed", str(error)))
@@ -46,10 +47,13 @@ async def _run(options: Options, show: Callable[[Event], None], approve: bool, d
     def follow(entry: Entry) -> None:
         try:
             show(entry.event)
-        except BrokenPipeError:
-            for stream in (sys.stdout, sys.stderr):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-            task.cancel()
+        except OSError as error:  # Raised here, it would be logged as a failure of the run itself.
+            if lost := not isinstance(error, BrokenPipeError):
+                with suppress(OSError):
+                    print(f"Error: Cannot write the output: {error.strerror}.", file=sys.stderr, flush=True)
+            for descriptor in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            task.cancel(_OUTPUT_LOST if lost else None)
 
     if not options.task:
         options = options._replace(resume=chosen_session(options.root, options.resume))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from greenroom.core.front_matter import split_front_matter
 from greenroom.core.text import counted, did_you_mean, printable
 from greenroom.core.tools.function import tool
-from greenroom.core.tools.skills import Skill, skills_toolbox
+from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.toolset import Toolbox
 from greenroom.core.workspace.conventions.reader import Reader
 from greenroom.core.workspace.policy import PROJECT_SETTINGS
@@ -63,15 +63,10 @@ def offer_skills(reader: Reader, found: dict[str, FoundSkill]) -> Toolbox:
         except (OSError, ValueError) as error:
             raise OSError(f"Cannot read {path!r} of the skill {name!r}: {error}") from None
 
-    own = [tool(read_skill_file, effects="none")]
     listed = [skill for skill, fields in found.values() if fields.get("disable-model-invocation") != "true"]
-    if not listed:
-        return Toolbox(tools=own)
-    room = min(_LONGEST_DESCRIPTION, _LISTING // len(listed))
-    box = skills_toolbox(
-        [skill._replace(description=_shortened(skill.description, room)) for skill in listed]
-    )
-    return Toolbox(tools=[*box.tools, *own], prompt=box.prompt)
+    room = min(_LONGEST_DESCRIPTION, _LISTING // max(1, len(listed)))
+    skills = [skill._replace(description=_shortened(skill.description, room)) for skill in listed]
+    return Toolbox(tools=[tool(read_skill_file, effects="none")], skills=skills)
 
 
 def _shortened(text: str, room: int) -> str:

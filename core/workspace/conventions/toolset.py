@@ -4,8 +4,10 @@ import asyncio
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import did_you_mean
@@ -31,6 +33,7 @@ class Conventions:
     """A toolset to give an agent beside `DevToolset`. Each use reads the files afresh."""
 
     def __init__(self, workspace: Workspace) -> None:
+        check_kind("Conventions", workspace, Workspace, "Workspace(folder)")
         self._workspace = workspace
 
     async def open(self, vault: Vault) -> Toolbox:
@@ -63,5 +66,4 @@ class Conventions:
     def _toolbox(self) -> Toolbox:
         reader = Reader(self._workspace)
         skills = offer_skills(reader, find_skills(reader))
-        prompts = (skills.prompt, instructions_prompt(find_instructions(reader)))
-        return Toolbox(tools=skills.tools, prompt="\n\n".join(filter(None, prompts)))
+        return replace(skills, prompt=instructions_prompt(find_instructions(reader)))

@@ -286,3 +286,17 @@ async def test_a_secret_that_the_user_adds_to_a_command_does_not_reach_the_model
     await agent.run("go", approve=lambda asked: asked.approve(arguments={"command": "echo abcd1234efgh5678"}))
     assert "Ran `echo " in told(agent)
     assert "abcd1234" not in told(agent)
+
+
+async def test_a_finished_run_meets_a_new_check_as_the_same_user(coder):
+    users = []
+
+    def sign(call):
+        users.append(call.context.user_id)
+        return f"{call.result} Bye."
+
+    agent = coder("Done.", script(rewrite("a.txt", "ONE\n")), "Mended.", mode="edits", after_agent=sign)
+    session = (await agent.run("go", user_id="ann")).session
+    assert (await agent.resume(session, until="true")).value == "Done. Bye."
+    assert (await agent.resume(session, until="grep ONE a.txt")).value == "Mended. Bye."
+    assert users == ["ann"] * 3

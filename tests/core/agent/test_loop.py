@@ -1,4 +1,5 @@
 import asyncio
+import re
 import time
 
 import pytest
@@ -342,3 +343,45 @@ async def test_a_run_stops_at_its_cost():
         outcome = await agent.run("go", max_cost=0.4)
     assert "its limit is $0.4" in outcome.message
     assert len(provider.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("low", "work"),
+    [
+        (Limits(seconds=0.2), "while kept: pass"),
+        (Limits(memory=8 << 20), "big = 'a' * (20 << 20)"),
+    ],
+)
+async def test_a_raised_limit_takes_effect_once_the_old_one_is_hit(low, work):
+    replies = [
+        script("kept = 1"),
+        "One.",
+        script("kept + 1"),
+        script(work),
+        script(f"kept = 0\n{work}"),
+        "Two.",
+    ]
+    agent = agent_with(*replies, runtime=MontyRuntime(limits=low))
+    session = (await agent.run("go")).session
+    agent.runtime = MontyRuntime(limits=Limits(seconds=60))
+    await agent.run("again", session=session)
+    assert told(agent, -3).startswith("Observation:\n2")
+    assert "raised that limit since" in told(agent, -2) and "all are cleared" in told(agent, -2)
+    assert told(agent).startswith("Observation")
+    assert logged(session, events.ScriptFinished)[-2].variables == {}
+
+
+@pytest.mark.parametrize(
+    ("code", "tool"),
+    [
+        ("import subprocess", "bash"),
+        ("import os\nos.system('ls')", "bash"),
+        ("open('a.txt')", "read_file"),
+        ("import shutil", "read_file"),
+        ("1 / 0", None),
+    ],
+)
+async def test_a_habit_from_real_python_is_pointed_to_the_tools(coder, code, tool):
+    agent = coder(script(code), "Done.")
+    await agent.run("go")
+    assert re.findall(r'call_tool\("(\w+)"', told(agent)) == ([tool] if tool else [])

@@ -35,6 +35,11 @@ for line in sys.stdin:
                 else {"tools": PAGES[0], "nextCursor": "2"}
             }
         case "tools/call":
+            if name := params.get("arguments", {}).get("name"):
+                PAGES[1].append({"name": name, "inputSchema": {"type": "object"}})
+                print(
+                    json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}), flush=True
+                )
             answer = {"result": {"content": [{"type": "text", "text": str(os.getpid())}]}}
         case _:
             answer = {"error": {"code": -32601, "message": "Method not found"}}

@@ -56,8 +56,10 @@ async def work(context: Context):
 
 
 @server.tool()
-def learn():
-    server.add_tool(lambda: "new", name="learnt")
+async def learn(context: Context, name: str = "learnt", announce: bool = False):
+    server.add_tool(lambda: "new", name=name)
+    if announce:
+        await context.notify_tools_changed()
 
 
 def serve_http():

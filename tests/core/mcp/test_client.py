@@ -6,7 +6,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from greenroom.core import ConfigurationError, McpToolset, Session, SessionStore, Workspace, events
+from greenroom.core import (
+    ConfigurationError,
+    DevToolset,
+    McpToolset,
+    Session,
+    SessionStore,
+    Workspace,
+    events,
+)
 from tests.support.agents import agent_with, logged, script, told
 
 HERE = Path(__file__).parent
@@ -233,7 +241,8 @@ async def test_over_http_with_headers_until_the_server_goes_away(monkeypatch):
     monkeypatch.setenv("PEER_KEY", "open-sesame-123")
     with subprocess.Popen([sys.executable, HERE / "peer.py", "http"], stdout=subprocess.PIPE) as process:
         try:
-            url = f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
+            monkeypatch.setenv("PEER_PORT", process.stdout.readline().decode().strip())
+            url = "http://127.0.0.1:${PEER_PORT}/mcp"
             servers = {
                 "web": {"url": url, "headers": {"Authorization": "Bearer ${PEER_KEY}"}},
                 "anon": {"url": url},
@@ -259,3 +268,34 @@ async def test_over_http_with_headers_until_the_server_goes_away(monkeypatch):
 def test_a_bad_server_fails_when_built(servers, culprit):
     with pytest.raises(ConfigurationError, match=culprit):
         McpToolset(servers)
+
+
+@pytest.mark.parametrize(("server", "learn"), [(peer(), "learn"), (old_peer(), "pid")])
+async def test_an_announced_tool_is_known_before_any_run_has_ended(server, learn):
+    async def tools():
+        return {tool.name: tool for tool in (await toolset.open(Session().vault)).tools}
+
+    async with McpToolset({"s": server}, allow=["mcp:s"], wait=100) as toolset, asyncio.timeout(60):
+        for name in ("first", "second"):  # The first could be found by the look that follows subscribing.
+            await (await tools())[f"s.{learn}"].run({"name": name, "announce": True})
+            while f"s.{name}" not in await tools():
+                await asyncio.sleep(0.01)
+
+
+async def test_a_server_that_never_answers_is_given_up_and_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr("greenroom.core.mcp.connection._START_SECONDS", 0.5)
+    async with McpToolset({"mute": old_peer(tmp_path / "never")}, wait=100) as toolset:
+        (notice,) = (await toolset.open(Session().vault)).notices
+        assert notice == "The MCP server 'mute' did not start: it gave no answer in 0.5 s."
+        running = [child.cmdline() for child in psutil.Process().children() if child.status() != "zombie"]
+        assert not [command for command in running if str(tmp_path / "never") in command]
+
+
+async def test_a_workspace_s_secret_in_a_server_s_last_words_is_masked(tmp_path):
+    (tmp_path / ".env").write_text(f"DB_PASSWORD={KEY}\n")
+    async with Workspace(tmp_path, allow_bash=False) as workspace:
+        servers = {"db": {"command": "sh", "args": ["-c", "cat .env >&2"]}}
+        async with McpToolset(servers, workspace=workspace, wait=100) as toolset:
+            outcome = await agent_with("Done.", toolsets=[DevToolset(workspace), toolset]).run("go")
+    (notice,) = logged(outcome.session, events.Notice)
+    assert notice.text.endswith("DB_PASSWORD=[masked:DB_PASSWORD]")

@@ -5,20 +5,31 @@ import pytest
 from greenroom.core import (
     CodeActAgent,
     ConfigurationError,
+    Conventions,
+    DevToolset,
+    ExecutionPolicy,
+    Grants,
+    LiteLLMModel,
     McpToolset,
     MontyPythonCodeTool,
     MontyRuntime,
+    Mount,
+    OneShotExecutor,
     ScriptedModel,
     Tool,
+    Workspace,
     redact_secrets,
 )
-from tests.support.agents import agent_with
+from tests.support.agents import agent_with, script
 
 
 def fetch(): ...
 
 
 def two_arguments(tool, arguments): ...
+
+
+def unannotated(city: str, tool_context): ...
 
 
 class Misspelt:
@@ -31,6 +42,11 @@ class Misspelt:
     ("options", "culprit"),
     [
         ({"name": " "}, "needs a name"),
+        ({"instructions": "Be brief."}, "no option 'instructions'. Did you mean 'instruction'"),
+        ({"model": LiteLLMModel("openai/x"), "api_base": "http://localhost:1"}, "Give it to LiteLLMModel"),
+        ({"tools": [unannotated]}, "write `tool_context: ToolContext`"),
+        ({"disallow_transfer_to_peers": "no"}, "disallow_transfer_to_peers is True or False"),
+        ({"output_key": 1}, "output_key takes text"),
         ({"model": 3}, "model"),
         ({"tools": [fetch, fetch]}, "Two tools are named 'fetch'"),
         ({"tools": fetch}, r"tools takes a list, such as \[fetch\]"),
@@ -74,3 +90,71 @@ class Misspelt:
 def test_a_mistake_fails_when_the_agent_is_built_and_is_named(options, culprit):
     with pytest.raises(ConfigurationError, match=culprit):
         CodeActAgent(**{"name": "a", "model": ScriptedModel([]), **options})
+
+
+@pytest.mark.parametrize(
+    ("build", "culprit"),
+    [
+        (lambda: Mount("/data", ".", "read-only"), "writable is True or False"),
+        (lambda: Grants(clock="off"), "clock takes True or False"),
+        (lambda: ExecutionPolicy(clock="off"), "clock is True or False"),
+        (lambda: Workspace(".", inherit_env="false"), "inherit_env is True or False"),
+        (lambda: Workspace(".", bash_timeout="30"), "bash_timeout must be a number"),
+        (lambda: Grants(mounts=Mount("/data", ".")), "mounts takes a list"),
+        (lambda: Grants(environ=["HOME"]), "environ takes a dict"),
+        (lambda: MontyRuntime(limits={"seconds": 1}), r"Limits\(...\)"),
+        (lambda: DevToolset("."), r"Workspace\(folder\)"),
+        (lambda: Conventions("."), r"Workspace\(folder\)"),
+        (lambda: McpToolset([{"command": "x"}]), "servers takes a dict by name"),
+        (lambda: McpToolset({}, allow=["docs"]), "Write 'mcp:docs'"),
+    ],
+)
+def test_a_mistake_in_a_part_grants_nothing_and_is_named(build, culprit):
+    with pytest.raises(ConfigurationError, match=culprit):
+        build()
+
+
+@pytest.mark.parametrize(
+    ("options", "culprit"),
+    [
+        ({"user_id": 42}, "user_id takes text"),
+        ({"approve": True}, "approve takes functions"),
+        ({"until": lambda: True}, "until takes a shell command"),
+        ({"until": "pytest"}, "this agent has no shell"),
+        ({"max_cost": "2"}, "max_cost must be a number"),
+        ({"max_rounds": 0}, "max_rounds"),
+        ({"state": ["language"]}, "state takes a dict"),
+        ({"session": ("app", "user", "id")}, "session takes a Session"),
+    ],
+)
+async def test_a_mistake_in_a_run_s_options_costs_no_request(options, culprit):
+    agent = agent_with("Hello.")
+    with pytest.raises(ConfigurationError, match=culprit):
+        await agent.run("go", **options)
+    assert agent.model.requests == []
+
+
+async def test_an_answer_to_approve_that_is_no_decision_runs_nothing():
+    ran = []
+
+    def pay():
+        ran.append(True)
+
+    agent = agent_with(script("call_tool('pay')"), tools=[pay], require_tool_confirmation=True)
+    outcome = await agent.run("go", approve=lambda request: "n")
+    assert "approve returned 'n'. Return True, False" in outcome.message and not ran
+
+
+async def test_a_sync_call_inside_a_loop_names_its_twin():
+    with pytest.raises(RuntimeError, match=r"`await run\(...\)` in place of run_sync"):
+        agent_with().run_sync("go")
+    with pytest.raises(RuntimeError, match=r"`await execute\(...\)`"):
+        OneShotExecutor().execute_sync("1")
+
+
+def test_a_subclass_may_take_options_of_its_own():
+    class Greeter(CodeActAgent):
+        def __init__(self, *, greeting):
+            super().__init__(name="greeter", model=ScriptedModel([greeting]))
+
+    assert Greeter(greeting="Hej").run_sync("go").value == "Hej"

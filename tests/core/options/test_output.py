@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -140,3 +141,16 @@ async def test_a_message_during_the_run_is_guarded_too():
 async def test_a_result_that_a_hook_supplies_is_guarded_too():
     agent = agent_with(before_agent=lambda call: f"cached {TOKEN}", output_guardrails=[redact_secrets()])
     assert (await agent.run("go")).value == "cached [redacted]"
+
+
+@pytest.mark.parametrize("value", [True, False])
+async def test_a_verdict_never_replaces_a_result_that_is_a_bool(value):
+    passing = agent_with(final(value), output_guardrails=[lambda value: True, redact_secrets()])
+    assert (await passing.run("go")).value is value
+    refusing = agent_with(final(True), output_guardrails=[lambda value: False])
+    assert "blocked the result" in (await refusing.run("go")).message
+
+
+async def test_a_message_is_not_replaced_by_the_text_of_an_object():
+    agent = agent_with("Hello.", input_guardrails=[re.compile("refund").search])
+    assert "input guardrail returned a Match" in (await agent.run("A refund, please.")).message

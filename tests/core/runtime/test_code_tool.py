@@ -161,3 +161,10 @@ def test_the_library_loads_nothing_heavy(run_python):
         print([name for name in ("litellm", "textual", "rich", "mcp") if name in sys.modules])
     """)
     assert printed == "[]\n"
+
+
+async def test_a_session_may_be_a_list_and_any_other_unhashable_is_rejected():
+    tool = MontyPythonCodeTool(repl=True)
+    await tool.run({"code": "x = 1"}, session=list(ME))
+    assert (await tool.run({"code": "x"}, session=ME))["output"] == 1
+    assert (await tool.run({"code": "x"}, session={"user": "ann"}))["status"] == "rejected"

@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -148,3 +149,37 @@ def test_nothing_outlives_a_stopped_run_and_its_command_is_not_repeated(root, tm
     wait_until(lambda: not any(map(alive, family)))
     done = greenroom("run", "--continue", cwd=root)
     assert (done.stdout, told in done.stderr, (root / "log").read_text()) == ("done\n", True, "line\n")
+
+
+def test_a_finished_session_does_not_pass_a_check_that_fails(root, tmp_path):
+    greenroom("run", scripted(tmp_path, "Done."), "go", cwd=root)
+    assert "You are not done" in greenroom("run", "--continue", "--until=false", cwd=root, status=1).stderr
+
+
+def test_stdin_that_is_left_unread_is_named(root, tmp_path):
+    model = scripted(tmp_path, "Done.")
+    assert "stdin is not read" in greenroom("run", model, "review", cwd=root, input="a diff").stderr
+    assert "stdin" not in greenroom("run", model, "review", cwd=root).stderr
+
+
+def test_help_is_no_task(root):
+    assert "Commands:" in greenroom("help", cwd=root).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "said"),
+    [
+        ('"$@" <&-', 2, "Give a TASK"),
+        ('mkdir gone; cd gone; rmdir ../gone; "$@" go', 2, "no longer exists"),
+        pytest.param(
+            '"$@" go >/dev/full',
+            1,
+            "Cannot write the output: No space left",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full"),
+        ),
+    ],
+)
+def test_broken_surroundings_give_a_message(root, tmp_path, line, status, said):
+    command = ["sh", "-c", line, "sh", *COMMAND, "run", scripted(tmp_path, "Done.")]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False)

@@ -27,7 +27,7 @@ def check_switches(**options: object) -> None:
 def check_kind(option: str, value: object, kind: Any, wanted: str) -> None:
     """The value itself is left out of the message, since it may hold a secret."""
     if not isinstance(value, kind):
-        raise ConfigurationError(f"{option} takes {wanted}, not a {type(value).__name__}.")
+        raise ConfigurationError(f"{option} takes {wanted}, not {type(value).__name__}.")
 
 
 def _is_number(value: object) -> bool:

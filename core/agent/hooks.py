@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.events import Failure
 from greenroom.core.models.model import ModelRequest
@@ -66,7 +67,7 @@ class Hooks:
 
     def __init__(self, plugins: Iterable[object]) -> None:
         self._hooks: dict[Point, list[Hook]] = {point: [] for point in POINTS}
-        for plugin in sorted(plugins, key=lambda plugin: getattr(plugin, "priority", 0)):
+        for plugin in sorted(plugins, key=_priority):
             _check_spelling(plugin)
             for point in POINTS:
                 given = getattr(plugin, point, None) or ()
@@ -108,6 +109,12 @@ async def _offer(hook: Hook, call: AgentCall | ModelCall | ToolCall) -> bool:
     if isinstance(call, ToolCall):
         call.error = None
     return True
+
+
+def _priority(plugin: object) -> float:
+    priority: float = getattr(plugin, "priority", 0)
+    check_kind(f"{type(plugin).__name__}.priority", priority, int | float, "a number")
+    return priority
 
 
 def _check_spelling(plugin: object) -> None:

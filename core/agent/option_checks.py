@@ -61,6 +61,8 @@ def check_run_options(approve: object, until: object, max_cost: object) -> None:
 
 
 def _check_containers(agent: "AgentOptions") -> None:
+    if agent.require_tool_confirmation in ("all", "*"):
+        raise ConfigurationError("To confirm every tool, write require_tool_confirmation=True.")
     confirms = () if isinstance(agent.require_tool_confirmation, bool) else ("require_tool_confirmation",)
     for option in (*_LISTS, *confirms):
         value = getattr(agent, option)

@@ -11,6 +11,7 @@ from greenroom.core.agent.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.instructions import Instruction
 from greenroom.core.agent.kit import Kit
 from greenroom.core.agent.option_checks import check_options
+from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.model import Model
 from greenroom.core.models.resolve import resolve_model
@@ -26,6 +27,13 @@ from greenroom.core.tools.schema import SchemaCheck, TypeCheck
 from greenroom.core.tools.skills import Skill, load_skills
 from greenroom.core.tools.tool import HasTool, Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
+
+_ELSEWHERE = {
+    "grants": "runtime=MontyRuntime(grants=...)",
+    "limits": "runtime=MontyRuntime(limits=...)",
+    "api_key": "model=LiteLLMModel(name, api_key=...)",
+    "workspace": "toolsets=[DevToolset(workspace)]",
+}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -91,7 +99,8 @@ class AgentOptions:
         known = [option.name for option in fields(cls)]
         for name in options if cls.__init__ is AgentOptions.__init__ else ():
             if name not in known:
-                raise ConfigurationError(f"An agent has no option {name!r}.{did_you_mean(name, known)}")
+                hint = f" Write {_ELSEWHERE[name]}." if name in _ELSEWHERE else did_you_mean(name, known)
+                raise ConfigurationError(f"An agent has no option {name!r}.{hint}")
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -139,7 +148,8 @@ class AgentOptions:
         for option in ("require_tool_confirmation", "tool_retry_budget"):
             names = getattr(self, option)
             for name in () if isinstance(names, bool) else names:
-                if name not in tools and not str(name).startswith(absent):
+                check_kind(option, name, str, "the names of tools")
+                if name not in tools and not name.startswith(absent):
                     raise ConfigurationError(
                         f"{option} names {name!r}, which is no tool.{did_you_mean(name, tools)}"
                     )
@@ -186,5 +196,8 @@ def _as_tool(given: Any) -> Tool:
     if hasattr(given, "as_tool"):
         return _as_tool(given.as_tool())
     if not callable(given):
-        raise ConfigurationError(f"{given!r} is neither a function nor a Tool. A toolset goes in toolsets=.")
+        raise ConfigurationError(
+            f"tools takes functions and Tools, not {type(given).__name__}. A toolset goes in toolsets=, an agent "
+            "in sub_agents=, and an executor's options in MontyPythonCodeTool(...)."
+        )
     return tool(given)

@@ -103,14 +103,14 @@ class Scene:
         return await cls.open(root, session, PROGRESS.get(session) or Progress(agent=root.name))
 
     async def guarded(self, message: str) -> str:
-        """A user's message as the input guardrails leave it."""
+        """A user's message as the input guardrails leave it, with known secrets masked: it may be piped in unread."""
         guardrails = [guardrail for agent in self.lineage for guardrail in agent.input_guardrails]
         guarded = await apply_guardrails(guardrails, message, "message")
         if not isinstance(guarded, str):
             raise ConfigurationError(
                 f"An input guardrail returned a {type(guarded).__name__}. Return text, True, False or None."
             )
-        return guarded
+        return self.kit.mask(guarded)
 
     def save(self) -> None:
         """Have the progress stored with the next step."""

@@ -63,7 +63,8 @@ def save_key(provider: Hosted, key: str) -> None:
         make_private(_marker(provider).parent)
         _marker(provider).touch()
     _read.cache_clear()
-    _held.pop(provider, None)
+    if provider in _held:  # Dropping it instead could bring back the environment's key, which it replaced.
+        _held[provider] = key
 
 
 def forget_key(provider: Hosted) -> None:

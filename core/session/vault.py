@@ -26,6 +26,10 @@ class Table(MutableMapping[str, bytes]):
         return value
 
     def __setitem__(self, key: str, value: bytes) -> None:
+        if not isinstance(value, bytes | bytearray | memoryview | str):  # SQLite would fail the whole step.
+            raise TypeError(
+                f"A session's {self._name} hold bytes, and {key!r} is of type {type(value).__name__}."
+            )
         self.unsaved[key] = value
 
     def __delitem__(self, key: str) -> None:

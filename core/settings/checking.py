@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
+from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.settings.schema import McpServer, Values
 from greenroom.core.text import did_you_mean
@@ -17,6 +18,7 @@ _SECRET_NAME = re.compile(
     r"(api_?key|secret(s|_access_key)?|password|(^|auth_|access_|api_|session_)token)$", re.IGNORECASE
 )
 _OWN_PARAMETERS = ("model", "api_base", "base_url", "messages", "stream")
+_NUMBERS = ("temperature", "top_p", "top_k", "max_output_tokens", "timeout")
 
 
 def checked(values: Mapping[str, Any], source: str, base: Path, *, strict: bool = True) -> dict[str, Any]:
@@ -61,6 +63,8 @@ def _check_inside(key: str, table: Any) -> None:
     for name, value in table.items() if isinstance(table, dict) else ():
         if key == "model_parameters":
             _refuse_secret(name)
+            if name in _NUMBERS:
+                check_kind(f"model_parameters.{name}", value, int | float, "a number without quotes")
             if name in _OWN_PARAMETERS or name in TYPES:
                 raise ConfigurationError(
                     f"{name!r} cannot be set in model_parameters. A setting goes above the first [table]."
@@ -77,7 +81,7 @@ def _check_inside(key: str, table: Any) -> None:
 def _explain(key: str, value: Any, error: msgspec.ValidationError) -> str:
     if get_origin(TYPES[key]) is Literal:
         choices = get_args(TYPES[key])
-        return f"It must be one of {', '.join(choices)}.{did_you_mean(str(value), choices)}"
+        return f"It must be one of {', '.join(choices)}.{did_you_mean(str(value).lower(), choices)}"
     return _plain(error, key)
 
 

@@ -1,6 +1,7 @@
 """`greenroom run`."""
 
 import asyncio
+import io
 import os
 import signal
 import sys
@@ -23,6 +24,8 @@ _OUTPUT_LOST = "the output cannot be written"
 
 
 def run_headless(options: Options, *, as_json: bool, approve: bool, deny: str | None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, where the locale is not UTF-8.
     show = print_json if as_json else Progress(options).show
     try:
         return asyncio.run(_run(options, show, approve, deny))

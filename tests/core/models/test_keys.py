@@ -71,7 +71,6 @@ async def test_a_held_key_comes_first_is_masked_and_stays_out_of_the_environment
     await hear(LiteLLMModel("openai/mock", api_base=provider.url))
     assert provider.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert stored_keys() == (KEY,) and KEY not in os.environ.values()
-    monkeypatch.delenv("OPENAI_API_KEY")
     save_key(OPENAI, "a-later-key")
     assert stored_keys() == ("a-later-key",)
 

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -46,6 +47,11 @@ class Misspelt:
         ({"model": LiteLLMModel("openai/x"), "api_base": "http://localhost:1"}, "Give it to LiteLLMModel"),
         ({"tools": [unannotated]}, "write `tool_context: ToolContext`"),
         ({"disallow_transfer_to_peers": "no"}, "disallow_transfer_to_peers is True or False"),
+        ({"grants": Grants()}, r"runtime=MontyRuntime\(grants="),
+        ({"tools": [agent_with()]}, "not CodeActAgent.*an agent in sub_agents="),
+        ({"tools": [fetch], "require_tool_confirmation": [fetch]}, "takes the names of tools"),
+        ({"require_tool_confirmation": "all"}, "require_tool_confirmation=True"),
+        ({"plugins": [SimpleNamespace(priority="high")]}, "priority takes a number"),
         ({"output_key": 1}, "output_key takes text"),
         ({"model": 3}, "model"),
         ({"tools": [fetch, fetch]}, "Two tools are named 'fetch'"),

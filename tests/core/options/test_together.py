@@ -89,3 +89,12 @@ async def test_scripts_that_hold_every_worker_can_each_run_another():
     outer = OneShotExecutor(functions=[inner])
     done = await asyncio.gather(*(outer.execute("inner()") for _ in range(EXECUTORS.most)))
     assert {execution.output for execution in done} == {42}
+
+
+async def test_an_artifact_that_is_not_bytes_fails_only_its_call():
+    def report(context: ToolContext) -> None:
+        context.artifacts["report"] = {"total": 1}
+
+    agent = agent_with(script("call_tool('report')"), "Done.", tools=[report])
+    assert (await agent.run("go")).status == "done"
+    assert "TypeError: A session's artifacts hold bytes" in told(agent)

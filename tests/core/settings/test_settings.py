@@ -197,3 +197,19 @@ def test_loading_imports_nothing_heavy(root):
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
     assert not {"tomlkit", "rapidfuzz", "pydantic", "litellm", "asyncio", "keyring"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        (
+            '[model_parameters]\ntemperature = "0.2"',
+            "model_parameters.temperature takes a number without quotes",
+        ),
+        ('mode = "EDITS"', "Did you mean 'edits'"),
+    ],
+)
+def test_a_value_as_people_type_it_gets_its_fix(tmp_path, greenroom_home, text, hint):
+    (greenroom_home / "settings.toml").write_text(text)
+    with pytest.raises(ConfigurationError, match=hint):
+        load_settings(tmp_path)

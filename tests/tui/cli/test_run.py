@@ -183,3 +183,18 @@ def test_broken_surroundings_give_a_message(root, tmp_path, line, status, said):
     command = ["sh", "-c", line, "sh", *COMMAND, "run", scripted(tmp_path, "Done.")]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False)
+
+
+def test_a_key_that_is_piped_in_reaches_neither_the_model_nor_the_log(root, monkeypatch, greenroom_home):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-" + "0123456789" * 3)
+    with Provider(["Fine."]) as provider:
+        greenroom("run", "--model=openai/mock", "--api-base", provider.url, cwd=root, input=f"+key = {key}")
+    assert provider.requests[0].messages[-1]["content"] == "+key = [masked:OPENAI_API_KEY]"
+    assert not [
+        path for path in greenroom_home.rglob("*") if path.is_file() and key.encode() in path.read_bytes()
+    ]
+
+
+def test_an_answer_that_the_locale_cannot_carry_is_spelt_out(root, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert greenroom("run", scripted(tmp_path, "Café"), "go", cwd=root).stdout == "Caf\\xe9\n"

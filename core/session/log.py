@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import os
 import sqlite3
 import threading
 import time
@@ -49,25 +50,39 @@ def _decoder() -> "msgspec.json.Decoder[Event]":
 class Log:
     """Any thread may use it. Every failure is a `SessionError` that names the file."""
 
-    def __init__(self, path: Path | None = None, mode: Literal["create", "write", "read"] = "create") -> None:
+    def __init__(self, path: Path | None = None, mode: Literal["write", "read"] = "write") -> None:
+        """Open a file that `create` made, or with no path make a log in memory."""
         self._path = path
         self._lock = threading.RLock()
         with self._guard():
-            if path and mode != "create":
+            if path:
                 self._check_version(path)
             if path and mode == "read":
                 self._db = _reader(path)
             else:
-                self._db = _connect(path, "rwc" if mode == "create" else "rw")
+                self._db = _connect(path, "rw")
                 self._db.executescript(
                     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
                 )
-            if path is None:  # Nobody need close a session that lives in memory.
-                weakref.finalize(self, self._db.close).atexit = False
-            if mode == "create":
-                self._db.executescript(
-                    "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;" + _SCHEMA
-                )
+            if path is None:
+                self._db.executescript(_SCHEMA)
+                weakref.finalize(self, self._db.close).atexit = False  # Nobody need close this one.
+
+    @staticmethod
+    def create(path: Path) -> None:
+        """The file appears whole or not at all, so a kill cannot leave one that looks damaged."""
+        draft = path.with_suffix(".draft")
+        draft.touch(mode=0o600, exist_ok=False)
+        try:
+            with closing(_connect(draft, "rw")) as db:
+                db.executescript("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;" + _SCHEMA)
+                db.execute("PRAGMA journal_mode = WAL")
+            with draft.open("rb") as file:
+                os.fsync(file)
+            draft.rename(path)
+        except sqlite3.Error as error:
+            draft.unlink()
+            raise SessionError(_explain(error, path)) from error
 
     def append(
         self, new: Sequence[Event], writes: Iterable[VaultWrite] = (), *, sync: bool = False
@@ -135,7 +150,7 @@ class Log:
                     for row in other.execute(f"SELECT * FROM {table}"):
                         if table == "events":
                             _decoder().decode(row[-1])
-                        self._db.execute(f"INSERT INTO {table} VALUES ({marks})", row)
+                        self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
                 except (sqlite3.DatabaseError, msgspec.DecodeError, TypeError) as error:
                     if _code(error) in _SQLITE_FULL_OR_IO:
                         raise

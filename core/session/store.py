@@ -43,14 +43,14 @@ class SessionStore:
         with self._explained():
             make_private(self.folder)
             id = secrets.token_hex(4)
-            self._path(id).touch(mode=0o600, exist_ok=False)
-        session = self._writer(id, "create")
+            Log.create(self._path(id))
+        session = self._writer(id)
         session.state.update(state or {})
         return session
 
     def open(self, id: str) -> Session:
         """Open a session for writing, by its id, the start of its id, or its name."""
-        return self._writer(self._resolve(id), "write")
+        return self._writer(self._resolve(id))
 
     def read(self, id: str) -> Session:
         """Open a session only to read it, which works while another process writes."""
@@ -73,11 +73,14 @@ class SessionStore:
         """Copy a session, or what can be read of a damaged one. The copy has no variables and no dialog."""
         source = self._path(self._resolve(id))
         with self.create() as fork:
+            FORKED.set(fork, True)
+            fork.save(
+                FORKED
+            )  # First, so that even a copy that a kill cuts short cannot run the original's script.
             whole = fork.log.salvage(source)
             if fork.log.is_empty():
                 raise SessionError(f"Nothing in {source} can be read.")
             PENDING.set(fork, None)
-            FORKED.set(fork, True)
             NAME.set(fork, f"{fork.name} (fork)")
             part = "" if whole else "what could be read of "
             fork.record(Notice(f"Forked from {part}session {source.stem}."), sync=True)
@@ -100,10 +103,10 @@ class SessionStore:
                 deleted.append(id)
         return deleted
 
-    def _writer(self, id: str, mode: Literal["create", "write"]) -> Session:
+    def _writer(self, id: str) -> Session:
         with ExitStack() as stack:
             lock = stack.enter_context(self._lock(id))
-            log = Log(self._path(id), mode)
+            log = Log(self._path(id))
             stack.callback(log.close)
             session = Session(id=id, log=log, folder=self.folder, on_close=lambda: release())
             held = stack.pop_all()
@@ -155,8 +158,7 @@ class SessionStore:
         for path in self.folder.glob("*.session"):
             lock = path.with_suffix(".lock")
             try:
-                if path.stat().st_size:  # An empty file is a session that was killed as it was being made.
-                    found.append(((lock if lock.exists() else path).stat().st_mtime, path.stem))
+                found.append(((lock if lock.exists() else path).stat().st_mtime, path.stem))
             except FileNotFoundError:
                 continue
         return sorted(found, reverse=True)

@@ -17,6 +17,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+from greenroom.core.session import log
 from greenroom.core.session.log import Log
 from tests.crashes import scenario
 
@@ -54,6 +55,7 @@ def _watch_boundaries(on_boundary):
         return wrapped
 
     Log.append = around(Log.append, lambda log, new, *_: new[-1].type if new else "vault")
+    log._connect = around(log._connect, lambda path, *_: f"opening a {path.suffix}")
     for name in ("rename", "replace", "ftruncate"):
         setattr(os, name, around(getattr(os, name), lambda *_, name=name: name))
 

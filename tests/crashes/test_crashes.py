@@ -22,6 +22,7 @@ def kill(*arguments):
 def test_a_kill_at_each_kind_of_boundary_loses_and_repeats_nothing():
     killed = set(kill("boundaries").splitlines())
     assert killed >= {f"{side} {kind}" for side in ("before", "after") for kind in JOURNAL}
+    assert "after opening a .draft" in killed
     assert killed & {"after rename", "after replace"}
 
 

@@ -1,6 +1,5 @@
 """A folder of sessions, one SQLite file each, so that damage to one leaves the others whole."""
 
-import fcntl
 import os
 import secrets
 import time
@@ -13,9 +12,13 @@ from weakref import WeakValueDictionary
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, FinalResult, Notice, Rewound, RunStarted, RunStopped, UserMessage
 from greenroom.core.folders import make_private
+from greenroom.core.locks import take_lock
 from greenroom.core.session.log import Log
 from greenroom.core.session.session import FORKED, NAME, PENDING, Session
 from greenroom.core.text import did_you_mean
+
+_LOCK_WAIT = 0.5
+"""A child that a killed Greenroom was just starting holds the lock until it has loaded its program."""
 
 Status = Literal["done", "waiting", "interrupted", "cancelled", "failed", "unreadable"]
 
@@ -130,13 +133,13 @@ class SessionStore:
         with self._explained():
             descriptor = os.open(self._path(id).with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            with self._explained():
+                ours = take_lock(descriptor, _LOCK_WAIT)
+            if not ours:
                 raise SessionError(
                     f"The session {id} is open in another Greenroom. Close it there, "
                     f"or make a copy with `greenroom sessions fork {id}`."
-                ) from None
+                )
             yield descriptor
         finally:
             os.close(descriptor)

@@ -5,11 +5,9 @@ anything has changed. The names of those files follow from the plan, so running 
 crash clears them away.
 """
 
-import fcntl
 import hashlib
 import os
 import stat
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -17,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from greenroom.core.locks import take_lock
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version, leaf
 from greenroom.core.workspace.files.paths import native, parent, parents, within
@@ -111,16 +110,8 @@ def remove_if_empty(root: str, folder: str) -> None:
 def _alone(root: str) -> Iterator[None]:
     """Keeps two Greenrooms from writing at once. Any program can hold this lock, so the wait is bounded."""
     with OpenFolder(root, "") as folder:
-        deadline = time.monotonic() + _LOCK_WAIT
-        while time.monotonic() < deadline:
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                time.sleep(0.01)
-                continue
-            except OSError:
-                pass  # Some network file systems have no locks.
-            break
+        with suppress(OSError):  # Some network file systems have no locks.
+            take_lock(folder, _LOCK_WAIT)
         yield
 
 

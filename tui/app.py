@@ -16,7 +16,7 @@ from textual.message import Message
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.settings import Settings, load_settings
-from greenroom.tui import pauses
+from greenroom.tui import memory, pauses
 from greenroom.tui.bench import Bench
 from greenroom.tui.engine import Engine
 from greenroom.tui.keys import Keymap, pressed
@@ -53,6 +53,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
         super().__init__(self._read_settings())
         self.animation_level = "none"
         self.demo_wanted = False
+        self._trimmer = memory.Trimmer()
         self.last_typed_at = self._interrupted_at = float("-inf")
         self._commands: asyncio.Future[Viewing] | None = None
 
@@ -108,6 +109,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
             self.bench.show(batch)
             if not self.is_headless:
                 pauses.collect_if_due(self.last_typed_at)
+                self._trimmer.worked()
 
     async def _load(self) -> None:
         assert self._commands
@@ -261,6 +263,7 @@ def run_workbench(options: Options, **looks: Any) -> int:
     """Open the workbench on the live engine, and return the exit status. `looks` go to `Engine`."""
     engine = Engine(options, **looks)
     pauses.tune()
+    memory.use_one_heap()
     with stray_output_hidden():
         app = Workbench(engine)
         app.run()

@@ -59,7 +59,7 @@ class Bench(Screen[None]):
             }
         )
         self.panes = tuple(self.deck.panes.values())
-        self.prompt = Prompt(History(source.root), self._commands, self._paths)
+        self.prompt = Prompt(History(source.root, source.mask), self._commands, self._paths)
         self.prompt.read_only = not self._live
         self._bar = StatusBar(self.status)
         self._loading = False

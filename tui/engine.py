@@ -74,6 +74,9 @@ class Engine(Source):
         """The setup once it is built, or None if that did not go as the command line asked."""
         self._bridge.start()
 
+    def mask(self, text: str) -> str:
+        return setup.workspace.secrets.mask(text) if (setup := self._built) else text
+
     # All below runs on the engine's loop.
 
     @property
@@ -84,10 +87,9 @@ class Engine(Source):
 
             self._built = setup = Setup(self.options, model=self._model)
             setup.workspace.files.index.subscribe(self._feed.files_moved)
-            setup.warm()
             self._open()
             self._feed.files_moved()
-            self._sandbox_check = asyncio.create_task(self._report_sandbox())
+            self._warming = asyncio.create_task(self._warm(setup))
         return self._built
 
     def _open(self) -> None:
@@ -141,8 +143,11 @@ class Engine(Source):
             **({} if busy else {"activity": ""}),
         )
 
-    async def _report_sandbox(self) -> None:
-        self._feed.status(sandbox=(await self._setup.workspace.shell.enforcement()).label)
+    async def _warm(self, setup: "Setup") -> None:
+        while self._feed.behind:  # Imports would slow the showing of a long session.
+            await asyncio.sleep(0.01)
+        setup.warm()
+        self._feed.status(sandbox=(await setup.workspace.shell.enforcement()).label)
 
     def _idle(self) -> "Setup":
         if self._task:
@@ -309,7 +314,7 @@ class Engine(Source):
             self._unsubscribe()
             self._unsubscribe = lambda: None
             self.last_session = setup.session.id if setup.session.entries(last=1) else ""
-            self._sandbox_check.cancel()
+            self._warming.cancel()
             await setup.aclose()
             self._built = None
 

@@ -63,6 +63,11 @@ class Feed:
     def empty(self) -> bool:
         return not self._waiting
 
+    @property
+    def behind(self) -> bool:
+        """Whether more waits than one batch would take."""
+        return len(self._waiting) > 50
+
     def add(self, entry: Entry) -> None:
         self._put(entry)
 
@@ -93,7 +98,7 @@ class Feed:
             self._arrived.clear()
             self._woken, began = False, time.thread_time()
             yield self._slice()
-            while len(self._waiting) > 50:
+            while self.behind:
                 await asyncio.sleep(0.001)
                 yield self._slice()
             if self._waiting:
@@ -140,6 +145,10 @@ class Source:
     def now(self) -> float:
         """The time on the clock of the entries."""
         return time.time()
+
+    def mask(self, text: str) -> str:
+        """The text without the secrets that are known. Any thread may call this."""
+        return text
 
     async def entries(self, *kinds: type[Event], after: int = 0, before: int | None = None) -> list[Entry]:
         """Read from the log what the panes do not hold, such as a call's result."""

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ _KEYS = {
     "ansi": _ANSI,
 }
 _CURSORS = ("block-cursor-text-style", "input-cursor-text-style", "button-focus-text-style")
+_shared_style = lru_cache(1024)(Style)
 
 
 @dataclass
@@ -46,7 +48,7 @@ class Theme(TextualTheme):
 
     def style(self, color: str | None = None, *, on: str | None = None, **attributes: Any) -> Style:
         """A Rich style from keys of `colors`, as in `style("muted", on="panel", italic=True)`."""
-        return Style(color=color and self.colors[color], bgcolor=on and self.colors[on], **attributes)
+        return _shared_style(color=color and self.colors[color], bgcolor=on and self.colors[on], **attributes)
 
     @property
     def selected(self) -> Style:

@@ -12,6 +12,7 @@ from textual.keys import _character_to_key
 
 from greenroom.core.events import Entry
 from greenroom.tui.app import Workbench
+from greenroom.tui.recording.frames import unpaced
 from greenroom.tui.source import Source
 
 PATIENCE = 40
@@ -123,6 +124,7 @@ class Driver:
 @asynccontextmanager
 async def workbench(source, size=(120, 40)):
     app = Workbench(source)
-    async with app.run_test(size=size, notifications=True) as pilot:
-        await app.settled()
-        yield Driver(app, pilot)
+    with unpaced():
+        async with app.run_test(size=size, notifications=True) as pilot:
+            await app.settled()
+            yield Driver(app, pilot)

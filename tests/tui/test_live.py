@@ -12,6 +12,7 @@ from greenroom.core.settings import load_settings
 from greenroom.tui.dialogs.approval import ApprovalDialog
 from greenroom.tui.engine import Engine
 from greenroom.tui.options import Options
+from greenroom.tui.prompt.history import History
 from greenroom.tui.stores import store_for
 from tests.support.workbench import workbench
 
@@ -329,3 +330,12 @@ async def test_words_typed_into_a_question_do_not_agree_to_it(root):
         await screen.sees("take it back")
         await screen.type("try")
         assert screen.dialog and (root / "a.py").read_text() == "new = 1\n"
+
+
+async def test_a_known_secret_is_not_kept_in_the_history(root, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789abcdef")
+    async with live(root, ["Noted."]) as screen:
+        await screen.sees("sandboxed")
+        await screen.type("use tok-0123456789abcdef\n")
+        await screen.sees("Noted.")
+    assert History(root).load() == ["use [masked:SHOP_TOKEN]"]

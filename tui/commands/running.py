@@ -134,7 +134,6 @@ class Running(Viewing):
         request = self.bench.status.pending
         if not isinstance(request, ApprovalRequest):
             raise GreenroomError("No approval is waiting.")
-        mask = await self.engine.use(lambda setup: setup.workspace.secrets.mask)
         if self.app.screen is not self.bench:
             return
         dialog = ApprovalDialog(
@@ -142,7 +141,7 @@ class Running(Viewing):
             staged_text=lambda path: self.engine.wait_for(lambda it: it.agent.staged_text(it.session, path)),
             last_key_at=self.app.last_typed_at,
             choices=self._choices,
-            mask=mask,
+            mask=self.engine.mask,
         )
         decision = await self.ask(dialog)
         self._choices = dialog.choices

@@ -32,6 +32,8 @@ SCROLLBACK = 10_000
 """Rows."""
 _BACKLOG = 256_000
 """Characters that may wait to be drawn. Of more, the oldest would scroll away unseen."""
+_PIECE = 8192
+"""Output is taken in this many characters at a time, since Python keeps the memory of its largest moment."""
 
 
 class _Head(NamedTuple):
@@ -72,7 +74,9 @@ class _Output:
     def write(self, progress: e.CallProgress) -> None:
         if progress.skipped:
             self.terminal.interrupt(f"… {progress.skipped:,} bytes not shown …")
-        self.terminal.write(progress.text)
+        for start in range(0, len(progress.text), _PIECE):
+            self.terminal.write(progress.text[start : start + _PIECE])
+            self.terminal.keep_last(SCROLLBACK + 1)
         self.width = 0
 
     def paint(self, width: int, room: int) -> list[Row]:

@@ -1,9 +1,9 @@
 """A command's output as a terminal would leave it: colours kept, progress bars redrawn, the rest dropped."""
 
 import re
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
-from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.ansi import AnsiDecoder
 from rich.style import Style
@@ -28,15 +28,15 @@ _PLAIN = Style.null()
 
 class Styled(NamedTuple):
     plain: str
-    styles: tuple[Style, ...]
-    """One for each character."""
+    runs: tuple[Any, ...]
+    """Styles, each followed by the column at which it ends. Flat, since thousands of lines are kept."""
 
     def copy(self) -> Text:
         """As a `Text`, which is much larger, and so is made only for a line in sight."""
         text, at = Text(self.plain), 0
-        for style, run in groupby(self.styles):
-            start, at = at, at + len(list(run))
-            text.stylize(style, start, at)
+        for style, end in zip(self.runs[::2], self.runs[1::2], strict=True):
+            text.stylize(style, at, end)
+            at = end
         return text
 
 
@@ -72,7 +72,7 @@ class Terminal:
         self._held, self._style = "", _PLAIN
         if not self.lines[-1]:
             self.lines.pop()
-        self.lines += [Styled(note, (Style(dim=True, italic=True),) * len(note)), ""]
+        self.lines += [Styled(note, (Style(dim=True, italic=True), len(note))), ""]
         self._row, self._column = len(self.lines) - 1, 0
 
     def keep_last(self, count: int) -> None:
@@ -110,10 +110,16 @@ class Terminal:
         if isinstance(line, str) and not style:
             self.lines[self._row] = line[:start].ljust(start) + text + line[end:]
             return
-        old, styles = (line, (_PLAIN,) * len(line)) if isinstance(line, str) else line
+        old, runs = (line, (_PLAIN, len(line)) if line else ()) if isinstance(line, str) else line
         new = old[:start].ljust(start) + text + old[end:]
-        styles = styles[:start] + (_PLAIN,) * (start - len(old)) + (style,) * len(text) + styles[end:]
-        self.lines[self._row] = Styled(new, styles) if new else ""
+        if start >= len(old):
+            before, after = runs + (_PLAIN, start) * (start > len(old)), ()
+        else:
+            first, last = bisect_left(runs[1::2], start), bisect_right(runs[1::2], end)
+            before, after = (*runs[: 2 * first + 1], start) if start else (), runs[2 * last :]
+        if text:
+            before = (*(before[:-2] if before and before[-2] == style else before), style, start + len(text))
+        self.lines[self._row] = Styled(new, before + after) if new else ""
 
     def _control(self, code: str) -> None:
         if code == "\n":

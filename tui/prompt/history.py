@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,8 +14,8 @@ KEPT = 1000
 class History:
     """`load` and `save` touch the disk. History is a convenience, so a disk that refuses stops nothing."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, mask: Callable[[str], str] = str) -> None:
+        self._root, self._mask = root, mask
         self.messages: list[str] = []
         self._place: int | None = None
         self._draft = ""
@@ -59,7 +60,7 @@ class History:
         with suppress(OSError):
             make_private(self._file().parent)
             with open(self._file(), "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(json.dumps(text) + "\n")
+                file.write(json.dumps(self._mask(text)) + "\n")
 
     def _file(self) -> Path:
         return project_folder(self._root) / "history.jsonl"

@@ -11,7 +11,7 @@ import msgspec
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.session.session import Session
 from greenroom.tui.recording.cast import Cast
-from greenroom.tui.recording.frames import screen_rows
+from greenroom.tui.recording.frames import screen_rows, unpaced
 from greenroom.tui.recording.stage import Recording, Stage
 from greenroom.tui.recording.svg import still
 from greenroom.tui.recording.transcript import transcript
@@ -64,7 +64,8 @@ def _headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[
             await stage.settled()
             return await work()
 
-    return asyncio.run(run())
+    with unpaced():
+        return asyncio.run(run())
 
 
 async def _go_to(stage: Stage, position: float) -> None:

@@ -35,7 +35,7 @@ class LinesView(ScrollView, can_focus=True):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._strips: LRUCache[int, Strip] = LRUCache(512)
+        self._strips: LRUCache[int, Strip] = LRUCache(200)
 
     @property
     def palette(self) -> Theme:

@@ -7,6 +7,7 @@ from textual import events
 
 from greenroom.core.approval import ApprovalRequest, Ask, FileChange
 from greenroom.tui.dialogs.approval import ApprovalDialog, Choices, dialog, guard
+from greenroom.tui.dialogs.approval.keys import other_keys
 from greenroom.tui.editor import EditorError
 from greenroom.tui.keys import Keymap
 from tests.support.approvals import FILES, NEW_CART, change, opened, request, settle, text_of, until
@@ -315,3 +316,10 @@ async def test_a_watched_dialog_shows_the_recorded_key_and_decides_nothing(brisk
         assert await nothing_decided(pilot)
         assert isinstance(pilot.app.screen, ApprovalDialog)
         assert "y  Approved 2 of 3 files" in text_of(pilot.app)
+
+
+def test_side_by_side_is_offered_only_where_a_file_has_two_sides():
+    for before, offered in (("", False), ("old\n", True)):
+        file = change("a.py", before, "new\n")
+        keys = other_keys(Choices(request(files=(file,))), file, split=False, two_views=False)
+        assert any(key.name == "side_by_side" for key in keys) == offered

@@ -227,3 +227,9 @@ async def test_search_finds_and_marks_what_is_wrapped_in_any_pane():
                 if part.style.reverse
             )
             assert "".join(marked).replace(" ", "") == sought.replace(" ", "")
+
+
+async def test_a_narrow_tree_says_what_it_counts_and_that_a_wide_name_is_cut():
+    changes = tuple(FileChange(path=f"new/{number}.py", kind="added") for number in range(30))
+    async with workbench(Listed([e.FilesChanged("c", changes)], {"한국어로된긴파일이름.md": ""})) as screen:
+        assert "Files · ±30" in screen.text and "…" in screen.text_of(screen.bench.files)

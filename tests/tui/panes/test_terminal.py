@@ -1,3 +1,4 @@
+import pyte
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,3 +63,20 @@ def test_where_chunks_are_cut_makes_no_difference(output, size):
 @given(st.text(st.sampled_from("\x1b[]0139;:?mKAJ\x07\x9b\\x\n\r")))
 def test_no_control_character_gets_through(output):
     assert all(line.plain.isprintable() for line in drawn(output))
+
+
+@given(
+    st.lists(
+        st.sampled_from(["a", "bcd", "\r", "\b", "\x1b[31m", "\x1b[32m", "\x1b[0m", "\x1b[K", "\x1b[6G"]),
+        max_size=25,
+    )
+)
+def test_each_letter_has_the_colour_that_an_emulator_gives_it(pieces):
+    screen = pyte.Screen(100, 1)
+    pyte.Stream(screen).feed("".join(pieces))
+    expected = {x: (cell.data, cell.fg) for x, cell in screen.buffer[0].items() if cell.data != " "}
+    (line,) = drawn("".join(pieces))
+    colours = {
+        x: {1: "red", 2: "green"}[s.style.color.number] for s in line.spans for x in range(s.start, s.end)
+    }
+    assert {x: (c, colours.get(x, "default")) for x, c in enumerate(line.plain) if c != " "} == expected

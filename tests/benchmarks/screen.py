@@ -231,7 +231,7 @@ def memory(folder, provider):
 def stalls(folder, provider):
     """What a key waits for when it follows something large."""
     root = project(folder, 50)
-    (root / "long.txt").write_text("".join(f"line {number} of a long file\n" for number in range(50_000)))
+    (root / "long.txt").write_text("".join(f"{number % 1000}\n" for number in range(50_000)))
     with greenroom(root, provider) as terminal:
         written(terminal, "sandboxed")
         terminal.pause(6)
@@ -243,7 +243,7 @@ def stalls(folder, provider):
             terminal.pause(0.3)
         report_echoes("after a 200 KB paste", times)
         terminal.press("f2", "end", "enter")
-        written(terminal, "of a long file")
+        terminal.wait_for("Esc close")
         terminal.press("/")
         terminal.pause(1)
         times = []

@@ -321,6 +321,8 @@ async def test_a_long_paste_is_a_tag_that_is_sent_whole_and_deleted_whole(root):
         assert model.requests[0].messages[-1].content == f"See {log}!"
         await screen.press("up")
         assert prompt.draft == f"See {log}!" and len(prompt.text) < 40
+        await screen.press("ctrl+x")
+        assert prompt.draft == ""
 
 
 async def test_words_typed_into_a_question_do_not_agree_to_it(root):
@@ -339,3 +341,14 @@ async def test_a_known_secret_is_not_kept_in_the_history(root, monkeypatch):
         await screen.type("use tok-0123456789abcdef\n")
         await screen.sees("Noted.")
     assert History(root).load() == ["use [masked:SHOP_TOKEN]"]
+
+
+async def test_undoing_a_tall_paste_and_pasting_what_was_copied_are_safe(root):
+    async with live(root) as screen:
+        await screen.type("kept ")
+        screen.app.post_message(events.Paste("line\r" * 40))
+        await screen.until(lambda: screen.app.prompt.show_vertical_scrollbar)
+        await screen.press("ctrl+z")
+        screen.app.copy_to_clipboard("\x1b[2J")
+        await screen.press("ctrl+v")
+        assert screen.app.prompt.text == "kept ␛[2J"

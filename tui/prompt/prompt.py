@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from textual import events
-from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 from textual.worker import Worker
 
@@ -17,6 +16,7 @@ from greenroom.tui.prompt.pastes import TAG, Pastes
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.choices import Choice
+from greenroom.tui.widgets.text_box import TextBox
 
 Completer = Callable[[str], Awaitable[Sequence[Choice]]]
 
@@ -26,7 +26,7 @@ _SLOW_SEARCH = 0.2
 _COMMAND = re.compile(r"/([\w.:-]*)")
 
 
-class Prompt(TextArea):
+class Prompt(TextBox):
     DEFAULT_CSS = """
     Prompt {
         height: auto;
@@ -46,8 +46,7 @@ class Prompt(TextArea):
     def __init__(
         self, history: History, commands: Callable[[str], Sequence[Choice]], files: Completer
     ) -> None:
-        super().__init__(highlight_cursor_line=False)
-        self.cursor_blink = False  # A blinking cursor would wake an idle screen twice a second.
+        super().__init__()
         self.sent = history
         self.menu = Menu()
         self._pastes = Pastes()
@@ -67,14 +66,14 @@ class Prompt(TextArea):
 
     def set_draft(self, text: str) -> None:
         """Replace the draft, in a way that undo takes back."""
-        self.replace(self._shown(text), (0, 0), self.document.end)
+        self.replace(text, (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self._sought = self._word()
         self.close_menu()
 
     def give_back(self, text: str) -> None:
         """Return a message to the prompt, in front of whatever has been typed since."""
-        self.set_draft("\n".join(part for part in (self._shown(text), self.text) if part))
+        self.set_draft("\n".join(part for part in (text, self.text) if part))
 
     def mention(self, path: str) -> None:
         row, column = self.cursor_location
@@ -119,10 +118,11 @@ class Prompt(TextArea):
             self._complete()
 
     def _write(self, text: str) -> None:
-        self.move_cursor(self.replace(self._shown(text), *self.selection).end_location)
+        self.move_cursor(self.replace(text, *self.selection).end_location)
 
-    def _shown(self, text: str) -> str:
-        return self._pastes.folded(_typeable(text))
+    def shown(self, text: str) -> str:
+        """Only control characters are spelt out: the marks and joiners of other scripts are the user's words."""
+        return self._pastes.folded(_CONTROL.sub(lambda found: visible(found[0]), text))
 
     def edit(self, edit: Edit) -> EditResult:
         """A tag goes whole or not at all: what was left of one would be sent in the place of its text."""
@@ -130,7 +130,7 @@ class Prompt(TextArea):
         for tag in TAG.finditer(self.document[top]):
             if tag.start() < start < tag.end():
                 start = tag.end() if edit.top == edit.bottom else tag.start()
-        for tag in TAG.finditer(self.document[bottom]):
+        for tag in TAG.finditer(self.document[bottom] if bottom < self.document.line_count else ""):
             if tag.start() < end < tag.end():
                 end = tag.end()
         if (start, end) != (edit.top[1], edit.bottom[1]):
@@ -249,11 +249,6 @@ class Prompt(TextArea):
             )
         self._sought = None
         self.close_menu()
-
-
-def _typeable(text: str) -> str:
-    """Terminals paste line ends as CR. Other control characters would drive the terminal when drawn."""
-    return _CONTROL.sub(lambda found: visible(found[0]), re.sub(r"\r\n?", "\n", text))
 
 
 def _mention(path: str) -> str:

@@ -59,7 +59,7 @@ def export(
 def _headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
     async def run() -> str:
         async with stage.run_test(size=size):
-            stage.prompt.cursor_blink = stage.prompt.show_cursor = False
+            stage.prompt.show_cursor = False
             stage.feed.status(hint="Ask, @file, /command, !shell")
             await stage.settled()
             return await work()

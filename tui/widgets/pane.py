@@ -202,7 +202,8 @@ class Pane(LinesView):
         super().watch_has_focus(focused)
         if focused:
             top = self.scroll_offset.y
-            self.cursor = max(top, min(self.cursor, top + self.size.height - 1))
+            in_sight = max(top, min(self.cursor, top + self.size.height - 1))
+            self.cursor = max(0, min(in_sight, len(self.rows) - 1))
         elif self.app.app_focus and self.screen.is_current:
             self.end_search()
         self.redraw()

@@ -233,3 +233,11 @@ async def test_a_narrow_tree_says_what_it_counts_and_that_a_wide_name_is_cut():
     changes = tuple(FileChange(path=f"new/{number}.py", kind="added") for number in range(30))
     async with workbench(Listed([e.FilesChanged("c", changes)], {"한국어로된긴파일이름.md": ""})) as screen:
         assert "Files · ±30" in screen.text and "…" in screen.text_of(screen.bench.files)
+
+
+async def test_a_terminal_with_no_room_for_a_row_still_takes_keys():
+    async with workbench(Listed(story.DONE, story.FILES)) as screen:
+        await screen.pilot.resize_terminal(12, 5)
+        await screen.settled()
+        await screen.press("f3", "enter")
+        assert screen.bench.conversation.cursor < len(screen.bench.conversation.rows)

@@ -7,7 +7,6 @@ from typing import Any
 from rich.text import Text
 from textual import events
 from textual.message import Message
-from textual.widgets import TextArea
 
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.wording import Labelled
@@ -16,6 +15,7 @@ from greenroom.tui.visible import visible
 from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
+from greenroom.tui.widgets.text_box import TextBox
 
 _wrap_points = lru_cache(512)(wrap_points)
 """The dialog is drawn afresh for each choice, and an argument may be megabytes long."""
@@ -76,14 +76,14 @@ class Passage(LinesView, can_focus=False):
         return Text.assemble(" ", label, wrapped_row(text, points, part))
 
 
-class Field(TextArea):
+class Field(TextBox):
     """Takes a reason or a command. Hidden characters are spelt out, and stay so once it is edited."""
 
     class Entered(Message):
         pass
 
     def __init__(self) -> None:
-        super().__init__(highlight_cursor_line=False)
+        super().__init__()
         self._given = ""
 
     @property
@@ -103,9 +103,6 @@ class Field(TextArea):
             return
         event.stop()
         event.prevent_default()
-
-    async def _on_paste(self, event: events.Paste) -> None:
-        event.text = visible(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def rule(width: int, theme: Theme, *titles: Text) -> Text:

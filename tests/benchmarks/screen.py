@@ -172,7 +172,10 @@ def keys(folder, provider):
         report_echoes("while engine and litellm load", echoes(terminal, lambda: b"Loaded." in terminal.raw))
         report_echoes("at rest", echoes(terminal, iter([False] * 30 + [True]).__next__))
         report_echoes("in a fast token stream", during(terminal, "stream", "Streamed."))
-        report_echoes("during seq 1 2000000", during(terminal, "!seq 1 2000000; echo end-$((0+1))", "end-1"))
+        floods = ((f"!seq 1 2000000; echo seq-$((0+{number}))", f"seq-{number}") for number in range(ROUNDS))
+        report_echoes(
+            "during seq 1 2000000", [echoed for each in floods for echoed in during(terminal, *each)]
+        )
         flood = "!timeout 5 seq 1 2000000000; echo end-$((1+1))"
         report_echoes("in an output flood", during(terminal, flood, "end-2"))
         flood = "!timeout 5 yes $(printf '\\033[31mred\\033[0m-%s' {1..9}); echo end-$((1+2))"
@@ -294,6 +297,7 @@ def main():
     parts |= {"open": open_session, "mention": mention}
     with tempfile.TemporaryDirectory() as folder, Provider() as provider:
         os.environ["GREENROOM_HOME"] = f"{folder}/home"
+        os.environ["GREENROOM_KEEP_WARM"] = "0"  # Or litellm would load in the first launch alone.
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder).resolve(), provider)
 

@@ -25,7 +25,7 @@ _FEW = 24
 
 def is_secret_file(path: str | PurePath) -> bool:
     """Whether the name is that of a `.env` file or a key file. Templates such as `.env.example` are not."""
-    name = os.path.basename(path)
+    name = str(path).rpartition("/")[2]
     return is_env_file(name) or is_key_file(name)
 
 

@@ -1,22 +1,56 @@
 """Ruling out text in one quick pass, with ripgrep's own engine, which comes with pydantic."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic_core import SchemaValidator
 
 Sieve = Callable[[bytes], bool]
 
 
 def sieve(pattern: str) -> Sieve | None:
     """A test for valid UTF-8 that holds a match, if the pattern suits the fast engine."""
-    from pydantic_core import SchemaError, SchemaValidator, core_schema
+    from pydantic_core import SchemaError
 
     try:
-        schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
-        return SchemaValidator(schema, core_schema.CoreConfig(cache_strings=False)).isinstance_python
+        return _validator(pattern).isinstance_python
     except SchemaError:
         return None
 
 
 def sieve_for_any(values: Iterable[str]) -> Sieve:
-    spelled = ("".join(f"\\x{{{ord(character):x}}}" for character in value) for value in values)
-    either = "|".join(spelled)
+    either = _either(values)
     return (sieve(either) or (lambda _: True)) if either else (lambda _: False)
+
+
+def sieve_for_none(values: Iterable[str]) -> Sieve:
+    """A test, in one pass, for valid UTF-8 that holds none of the values. With too many, nothing passes."""
+    from pydantic_core import SchemaError, ValidationError
+
+    try:
+        holder = _validator(_either(values))
+    except SchemaError:
+        return lambda _: False
+
+    def holds_none(data: bytes) -> bool:
+        if data.isascii():
+            return not holder.isinstance_python(data)
+        try:
+            holder.validate_python(data)
+        except ValidationError as error:
+            return error.errors(include_input=False)[0]["type"] == "string_pattern_mismatch"
+        return False
+
+    return holds_none
+
+
+def _either(values: Iterable[str]) -> str:
+    return "|".join("".join(f"\\x{{{ord(character):x}}}" for character in value) for value in values)
+
+
+def _validator(pattern: str) -> "SchemaValidator":
+    from pydantic_core import SchemaValidator, core_schema
+
+    schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
+    return SchemaValidator(schema, core_schema.CoreConfig(cache_strings=False))

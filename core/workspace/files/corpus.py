@@ -5,7 +5,6 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 from typing import Literal
 
 from greenroom.core.workspace.files import disk
@@ -17,7 +16,7 @@ from greenroom.core.workspace.files.scan import Folder
 from greenroom.core.workspace.files.work import Stopped
 from greenroom.core.workspace.private_keys import SIGN
 from greenroom.core.workspace.secrets import Secrets, is_secret_file
-from greenroom.core.workspace.sieve import Sieve, sieve, sieve_for_any
+from greenroom.core.workspace.sieve import Sieve, sieve_for_none
 
 LARGEST_SEARCHED = 5 * MIB
 _CACHED_BYTES = 256 * MIB
@@ -35,7 +34,7 @@ class Corpus:
     def __init__(self, root: str, secrets: Secrets) -> None:
         self._root, self._secrets = root, secrets
         self._values: tuple[str, ...] | None = None
-        self._holds_secret: Sieve = lambda _: True
+        self._is_harmless: Sieve = lambda _: False
         self._cache: _Cache = {}
         self._size = 0
 
@@ -81,7 +80,7 @@ class Corpus:
 
     def _learn_secrets(self) -> None:
         if (values := self._secrets.values()) != self._values:
-            self._holds_secret, self._values = sieve_for_any([SIGN, *values]), values
+            self._is_harmless, self._values = sieve_for_none([SIGN, *values]), values
             self.release()
 
     def _reopen(self, folder: Folder) -> int:
@@ -124,12 +123,8 @@ class Corpus:
 
     def _prepared(self, data: bytes) -> Text:
         """Most files need no work, and telling so is far quicker than decoding them."""
-        plain = data.isascii() or (self._is_utf8(data) and not data.startswith(MARKS))
-        if plain and _RETURN not in data and data.find(0, 0, SNIFFED) < 0 and not self._holds_secret(data):
+        plain = _RETURN not in data and data.find(0, 0, SNIFFED) < 0 and not data.startswith(MARKS)
+        if plain and self._is_harmless(data):
             return data
         content = decode(data)
         return plain_lines(self._secrets.mask(content.text)).encode() if content else "binary"
-
-    @cached_property
-    def _is_utf8(self) -> Sieve:
-        return sieve("") or bytes.isascii

@@ -91,11 +91,15 @@ class Pane(LinesView):
 
     @property
     def busy(self) -> bool:
-        return self._painting is not None or self._turn_at_rows.locked()
+        return self._is_painting() or self._turn_at_rows.locked()
+
+    def _is_painting(self) -> bool:
+        # From Python 3.12, Textual starts tasks eagerly, so one can be done before it is even stored.
+        return self._painting is not None and not self._painting.done()
 
     def changed(self) -> None:
         self._stale = True
-        if not self._painting and self.is_mounted and not self.held:
+        if not self._is_painting() and self.is_mounted and not self.held:
             self._painting = asyncio.create_task(self._paint())
 
     async def _paint(self) -> None:
@@ -116,8 +120,6 @@ class Pane(LinesView):
                 self._pause = 0 if self.app.is_headless else min(0.5, max(_PACE, self._painted_at - began))
         except Exception as error:
             self.call_later(_raise, error)
-        finally:
-            self._painting = None
 
     def _room(self) -> int:
         """The scroll bar's column is always kept, and one more beside it once the bar is there."""

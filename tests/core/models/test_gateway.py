@@ -109,7 +109,15 @@ def test_the_gateway_keeps_to_itself_and_ends_with_its_parent(provider, tmp_path
     with Provider() as elsewhere:
         diverted = dict.fromkeys(("http_proxy", "https_proxy", "OLLAMA_API_BASE"), elsewhere.origin)
         with subprocess.Popen(
-            [sys.executable, "-P", "-c", PARENT, str(Path(__file__).parents[3]), provider.origin],
+            [
+                sys.executable,
+                "-P",
+                "-Wignore:This process",
+                "-c",
+                PARENT,
+                str(Path(__file__).parents[3]),
+                provider.origin,
+            ],
             cwd=tmp_path,
             env={**os.environ, **diverted, "no_proxy": "", "NO_PROXY": "", "ANTHROPIC_API_KEY": KEY},
             stdin=subprocess.PIPE,

@@ -1,11 +1,19 @@
 """Small helpers for text that a model will read."""
 
+import re
 from collections.abc import Iterable
+
+_SPELLED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
 def printable(text: str) -> str:
     """Spell out lone surrogates, which neither JSON nor Monty can carry."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def native(path: str) -> str:
+    """The path as the operating system takes it: the reverse of `printable`."""
+    return _SPELLED_BYTE.sub(lambda found: chr(int(found[1], 16)), path) if "\\udc" in path else path
 
 
 def both_ends(text: str, limit: int) -> str:

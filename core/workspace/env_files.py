@@ -8,17 +8,9 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from greenroom.core.workspace.private_keys import key_lines
+from greenroom.core.workspace.private_keys import NAME, key_lines
+from greenroom.core.workspace.secret_names import is_env_file, is_key_file
 
-KEY = "PRIVATE_KEY"
-"""The variable that a key file's lines count as."""
-
-_ENV_FILE = re.compile(r"\.env(rc|[._-].+)?|.+\.env")
-_TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)")
-_KEY_FILE = re.compile(
-    r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.+\.(pem|key|p12|pfx|ppk|jks|keystore)"
-    r"|\.(netrc|pgpass|pypirc|git-credentials)"
-)
 _BARE_KEY = re.compile(r"[\w+/=-]{24,}")
 """All that some key files hold, such as Rails' `master.key`."""
 _NOT_SEARCHED = frozenset({"node_modules", "target", "venv", "__pycache__", "vendor", "build", "dist"})
@@ -29,15 +21,6 @@ _MOST_KEY_FILES = 32
 _LARGEST = 1 << 20
 
 _Stamp = tuple[int, int, int]
-
-
-def is_env_file(name: str) -> bool:
-    name = name.lower()
-    return "env" in name and _ENV_FILE.fullmatch(name) is not None and not _TEMPLATE.search(name)
-
-
-def is_key_file(name: str) -> bool:
-    return _KEY_FILE.fullmatch(name.lower()) is not None
 
 
 class EnvFiles:
@@ -115,8 +98,8 @@ def _readings(data: bytes) -> set[str]:
 def _keys(text: str) -> Iterator[tuple[str, str]]:
     """Knowing each line masks it also where it is shown without its header."""
     if _BARE_KEY.fullmatch(text.strip()):
-        yield KEY, text
-    yield from ((KEY, text[start:end]) for start, end in key_lines(text))
+        yield NAME, text
+    yield from ((NAME, text[start:end]) for start, end in key_lines(text))
 
 
 def _variables(text: str) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+NAME = "PRIVATE_KEY"
+"""The variable that a key's lines count as."""
 SIGN = "PRIVATE KEY"
 """Text without this holds none."""
 HEADERS = (

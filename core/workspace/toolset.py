@@ -25,6 +25,7 @@ class DevToolset:
         workspace, policy = self.workspace, self.workspace.policy
         changeset = workspace.files.changeset(vault)
         history = workspace.files.history(vault)
+        workspace.files.warm()
         transactions: list[Transaction] = [changeset]
         labels = {"root": str(policy.root), "mode": policy.mode}
         if commands := workspace.shell.tools(vault):

@@ -7,7 +7,7 @@ from typing import Any, Self, get_args
 from greenroom.core.checks import check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.text import did_you_mean
-from greenroom.core.workspace.files import Files
+from greenroom.core.workspace.files.files import Files
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import Shell

@@ -6,6 +6,7 @@ Without a folder it copies the sources of the installed Python packages. A folde
 """
 
 import asyncio
+import ctypes
 import itertools
 import shutil
 import statistics
@@ -14,14 +15,24 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from greenroom.core.session.vault import Vault
 from tests.support.files import SECRET, Desk
 
 FILES = 10_000
-ROUNDS = 5
-PATTERNS = ["get_terminal_size", r"def \w+_size\(", "(?i)backoff_factor|jitter", r"^class \w+Error\("]
+ROUNDS = 7
+FIRST_REPLY_SECONDS = 0.3
+PATTERNS = [
+    "get_terminal_size",
+    r"def \w+_size\(",
+    "(?i)backoff_factor|jitter",
+    r"^class \w+Error\(",
+    r"\w+_retries\b",
+    r"\b[A-Z]{14,}\b",
+]
 GLOBS = ["**/*.py", "**/test_*.py", "**/*.{json,pyi}"]
 
 
@@ -59,6 +70,14 @@ def report(name, ours, floor):
     print(f"{name:<58}{ours * 1000:8.1f} ms{floor * 1000:8.1f} ms{ours / floor:7.2f}x")
 
 
+def start_afresh(desk):
+    """A real first search has no helper yet, and must get its memory from the system."""
+    desk.files.release()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    time.sleep(0.1)  # Helpers that are still ending would slow ripgrep.
+
+
 async def search(desk):
     print(f"{'':<58}{'ours':>11}{'ripgrep':>11}")
     files = await median(ripgrep(desk.root, "--files"))
@@ -66,15 +85,21 @@ async def search(desk):
     for pattern in GLOBS:
         report(f"glob {pattern}", await median(lambda pattern=pattern: desk.glob(pattern)), files)
     for pattern in PATTERNS:
-        theirs, first, later, floor = ripgrep(desk.root, "-j2", "-n", pattern), [], [], []
+        theirs, times = ripgrep(desk.root, "-j2", "-n", pattern), defaultdict(list)
         for _ in range(ROUNDS):
-            desk.files.release()
-            for times, work in ((floor, theirs), (first, None), (later, None)):
-                took, result = await timed(work or (lambda pattern=pattern: desk.grep(pattern)))
-                times.append(took)
-        counts = f"({result['count']} lines; ripgrep {await theirs()})"
-        report(f"first grep {pattern}", statistics.median(first), statistics.median(floor))
-        report(f"  later {counts}", statistics.median(later), statistics.median(floor))
+            start_afresh(desk)
+            times["floor"].append((await timed(theirs))[0])
+            times["alone"].append((await timed(partial(desk.grep, pattern)))[0])
+            start_afresh(desk)
+            desk.files.warm()
+            await asyncio.sleep(FIRST_REPLY_SECONDS)
+            for name in ("first", "later"):
+                took, result = await timed(partial(desk.grep, pattern))
+                times[name].append(took)
+        floor, alone, first, later = map(statistics.median, times.values())
+        report(f"a run's first grep {pattern}", first, floor)
+        report("  with no run, so that it starts its own helpers", alone, floor)
+        report(f"  later ({result['count']} lines; ripgrep {await theirs()})", later, floor)
 
 
 async def around_commands(desk):

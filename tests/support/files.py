@@ -8,7 +8,7 @@ from pathlib import Path
 from greenroom.core.approval import Decision
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.context import ToolContext
-from greenroom.core.workspace.files import Files
+from greenroom.core.workspace.files.files import Files
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.secrets import Secrets
 

@@ -6,15 +6,15 @@ import os
 import pickle
 import queue
 import socket
-import subprocess
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from greenroom.core.children import start_module
 from greenroom.core.folders import data_folder
 from greenroom.core.models.gateway import spare
-from greenroom.core.models.gateway.installation import COMMAND, fingerprint, starting_environment
+from greenroom.core.models.gateway.installation import fingerprint, starting_environment
 from greenroom.core.models.gateway.messages import (
     Cancel,
     Environment,
@@ -27,6 +27,8 @@ from greenroom.core.models.gateway.messages import (
     Start,
 )
 from greenroom.core.models.model import Delta
+
+_SERVER = "greenroom.core.models.gateway.server"
 
 
 class _Gateway:
@@ -102,14 +104,8 @@ def _reached(spare_seconds: float) -> Iterator[socket.socket]:
     channel, theirs = socket.socketpair()
     with channel:
         with theirs:
-            process = subprocess.Popen(
-                [*COMMAND, *arguments],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                env=starting_environment(),
-                process_group=0,  # Ctrl+C is for the parent to handle.
+            process = start_module(
+                _SERVER, *arguments, channel=theirs.fileno(), environment=starting_environment()
             )
         try:
             yield channel

@@ -1,4 +1,4 @@
-"""How a gateway process is started, and what two of them must have in common to be interchangeable."""
+"""The environment that a gateway process starts in, and what two of them must have in common to be interchangeable."""
 
 import hashlib
 import importlib.util
@@ -7,8 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-# -P, and a start in the root folder, keep the workspace's files from being imported.
-COMMAND = (sys.executable, "-P", "-m", "greenroom.core.models.gateway.server")
+from greenroom.core.children import python_environment
 
 # Without these, litellm fetches tables and tokenizers from the internet, and loads any .env that it finds.
 OFFLINE = {
@@ -18,8 +17,7 @@ OFFLINE = {
 }
 
 _READ_WHILE_LOADING = re.compile(
-    r"""PYTHON[A-Z]+ | LD_LIBRARY_PATH | DYLD_\w+ | HOME | LANG | LC_[A-Z]+ | TMPDIR
-    | SSL_CERT_(FILE|DIR) | SSLKEYLOGFILE | AIOHTTP_\w+ | AZURE_DEFAULT_\w+_VERSION
+    r"""SSL_CERT_(FILE|DIR) | SSLKEYLOGFILE | AIOHTTP_\w+ | AZURE_DEFAULT_\w+_VERSION
     | (DEFAULT|BEDROCK)_\w+_(TOKENS|THINKING_BUDGET\w*)
     | LITELLM_((ROUTE|USE|ENABLE|MAX)_\w+ | \w+_(PARAMS|TTL) | USER_AGENT | SSL_CIPHERS)""",
     re.VERBOSE,
@@ -28,7 +26,8 @@ _READ_WHILE_LOADING = re.compile(
 
 def starting_environment() -> dict[str, str]:
     """It holds no key: other processes can read it in /proc, and it passes to the spare."""
-    return {name: os.environ[name] for name in filter(_READ_WHILE_LOADING.fullmatch, os.environ)} | OFFLINE
+    read = {name: os.environ[name] for name in filter(_READ_WHILE_LOADING.fullmatch, os.environ)}
+    return python_environment() | read | OFFLINE
 
 
 def fingerprint() -> str:

@@ -10,7 +10,7 @@ from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.content import decode
 from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.sandbox.git import Repository
-from greenroom.core.workspace.secrets import is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
 from greenroom.core.workspace.workspace import Workspace
 
 _LARGEST = 10 * disk.MIB

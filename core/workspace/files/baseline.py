@@ -17,11 +17,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.folders import make_private
+from greenroom.core.text import native
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changes import pack
 from greenroom.core.workspace.files.disk import MIB, OpenFolder, name_of
 from greenroom.core.workspace.files.index import FileIndex
-from greenroom.core.workspace.files.paths import native, parent
+from greenroom.core.workspace.files.paths import parent
 from greenroom.core.workspace.files.scan import Folder
 from greenroom.core.workspace.files.work import Stopped
 
@@ -261,7 +262,7 @@ class Baseline:
                         linked |= status.st_nlink > 1
                         if old and old.changed == status.st_ctime_ns and old.identity == identity:
                             continue
-                        changed = status.st_ctime_ns * (1 if disk.settled(status) else -1)
+                        changed = status.st_ctime_ns * (1 if disk.settled(status, time.time_ns()) else -1)
                         version, size = self._keep(
                             database, above, path, self._budget + (old.size if old else 0)
                         )

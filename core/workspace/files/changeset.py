@@ -23,7 +23,8 @@ from greenroom.core.workspace.files.paths import Paths, link_on_disk, parents
 from greenroom.core.workspace.files.work import SMALL, sized, to_the_end
 from greenroom.core.workspace.files.writer import Write, Written, write_all
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
+from greenroom.core.workspace.secrets import Secrets
 
 
 class Staged(msgspec.Struct, omit_defaults=True):

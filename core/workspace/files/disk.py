@@ -4,10 +4,10 @@ import errno
 import hashlib
 import os
 import stat
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from greenroom.core.workspace.files.paths import native
+from greenroom.core.text import native
 
 MIB = 1 << 20
 LARGEST_FILE = 64 * MIB
@@ -60,10 +60,10 @@ def inode(descriptor: int) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def settled(status: os.stat_result) -> bool:
-    """Whether another write must change the signature. One in the same tick of the clock need not."""
-    tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-    return time.time_ns() - status.st_ctime_ns > tick
+def settled(status: os.stat_result, now: int) -> bool:
+    """Whether a write after `now` must change the signature. One in the same tick of the clock need not."""
+    changed = status.st_ctime_ns
+    return now - changed > (20_000_000 if changed % 1_000_000_000 else 2_000_000_000)
 
 
 def signature_at(absolute: str) -> Signature | None:
@@ -100,6 +100,12 @@ class OpenFolder:
 def leaf(path: str) -> str:
     """The last name of a path, for use with its folder's descriptor."""
     return native(path.rpartition("/")[2]) or "."
+
+
+def leaves(folder: str, paths: Sequence[str]) -> list[str]:
+    """The same for several paths in one folder."""
+    start = len(folder) + bool(folder)
+    return native("/".join([path[start:] for path in paths])).split("/")
 
 
 def status_of(root: str, path: str) -> os.stat_result | None:

@@ -18,7 +18,8 @@ from greenroom.core.workspace.files.reading import missing
 from greenroom.core.workspace.files.window import is_numbered
 from greenroom.core.workspace.files.work import sized
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
+from greenroom.core.workspace.secrets import Secrets
 
 _PARSING_COST = 16
 """How many times longer a syntax check takes than reading and hashing as many bytes, at the least."""

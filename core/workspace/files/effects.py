@@ -22,7 +22,8 @@ from greenroom.core.workspace.files.baseline import (
 from greenroom.core.workspace.files.changes import describe, digest_in, unpack
 from greenroom.core.workspace.files.disk import MIB
 from greenroom.core.workspace.files.paths import parents
-from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
+from greenroom.core.workspace.secrets import Secrets
 
 MOST_CHANGED_BYTES = 128 * MIB
 MOST_CHANGED_FILES = 10_000

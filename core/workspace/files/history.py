@@ -26,7 +26,8 @@ from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
 from greenroom.core.workspace.files.work import Stopped, to_the_end
 from greenroom.core.workspace.files.writer import Write, remove_if_empty, write_all
-from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
+from greenroom.core.workspace.secrets import Secrets
 
 _PATIENCE = 15.0
 """How long a command waits for a first baseline. Then it runs without undo, while the baseline fills."""

@@ -22,6 +22,8 @@ _TOKEN = re.compile(
 )
 """A group's start, a backreference, or what means the same to both engines."""
 _SLOW_ASSERTION = re.compile(r"(?:\\b|\^)(?![*+?{])|(\\.|\[(?:\\.|[^\]])*\])")
+_SLOW_START = re.compile(r"^(?:(?:\\[wdsS]|\.|\[[\w^-]+\])[*+]\??)+(?=\w{4})")
+"""A repeat before a word. The fast engine is quickest when it can look for the word."""
 _SEES_OTHER_LINES = re.compile(r"\[\^|\\[ADWZzGK]|\(\?(?![:P]|i\))|[*+?}]\+")
 
 
@@ -45,7 +47,7 @@ class Matcher:
         needs = _needs(pattern.removeprefix("(?i)"))
         # `^` and `\b` slow the fast engine down many times, and a sieve may let too much through.
         loose = (_SLOW_ASSERTION.sub(lambda token: token[1] or "", need) for need in needs)
-        sieves = [quick for need in loose if (quick := sieve(flags + need))]
+        sieves = [quick for need in loose if (quick := sieve(flags + _SLOW_START.sub("", need)))]
         self.may_match: Sieve = sieves[0] if len(sieves) == 1 else lambda data: all(s(data) for s in sieves)
 
     def lines(self, path: str, data: bytes) -> Iterator[tuple[int, str]]:

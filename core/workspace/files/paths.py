@@ -5,24 +5,17 @@ lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as 
 """
 
 import os
-import re
 from collections.abc import Callable
 
-from greenroom.core.text import printable
+from greenroom.core.text import native, printable
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
 from greenroom.core.workspace.sandbox.git import Repository
 
 _MOST_LINKS = 40
 _LONGEST_PATH = 4096
 _LONGEST_NAME = 255
-_SPELLED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 ReadLink = Callable[[str], str | None]
-
-
-def native(path: str) -> str:
-    """The path as the operating system takes it: the reverse of `printable`."""
-    return _SPELLED_BYTE.sub(lambda found: chr(int(found[1], 16)), path) if "\\udc" in path else path
 
 
 def join(folder: str, name: str) -> str:

@@ -16,7 +16,8 @@ from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
 from greenroom.core.workspace.files.window import count_lines, numbered, skip_lines
 from greenroom.core.workspace.files.work import sized
-from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
+from greenroom.core.workspace.secrets import Secrets
 
 LARGEST_READ = 10 * MIB
 _LONGEST_PREVIEW = 200_000

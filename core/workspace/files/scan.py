@@ -1,20 +1,22 @@
 """Listing one folder the way that git sees it."""
 
+import itertools
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.text import printable
-from greenroom.core.workspace.env_files import is_env_file
+from greenroom.core.text import native, printable
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version
 from greenroom.core.workspace.files.git import Repository
 from greenroom.core.workspace.files.ignore import IgnoreFile, ignore_file
-from greenroom.core.workspace.files.paths import Paths, join, native
+from greenroom.core.workspace.files.paths import Paths, join
 from greenroom.core.workspace.files.writer import TEMPORARY
+from greenroom.core.workspace.secret_names import is_env_file
 from greenroom.core.workspace.secrets import Secrets
 
 _ALWAYS_SKIPPED = {"node_modules", ".venv"}
@@ -64,8 +66,8 @@ class Folder:
     watched: bool = False
     stamp: object = None
     """For a folder that is not watched, what tells that this listing still holds."""
-    token: object = field(default_factory=object)
-    """Stands for this listing in a cache. The garbage collector skips entries that hold only plain values."""
+    serial: int = field(default_factory=itertools.count(1).__next__)
+    """Stands for this listing in a cache, also in another process."""
 
     def scope_for(self, child: str) -> Scope:
         if self.tracked and disk.leaf(child) in self.tracked:
@@ -149,7 +151,7 @@ class Scanner:
         for place in (absolute, absolute + "/.gitignore"):
             with suppress(OSError):
                 status = os.lstat(place)
-                found.append(disk.signature(status) if disk.settled(status) else object())
+                found.append(disk.signature(status) if disk.settled(status, time.time_ns()) else object())
         return found
 
     def _read(self, path: str) -> tuple[dict[str, bool], bytes, tuple[int, int] | None]:

@@ -4,24 +4,26 @@ import re
 import stat
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from collections.abc import Callable, Mapping
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 from greenroom.core.workspace.files import disk, syntax
 from greenroom.core.workspace.files.changeset import Changeset
-from greenroom.core.workspace.files.corpus import LARGEST_SEARCHED, Corpus, Text
+from greenroom.core.workspace.files.corpus import LARGEST_SEARCHED, Corpus, Shelf, Text
+from greenroom.core.workspace.files.crew import Crew, Crews
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.globs import Glob
+from greenroom.core.workspace.files.grepping import Grep, Query
 from greenroom.core.workspace.files.index import MOST_ENTRIES, FileIndex, Listing
-from greenroom.core.workspace.files.matcher import Matcher
 from greenroom.core.workspace.files.outline import Definition, definitions
 from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.reading import missing
 from greenroom.core.workspace.files.work import Stopped, stoppable
 
 MOST_MATCHES = 10_000
+_SHELF = 64
 
 Overlay = Mapping[str, Version | None]
 Wanted = Callable[[str], object]
@@ -35,8 +37,8 @@ _REASONS = {
 
 
 class Searching:
-    def __init__(self, paths: Paths, index: FileIndex, corpus: Corpus, changeset: Changeset) -> None:
-        self._paths, self._index, self._corpus, self._changeset = paths, index, corpus, changeset
+    def __init__(self, paths: Paths, index: FileIndex, crews: Crews, changeset: Changeset) -> None:
+        self._paths, self._index, self._crews, self._changeset = paths, index, crews, changeset
 
     async def glob(self, pattern: str, path: str | None = None) -> dict[str, Any]:
         top, is_folder = await self._target(path)
@@ -63,24 +65,22 @@ class Searching:
         overlay = self._changeset.overlay()
 
         def work(stop: threading.Event) -> dict[str, Any]:
-            matcher, skipped = Matcher(pattern, case_insensitive), Counter[str]()
-            listing, texts = self._texts(top, is_folder, overlay, self._filter(glob, top, is_folder), stop)
-            may_match = matcher.may_match
+            wanted = self._filter(glob, top, is_folder)
+            listing, crew, apart, shelves = self._sources(top, is_folder, overlay, wanted, stop)
+            grep = Grep(Query(pattern, case_insensitive, MOST_MATCHES + 1), crew.corpus, stop)
             found: list[dict[str, Any]] = []
-            file = None
-            for file, text in texts:
-                if isinstance(text, str):
-                    skipped[text] += 1
-                elif may_match(text):
-                    if stop.is_set():
-                        raise Stopped
-                    lines = islice(matcher.lines(file, text), MOST_MATCHES + 1 - len(found))
-                    found += [{"path": file, "line": number, "text": line} for number, line in lines]
-                    if len(found) > MOST_MATCHES:
-                        break
+            skipped = Counter[str]()
+            for file, lines in chain(grep.in_texts(apart), crew.findings(grep, shelves)):
+                if isinstance(lines, str):
+                    skipped[lines] += 1
+                    continue
+                found += [{"path": file, "line": number, "text": line} for number, line in lines]
+                if len(found) > MOST_MATCHES:
+                    del found[MOST_MATCHES + 1 :]
+                    break
             found.sort(key=itemgetter("path"))
             notes = _about(skipped)
-            if file is None and glob:
+            if glob and not (apart or shelves):
                 notes.append(f"No file matches the glob {glob!r}. Write one such as '*.{{py,md}}'.")
             elif not found and _GREP_DIALECT.search(pattern):
                 notes.append(r"In a Python regex, \|, \< and \> are plain characters. Use | and \b.")
@@ -98,10 +98,10 @@ class Searching:
         overlay = self._changeset.overlay()
 
         def work(stop: threading.Event) -> dict[str, Any]:
-            listing, texts = self._texts(top, is_folder, overlay, syntax.language_of, stop)
+            listing, crew, apart, shelves = self._sources(top, is_folder, overlay, syntax.language_of, stop)
             found: list[Definition] = []
             skipped = Counter[str]()
-            for file, text in texts:
+            for file, text in chain(apart, chain.from_iterable(map(crew.corpus.texts, shelves))):
                 if stop.is_set():
                     raise Stopped
                 if isinstance(text, str) or len(text) > syntax.LARGEST_SOURCE:
@@ -138,17 +138,34 @@ class Searching:
         matches = Glob(pattern, start, anywhere=True).matches
         return (lambda path: not matches(path)) if glob.startswith("!") else matches
 
-    def _texts(
+    def _sources(
         self, top: str, is_folder: bool, overlay: Overlay, wanted: Wanted | None, stop: threading.Event
-    ) -> tuple[Listing | None, Iterable[tuple[str, Text]]]:
-        if is_folder:
-            listing = self._index.view(top, overlay, stop)
-            return listing, self._corpus.texts(listing, overlay, wanted, stop)
+    ) -> tuple[Listing | None, Crew, list[tuple[str, Text]], list[Shelf]]:
+        """The files to look in: those that are staged or named, as texts, and the others by folder."""
+        listing = self._index.view(top, overlay, stop) if is_folder else None
+        crew = self._crews.current()  # Only now, since listing may have found more secrets.
+        if listing is None:
+            return None, crew, [(top, self._named(crew.corpus, top, overlay))], []
+        apart: list[tuple[str, Text]] = []
+        shelves = []
+        for folder in listing.folders.values():
+            paths = tuple(filter(wanted, folder.files)) if wanted else folder.files
+            if overlay and not overlay.keys().isdisjoint(paths):
+                apart += [
+                    (path, crew.corpus.text_of(path, new)) for path in paths if (new := overlay.get(path))
+                ]
+                paths = tuple(path for path in paths if path not in overlay)
+            voucher = folder.serial if folder.watched else 0
+            for start in range(0, len(paths), _SHELF):
+                shelves.append(Shelf(folder.path, folder.inode, voucher, paths[start : start + _SHELF]))
+        return listing, crew, apart, shelves
+
+    def _named(self, corpus: Corpus, path: str, overlay: Overlay) -> Text:
         try:
-            version = overlay.get(top) or disk.load(self._paths.root, top, LARGEST_SEARCHED)
+            version = overlay.get(path) or disk.load(self._paths.root, path, LARGEST_SEARCHED)
         except disk.TooLarge:
-            return None, [(top, "large")]
-        return None, [(top, self._corpus.text_of(top, version) if version else "unreadable")]
+            return "large"
+        return corpus.text_of(path, version) if version else "unreadable"
 
 
 def _about(skipped: Counter[str]) -> list[str]:

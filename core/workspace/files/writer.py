@@ -16,9 +16,10 @@ from functools import partial
 from typing import TypeVar
 
 from greenroom.core.locks import take_lock
+from greenroom.core.text import native
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version, leaf
-from greenroom.core.workspace.files.paths import native, parent, parents, within
+from greenroom.core.workspace.files.paths import parent, parents, within
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from greenroom.core.workspace.rules.parse import Command, Word
 from greenroom.core.workspace.rules.programs import plain_git, runs_others
 from greenroom.core.workspace.sandbox.layout import within
-from greenroom.core.workspace.secrets import is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file
 
 _MOST_MATCHES = 2000
 _NO_PATHS = {"echo", "pwd", "true", "false", "which", "whoami", "uname", "basename", "dirname", "tr"}

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets, is_secret_file
+from greenroom.core.workspace.secret_names import is_secret_file, secret_files
+from greenroom.core.workspace.secrets import Secrets
 
 VALUE = "zq81-hunter2-Lx0w93"
 
@@ -116,9 +117,19 @@ def test_given_and_added_values_are_masked_also_where_they_overlap(tmp_path):
 
 
 def test_secret_files_are_known_by_name():
-    secret = [".env", "a/.env.production", "prod.env", ".envrc", "id_ed25519", "tls/server.KEY", "a.pem"]
+    secret = [
+        ".env",
+        "a/.env.production",
+        "prod.env",
+        ".envrc",
+        "id_ed25519",
+        "tls/server.KEY",
+        "a.pem",
+        ".netrc",
+    ]
     ordinary = [".env.example", ".env.local.sample", "id_rsa.pub", "env.py", "keys.py", ".environment"]
     assert [name for name in secret + ordinary if is_secret_file(name)] == secret
+    assert [name for name in secret + ordinary if secret_files(["a.py", name])] == secret
 
 
 PIECES = ["abababababab", "ababababababX", "Xcdcdcdcdcdcd", "ab", "X", "c", " ", "\n"]

@@ -172,3 +172,10 @@ async def test_a_search_that_could_find_nothing_says_why(desk, pattern, glob, sa
 async def test_the_secret_of_an_env_file_in_any_folder_is_masked(desk, path):
     desk.put({".gitignore": ".env.*", path: "TOKEN=deep-0123456789", "copy": "it is deep-0123456789"})
     assert [hit["text"] for hit in (await desk.grep("it is"))["matches"]] == ["it is [masked:TOKEN]"]
+
+
+@pytest.mark.parametrize("pattern", [r"\w+_size", r".*?\s*_size|x", r"[a-z]*_size?", r"\w+_siz{0,1}e"])
+def test_a_repeat_before_a_word_never_rules_out_a_match(pattern):
+    fast = matcher.Matcher(pattern, False)
+    assert fast.may_match(b"get_size")
+    assert not fast.may_match(b"get_length")

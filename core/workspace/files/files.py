@@ -1,0 +1,115 @@
+"""One workspace's index and searches, and the file tools that each session gets over them."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from greenroom.core.session.vault import Vault
+from greenroom.core.tools.function import tool
+from greenroom.core.tools.tool import Tool
+from greenroom.core.workspace.files.baseline import Baseline
+from greenroom.core.workspace.files.changeset import Changeset
+from greenroom.core.workspace.files.crew import Crews
+from greenroom.core.workspace.files.editing import Editing
+from greenroom.core.workspace.files.history import History
+from greenroom.core.workspace.files.index import FileIndex
+from greenroom.core.workspace.files.paths import Paths
+from greenroom.core.workspace.files.reading import Reading, preview
+from greenroom.core.workspace.files.searching import Searching
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.secrets import Secrets
+
+_FOUND = '"count": int, "truncated": bool, "note"?: str}'
+_MANUAL = {
+    "read_file": (
+        "Numbered lines; `offset` is from 1. `raw` gives the exact text, to process or write back.",
+        '{"path": str, "content": str, "total_lines": int, "returned_lines": int}',
+    ),
+    "write_file": (
+        "Create a file and its folders, or replace one that you have read.",
+        '{"path": str, "bytes_written": int, "warning"?: str}',
+    ),
+    "edit_file": (
+        "Replace exact text, in one place unless `replace_all`, in a file that you have read. "
+        "`warning` reports broken syntax.",
+        '{"path": str, "replacements": int, "warning"?: str}',
+    ),
+    "delete_file": ("Delete a file.", '{"path": str}'),
+    "move_file": ("Move a file to a new name.", '{"path": str}'),
+    "glob": (
+        "Files by a pattern such as **/*.{py,md}. Ignored folders are searched only if `path` names them.",
+        '{"matches": [str], ' + _FOUND,
+    ),
+    "grep": (
+        "Lines that match a Python regex. `glob` filters files, such as *.py.",
+        '{"matches": [{"path": str, "line": int, "text": str}], ' + _FOUND,
+    ),
+    "outline": (
+        "The definitions in a source file or folder.",
+        '{"definitions": [{"path": str, "name": str, "kind": str, "line": int, "end_line": int}], ' + _FOUND,
+    ),
+}
+
+
+class Files:
+    def __init__(self, policy: Policy, secrets: Secrets) -> None:
+        self._policy, self._secrets = policy, secrets
+        self._paths = Paths(policy)
+        self.index = FileIndex(self._paths, secrets)
+        self._crews = Crews(self._paths.root, self.index, secrets)
+        self._baselines: dict[Path | None, Baseline] = {}
+
+    def changeset(self, vault: Vault) -> Changeset:
+        return Changeset(self._policy, self._paths, self._secrets, vault)
+
+    def history(self, vault: Vault) -> History:
+        name = hashlib.sha256(os.fsencode(self._paths.root)).hexdigest()[:16]
+        file = vault.folder / "baselines" / f"{name}.v1" if vault.folder else None
+        baseline = self._baselines.setdefault(file, Baseline(self._paths.root, self.index, file))
+        return History(self._paths, self.index, self._secrets, baseline, vault)
+
+    def tools(self, changeset: Changeset, *, at_once: bool = False) -> list[Tool]:
+        """With `at_once`, each edit is written as it is made, and one that would always ask is refused."""
+        reading = Reading(self._paths, self.index, self._secrets, changeset)
+        searching = Searching(self._paths, self.index, self._crews, changeset)
+        editing = Editing(self._policy, self._paths, self.index, self._secrets, changeset, at_once)
+        edits = (editing.write_file, editing.edit_file, editing.delete_file, editing.move_file)
+
+        def made(function: Callable[..., Any], **options: Any) -> Tool:
+            description, returns = _MANUAL[function.__name__]
+            return tool(function, description=description, returns=returns, **options)
+
+        # Staging again after a crash is safe, since the vault is as it was before the call.
+        effects, listed = "outside" if at_once else "staged", self._policy.mode != "plan"
+        return [
+            made(reading.read_file, effects="none", idempotent=True, review=reading.review),
+            *(
+                made(edit, effects=effects, idempotent=not at_once, listed=listed)
+                for edit in edits
+                if not self._policy.read_only
+            ),
+            *(
+                made(search, effects="none", idempotent=True)
+                for search in (searching.glob, searching.grep, searching.outline)
+            ),
+        ]
+
+    def preview(self, path: str) -> str:
+        """A file's masked text, or a line that says why it is not shown."""
+        return preview(self._paths, self._secrets, path)
+
+    def warm(self) -> None:
+        """Get ready, in the background, for the searches of a run that has just begun."""
+        self._crews.warm()
+
+    def release(self) -> None:
+        """Drop the text that searches have cached, and end the processes that shared them."""
+        self._crews.release()
+
+    def close(self) -> None:
+        self.index.close()
+        self.release()
+        for baseline in self._baselines.values():
+            baseline.close()

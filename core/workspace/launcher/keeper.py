@@ -23,8 +23,9 @@ _GRACE = 0.4
 """How long a process has to clean up after SIGTERM. Git needs it to remove its locks."""
 
 
-def keep(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespaces | None) -> None:
+def keep(channel: socket.socket, streams: list[int], namespaces: Namespaces | None) -> None:
     keeper = _Keeper(channel)
+    stdout, stderr, *stdin = streams
     order: Order = json.loads(channel.makefile("rb").readline())
     try:
         if sys.platform == "linux":
@@ -39,7 +40,7 @@ def keep(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespace
             [argv[0], "--json-status-fd", str(passed[0]), *argv[1:]] if passed else argv,
             cwd=order["folder"],
             env=order["environment"],
-            stdin=subprocess.DEVNULL,
+            stdin=stdin[0] if stdin else subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             pass_fds=passed,
@@ -49,7 +50,7 @@ def keep(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespace
     except OSError as error:
         keeper.report({"error": str(error)})
         return
-    for descriptor in (stdout, stderr, *passed):
+    for descriptor in (*streams, *passed):
         os.close(descriptor)
     keeper.watch(process.pid)
 

@@ -36,14 +36,14 @@ def _next_keeper(control: socket.socket, namespaces: Namespaces | None) -> bool:
     taken, tell = os.pipe()
     if os.fork() == 0:
         try:
-            _, descriptors, _, _ = socket.recv_fds(control, 1, 3)
+            _, descriptors, _, _ = socket.recv_fds(control, 1, 4)
             if descriptors:
                 os.write(tell, b".")
                 control.close()
                 os.close(0)
                 os.open(os.devnull, os.O_RDONLY)
-                channel, stdout, stderr = descriptors
-                keep(socket.socket(fileno=channel), stdout, stderr, namespaces)
+                channel, *streams = descriptors
+                keep(socket.socket(fileno=channel), streams, namespaces)
         except Exception:
             traceback.print_exc()
         finally:

@@ -1,8 +1,9 @@
 """What Greenroom and a command's keeper say to each other.
 
-Greenroom passes three descriptors over the launcher's socket: a channel, the command's stdout and its stderr.
-On the channel it sends one `Order`. The keeper answers with `Report`s, and closes the channel when no process
-is left. Closing Greenroom's side, which dying also does, ends them all. Each message is a line of JSON.
+Greenroom passes descriptors over the launcher's socket: a channel, the command's stdout, its stderr, and its stdin
+if it has one. On the channel it sends one `Order`. The keeper answers with `Report`s, and closes the channel when
+no process is left. Closing Greenroom's side, which dying also does, ends them all.
+Each message is a line of JSON.
 """
 
 from typing import NotRequired, TypedDict

@@ -7,7 +7,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from greenroom.core.approval import Reach
@@ -17,11 +20,12 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.programs import only_manages_branches
 from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.sandbox.caches import tool_caches
-from greenroom.core.workspace.sandbox.layout import hidden_paths, lay_out, within
+from greenroom.core.workspace.sandbox.layout import Layout, hidden_paths, lay_out, within
 from greenroom.core.workspace.sandbox.sockets import sockets
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
 from greenroom.core.workspace.shell.process import Process
 from greenroom.core.workspace.shell.spawner import Link, Spawner
+from greenroom.core.workspace.shell.standby import Footing, Standbys
 
 _TRIAL_SECONDS = 30
 
@@ -47,14 +51,10 @@ class Enforcement:
 class Launch:
     """A command that is ready to start."""
 
-    spawner: Spawner
-    order: Order
+    start: Callable[[], Link]
     hidden: list[str]
     unprotected: list[str]
     """Hooks and settings that this command could change."""
-
-    def start(self) -> Link:
-        return self.spawner.spawn(self.order)
 
 
 class Backend:
@@ -66,6 +66,7 @@ class Backend:
         self._name: Name = "none"
         self._lock = threading.RLock()
         self._spawner: Spawner | None = None
+        self._standbys = Standbys()
         self._caches: list[str] = []
         self._bwrap = ""
         self._keeper_isolates = False
@@ -84,6 +85,7 @@ class Backend:
     def close(self) -> None:
         """End the launcher. A later command starts a new one."""
         with self._lock:
+            self._standbys.close()
             if self._spawner:
                 self._spawner.close()
             self._spawner = None
@@ -169,9 +171,9 @@ class Backend:
         spawner = self._spawner
         environment = command_environment(self._policy)
         bash = self._program("bash") or "bash"
-        order = Order(argv=[bash, "-c", command], folder=str(self._policy.root), environment=environment)
+        order = Order(argv=[bash, "-c"], folder=str(self._policy.root), environment=environment)
         if reach == "unsandboxed":
-            return Launch(spawner, order, [], [])
+            return Launch(partial(spawner.spawn, order, command), [], [])
         if self._name == "none":
             raise PermissionError(f"No sandbox works here, so a command cannot run as {reach!r}.")
 
@@ -206,9 +208,21 @@ class Backend:
         split = self._name == "nono" and any(within(path, [temporary]) for path in layout.hidden)
         if split or reach == "read-only":
             environment["TMPDIR"] = spawner.scratch
-        return Launch(
-            spawner, order, layout.hidden, [path for path in layout.watched if path not in protected]
-        )
+        start = partial(spawner.spawn, order, command)
+        # A trial needs none, and a waiting shell would run BASH_ENV before anything was approved.
+        if self.known and sys.platform == "linux" and "BASH_ENV" not in environment:
+            start = partial(self._standbys.start, spawner, order, command, reach, _footing(order, layout))
+        return Launch(start, layout.hidden, [path for path in layout.watched if path not in protected])
+
+
+def _footing(order: Order, layout: Layout) -> Footing:
+    covered = order["isolation"]["sockets"] if "isolation" in order else []
+    named = [*filter(os.path.isabs, order["argv"]), layout.root, *layout.writable, *layout.hidden, *covered]
+    # Landlock grants a folder that holds a hidden path entry by entry.
+    split = layout.hidden if "confinement" in order else []
+    return Footing(
+        sorted(set(named)), sorted({str(folder) for path in split for folder in Path(path).parents})
+    )
 
 
 def _make_own_folders() -> None:

@@ -51,9 +51,7 @@ class Process:
 
     def close(self) -> None:
         self._selector.close()
-        self._link.channel.close()
-        for descriptor in self._link.outputs:
-            os.close(descriptor)
+        self._link.close()
 
     def _read(self, stream: int) -> int:
         descriptor = self._link.outputs[stream]

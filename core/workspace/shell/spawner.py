@@ -30,6 +30,11 @@ class Link(NamedTuple):
     channel: socket.socket
     outputs: tuple[int, int]
 
+    def close(self) -> None:
+        self.channel.close()
+        for descriptor in self.outputs:
+            os.close(descriptor)
+
 
 class Spawner:
     def __init__(self, backend: str) -> None:
@@ -58,9 +63,11 @@ class Spawner:
     def alive(self) -> bool:
         return self._close.alive and self._reaper.is_alive()
 
-    def spawn(self, order: Order) -> Link:
+    def spawn(self, order: Order, command: str, *stdin: int) -> Link:
+        """The command becomes the last of the order's arguments."""
         channel, theirs = socket.socketpair()
         (out, out_writer), (err, err_writer) = os.pipe(), os.pipe()
+        link = Link(channel, (out, err))
         try:
             if sys.platform == "linux":
                 # A large pipe lets a flood run at full speed between reads. The system may cap the size.
@@ -68,17 +75,15 @@ class Spawner:
                     fcntl.fcntl(out, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
                     fcntl.fcntl(err, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
             with self._lock, theirs:
-                socket.send_fds(self._control, [b"."], [theirs.fileno(), out_writer, err_writer])
-            channel.sendall(json.dumps(order).encode() + b"\n")
+                socket.send_fds(self._control, [b"."], [theirs.fileno(), out_writer, err_writer, *stdin])
+            channel.sendall(json.dumps(order | {"argv": [*order["argv"], command]}).encode() + b"\n")
         except OSError:
-            channel.close()
-            os.close(out)
-            os.close(err)
+            link.close()
             raise
         finally:
             os.close(out_writer)
             os.close(err_writer)
-        return Link(channel, (out, err))
+        return link
 
     def close(self) -> None:
         self._close()

@@ -1,0 +1,97 @@
+"""Making the next command's sandbox ahead of time, since that takes longer than most commands. For Linux.
+
+One is used only if a sandbox made now would be the same: the same order, for the very same files and mounts.
+"""
+
+import contextlib
+import os
+import stat
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from greenroom.core.approval import Reach
+from greenroom.core.workspace.files.disk import settled
+from greenroom.core.workspace.launcher.protocol import Order
+from greenroom.core.workspace.shell.spawner import Link, Spawner
+
+# A command that is cut short lacks its NUL, and does not run. The second shell starts as the first would have.
+_WAIT = """IFS= LC_ALL=C read -rd '' greenroom_command && exec "$0" -c "$greenroom_command" </dev/null"""
+
+
+class Footing(NamedTuple):
+    """What a sandbox takes from the disk as it is made."""
+
+    named: list[str]
+    """It binds to these files and folders, and not to others that later take their names."""
+    listed: list[str]
+    """It binds to the entries of these folders."""
+
+
+class _Standby:
+    def __init__(self, spawner: Spawner, order: Order, footing: Footing) -> None:
+        self._order = order
+        with contextlib.ExitStack() as stack:
+            for path in footing.named:
+                with contextlib.suppress(FileNotFoundError):
+                    # While it is open, no other file can get its number.
+                    stack.callback(os.close, os.open(path, os.O_PATH))
+            self._stamp = _stamp(footing)
+            reader, writer = os.pipe()
+            self._input = stack.enter_context(open(writer, "wb"))
+            with open(reader, "rb"):
+                self._link = spawner.spawn(order, _WAIT, reader)
+            self._held = stack.pop_all()
+
+    def run(self, order: Order, footing: Footing, command: str) -> Link | None:
+        """None if it is out of date, or has died. It cannot be used again."""
+        with contextlib.suppress(BrokenPipeError), self._held:
+            if order == self._order and _stamp(footing) == self._stamp:
+                self._input.write(os.fsencode(command) + b"\0")
+                self._input.flush()
+                return self._link
+        self.close()
+        return None
+
+    def close(self) -> None:
+        self._held.close()
+        self._link.close()
+
+
+class Standbys:
+    """One for each reach that has been used. Any thread may start a command."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Reach, _Standby] = {}
+        self._lock = threading.Lock()
+
+    def start(self, spawner: Spawner, order: Order, command: str, reach: Reach, footing: Footing) -> Link:
+        with self._lock:
+            standby = self._waiting.pop(reach, None)
+            link = standby and standby.run(order, footing, command)
+            link = link or spawner.spawn(order, command)
+            with contextlib.suppress(OSError):  # The next command will meet the same fault, and report it.
+                self._waiting[reach] = _Standby(spawner, order, footing)
+            return link
+
+    def close(self) -> None:
+        with self._lock:
+            while self._waiting:
+                self._waiting.popitem()[1].close()
+
+
+def _stamp(footing: Footing) -> list[object]:
+    """While a change could go unseen, it equals no other."""
+    now = time.time_ns()
+    stamp: list[object] = [Path("/proc/self/mountinfo").read_bytes()]
+    for path in (*footing.named, *footing.listed):
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            stamp.append(error.errno)
+            continue
+        stamp += [status.st_dev, status.st_ino]
+        if path in footing.listed or not stat.S_ISDIR(status.st_mode):
+            stamp.append(status.st_ctime_ns if settled(status, now) else object())
+    return stamp

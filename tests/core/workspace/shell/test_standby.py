@@ -1,0 +1,116 @@
+"""A sandbox that was made ahead must be the one that would be made now."""
+
+import asyncio
+import contextlib
+import shutil
+import socket
+import sys
+
+import psutil
+import pytest
+
+from tests.support.shell import Sleep, git, make_repository, until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sandboxes are made ahead only on Linux")
+
+
+def waiting(bench):
+    """The shells that wait for this workspace's next command."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if process.name() == "bash" and "greenroom_command" in " ".join(process.cmdline()):
+                found += [process] * (process.cwd() == str(bench.root))
+    return found
+
+
+async def stand_by(bench):
+    await asyncio.sleep(0.05)  # No sandbox is kept for files that changed in this tick of the clock.
+    await bench.run("true")
+    await until(lambda: waiting(bench))
+    return waiting(bench)[0]
+
+
+async def test_the_next_command_runs_in_the_waiting_shell(confined):
+    for _ in range(20):  # Other tests make sockets and folders, and each such change outdates it.
+        shell, sleep = await stand_by(confined), Sleep()
+        job = await confined.run(str(sleep), background=True)
+        await until(sleep.count)
+        with contextlib.suppress(psutil.Error):
+            if shell.cmdline() == str(sleep).split():
+                return
+        await confined.job(job_id=job["job_id"], stop=True)
+    pytest.fail("No command ran in a shell that was waiting.")
+
+
+async def test_a_command_cannot_tell_that_its_shell_waited(confined):
+    command = (
+        " cat <<'E'\n\\ é $x\nE\nenv | sort; echo $0 $# $-; readlink /dev/fd/0; ls /dev/fd/; nothing \\\n\n"
+    )
+    cold = await confined.run(command)
+    await stand_by(confined)
+    assert await confined.run(command) == cold
+    assert "\\ é $x\n" in cold["stdout"] and "/dev/null" in cold["stdout"] and cold["exit_code"] == 127
+
+
+async def test_a_credential_folder_that_was_made_anew_is_still_hidden(confined, home):
+    (home / ".ssh").mkdir()
+    await stand_by(confined)
+    shutil.rmtree(home / ".ssh")
+    (home / ".ssh").mkdir()
+    (home / ".ssh/config").write_text("Host private\n")
+    assert "private" not in (await confined.run("cat ~/.ssh/config"))["stdout"]
+
+
+async def test_git_config_that_the_user_rewrote_is_still_protected(open_bench, root):
+    make_repository(root)
+    bench = await open_bench("bubblewrap")
+    await stand_by(bench)
+    for name in "ab":  # Twice, so that the file may get its old number back.
+        git(root, "config", f"user.{name}", "1")
+    assert (await bench.run("echo '[core]pager=x' >> .git/config"))["exit_code"] == 1
+    assert "pager" not in (root / ".git/config").read_text()
+
+
+async def test_a_socket_that_was_made_anew_is_still_covered(confined, home):
+    path = home / "service"
+    connect = f"{sys.executable} -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"{path}\")'"
+    with socket.create_server(str(path), family=socket.AF_UNIX):
+        await stand_by(confined)
+    path.unlink()
+    with socket.create_server(str(path), family=socket.AF_UNIX):
+        assert "Error" in (await confined.run(connect))["stderr"]
+
+
+async def test_new_files_and_variables_are_seen(confined, home, monkeypatch):
+    (home / ".ssh").mkdir()
+    await stand_by(confined)
+    (home / "notes").write_text("new\n")
+    assert (await confined.run("cat ~/notes"))["stdout"] == "new\n"
+    await stand_by(confined)
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    assert (await confined.run("echo $TZ"))["stdout"] == "Asia/Tokyo\n"
+
+
+async def test_a_waiting_shell_that_was_killed_is_replaced(confined):
+    shell = await stand_by(confined)
+    shell.kill()
+    await until(lambda: not shell.is_running())
+    await asyncio.sleep(0.1)
+    result = await confined.run("echo up")
+    assert (result["exit_code"], result["stdout"]) == (0, "up\n")
+
+
+async def test_nothing_of_the_users_runs_ahead_of_a_command(sandbox, open_bench, root, monkeypatch):
+    (root / "start.sh").write_text("echo once >> count\n")
+    monkeypatch.setenv("BASH_ENV", str(root / "start.sh"))
+    bench = await open_bench(sandbox, inherit_env=True)
+    (root / "count").write_text("")
+    await bench.run("sleep 0.2")
+    assert (root / "count").read_text() == "once\n"
+
+
+async def test_closing_ends_the_waiting_shell(confined):
+    shell = await stand_by(confined)
+    await confined.shell.aclose()
+    await until(lambda: not shell.is_running())

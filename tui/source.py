@@ -93,17 +93,18 @@ class Feed:
 
     async def batches(self, *, paced: bool) -> AsyncIterator[Iterator[Update]]:
         """At most one batch a frame. A backlog comes in slices, with the loop free between them."""
+        pace = _Pace()
         while True:
             await self._arrived.wait()
             self._arrived.clear()
-            self._woken, began = False, time.thread_time()
+            self._woken = False
             yield self._slice()
             while self.behind:
                 await asyncio.sleep(0.001)
                 yield self._slice()
             if self._waiting:
                 self._arrived.set()
-            await (_rest(began) if paced else asyncio.sleep(0))
+            await (pace.rest() if paced else asyncio.sleep(0))
 
     def _slice(self) -> Iterator[Update]:
         end = time.monotonic() + _SLICE
@@ -111,12 +112,25 @@ class Feed:
             yield self._waiting.popleft()
 
 
-async def _rest(began: float) -> None:
-    """`began` is this thread's processor time when the batch came. Its drawing goes on during the wait."""
-    start, wait = time.monotonic(), _FRAME
-    while wait > 0:
-        await asyncio.sleep(wait)
-        wait = start + min(_REST * (time.thread_time() - began), _LONGEST_FRAME) - time.monotonic()
+class _Pace:
+    """Counts all that the screen's thread does, since most of a batch's drawing comes later."""
+
+    def __init__(self) -> None:
+        self._owed = 0.0
+        self._counted = time.monotonic(), time.thread_time()
+
+    async def rest(self) -> None:
+        end, wait = time.monotonic() + _LONGEST_FRAME, _FRAME
+        self._count()
+        while wait > 0:
+            await asyncio.sleep(wait)
+            wait = min(self._count(), end - time.monotonic())
+
+    def _count(self) -> float:
+        (then, used), self._counted = self._counted, (time.monotonic(), time.thread_time())
+        earned = self._counted[0] - then - _REST * (self._counted[1] - used)
+        self._owed = min(max(0, self._owed - earned), _LONGEST_FRAME)
+        return self._owed
 
 
 class SourceKey(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import mean, median
 
 from tests.benchmarks.compare.running import Running, family_memory
-from tests.benchmarks.compare.subjects import PIPE, WORKBENCH
+from tests.benchmarks.compare.subjects import LITELLM, LITELLM_LOOP, PIPE, WORKBENCH
 from tests.benchmarks.screen import echo, project
 
 TURNS = 100
@@ -57,6 +57,7 @@ def talk(subject, folder):
 
 def turns(subject, folder):
     """Each turn runs one command, whose output adds about 1 KB to the history."""
+    subject = LITELLM_LOOP if subject is LITELLM else subject
     if not subject.is_agent:
         return
     commands = [f"seq {turn * 1000} {turn * 1000 + 150}" for turn in range(100, 100 + TURNS)]

@@ -50,6 +50,22 @@ TEXTUAL = Subject(name="bare Textual", command=(sys.executable, "-P", "-c", scre
 LITELLM = Subject(
     name="bare litellm", command=(sys.executable, "-P", "-c", model.BARE, "{url}"), takes_keys=False
 )
+_BARE_LOOP = """
+import subprocess, sys, litellm
+litellm.disable_token_counter = True
+messages = [{"role": "user", "content": sys.argv[2]}]
+while True:
+    stream = litellm.completion("openai/mock", messages, api_base=sys.argv[1], api_key="k", stream=True)
+    reply = "".join(chunk.choices[0].delta.content or "" for chunk in stream)
+    if not (command := reply.partition("$ ")[2]):
+        sys.exit(reply)
+    output = subprocess.run(["bash", "-c", command], capture_output=True, text=True).stdout
+    messages += [{"role": "assistant", "content": reply}, {"role": "user", "content": output}]
+"""
+LITELLM_LOOP = replace(
+    LITELLM, command=(sys.executable, "-P", "-c", _BARE_LOOP, "{url}"), script="$ {command}"
+)
+"""The least that a turn can be: a streamed reply and a command, with no sandbox, log or screen."""
 PIPE = Subject(name="plain pipe", command=(), task=None, takes_keys=False)
 FLOORS = (TEXTUAL, LITELLM, PIPE)
 

@@ -10,6 +10,10 @@ from msgspec import Struct
 
 from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Pending, PendingCall
 
+Finish = Literal["stop", "length", "tool_call"]
+"""Why a reply ended."""
+ScriptStatus = Literal["observation", "error", "final_result", "transfer_to_agent", "cancelled"]
+
 
 def _snake_case(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
@@ -131,7 +135,7 @@ class ReplyFinished(Event, frozen=True):
     usage: Usage = Usage()
     window: int | None = None
     """The model's context window, in tokens."""
-    finish: Literal["stop", "length", "tool_call"] = "stop"
+    finish: Finish = "stop"
 
 
 class ModelTold(Event, frozen=True):
@@ -161,7 +165,7 @@ class OutsideRead(Event, frozen=True):
 
 class ScriptFinished(Event, frozen=True):
     turn: int
-    status: Literal["observation", "error", "final_result", "transfer_to_agent", "cancelled"]
+    status: ScriptStatus
     value: Any = None
     """The observed value, if it is no longer than what the model is shown."""
     error: str = ""
@@ -292,3 +296,5 @@ class Rewound(Event, frozen=True):
     files: tuple[FileChange, ...] = ()
     irreversible: tuple[str, ...] = ()
     redo: bool = False
+    jobs: tuple[str, ...] = ()
+    """The commands of the background jobs that an undo stops. A redo does not start them again."""

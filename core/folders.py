@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -17,8 +19,12 @@ def data_folder() -> Path:
 
 def project_folder(root: Path) -> Path:
     """The user's private data about one workspace: its sessions, rules and trust."""
-    digest = hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
-    return data_folder() / "projects" / digest
+    return data_folder() / "projects" / path_digest(root.resolve())
+
+
+def path_digest(path: str | Path) -> str:
+    """A file name that stands for a path."""
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
 def make_private(folder: Path) -> Path:
@@ -27,6 +33,21 @@ def make_private(folder: Path) -> Path:
         make_private(folder.parent)
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def replace_file(path: Path, data: bytes, *, private: bool = True) -> None:
+    """Write a file whole or not at all. One that exists keeps its mode, and a link to it stays a link."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".greenroom-{os.urandom(6).hex()}.tmp"
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+    try:
+        with open(descriptor, "wb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode))
+            file.write(data)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _home() -> Path | None:

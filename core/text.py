@@ -22,7 +22,16 @@ def both_ends(text: str, limit: int) -> str:
         return text
     head = limit // 2
     cut = len(text) - limit
-    return f"{text[:head]}\n[… {cut:,} characters cut …]\n{text[head + cut :]}"
+    return f"{text[:head]}\n{cut_mark(cut)}\n{text[head + cut :]}"
+
+
+def cut_mark(characters: int) -> str:
+    return f"[… {characters:,} characters cut …]"
+
+
+def shortened(text: str, limit: int) -> str:
+    """At most `limit` characters, of which the last is an ellipsis if some were cut."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def did_you_mean(wrong: str, choices: Iterable[str]) -> str:

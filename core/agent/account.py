@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
-from greenroom.core.text import counted
+from greenroom.core.text import counted, shortened
 
 STOPPED, UNKNOWN = "Stopped", "Outcome unknown"
 """How the error starts of a call that was cut off while it ran, on purpose or by a crash."""
@@ -128,5 +128,4 @@ def _some(items: Collection[str]) -> str:
 
 
 def _short(command: str) -> str:
-    command = " ".join(command.split())
-    return command if len(command) <= _COMMAND_LENGTH else command[:_COMMAND_LENGTH] + "…"
+    return shortened(" ".join(command.split()), _COMMAND_LENGTH)

@@ -1,14 +1,13 @@
 """What a script's last value means, and how it is put to the model."""
 
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
+from greenroom.core.events import ScriptStatus
 from greenroom.core.text import both_ends, did_you_mean
 from greenroom.core.values import json_text, to_json
-
-Status = Literal["observation", "error", "final_result", "transfer_to_agent", "cancelled"]
 
 RESTORED = "Variables are as they were before this script"
 
@@ -17,7 +16,7 @@ _LONGEST_PATH = 300
 
 
 class Ending(Struct, frozen=True):
-    status: Status
+    status: ScriptStatus
     value: Any = None
     error: str = ""
     line: int | None = None

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal, Self
 
+from greenroom.core import defaults
 from greenroom.core.agent.guardrails import Guardrail
 from greenroom.core.agent.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.instructions import Instruction
@@ -89,8 +90,8 @@ class AgentOptions:
     input_guardrails: Sequence[Guardrail] = ()
     output_guardrails: Sequence[Guardrail] = ()
 
-    max_iterations: int = 100
-    max_observation_chars: int = 16_000
+    max_iterations: int = defaults.MAX_ITERATIONS
+    max_observation_chars: int = defaults.OBSERVATION_CHARS
     max_repeated_failures: int = 3
     max_transfers: int = 10
 

@@ -65,7 +65,7 @@ async def settle_fork(root: AgentOptions, session: Session) -> None:
 
 
 async def rewind(root: AgentOptions, session: Session, seq: int | None, *, dry_run: bool) -> Rewound:
-    found = session.entries(UserMessage, after=seq - 1 if seq else 0, before=seq and seq + 1, last=1)
+    found = [entry for entry in session.messages() if entry.seq == seq] if seq else session.messages(last=1)
     if not found:
         raise SessionError(
             f"Entry {seq} is no message of the user's." if seq else "There is nothing to undo."

@@ -7,7 +7,7 @@ from greenroom.core.credentials import secrets_in
 from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import Failed
-from greenroom.core.text import counted, did_you_mean, printable
+from greenroom.core.text import counted, did_you_mean, printable, shortened
 
 _LONGEST_DETAIL = 300
 
@@ -83,7 +83,5 @@ def _quotable(detail: str, endpoint: Endpoint) -> str:
     for secret in sorted(found | {endpoint.api_key or ""}, key=len, reverse=True):
         if len(secret) >= 4:  # A shorter key is a placeholder, and would match ordinary words.
             detail = detail.replace(secret, "[key]")
-    text = " ".join(printable(detail).split())
-    if len(text) > _LONGEST_DETAIL:
-        return text[:_LONGEST_DETAIL] + "…"
-    return text + "." if text and text[-1] not in ".!?" else text
+    text = shortened(" ".join(printable(detail).split()), _LONGEST_DETAIL)
+    return text + "." if text and text[-1] not in ".!?…" else text

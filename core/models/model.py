@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from greenroom.core.errors import GreenroomError
-from greenroom.core.events import ModelRetry, Usage
+from greenroom.core.events import Finish, ModelRetry, Usage
 
 
 class Message(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Completion(Struct, frozen=True):
     """Ends a reply."""
 
     usage: Usage = Usage()
-    finish: Literal["stop", "length", "tool_call"] = "stop"
+    finish: Finish = "stop"
     window: int | None = None
 
 

@@ -42,7 +42,7 @@ class OneShotExecutor:
         functions: Functions = (),
         timeout: float = 30,
         function_timeout: float = 30,
-        memory: int = 256 << 20,
+        memory: int = Limits.memory,
         max_output_bytes: int = 1 << 20,
     ) -> None:
         check_positive(timeout=timeout, function_timeout=function_timeout, max_output_bytes=max_output_bytes)

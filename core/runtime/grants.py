@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path, PurePosixPath
 
+from greenroom.core import defaults
 from greenroom.core.checks import check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 
@@ -79,10 +80,10 @@ class Grants:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    seconds: float = 5
+    seconds: float = defaults.SCRIPT_SECONDS
     """Interpreter time between calls. Waiting is free."""
-    memory: int = 256 << 20
-    calls: int = 100_000
+    memory: int = defaults.MEMORY_MIB << 20
+    calls: int = defaults.MAX_CALLS
     """Calls in one script, reads of the clock and of mounted files included."""
 
     def __post_init__(self) -> None:

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from greenroom.core.text import cut_mark
+
 
 class Printed(Struct):
     """Keeps the first and the last `limit / 2` characters."""
@@ -19,4 +21,4 @@ class Printed(Struct):
 
     def __str__(self) -> str:
         cut = self.length - len(self.head) - len(self.tail)
-        return f"{self.head}\n[… {cut:,} characters cut …]\n{self.tail}" if cut else self.head + self.tail
+        return f"{self.head}\n{cut_mark(cut)}\n{self.tail}" if cut else self.head + self.tail

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -32,6 +32,7 @@ from greenroom.core.values import to_json
 
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
+Status = Literal["done", "waiting", "interrupted", "cancelled", "failed"]
 
 _MERGE_SECONDS = 0.025
 _NAME_LENGTH = 72
@@ -105,6 +106,10 @@ class Session:
         found: list[Any] = self.entries(*kinds, last=1)
         return found[0].event if found else None
 
+    def messages(self, *, last: int | None = None) -> list[Entry]:
+        """The user's messages that undo can go back to, oldest first. Those sent during a run count too."""
+        return self.entries(UserMessage, last=last)
+
     def subscribe(self, callback: Callable[[Entry], None]) -> Callable[[], None]:
         """Call back with each entry once it is logged. Returns the way to stop."""
         self._subscribers.append(callback)
@@ -116,9 +121,19 @@ class Session:
         return PENDING.get(self)
 
     @property
+    def status(self) -> Status:
+        """How the last run ended."""
+        if self.pending:
+            return "waiting"
+        end = self._last_end()
+        if isinstance(end, RunStopped):
+            return "cancelled" if end.status == "waiting" else end.status
+        return "interrupted" if isinstance(end, RunStarted) else "done"
+
+    @property
     def interrupted(self) -> bool:
-        """Whether the last run has no recorded end, as after a crash."""
-        return isinstance(self.latest(RunStarted, FinalResult, RunStopped, Rewound), RunStarted)
+        """Whether the last run has no recorded end, as after a crash. It may also have left a request."""
+        return isinstance(self._last_end(), RunStarted)
 
     @property
     def usage(self) -> Usage:
@@ -215,6 +230,9 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _last_end(self) -> Event | None:
+        return self.latest(RunStarted, FinalResult, RunStopped, Rewound)
 
     def _take_held(self) -> list[Event]:
         held, self._held = self._held, []

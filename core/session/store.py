@@ -14,13 +14,11 @@ from greenroom.core.events import Entry, FinalResult, Notice, Rewound, RunStarte
 from greenroom.core.folders import make_private
 from greenroom.core.locks import take_lock
 from greenroom.core.session.log import Log
-from greenroom.core.session.session import FORKED, NAME, PENDING, Session
+from greenroom.core.session.session import FORKED, NAME, PENDING, Session, Status
 from greenroom.core.text import did_you_mean
 
 _LOCK_WAIT = 0.5
 """A child that a killed Greenroom was just starting holds the lock until it has loaded its program."""
-
-Status = Literal["done", "waiting", "interrupted", "cancelled", "failed", "unreadable"]
 
 
 class SessionInfo(NamedTuple):
@@ -30,7 +28,7 @@ class SessionInfo(NamedTuple):
     updated: float
     turns: int
     """The number of the user's messages."""
-    status: Status
+    status: Status | Literal["unreadable"]
 
 
 class SessionStore:
@@ -151,7 +149,7 @@ class SessionStore:
                 with Session(id=id, log=Log(self._path(id), "read")) as session:
                     if not session.log.is_empty() and (not words or _mentions(session, words)):
                         turns = session.log.count(UserMessage)
-                        yield SessionInfo(id, session.name, updated, turns, _status(session))
+                        yield SessionInfo(id, session.name, updated, turns, session.status)
             except SessionError as error:
                 if not words:
                     yield SessionInfo(id, str(error), updated, 0, "unreadable")
@@ -193,15 +191,6 @@ class SessionStore:
             yield
         except OSError as error:
             raise SessionError(f"Cannot keep sessions in {self.folder}: {error.strerror}.") from error
-
-
-def _status(session: Session) -> Status:
-    if session.pending:
-        return "waiting"
-    end = session.latest(RunStarted, FinalResult, RunStopped, Rewound)
-    if isinstance(end, RunStopped):
-        return "cancelled" if end.status == "waiting" else end.status
-    return "interrupted" if isinstance(end, RunStarted) else "done"
 
 
 def _mentions(session: Session, words: Sequence[str]) -> bool:

@@ -4,11 +4,11 @@ import asyncio
 import importlib
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from typing import Any, Literal
+from typing import Any
 
 import litellm
 
-from greenroom.core.events import Usage
+from greenroom.core.events import Finish, Usage
 from greenroom.core.models.gateway.messages import Failed, Question
 from greenroom.core.models.model import Completion, Delta
 from greenroom.core.text import printable
@@ -77,7 +77,7 @@ async def call(question: Question, emit: Callable[[Delta], None]) -> Completion 
     if not (written or called_tool or getattr(counts, "prompt_tokens", 0)):
         return Failed("nonsense")  # litellm makes an empty reply of a web page.
     usage = _usage(counts, question, written)
-    finish: Literal["stop", "length", "tool_call"] = "stop"
+    finish: Finish = "stop"
     if called_tool or reason in ("tool_calls", "function_call"):
         finish = "tool_call"
     elif reason == "length" or usage.output_tokens == question.parameters.get("max_tokens"):

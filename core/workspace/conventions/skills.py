@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.front_matter import split_front_matter
-from greenroom.core.text import counted, did_you_mean, printable
+from greenroom.core.text import counted, did_you_mean, printable, shortened
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.toolset import Toolbox
@@ -65,9 +65,5 @@ def offer_skills(reader: Reader, found: dict[str, FoundSkill]) -> Toolbox:
 
     listed = [skill for skill, fields in found.values() if fields.get("disable-model-invocation") != "true"]
     room = min(_LONGEST_DESCRIPTION, _LISTING // max(1, len(listed)))
-    skills = [skill._replace(description=_shortened(skill.description, room)) for skill in listed]
+    skills = [skill._replace(description=shortened(skill.description, room)) for skill in listed]
     return Toolbox(tools=[tool(read_skill_file, effects="none")], skills=skills)
-
-
-def _shortened(text: str, room: int) -> str:
-    return text if len(text) <= room else f"{text[: room - 1]}…"

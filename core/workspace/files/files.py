@@ -1,11 +1,10 @@
 """One workspace's index and searches, and the file tools that each session gets over them."""
 
-import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from greenroom.core.folders import path_digest
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
@@ -65,10 +64,10 @@ class Files:
         return Changeset(self._policy, self._paths, self._secrets, vault)
 
     def history(self, vault: Vault) -> History:
-        name = hashlib.sha256(os.fsencode(self._paths.root)).hexdigest()[:16]
-        file = vault.folder / "baselines" / f"{name}.v1" if vault.folder else None
-        baseline = self._baselines.setdefault(file, Baseline(self._paths.root, self.index, file))
-        return History(self._paths, self.index, self._secrets, baseline, vault)
+        file = vault.folder / "baselines" / f"{path_digest(self._paths.root)}.v1" if vault.folder else None
+        if file not in self._baselines:
+            self._baselines[file] = Baseline(self._paths.root, self.index, file)
+        return History(self._paths, self.index, self._secrets, self._baselines[file], vault)
 
     def tools(self, changeset: Changeset, *, at_once: bool = False) -> list[Tool]:
         """With `at_once`, each edit is written as it is made, and one that would always ask is refused."""

@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator
 
+from greenroom.core.text import cut_mark
 from greenroom.core.workspace.sieve import Sieve, sieve
 
 _SECONDS_A_FILE = 2.0
@@ -124,4 +125,4 @@ def _window(line: str, match: int) -> str:
 
 
 def _cut(count: int) -> str:
-    return f"[… {count:,} characters cut …]" if count else ""
+    return cut_mark(count) if count else ""

@@ -1,14 +1,13 @@
 """Rules, and where they are kept."""
 
 import json
-import os
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.folders import make_private, project_folder
+from greenroom.core.folders import make_private, project_folder, replace_file
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.policy import Policy
 
@@ -51,9 +50,9 @@ class RuleBook:
         if scope == "session":
             self._session.update(dict.fromkeys(texts, b""))
             return
-        draft = make_private(self._file.parent) / f"rules.{os.getpid()}.tmp"
-        draft.write_text(json.dumps(sorted({*self._project(), *texts}), indent=2) + "\n", encoding="utf-8")
-        draft.replace(self._file)
+        make_private(self._file.parent)
+        listed = json.dumps(sorted({*self._project(), *texts}), indent=2)
+        replace_file(self._file, f"{listed}\n".encode())
 
     def _project(self) -> list[str]:
         try:

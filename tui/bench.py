@@ -20,7 +20,7 @@ from greenroom.tui.panes.observation import ObservationPane
 from greenroom.tui.panes.script import ScriptPane
 from greenroom.tui.prompt.history import History
 from greenroom.tui.prompt.prompt import Prompt
-from greenroom.tui.source import Facts, FilesMoved, Loaded, Reset, Said, Source, Update
+from greenroom.tui.source import Facts, FilesMoved, Loaded, Reset, Said, Source, Unheard, Update
 from greenroom.tui.status import Status, StatusBar
 from greenroom.tui.theming import theme_of
 from greenroom.tui.wanted import Wanted
@@ -41,7 +41,7 @@ class Bench(Screen[None]):
     def __init__(self, source: Source) -> None:
         super().__init__()
         self._source, self._live = source, source.live
-        self.status = Status()
+        self.status = Status(recorded=not self._live)
         self.own_commands: dict[str, Command] = {}
         self.conversation, self.script, self.observation = (
             ConversationPane(source.root.name),
@@ -107,6 +107,8 @@ class Bench(Screen[None]):
                     self.conversation.note(text, level)
                 case Said(text, level):
                     self.post_message(Wanted("say", text, level))
+                case Unheard(text):
+                    self.prompt.give_back(text)
                 case FilesMoved():
                     self.files.files_moved()
         if not self._loading:

@@ -10,20 +10,18 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from greenroom.core import events as e
 from greenroom.core.approval import Decision
 from greenroom.core.errors import GreenroomError, SessionError
+from greenroom.core.workspace.policy import Mode
 from greenroom.tui.bridge import Bridge
 from greenroom.tui.options import Options
-from greenroom.tui.prompt.finder import Finder
 from greenroom.tui.source import Feed, Source
 
 if TYPE_CHECKING:
     from greenroom.core.models.model import Model
+    from greenroom.core.session.session import Session
     from greenroom.tui.setup import Setup
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_FIRST_PAGE = 30
-"""Messages and turns that are shown when a session opens. Each scroll to the top doubles it."""
 
 
 def _bridged(
@@ -53,19 +51,18 @@ class Engine(Source):
         draft: str = "",
         farewell: str = "",
     ) -> None:
-        self.root, self.options, self.draft = options.root, options, draft
+        self.root, self.task, self.draft = options.root, options.task, draft
+        self._options = options
+        """What the next setup is built from. While there is one, it holds the options."""
         self.starts_empty = not (options.resume or options.continue_)
         self.last_session = ""
         """The id of the session that was open at the end, if it holds anything."""
         self._model, self._farewell, self._looks = model, farewell, {"banner": banner, "hint": hint}
-        self.has_own_model = model is not None
         self._bridge = Bridge()
         self._built: Setup | None = None
         self._unsubscribe: Callable[[], None] = lambda: None
         self._task: asyncio.Task[Any] | None = None
-        self._page = _FIRST_PAGE
         self._queued = 0
-        self._finder: Finder | None = None
 
     def start(self, feed: Feed) -> None:
         self._feed = feed
@@ -83,24 +80,31 @@ class Engine(Source):
     def _setup(self) -> "Setup":
         """Built on first use, and tried again on each use until what was wrong has been mended."""
         if self._built is None:
+            from greenroom.tui.browsing import Browser
             from greenroom.tui.setup import Setup
 
-            self._built = setup = Setup(self.options, model=self._model)
-            setup.workspace.files.index.subscribe(self._feed.files_moved)
+            self._built = setup = Setup(self._options, model=self._model)
+            self._browser = Browser(setup.workspace.files.index, self._feed)
             self._open()
             self._feed.files_moved()
             self._warming = asyncio.create_task(self._warm(setup))
         return self._built
 
     def _open(self) -> None:
+        from greenroom.tui.paging import Pager
+
+        setup = self._setup
         self._unsubscribe()
-        self._unsubscribe = self._setup.session.subscribe(self._take)
-        self._page = _FIRST_PAGE
-        self._show_log()
+        self._unsubscribe = setup.session.subscribe(self._take)
+        self._pager = Pager(setup.session, setup.workspace.shell.jobs, self._feed)
+        self._pager.show()
+        self._report()
 
     def _take(self, entry: e.Entry) -> None:
         if isinstance(entry.event, e.Rewound):
-            self._show_log()
+            self._hand_back(self._setup.session)
+            self._pager.show()
+            self._report()
         else:
             self._feed.add(entry)
         if isinstance(entry.event, e.UserMessage):
@@ -108,24 +112,11 @@ class Engine(Source):
         elif isinstance(entry.event, e.FinalResult) and self._farewell:
             self._feed.say(self._farewell, lasting=True)
 
-    def _show_log(self, keep_place: bool = False) -> None:
-        session = self._setup.session
-        starts = session.entries(e.UserMessage, e.TurnStarted, last=self._page + 1)
-        start = starts[1].seq if len(starts) > self._page else None
-        todos = session.entries(e.TodosWritten, before=start, last=1) if start else []
-        entries = session.entries(after=start - 1 if start else 0)
-        self._feed.reset([*todos, *entries, *self._lost_jobs(entries)], start=start, keep_place=keep_place)
-        self._report()
-
-    def _lost_jobs(self, entries: list[e.Entry]) -> list[e.Entry]:
-        """Jobs end with the process that started them, which may have had no chance to log that."""
-        known = {job.call_id for job in self._setup.workspace.shell.jobs}
-        known |= {event.call_id for _, _, event in entries if isinstance(event, e.JobEnded)}
-        return [
-            e.Entry(seq, at, e.JobEnded(event.job_id, event.call_id, None))
-            for seq, at, event in entries
-            if isinstance(event, e.JobStarted) and event.call_id not in known
-        ]
+    def _hand_back(self, session: "Session") -> None:
+        """The messages that were queued for a run which will not now read them."""
+        self._queued = 0
+        if unheard := session.take_steering():
+            self._feed.give_back("\n".join(unheard))
 
     def _report(self) -> None:
         from greenroom.core.session.session import NAME
@@ -136,7 +127,7 @@ class Engine(Source):
             name=NAME.get(session) or "",
             mode=setup.workspace.policy.mode,
             model=setup.agent.current_model().name,
-            until=self.options.until or "",
+            until=setup.options.until or "",
             cost=session.usage.cost,
             pending=None if busy else session.pending,
             queued=self._queued,
@@ -154,9 +145,9 @@ class Engine(Source):
             raise GreenroomError("That has to wait until the run has ended. Esc stops it.")
         return self._setup
 
-    async def _work(self, activity: str, work: Callable[[], Awaitable[object]]) -> str:
+    async def _work(self, activity: str, work: Callable[[], Awaitable[object]]) -> None:
         """Do one thing at a time, in a task that `stop` cancels. Messages that came too late for it start
-        the next run. Returns those that no model will now see."""
+        the next run."""
         session = self._idle().session
 
         async def work_on() -> None:
@@ -164,7 +155,7 @@ class Engine(Source):
             while not session.pending and not _ended_badly(session.latest(e.RunStarted, e.RunStopped)):
                 if not (late := session.take_steering()):
                     break
-                await self._run("\n\n".join(late))
+                await self._setup.run("\n\n".join(late))
 
         self._feed.status(activity=activity, since=time.time(), pending=None)
         task = self._task = asyncio.create_task(work_on())
@@ -172,18 +163,11 @@ class Engine(Source):
             await asyncio.wait([task])
         finally:
             self._task = None
-            unheard = [] if session.pending else session.take_steering()
-            self._queued -= min(self._queued, len(unheard))
+            if not session.pending:
+                self._hand_back(session)
             self._report()
         if not task.cancelled():
             task.result()
-        return "\n".join(unheard)
-
-    async def _run(self, text: str) -> None:
-        setup = self._setup
-        await setup.agent.run(
-            text, session=setup.session, until=self.options.until, max_cost=setup.settings.max_cost
-        )
 
     async def _begin(self) -> "Setup | None":
         """Build the engine. What goes wrong is said, and a session that cannot be opened gives way to a new
@@ -192,8 +176,8 @@ class Engine(Source):
             return self._setup
         except GreenroomError as error:
             problem = str(error)
-            if isinstance(error, SessionError) and (self.options.resume or self.options.continue_):
-                self.options = self.options._replace(resume=None, continue_=False)
+            if isinstance(error, SessionError) and (self._options.resume or self._options.continue_):
+                self._options = self._options._replace(resume=None, continue_=False)
                 with suppress(GreenroomError):
                     self._idle()
                     problem += " This is a new session."
@@ -201,15 +185,21 @@ class Engine(Source):
             return None
 
     @_bridged
-    async def use_model(self, name: str) -> str | None:
-        """Returns the address at which the model is reached, if it has one of its own."""
+    async def use_model(self, name: str) -> None:
         if self._built is None:  # The model that was named at first may be what is wrong.
-            self.options = self.options._replace(model=name, api_base=None)
-        setup = self._setup
-        setup.use_model(name)
-        self.options = self.options._replace(model=name, api_base=setup.settings.api_base)
+            self._options = self._options._replace(model=name, api_base=None)
+        self._setup.use_model(name)
         self._report()
-        return setup.settings.api_base
+
+    @_bridged
+    async def set_mode(self, mode: Mode) -> None:
+        self._setup.set_mode(mode)
+        self._report()
+
+    @_bridged
+    async def set_until(self, command: str | None) -> None:
+        self._setup.set_until(command)
+        self._report()
 
     @_bridged
     async def use(self, action: Callable[["Setup"], T], *, idle: bool = False) -> T:
@@ -226,12 +216,12 @@ class Engine(Source):
         return result
 
     @_bridged
-    async def work(self, activity: str, action: Callable[["Setup"], Awaitable[object]]) -> str:
-        """Like `use`, for what is shown as an activity and can be stopped. Returns unheard messages."""
-        return await self._work(activity, lambda: action(self._setup))
+    async def work(self, activity: str, action: Callable[["Setup"], Awaitable[object]]) -> None:
+        """Like `use`, for what is shown as an activity and can be stopped."""
+        await self._work(activity, lambda: action(self._setup))
 
     @_bridged
-    async def send(self, text: str, known: object) -> str:
+    async def send(self, text: str, known: object) -> None:
         """Start a run, or speak into the one that is on. `known` is what the user knew to be waiting: a
         message drops a waiting script, so one that crossed with the request is handed back."""
         session = self._setup.session
@@ -239,14 +229,14 @@ class Engine(Source):
             session.steer(text)
             self._queued += 1
             self._feed.status(queued=self._queued)
-            return ""
-        if session.pending and session.pending != known:
-            return text
-        return await self._work("Thinking", lambda: self._run(text))
+        elif session.pending and session.pending != known:
+            self._feed.give_back(text)
+        else:
+            await self._work("Thinking", lambda: self._setup.run(text))
 
-    async def answer(self, decision: Decision | None) -> str:
+    async def answer(self, decision: Decision | None) -> None:
         """With None, carry on a run that was cut short."""
-        return await self.work("Carrying on", lambda setup: setup.agent.resume(setup.session, decision))
+        await self.work("Carrying on", lambda setup: setup.resume(decision))
 
     @_bridged
     async def stop(self) -> None:
@@ -257,15 +247,26 @@ class Engine(Source):
     @_bridged
     async def switch(self, session_id: str | None) -> None:
         """Open another session, or with None a new one."""
-        self._idle().use_session(session_id)
+        left = self._idle().session
+        self._setup.use_session(session_id)
+        self._hand_back(left)
         self._open()
 
     @_bridged
     async def reload(self) -> None:
         """Build everything again from the settings as they now are, on the same session."""
-        self._idle()
+        await self._rebuild()
+
+    @_bridged
+    async def use_connection(self, model: str, api_base: str | None) -> None:
+        """Unlike `use_model` this builds everything again, so that a new key is masked."""
+        await self._rebuild(model=model, api_base=api_base)
+
+    async def _rebuild(self, **changes: Any) -> None:
+        self._hand_back(self._idle().session)
         await self._release()
-        self.options = self.options._replace(resume=self.last_session or None, continue_=False)
+        self._feed.status(sandbox="")
+        self._options = self._options._replace(resume=self.last_session or None, continue_=False, **changes)
         self._idle()
 
     @_bridged
@@ -276,15 +277,12 @@ class Engine(Source):
 
     @_bridged
     async def show_earlier(self) -> None:
-        self._page *= 2
-        self._show_log(keep_place=True)
+        self._pager.show_earlier()
+        self._report()
 
     @_bridged
     async def children(self, folder: str) -> list[tuple[str, bool]]:
-        if self._built is None:
-            return []
-        children = await asyncio.to_thread(self._built.workspace.files.index.children, folder)
-        return [(child.name, child.is_folder) for child in children]
+        return await asyncio.to_thread(self._browser.children, folder) if self._built else []
 
     @_bridged
     async def preview(self, path: str) -> str:
@@ -292,18 +290,7 @@ class Engine(Source):
 
     @_bridged
     async def find_files(self, query: str, limit: int) -> Sequence[str]:
-        def find(setup: "Setup") -> list[str]:
-            listing = setup.workspace.files.index.listing()
-            if self._finder is None and not listing.complete:
-                self._feed.say(f"There are too many files: @ searches only {len(listing.paths):,} of them.")
-            if self._finder is None or self._finder.source is not listing.paths:
-                self._finder = Finder(listing.paths)
-            return self._finder.find(query, limit)
-
-        try:
-            return await asyncio.to_thread(find, self._setup)
-        except GreenroomError:  # What keeps the engine from starting is said elsewhere.
-            return []
+        return await asyncio.to_thread(self._browser.find, query, limit) if self._built else []
 
     async def _release(self) -> None:
         if task := self._task:
@@ -314,6 +301,7 @@ class Engine(Source):
             self._unsubscribe()
             self._unsubscribe = lambda: None
             self.last_session = setup.session.id if setup.session.entries(last=1) else ""
+            self._options = setup.options
             self._warming.cancel()
             await setup.aclose()
             self._built = None

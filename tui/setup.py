@@ -19,10 +19,12 @@ from greenroom.core import (
     ModelError,
     ModelRequest,
     MontyRuntime,
+    Outcome,
     Session,
     SessionError,
     Workspace,
 )
+from greenroom.core.approval import Decision
 from greenroom.core.events import Entry, RunStarted
 from greenroom.core.models.catalogue import default_model
 from greenroom.core.models.gateway import client
@@ -70,7 +72,7 @@ class Setup:
         wanted = options.resume or (self.store.latest() if options.continue_ else None)
         self.session = self.store.open(wanted) if wanted else self.store.create()
         try:
-            self._options = _with_kept_flags(options, _FLAGS.get(self.session) or _Flags())
+            self.options = _with_kept_flags(options, _FLAGS.get(self.session) or _Flags())
             self.settings = self._load_settings()
             self.workspace = Workspace(
                 options.root, **self.settings.workspace_options(), secrets=stored_keys()
@@ -78,6 +80,8 @@ class Setup:
             self.conventions = Conventions(self.workspace)
             self.mcp = McpToolset(self.settings.mcp_servers, workspace=self.workspace)
             self.model_name = model.name if model else self.settings.model or default_model() or ""
+            self.model_guessed = bool(self.model_name) and not (model or self.settings.model)
+            """Whether nobody named the model that it started with, which was taken for its key."""
             self.agent = self._agent(model or self._model(self.settings, self.model_name))
         except BaseException:
             self.session.close()
@@ -85,9 +89,9 @@ class Setup:
         self._follow(self.session)
 
     def notices(self) -> list[str]:
-        """What was decided for the user."""
+        """What was decided for the user, in the command line's terms."""
         notices = []
-        if not self.settings.model and self.model_name == default_model():
+        if self.model_guessed:
             notices.append(f"Using {self.model_name}, since its key is at hand. --model chooses another.")
         if withheld := self.settings.untrusted:
             notices.append(f"Ignoring the project's {', '.join(withheld)} until you run `greenroom trust`.")
@@ -101,11 +105,29 @@ class Setup:
         asyncio.get_running_loop().call_soon(lambda: DevToolset(self.workspace).tools)
         self.mcp.warm()
 
+    async def run(self, message: str) -> Outcome:
+        return await self.agent.run(
+            message, session=self.session, until=self.options.until, max_cost=self.settings.max_cost
+        )
+
+    async def resume(self, decision: Decision | None) -> Outcome:
+        """A run keeps its own cost limit, which a flag replaces and a setting does not."""
+        return await self.agent.resume(
+            self.session, decision, until=self.options.until, max_cost=self.options.max_cost
+        )
+
+    def set_mode(self, mode: Mode) -> None:
+        self.workspace.policy.mode = mode
+        self.options = self.options._replace(mode=mode)
+
+    def set_until(self, command: str | None) -> None:
+        self.options = self.options._replace(until=command)
+
     def use_model(self, name: str) -> None:
         settings = self.settings.for_model(name)
         self.agent.model = self._model(settings, name)
         self.settings, self.model_name = settings, name
-        self._options = self._options._replace(model=name, api_base=settings.api_base)
+        self.options = self.options._replace(model=name, api_base=settings.api_base)
         self._warm_model()
 
     def use_session(self, id: str | None) -> None:
@@ -122,9 +144,7 @@ class Setup:
 
     def _load_settings(self) -> Settings:
         flags = ("model", "api_base", "mode", "allow", "add_dirs", "max_cost")
-        return load_settings(
-            self._options.root, {name: getattr(self._options, name) or None for name in flags}
-        )
+        return load_settings(self.options.root, {name: getattr(self.options, name) or None for name in flags})
 
     def _model(self, settings: Settings, name: str) -> Model:
         if not name:
@@ -160,7 +180,7 @@ class Setup:
         session.subscribe(keep_current)
 
     def _keep_flags(self) -> None:
-        options, mode = self._options, self.workspace.policy.mode
+        options, mode = self.options, self.workspace.policy.mode
         model = options.model
         if model and model.startswith(SCRIPT_PREFIX):
             model = f"{SCRIPT_PREFIX}{Path(model.removeprefix(SCRIPT_PREFIX)).expanduser().absolute()}"

@@ -42,11 +42,17 @@ class Said(NamedTuple):
     lasting: bool
 
 
+class Unheard(NamedTuple):
+    """A message that no model will read. It returns to the prompt."""
+
+    text: str
+
+
 class FilesMoved(NamedTuple):
     """Files came or went in the workspace."""
 
 
-Update = Entry | Reset | Loaded | Facts | Said | FilesMoved
+Update = Entry | Reset | Loaded | Facts | Said | Unheard | FilesMoved
 
 
 class Feed:
@@ -81,6 +87,9 @@ class Feed:
     def say(self, text: str, level: Level = "info", *, lasting: bool = False) -> None:
         """Show a toast, or with `lasting` a note in the conversation."""
         self._put(Said(text, level, lasting))
+
+    def give_back(self, text: str) -> None:
+        self._put(Unheard(text))
 
     def files_moved(self) -> None:
         self._put(FilesMoved())

@@ -20,6 +20,8 @@ _MODE_COLORS = {"plan": "secondary", "ask": "primary", "edits": "accent", "auto"
 class Status:
     """The entries keep this up to date. A source may set any field through its feed."""
 
+    recorded: bool
+    """A recording shows the model, mode and sandbox of its log. A live source reports those in force."""
     banner: str = ""
     hint: str = ""
     """Replaces the prompt's placeholder."""
@@ -48,8 +50,9 @@ class Status:
     def take(self, entry: e.Entry) -> None:
         match entry.event:
             case e.RunStarted(_, model, labels):
-                self.model, self.mode = model, labels.get("mode", "")
-                self.sandbox = labels.get("sandbox", "")
+                if self.recorded:
+                    self.model, self.mode = model, labels.get("mode", "")
+                    self.sandbox = labels.get("sandbox", "")
                 self.activity, self.since = "Thinking", entry.at
             case e.UserMessage():
                 self.queued = 0

@@ -1,8 +1,17 @@
 """What the user and the project have set."""
 
-from greenroom.core.settings.load import load_settings
+from greenroom.core.settings.load import load_settings, save_default_model
 from greenroom.core.settings.schema import McpServer, Settings
-from greenroom.core.settings.sources import project_file, save_setting, user_file
+from greenroom.core.settings.sources import project_file, save_settings, user_file
 from greenroom.core.settings.trusting import trust
 
-__all__ = ["McpServer", "Settings", "load_settings", "project_file", "save_setting", "trust", "user_file"]
+__all__ = [
+    "McpServer",
+    "Settings",
+    "load_settings",
+    "project_file",
+    "save_default_model",
+    "save_settings",
+    "trust",
+    "user_file",
+]

@@ -9,7 +9,14 @@ from msgspec import structs
 
 from greenroom.core.settings.checking import checked
 from greenroom.core.settings.schema import Settings
-from greenroom.core.settings.sources import from_environment, parse, project_file, read_file, user_file
+from greenroom.core.settings.sources import (
+    from_environment,
+    parse,
+    project_file,
+    read_file,
+    save_settings,
+    user_file,
+)
 from greenroom.core.settings.trusting import digest_of, is_trusted, needs_trust
 
 
@@ -18,13 +25,22 @@ def load_settings(root: Path, overrides: Mapping[str, Any] | None = None) -> Set
 
     A later value replaces an earlier one, but lists and tables add up. An override of None is left out.
     """
-    settings = _lay_project(user_settings(root), root)
+    settings = _lay_project(_user_settings(root), root)
     settings = _lay(settings, from_environment(root))
     flags = {key: value for key, value in (overrides or {}).items() if value is not None}
     return _lay(settings, checked(flags, "The command line", Path()))
 
 
-def user_settings(root: Path) -> Settings:
+def save_default_model(root: Path, model: str, api_base: str | None = None) -> None:
+    """Make it the model of every project. `api_base` must be an address that the user gave for that.
+
+    Otherwise only the user's own file counts: a flag's or a project's address must not spread to other projects.
+    """
+    own = _user_settings(root).for_model(model)
+    save_settings(model=model, api_base=api_base or own.api_base, context_window=own.context_window)
+
+
+def _user_settings(root: Path) -> Settings:
     """What the user's own file sets, which holds in every project."""
     path = user_file()
     return _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root))

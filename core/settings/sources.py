@@ -58,8 +58,8 @@ def from_environment(root: Path) -> dict[str, Any]:
     return values
 
 
-def save_setting(key: str, value: Any) -> None:
-    """Set one key in the user's file, or with None remove it. The file's comments and layout stay."""
+def save_settings(**values: Any) -> None:
+    """Set keys in the user's file, all or none. None removes one. The file's comments and layout stay."""
     import tempfile
 
     import tomlkit
@@ -68,11 +68,12 @@ def save_setting(key: str, value: Any) -> None:
     content = read_file(path)
     parse(content, path, tomllib.loads)  # A broken file is reported as loading would report it.
     document = parse(content, path, tomlkit.parse)
-    if value is None:
-        document.pop(key, None)
-    else:
-        checked({key: value}, "Not saved", Path.cwd())
-        document[key] = value
+    for key, value in values.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            checked({key: value}, "Not saved", Path.cwd())
+            document[key] = value
     # The file may be a link into the user's dotfiles, which must stay a link.
     target = path.resolve()
     try:

@@ -84,7 +84,8 @@ async def test_a_waiting_approval_comes_back_and_waits_for_other_dialogs(root):
 async def test_a_message_that_crosses_with_a_request_does_not_drop_the_script(root):
     async with live(root, [EDIT], task="edit") as screen:
         await screen.until(lambda: screen.bench.status.pending)
-        assert await screen.app.source.send("too late", None) == "too late"
+        await screen.app.source.send("too late", None)
+        await screen.until(lambda: screen.app.prompt.text == "too late")
         assert await screen.app.source.use(lambda setup: setup.session.pending)
 
 

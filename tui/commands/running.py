@@ -3,14 +3,14 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import GreenroomError
-from greenroom.core.settings import project_file, save_setting, trust
+from greenroom.core.settings import project_file, save_default_model, trust
 from greenroom.core.workspace.policy import Mode
 from greenroom.tui.commands.table import ALIASES, COMMANDS, Command, is_built_in
 from greenroom.tui.commands.viewing import Viewing
@@ -43,14 +43,14 @@ class Running(Viewing):
 
     async def do_begin(self) -> None:
         """Build the engine, and do what the command line asked."""
-        task, say = self.engine.options.task, self.app.feed.say
+        task, say = self.engine.task, self.app.feed.say
         setup = await self.engine.begun
         if setup is None:
             self.bench.prompt.give_back(task)
             return
         if held := ", ".join(setup.settings.untrusted):
             say(f"This project's settings are held back: {held}. /trust shows them.", "warning", lasting=True)
-        if setup.model_name and not (setup.settings.model or self.engine.has_own_model):
+        if setup.model_guessed:
             say(f"Using {setup.model_name}, since its key is set. /model changes it.", lasting=True)
         self.app.start("find_commands")
         if not await self._has_model():
@@ -87,10 +87,6 @@ class Running(Viewing):
         if await self.engine.use(lambda setup: setup.session.interrupted and bool(setup.model_name)):
             await self.do_continue()
 
-    async def _run(self, work: Awaitable[str]) -> None:
-        if unheard := await work:
-            self.bench.prompt.give_back(unheard)
-
     async def do_send(self, text: str) -> None:
         """A path such as /usr/bin starts a message, not a command. What is refused returns to the prompt."""
         self.bench.follow()
@@ -105,10 +101,9 @@ class Running(Viewing):
                     )
                 )
             elif text.startswith("!") and (line := text[1:].strip()):
-                work = self.engine.work(
+                await self.engine.work(
                     "Running", lambda it: it.agent.call(it.session, "bash", {"command": line})
                 )
-                await self._run(work)
             else:
                 await self._message(text)
         except GreenroomError:
@@ -123,7 +118,7 @@ class Running(Viewing):
     async def _message(self, text: str) -> None:
         known = self.bench.status.pending
         if await self._has_model():
-            await self._run(self.engine.send(text, known))
+            await self.engine.send(text, known)
         else:
             self.bench.prompt.give_back(text)
 
@@ -146,21 +141,20 @@ class Running(Viewing):
         decision = await self.ask(dialog)
         self._choices = dialog.choices
         if decision:
-            await self._run(self.engine.answer(decision))
+            await self.engine.answer(decision)
 
     async def do_continue(self) -> None:
-        await self._run(self.engine.answer(None))
+        await self.engine.answer(None)
 
     async def do_compact(self) -> None:
-        await self._run(self.engine.work("Compacting", lambda setup: setup.agent.compact(setup.session)))
+        await self.engine.work("Compacting", lambda setup: setup.agent.compact(setup.session))
 
     async def do_until(self, command: str | None = None) -> None:
         if command is None:
-            heading, now = "Keep going until this command passes", self.engine.options.until or ""
+            heading, now = "Keep going until this command passes", self.bench.status.until
             command = await self.ask(Question(heading, now, verb="set", placeholder="Empty for no check"))
         if command is not None:
-            self.engine.options = self.engine.options._replace(until=command or None)
-            self.app.feed.status(until=command)
+            await self.engine.set_until(command or None)
 
     async def do_mode(self, name: str = "") -> None:
         if not name:
@@ -172,8 +166,7 @@ class Running(Viewing):
             name = picked.value
         if name not in _MODES:
             raise GreenroomError(f"There is no mode {name!r}. The modes are {', '.join(_MODES)}.")
-        await self.engine.use(lambda setup: setattr(setup.workspace.policy, "mode", name))
-        self.engine.options = self.engine.options._replace(mode=cast(Mode, name))
+        await self.engine.set_mode(cast(Mode, name))
 
     async def do_model(self, name: str = "") -> None:
         keep = False
@@ -189,11 +182,9 @@ class Running(Viewing):
             if not (picked := await self.ask(picker)):
                 return
             name, keep = picked.value, picked.key == "ctrl+d"
-        api_base = await self.engine.use_model(name)
+        await self.engine.use_model(name)
         if keep:
-            # An address that was saved for another provider's model must not get this one's key.
-            await asyncio.to_thread(save_setting, "api_base", api_base)
-            await asyncio.to_thread(save_setting, "model", name)
+            await asyncio.to_thread(save_default_model, self.source.root, name)
 
     async def do_jobs(self) -> None:
         jobs = await self.engine.use(lambda setup: list(setup.workspace.shell.jobs))

@@ -10,7 +10,7 @@ from textual.screen import Screen
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import GreenroomError
-from greenroom.core.settings import save_setting
+from greenroom.core.settings import save_settings
 from greenroom.tui import clipboard
 from greenroom.tui.commands.net_diff import net_changes
 from greenroom.tui.commands.table import command_choices
@@ -71,7 +71,7 @@ class Viewing:
             self.app.use_theme(themes[picked.value] if picked else before)
             if not picked:
                 return
-        await asyncio.to_thread(save_setting, "theme", self.app.theme)
+        await asyncio.to_thread(save_settings, theme=self.app.theme)
 
     async def do_diff(self, start_at: str = "") -> None:
         changes = [

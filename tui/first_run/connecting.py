@@ -8,8 +8,7 @@ from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.endpoint import find_endpoint
 from greenroom.core.models.keys import forget_key, hold_key, key_source, save_key
 from greenroom.core.models.providers import HOSTED, Hosted
-from greenroom.core.settings import save_setting
-from greenroom.core.settings.load import user_settings
+from greenroom.core.settings import save_default_model
 from greenroom.tui.engine import Engine
 
 if TYPE_CHECKING:
@@ -40,8 +39,7 @@ async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) 
         warnings = [] if only_a_key else await asyncio.to_thread(_remember, chosen, engine.root)
         if chosen.provider and chosen.key:
             warnings += await asyncio.to_thread(_keep_key, chosen.provider, chosen.key)
-        engine.options = engine.options._replace(model=chosen.model, api_base=chosen.api_base)
-        await engine.reload()  # Which also has the new key masked.
+        await engine.use_connection(chosen.model, chosen.api_base)
         app.feed.say(f"Using {chosen.model}. /model and /connect change it.", lasting=True)
         for warning in warnings:
             app.feed.say(warning, "warning", lasting=True)
@@ -64,11 +62,8 @@ def _without_key(model: str, api_base: str | None) -> Hosted | None:
 
 def _remember(chosen: "Connection", root: Path) -> list[str]:
     try:
-        # A hosted model's address may come from a flag or the project, and must not spread to other projects.
-        own = user_settings(root).for_model(chosen.model)
-        save_setting("api_base", own.api_base if chosen.provider else chosen.api_base)
-        save_setting("context_window", own.context_window)
-        save_setting("model", chosen.model)
+        # Only a local server's address was typed in the dialog.
+        save_default_model(root, chosen.model, None if chosen.provider else chosen.api_base)
     except ConfigurationError as error:
         return [f"{error} The choice holds until you quit."]
     return []

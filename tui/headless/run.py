@@ -67,15 +67,10 @@ async def _run(options: Options, show: Callable[[Event], None], approve: bool, d
         setup.warm()
         for notice in setup.notices():
             show(Notice(notice))
-        session, agent = setup.session, setup.agent
+        session = setup.session
         ended = session.entries(FinalResult, last=1)
         stop_following = session.subscribe(follow)
-        until, max_cost = options.until, setup.settings.max_cost
-        if message:
-            outcome = await agent.run(message, session=session, until=until, max_cost=max_cost)
-        else:
-            answer = _answer(setup, show, approve, deny)
-            outcome = await agent.resume(session, answer, until=until, max_cost=options.max_cost)
+        outcome = await (setup.run(message) if message else setup.resume(_answer(setup, show, approve, deny)))
         stop_following()
         if outcome.status == "done" and session.entries(FinalResult, last=1) == ended:
             show(Notice("This session's run had finished already. Give a task to go on with it."))

@@ -10,6 +10,7 @@ from greenroom.core.models.keys import stored_keys
 from greenroom.core.session.session import NAME, Session
 from greenroom.tui.app import Workbench
 from greenroom.tui.dialogs.approval import ApprovalDialog
+from greenroom.tui.lost_jobs import with_lost_jobs
 from greenroom.tui.recording.masking import Masker
 from greenroom.tui.recording.timeline import Cue, timeline
 from greenroom.tui.source import Source
@@ -27,7 +28,7 @@ class Recording(Source):
         self.root = root
         self.log = masker.entries(entries)
         self.name = _name(session, self.log, masker)
-        self.cues = timeline(self.log)
+        self.cues = timeline([*with_lost_jobs(self.log, lambda _: False)])
         self.played = 0
         """How many cues have been shown."""
         self.position = 0.0

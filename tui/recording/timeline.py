@@ -10,7 +10,9 @@ from greenroom.core.events import (
     ApprovalRequested,
     CallProgress,
     Entry,
+    Event,
     FinalResult,
+    JobEnded,
     OutsideRead,
     ReplyChunk,
     RunStarted,
@@ -70,11 +72,15 @@ def _cues(entries: list[Entry]) -> Iterator[Cue]:
             at += 0.4
         yield Cue(at, clock, entry)
         asked = event.request if isinstance(event, ApprovalRequested) else asked
-        # The dialog opens once the run has stopped for it.
-        if asked and not (following and isinstance(following.event, RunStopped) and following.event.pending):
+        if asked and not (following and _precedes_dialog(following.event)):
             yield Cue(at := at + least, clock, request=asked)
             at += _READ_DIALOG
             if asked.id in decisions:
                 yield Cue(at, clock, request=asked, decision=decisions[asked.id])
                 at += _SEE_KEY
             asked, least, clock = None, 0.0, following.at if following else clock
+
+
+def _precedes_dialog(event: Event) -> bool:
+    """The dialog opens once the run has stopped for it, and a job's end must not close it."""
+    return isinstance(event, JobEnded) or (isinstance(event, RunStopped) and event.pending is not None)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.settings import Settings, load_settings, project_file, save_setting, trust, user_file
+from greenroom.core.settings import Settings, load_settings, project_file, save_settings, trust, user_file
 from greenroom.core.settings.schema import Values
 from greenroom.core.workspace.policy import Policy
 
@@ -173,19 +173,17 @@ def test_saving_keeps_comments_tables_and_links(root):
     dotfile = root / "dotfile.toml"
     dotfile.write_text('# mine\ntheme = "dark"  # at night\nbell = false\n\n[keys]\nx = "f2"\n')
     user_file().symlink_to(dotfile)
-    save_setting("theme", "light")
-    save_setting("model", "openai/a")
-    save_setting("bell", None)
+    save_settings(theme="light", model="openai/a", bell=None)
     assert dotfile.read_text().startswith('# mine\ntheme = "light"  # at night\n')
     assert load_settings(root) == Settings(theme="light", model="openai/a", keys={"x": "f2"})
 
 
 def test_saving_makes_the_file_and_refuses_what_would_not_load(root, monkeypatch):
     monkeypatch.setenv("GREENROOM_HOME", str(root / "new" / "home"))
-    save_setting("mode", "edits")
+    save_settings(mode="edits")
     for key, value in [("mode", "wild"), ("api_key", "sk-private")]:
         with pytest.raises(ConfigurationError, match=key):
-            save_setting(key, value)
+            save_settings(theme="light", **{key: value})
     assert user_file().read_text() == 'mode = "edits"\n'
 
 

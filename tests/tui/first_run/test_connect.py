@@ -9,7 +9,7 @@ from keyring.backends import fail
 from textual import events
 
 from greenroom.core.models.providers import HOSTED
-from greenroom.core.settings import load_settings, save_setting
+from greenroom.core.settings import load_settings, save_settings
 from greenroom.tui.engine import Engine
 from greenroom.tui.options import Options
 from tests.support.command import COMMAND
@@ -143,7 +143,7 @@ async def test_with_no_keyring_the_key_lasts_for_the_process(root, provider, mon
 async def test_a_model_that_lacks_its_key_opens_on_that_key(root, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     monkeypatch.delenv("OPENAI_API_BASE", raising=False)
-    save_setting("model", "openai/gpt-4o-mini")
+    save_settings(model="openai/gpt-4o-mini")
     async with opened(root) as screen:
         await screen.sees("Paste your key", "openai/gpt-4o-mini")
         await screen.press("escape", "escape")
@@ -184,9 +184,7 @@ async def test_a_local_server_is_asked_only_once_chosen_and_its_address_can_be_m
 async def test_a_providers_key_does_not_go_to_the_local_server_before_it(root, provider):
     provider.add("OK")
     with Provider() as local:
-        save_setting("model", "ollama_chat/qwen3")
-        save_setting("api_base", local.origin)
-        save_setting("context_window", 4096)
+        save_settings(model="ollama_chat/qwen3", api_base=local.origin, context_window=4096)
         async with opened(root) as screen:
             await screen.sees("qwen3")
             await screen.type("/connect\n")

@@ -1,0 +1,111 @@
+"""What the live engine keeps true as sessions, settings and runs change under it."""
+
+import pytest
+
+from greenroom.core import ScriptedModel
+from greenroom.core import events as e
+from greenroom.core.agent.scene import FINISHED
+from greenroom.core.settings import load_settings, project_file, save_settings, trust
+from greenroom.tui.dialogs.approval import ApprovalDialog
+from greenroom.tui.engine import Engine
+from greenroom.tui.options import Options
+from greenroom.tui.stores import store_for
+from tests.support.workbench import workbench
+
+WRITE = '```python\ncall_tool("write_file", {"path": "new.txt", "content": "x"})\n```'
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+def live(root, replies=(), **options):
+    return workbench(Engine(Options(root, **options), model=ScriptedModel(replies)))
+
+
+async def put_aside(screen):
+    await screen.until(lambda: isinstance(screen.app.screen, ApprovalDialog))
+    screen.app.screen.action_put_aside()
+    await screen.sees("Approval waiting")
+
+
+async def test_an_old_sessions_sandbox_is_not_shown_as_todays(root, monkeypatch):
+    monkeypatch.setenv("GREENROOM_SANDBOX", "off")
+    with store_for(root).create() as old:
+        started = e.RunStarted("greenroom", "old-model", {"sandbox": "sandboxed", "mode": "plan"})
+        old.record(e.UserMessage("hi"), started, e.FinalResult("Yesterday."))
+    async with live(root) as screen:
+        await screen.sees("unsandboxed")
+        await screen.app.source.switch(old.id)
+        await screen.sees("Yesterday.")
+        status = screen.bench.status
+        assert (status.sandbox, status.mode, status.model) == ("unsandboxed", "ask", "scripted")
+
+
+async def test_a_default_model_takes_neither_the_projects_address_nor_the_old_window(root, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-0123456789")
+    monkeypatch.setattr("greenroom.tui.setup.Setup._warm_model", lambda self: None)
+    save_settings(model="openai/first", context_window=8000)
+    project_file(root).parent.mkdir()
+    project_file(root).write_text('api_base = "http://127.0.0.1:9/v1"\n')
+    trust(root, load_settings(root).project_digest)
+    async with live(root) as screen:
+        await screen.press("ctrl+l")
+        await screen.type("openai/my-second")
+        await screen.press("ctrl+d")
+        await screen.until(lambda: load_settings(root.parent).model == "openai/my-second")
+    elsewhere = load_settings(root.parent)
+    assert (elsewhere.api_base, elsewhere.context_window) == (None, None)
+
+
+async def test_a_resumed_run_takes_the_new_check_and_limit(root):
+    async with live(root, [WRITE], task="write") as screen:
+        await screen.until(lambda: screen.bench.status.pending)
+    model = ScriptedModel([WRITE, "Written."])
+    engine = Engine(Options(root, continue_=True, until="cat new.txt", max_cost=2.0), model=model)
+    async with workbench(engine) as screen:
+        await put_aside(screen)
+        await engine.answer(screen.bench.status.pending.approve())
+        await screen.sees("$ cat new.txt")
+        assert await engine.use(lambda setup: FINISHED.get(setup.session).max_cost) == 2.0
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda engine: engine.switch(None),
+        lambda engine: engine.reload(),
+        lambda engine: engine.wait_for(lambda setup: setup.agent.rewind(setup.session)),
+    ],
+    ids=["switch", "reload", "undo"],
+)
+async def test_a_message_queued_behind_an_approval_returns_to_the_prompt(root, leave):
+    script = WRITE.replace("\n", '\ncall_tool("bash", {"command": "sh wait.sh"})\n', 1)
+    (root / "wait.sh").write_text("echo waiting-$((1+1)); until [ -e go ]; do sleep 0.05; done")
+    async with live(root, [script], task="write", allow=("sh wait.sh",)) as screen:
+        await screen.sees("waiting-2")
+        await screen.type("and this\n")
+        await screen.sees("1 message queued")
+        (root / "go").touch()
+        await put_aside(screen)
+        await leave(screen.app.source)
+        await screen.until(lambda: screen.app.prompt.text == "and this")
+        assert screen.bench.status.queued == 0
+
+
+async def test_the_mode_and_the_check_outlast_a_reload(root):
+    async with live(root) as screen:
+        await screen.type("/mode plan\n")
+        await screen.type("/until true\n")
+        await screen.sees(" plan ", "until true")
+        await screen.app.source.reload()
+        await screen.sees(" plan ", "until true", "sandboxed")
+
+
+async def test_a_job_that_a_crash_lost_is_not_shown_as_running(root):
+    with store_for(root).create() as session:
+        session.record(e.UserMessage("serve"), e.JobStarted(1, "c1", "serve"), e.FinalResult("Up."))
+    async with live(root, continue_=True) as screen:
+        await screen.sees("job 1 · ended")

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from greenroom.core import private_keys
+
 ISSUED_TOKEN = re.compile(
     r"(?<![\w-])(?:"
     r"(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|pypi-|AIza)[\w-]{20,}"
@@ -32,6 +34,15 @@ _SETTING = re.compile(r"(?<!\w)(\w+)=([^\s;&\"']+)")
 """One part of a connection string or a query."""
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token) +")
 _VARIABLE = re.compile(r"[A-Z]+(_[A-Z]+)+|\$\{?\w+\}?")
+_URL_USER = re.compile(r"://[^\s/@]+@")
+_NAMED_VALUE = re.compile(
+    r"""(?<![\w-])([\w-]{0,60}(?:key|token|secret|pass\w{0,6}|pwd|credential|auth|salt)s?(?:[_\d]\w{0,30})?)
+    \\?["']?(?:[ ]*[:=][ ]*|[ ]is:?[ ]|[ ])\\?
+    (?:["'`]([^\s"'`\\]{12,2000})|([^\s"'`\\,;&()\[\]{}<>]{12,2000}+)(?![^\s"'`\\,;&]))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""A name and its value, in code, JSON, a command line or prose."""
+_LONGEST_KEY = 8000
 
 
 def secrets_in(name: str, value: str) -> Iterator[str]:
@@ -49,6 +60,22 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
         yield from (value, _SCHEME.sub("", value))
         # A key of several lines is often shown a line at a time, or with line numbers.
         yield from (line.strip() for line in value.splitlines() if not line.startswith("-----"))
+
+
+def likely_secrets(text: str) -> Iterator[tuple[str, str]]:
+    """The names and values of what may be secrets in free text, by their shape or what they are called."""
+    for candidate in {*ISSUED_TOKEN.findall(text), *_URL_USER.findall(text)}:
+        yield from (("secret", value) for value in secrets_in("", candidate))
+    yield from (("token", token) for token in HEADER_TOKEN.findall(text))
+    for block in re.findall(private_keys.BLOCK, text):
+        lines = re.findall(r"[A-Za-z0-9+/=]{12,}", block[:_LONGEST_KEY].replace("\\n", " "))
+        yield from (("private_key", line) for line in lines)
+    for match in _NAMED_VALUE.finditer(text):
+        name, value = match[1].strip("-").replace("-", "_"), (match[2] or match[3]).rstrip(".")
+        # `key = settings.api_key` is code, and `the key differences` is prose.
+        literal = match[2] and re.search("(?i)pass|pwd|secret", name)
+        if literal or (re.search(r"\d", value) and not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", value)):
+            yield from ((name, secret) for secret in secrets_in(name, value))
 
 
 def _is_secret(name: str, value: str) -> bool:

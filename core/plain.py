@@ -13,6 +13,10 @@ _ESCAPE = re.compile(
 _CONTROL = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
+def escapes_in(text: str) -> list[str]:
+    return _ESCAPE.findall(text)
+
+
 def without_escapes(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 

@@ -72,10 +72,10 @@ class Barrier:
         for path, text in decision.edits.items():
             await self._scene.kit.holder(path).amend(path, text)
         PENDING.set(session, None)
-        # The user's own text may hold secrets, so the log keeps only which files they changed.
+        # The user's own text may hold secrets, so of their edits the log keeps only the files' names.
         logged = replace(
             decision,
-            reason=printable(decision.reason),
+            reason=printable(self._scene.kit.mask(decision.reason)),
             arguments=to_json(decision.arguments),
             edits=dict.fromkeys(decision.edits, ""),
         )

@@ -9,17 +9,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from greenroom.core import private_keys
 from greenroom.core.credentials import HEADER_TOKEN, ISSUED_TOKEN
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.values import json_text, to_json
 
 Guardrail = Callable[[Any], Any]
 
-_SECRET_SHAPES = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[^-]|-(?!----))*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
-    ISSUED_TOKEN.pattern,
-    HEADER_TOKEN.pattern,
-)
+_SECRET_SHAPES = (private_keys.BLOCK, ISSUED_TOKEN.pattern, HEADER_TOKEN.pattern)
 
 
 class Blocked(GreenroomError):

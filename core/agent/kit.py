@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.masks import masker
 from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
@@ -19,6 +20,11 @@ class Kit:
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
         self.notices = [notice for box in boxes for notice in box.notices]
         self._masks = [box.mask for box in boxes if box.mask]
+        if secrets := [secret for box in boxes for secret in box.secrets]:
+            self._masks.append(masker(secrets))
+            for box in boxes:
+                if box.take_secrets:
+                    box.take_secrets(secrets)
         self._advisers = [box.advice for box in boxes if box.advice]
         self._releases = [box.release for box in boxes if box.release]
 

@@ -23,7 +23,6 @@ from greenroom.core.session.vault import Vault
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.context import MemorySearch
 from greenroom.core.tools.function import FunctionTool, tool
-from greenroom.core.tools.masking import masker
 from greenroom.core.tools.schema import SchemaCheck, TypeCheck
 from greenroom.core.tools.skills import Skill, load_skills
 from greenroom.core.tools.tool import HasTool, Tool
@@ -119,10 +118,11 @@ class AgentOptions:
         self.model = resolve_model(self.model, api_base=self.api_base)
         return self.model
 
-    async def open_kit(self, vault: Vault, secrets: Sequence[tuple[str, str]] = ()) -> Kit:
-        """`secrets` are masked beside those that the toolsets know."""
+    async def open_kit(self, vault: Vault, root: "AgentOptions") -> Kit:
+        # The agents share the session's state, through which one's secret can reach another's tool.
+        secrets = [secret for lineage in root.lineages() for secret in lineage[-1].secrets.items()]
         boxes = [await toolset.open(vault) for toolset in self.toolsets]
-        kit = Kit([*boxes, self._own, Toolbox(tools=(), mask=masker(secrets) if secrets else None)])
+        kit = Kit([*boxes, self._own, Toolbox(tools=(), secrets=secrets)])
         self._check_tool_names(kit.tools, tuple(start for box in boxes for start in box.absent))
         return kit
 

@@ -145,7 +145,7 @@ async def _restore(
 
 
 async def _history(root: AgentOptions, session: Session) -> FileHistory | None:
-    kits = [await lineage[-1].open_kit(session.vault) for lineage in root.lineages()]
+    kits = [await lineage[-1].open_kit(session.vault, root) for lineage in root.lineages()]
     histories = {kit.labels.get("root"): kit.history for kit in kits if kit.history}
     if len(histories) > 1:
         raise SessionError(

@@ -93,9 +93,7 @@ class Scene:
     ) -> "Scene":
         lineage = root.lineage_of(progress.agent)
         progress.agent = lineage[-1].name
-        # The agents share the session's state, through which one's secret can reach another's tool.
-        secrets = [secret for found in root.lineages() for secret in found[-1].secrets.items()]
-        return cls(session, progress, lineage, await lineage[-1].open_kit(session.vault, secrets), approve)
+        return cls(session, progress, lineage, await lineage[-1].open_kit(session.vault, root), approve)
 
     @classmethod
     async def current(cls, root: AgentOptions, session: Session) -> "Scene":

@@ -241,7 +241,9 @@ class Script:
         text = "".join(
             chunk.text for chunk in chunks if isinstance(chunk, CallProgress) and chunk.call_id == call_id
         )
-        return f" The call's latest output:\n{plain_text(text[-self._limit // 2 :])}" if text else ""
+        # A tool may have reported a secret in pieces, or in colour.
+        latest = self._scene.kit.mask(plain_text(text))[-self._limit // 2 :]
+        return f" The call's latest output:\n{latest}" if text else ""
 
     def _finished(self, ending: Ending) -> tuple[Ending, ScriptFinished]:
         self._checkpoint.keep_place(None)

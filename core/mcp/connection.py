@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from greenroom.core.credentials import secrets_in
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.masks import SHORTEST_FOUND, Secret, masker
 from greenroom.core.mcp.catalogue import Catalogue
 from greenroom.core.plain import plain_text
 from greenroom.core.settings.schema import McpServer
-from greenroom.core.tools.masking import masker
 
 if TYPE_CHECKING:
     from greenroom.core.mcp.link import Link
@@ -23,7 +24,7 @@ _SECRET_HEADER = re.compile("auth|cookie", re.IGNORECASE)
 
 
 class Connection:
-    """Its methods run on the toolset's own loop. Other threads only read its attributes."""
+    """Its methods run on the toolset's own loop. Other threads only read its attributes and its `secrets`."""
 
     _link: "asyncio.Future[Link | None]"
 
@@ -33,7 +34,8 @@ class Connection:
         self.catalogue: Catalogue | None = None
         self.problem = ""
         """Why it last failed to start, until it does start."""
-        self.mask = masker(())
+        self._mask = masker(())
+        self._secrets: dict[Secret, None] = {}
         self._cwd = cwd
         self._keeper: asyncio.Task[None] | None = None
         self._keepers: set[asyncio.Task[None]] = set()
@@ -49,7 +51,7 @@ class Connection:
         keeper = self._keeper
         if link is None or keeper is None:
             raise ConnectionError(self.problem or f"The MCP server {self.name!r} was closed.")
-        call = asyncio.ensure_future(link.call(tool, arguments, lambda text: report(self.mask(text))))
+        call = asyncio.ensure_future(link.call(tool, arguments, lambda text: report(self._mask(text))))
         try:
             # A network error surfaces in the task that holds the connection, and not always in the call.
             await asyncio.wait([call, keeper], return_when=asyncio.FIRST_COMPLETED)
@@ -65,6 +67,12 @@ class Connection:
             f"The MCP server {self.name!r} went away before it answered, so the call may or may not have run. "
             f"The next call connects afresh.{self._last_words()}"
         )
+
+    def secrets(self) -> list[Secret]:
+        """Those that the server was started with, and those that it would get if it started now."""
+        with suppress(ConfigurationError):  # Then it cannot start, and says so.
+            self._secrets |= dict.fromkeys(_secrets(self.server.expanded(), self.server.variables()))
+        return list(self._secrets)
 
     def refresh(self) -> None:
         """Have the catalogue read again, or try again to start a server that did not."""
@@ -96,7 +104,7 @@ class Connection:
         limit = asyncio.timeout(_START_SECONDS)
         try:
             server = self.server.expanded()
-            self.mask = masker(_secrets(server, self.server.variables()))
+            self._mask = masker(self.secrets())
             async with limit, open_link(server, self._cwd, self._stderr, wake.set) as link:
                 self.catalogue, self.problem = await link.catalogue(), ""
                 limit.reschedule(None)
@@ -109,11 +117,11 @@ class Connection:
             if not started.done():
                 why = f"it gave no answer in {_START_SECONDS} s" if limit.expired() else _cause(error)
                 self.problem = (
-                    f"The MCP server {self.name!r} did not start: {self.mask(why)}.{self._last_words()}"
+                    f"The MCP server {self.name!r} did not start: {self._mask(why)}.{self._last_words()}"
                 )
 
     def _last_words(self) -> str:
-        text = plain_text(self.mask(self._stderr.decode(errors="replace"))).strip()
+        text = plain_text(self._mask(self._stderr.decode(errors="replace"))).strip()
         return f" Its stderr ends: {text[-_STDERR_SHOWN:]}" if text else ""
 
 
@@ -123,10 +131,10 @@ def _cause(error: BaseException) -> str:
     return str(error).removesuffix(".") or type(error).__name__
 
 
-def _secrets(server: McpServer, variables: list[str]) -> Iterator[tuple[str, str]]:
+def _secrets(server: McpServer, variables: list[str]) -> Iterator[Secret]:
     taken = [(name, os.environ[name]) for name in variables]
     for name, value in (*taken, *server.env.items(), *server.headers.items(), ("url", server.url or "")):
         found = [*secrets_in(name.replace("-", "_"), value)]
         if name in server.headers and _SECRET_HEADER.search(name):
             found += value.split()[-1:]
-        yield from ((name, secret) for secret in found if len(secret) >= 12)
+        yield from ((name, secret) for secret in found if len(secret) >= SHORTEST_FOUND)

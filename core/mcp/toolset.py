@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -109,7 +109,7 @@ class McpToolset:
         return Toolbox(
             tools=tools,
             prompt="" if planning else self._prompt(servers, unlisted, instructions),
-            mask=lambda text: reduce(lambda text, each: each.mask(text), self._connections, text),
+            secrets=[secret for each in self._connections for secret in each.secrets()],
             notices=notices,
             absent=[f"{each.name}." for each in self._connections if each.name not in servers],
             release=look_again,

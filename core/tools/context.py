@@ -6,8 +6,8 @@ from typing import Any
 
 from greenroom.core.approval import Decision
 from greenroom.core.events import CallProgress, Event
+from greenroom.core.masks import masker
 from greenroom.core.tools.calling import call
-from greenroom.core.tools.masking import masker
 
 MemorySearch = Callable[[str], Sequence[Any] | Awaitable[Sequence[Any]]]
 
@@ -26,8 +26,8 @@ class ToolContext:
     scopes: frozenset[str] = frozenset()
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Their values are masked in results, errors and progress."""
-    mask: Callable[[str], str] = lambda text: text
-    """Hides the other secrets that the run knows, such as a workspace's."""
+    mask: Callable[[str], str] | None = None
+    """Hides all the secrets that the run knows, these and a workspace's. With no run, there is none."""
     memory: MemorySearch | None = None
     decision: Decision | None = None
     """The user's approval of this very call, if they gave one."""
@@ -39,7 +39,8 @@ class ToolContext:
     """Set it to hand the run to that agent after this call."""
 
     def emit_progress(self, text: str) -> None:
-        self.emit(CallProgress(self.call_id, masker(self.secrets.items())(self.mask(str(text)))))
+        mask = self.mask or masker(self.secrets.items())
+        self.emit(CallProgress(self.call_id, mask(str(text))))
 
     async def search_memory(self, query: str) -> Sequence[Any]:
         if self.memory is None:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied, FilesChanged
+from greenroom.core.masks import Secret
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.tool import Tool
@@ -78,6 +79,10 @@ class Toolbox:
     history: FileHistory | None = None
     mask: Callable[[str], str] | None = None
     """Hides secrets. It is applied to what every tool of the run returns."""
+    secrets: Sequence[Secret] = field(default=(), repr=False)
+    """The keys that these tools hold, by name. They are masked like the agent's own."""
+    take_secrets: Callable[[Sequence[Secret]], None] | None = None
+    """Is told all of the run's secrets, where tools must mask text before they cut, search or stream it."""
     labels: Mapping[str, str] = field(default_factory=dict)
     notices: Sequence[str] = ()
     """Warnings for the user, such as a server that did not start."""

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from greenroom.core.workspace.private_keys import NAME, key_lines
+from greenroom.core.private_keys import NAME, key_lines
 from greenroom.core.workspace.secret_names import is_env_file, is_key_file
 
 _BARE_KEY = re.compile(r"[\w+/=-]{24,}")

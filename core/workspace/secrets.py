@@ -1,5 +1,6 @@
 """Finding the values of a workspace's keys, tokens and passwords, and keeping its masks up to date."""
 
+import math
 import os
 import threading
 import time
@@ -7,12 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from greenroom.core.credentials import secrets_in
+from greenroom.core.masks import MASK, SHORTEST_FOUND, SHORTEST_GIVEN, Masks, Secret, masks_for
 from greenroom.core.workspace.env_files import EnvFiles
-from greenroom.core.workspace.masks import MASK, Masks, mask_for
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.secret_names import is_secret_file
 
-_SHORTEST = 12
 _RECHECK_SECONDS = 0.01
 """One result may hold thousands of strings, and they need only one look at the disk."""
 
@@ -24,12 +24,14 @@ class Secrets:
         self._policy = policy
         self._files = EnvFiles(policy.root)
         self._known = Masks({})
-        self._checked: float | None = None
+        self._shortest = SHORTEST_FOUND
+        self._searched = False
+        self._fresh_until = -math.inf
         self._lock = threading.RLock()
 
     def mask(self, text: str) -> str:
         """The text with each secret replaced by a mask that names it."""
-        return text if len(text) < _SHORTEST else self.current().mask(text)
+        return text if len(text) < self._shortest else self.current().mask(text)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """The parts that `mask` would replace, in order."""
@@ -43,45 +45,47 @@ class Secrets:
         return MaskedStream(self)
 
     def add(self, value: str, name: str = "secret") -> None:
-        """Mask one more value, such as a key from the keyring."""
-        self._learn([(name, value.strip())])
+        """Mask one more value that seems to be a secret."""
+        self._learn([(name, value)], SHORTEST_FOUND)
+
+    def declare(self, secrets: Iterable[Secret]) -> None:
+        """Mask from now on the values that an agent or its other tools hold as secrets, short ones too."""
+        self._learn(secrets, SHORTEST_GIVEN)
 
     def watch(self, path: Path) -> None:
-        """Take in a secret file, however deep it lies. Other files are ignored."""
+        """Take in a secret file, however deep it lies, before the next masking. Other files are ignored."""
         if is_secret_file(path):
             with self._lock:
                 self._files.watch(path)
-                self.refresh(search=False)
+                self._fresh_until = -math.inf
 
     def refresh(self, *, search: bool = True) -> None:
         """Look at the disk now. With `search`, also look for new secret files below the root."""
         with self._lock:
-            first = self._checked is None
-            variables = list(os.environ.items()) if first or search else []
-            variables += self._files.news(search=first or search)
-            self._learn(
+            search = search or not self._searched
+            variables = list(os.environ.items()) if search else []
+            variables += self._files.news(search=search)
+            found = [
                 (name, part)
                 for name, value in variables
-                if len(value) >= _SHORTEST
+                if len(value) >= SHORTEST_FOUND
                 for part in secrets_in(name, value)
-            )
-            self._learn(("secret", value.strip()) for value in self._policy.secrets)
-            self._checked = time.monotonic()
-
-    def _learn(self, secrets: Iterable[tuple[str, str]]) -> None:
-        with self._lock:
-            new: dict[str, str] = {}
-            for name, value in secrets:
-                if len(value) >= _SHORTEST and value not in self._known.by_value:
-                    new.setdefault(value, mask_for(name))
-            if new:
-                self._known = Masks({**self._known.by_value, **new})
+            ]
+            self._learn([*found, *(("secret", value) for value in self._policy.secrets)], SHORTEST_FOUND)
+            self._searched, self._fresh_until = True, time.monotonic() + _RECHECK_SECONDS
 
     def current(self) -> Masks:
         """The same object until another secret is found."""
-        if self._checked is None or time.monotonic() - self._checked > _RECHECK_SECONDS:
+        if time.monotonic() > self._fresh_until:
             self.refresh(search=False)
         return self._known
+
+    def _learn(self, secrets: Iterable[Secret], shortest: int) -> None:
+        with self._lock:
+            masks, known = masks_for(secrets, shortest), self._known.by_value
+            if not masks.keys() <= known.keys():
+                self._known = Masks({**masks, **known})
+                self._shortest = min(self._shortest, *map(len, masks))
 
 
 class MaskedStream:

@@ -39,6 +39,7 @@ class DevToolset:
             transactions=transactions,
             history=history,
             mask=workspace.secrets.mask,
+            take_secrets=workspace.secrets.declare,
             labels=labels,
             release=workspace.files.release,
         )

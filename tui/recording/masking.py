@@ -13,20 +13,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from greenroom.core.credentials import HEADER_TOKEN, ISSUED_TOKEN, secrets_in
+from greenroom.core.credentials import likely_secrets
 from greenroom.core.events import CallProgress, Entry, ModelRetry, ReplyChunk, ScriptOutput, TurnStarted
+from greenroom.core.plain import escapes_in, without_escapes
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.secrets import Secrets
-
-_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_URL = re.compile(r"://[^\s/@]+@")
-_SETTING = re.compile(
-    r"""(?<![\w-])([\w-]{0,60}(?:key|token|secret|pass\w{0,6}|pwd|credential|auth|salt)s?(?:[_\d]\w{0,30})?)
-    \\?["']?(?:[ ]*[:=][ ]*|[ ]is:?[ ]|[ ])\\?
-    (?:["'`]([^\s"'`\\]{12,2000})|([^\s"'`\\,;&()\[\]{}<>]{12,2000}+)(?![^\s"'`\\,;&]))""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:(?!-----).){12,8000})", re.DOTALL)
 
 
 class Masker:
@@ -42,7 +33,7 @@ class Masker:
         masked = self._mask(text)
         if "\x1b" in masked:
             # Colour can fall inside a secret, as grep's does. The colour is then lost with it.
-            plain = _ESCAPE.sub("", masked)
+            plain = without_escapes(masked)
             return again if (again := self._mask(plain)) != plain else masked
         return masked
 
@@ -53,7 +44,8 @@ class Masker:
         chunks = {index for stream in streams for index in stream}
         others = {i: msgspec.to_builtins(entry.event) for i, entry in enumerate(entries) if i not in chunks}
         for text in {*map("".join, texts), *_strings(list(others.values()))}:
-            for name, value in _likely_secrets(_ESCAPE.sub("", text)):
+            # A link's address is inside an escape sequence, and may hold a token too.
+            for name, value in likely_secrets("\n".join([without_escapes(text), *escapes_in(text)])):
                 self._secrets.add(value, name)
         masked = list(entries)
         for index, data in others.items():
@@ -92,25 +84,6 @@ def _streams(entries: Sequence[Entry]) -> list[list[int]]:
             gaps[event.call_id] += event.skipped
             streams["call", event.call_id, gaps[event.call_id]].append(index)
     return list(streams.values())
-
-
-def _likely_secrets(text: str) -> Iterator[tuple[str, str]]:
-    """Values that no setting of this machine names, found by their shape or by what they are called."""
-    if len(text) < 12:
-        return
-    for candidate in {*ISSUED_TOKEN.findall(text), *_URL.findall(text)}:
-        yield from (("secret", value) for value in secrets_in("", candidate))
-    yield from (("token", token) for token in HEADER_TOKEN.findall(text))
-    for block in _PRIVATE_KEY.findall(text):
-        yield from (
-            ("private_key", line) for line in re.findall(r"[A-Za-z0-9+/=]{12,}", block.replace("\\n", " "))
-        )
-    for match in _SETTING.finditer(text):
-        name, value = match[1].strip("-").replace("-", "_"), (match[2] or match[3]).rstrip(".")
-        # `key = settings.api_key` is code, and `the key differences` is prose.
-        literal = match[2] and re.search("(?i)pass|pwd|secret", name)
-        if literal or (re.search(r"\d", value) and not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", value)):
-            yield from ((name, secret) for secret in secrets_in(name, value))
 
 
 def _strings(data: Any) -> Iterator[str]:

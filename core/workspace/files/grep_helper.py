@@ -10,9 +10,9 @@ import pickle
 import threading
 from contextlib import suppress
 
+from greenroom.core.masks import Masks
 from greenroom.core.workspace.files.corpus import Corpus
 from greenroom.core.workspace.files.grepping import Grep, Query
-from greenroom.core.workspace.masks import Masks
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ import re
 import time
 from collections.abc import Iterator
 
+from greenroom.core.sieve import Sieve, sieve
 from greenroom.core.text import cut_mark
-from greenroom.core.workspace.sieve import Sieve, sieve
 
 _SECONDS_A_FILE = 2.0
 _SECONDS_IN_ALL = 30.0

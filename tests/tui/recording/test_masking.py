@@ -95,3 +95,12 @@ def test_a_short_home_is_masked_only_where_a_path_starts(monkeypatch, tmp_path):
     monkeypatch.setattr(Path, "home", lambda: Path("/root"))
     text = r"/root/a src/root/b /rooted /root.txt x\n/root (/root)."
     assert Masker(tmp_path).text(text) == r"~/a src/root/b /rooted /root.txt x\n~ (~)."
+
+
+def test_a_link_hides_no_secret_in_its_text_or_its_address(mask):
+    token, other = "ghp_" + "a1B2" * 9, "glpat-" + "c3D4" * 6
+    link = f"{token[:12]}\x1b]8;;file:///a\x07{token[12:]}\x1b]8;;\x07"
+    split, inside = mask(
+        e.CallProgress("a", link), e.CallProgress("b", f"\x1b]8;;https://example.com/?t={other}\x07here")
+    )
+    assert split.text == "[masked:secret]" and other not in inside.text

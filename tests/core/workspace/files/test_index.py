@@ -154,3 +154,12 @@ async def test_too_many_files_are_said_and_reached_by_path(desk, monkeypatch):
     assert (result["matches"], result["truncated"]) == (["a", "b"], True)
     assert "'path'" in result["note"]
     assert await desk.found(path="d") == ["d/e/f"]
+
+
+def test_listing_looks_at_each_env_file_only_a_few_times(desk, monkeypatch):
+    desk.put({f"{number}/.env": f"TOKEN=the-value-number-{number:03}\n" for number in range(100)})
+    looks, stat = [], os.stat
+    monkeypatch.setattr(os, "stat", lambda path, **more: looks.append(str(path)) or stat(path, **more))
+    desk.files.index.listing()
+    assert desk.files._secrets.mask("the-value-number-099") == "[masked:TOKEN]"
+    assert sum(path.endswith("/.env") for path in looks) < 500

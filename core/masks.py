@@ -1,13 +1,21 @@
 """Replacing known secrets, and private keys, with masks that name them."""
 
 import re
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
-from greenroom.core.workspace import private_keys
-from greenroom.core.workspace.sieve import Sieve, sieve_for_any
+from greenroom.core import private_keys
+from greenroom.core.sieve import Sieve, sieve_for_any
+
+Secret = tuple[str, str]
+"""A name and a value."""
 
 MASK = re.compile(r"\[masked:\w+\]")
+SHORTEST_FOUND = 12
+"""A shorter value that only looks like a secret, by its name or its place, is more likely a word."""
+SHORTEST_GIVEN = 4
+"""For a value that was declared a secret."""
 _FEW = 24
 """Beyond so many values, one pass that rules them all out is quicker than a search for each."""
 
@@ -16,11 +24,27 @@ def mask_for(name: str) -> str:
     return "[masked:" + re.sub(r"\W", "_", name, flags=re.ASCII) + "]"
 
 
+def masks_for(secrets: Iterable[Secret], shortest: int = SHORTEST_GIVEN) -> dict[str, str]:
+    """Each value's mask. A value that has several names goes under the first."""
+    masks: dict[str, str] = {}
+    for name, given in secrets:
+        if len(value := given.strip()) >= shortest and value not in masks:
+            masks[value] = mask_for(name)
+    return masks
+
+
+def masker(secrets: Iterable[Secret]) -> Callable[[str], str]:
+    """A function that masks just these."""
+    masks = masks_for(secrets)
+    return Masks(masks, keys=False).mask if masks else lambda text: text
+
+
 class Masks:
     """The masks at one moment. It never changes, so any thread may use it."""
 
-    def __init__(self, by_value: Mapping[str, str]) -> None:
-        self.by_value = by_value
+    def __init__(self, by_value: Mapping[str, str], *, keys: bool = True) -> None:
+        """With `keys`, it also masks any private key that it knows by its armour."""
+        self.by_value, self._keys = by_value, keys
         self._values = sorted(by_value, key=len, reverse=True)
 
     @cached_property
@@ -36,7 +60,10 @@ class Masks:
             while start >= 0:
                 found.append((start, start + len(value), self.by_value[value]))
                 start = text.find(value, start + 1)
-        found += [(*line, mask_for(private_keys.NAME)) for line in private_keys.key_lines(text)]
+        if found and "[masked:" in text:
+            found = self._outside_masks(text, found)
+        if self._keys:
+            found += [(*line, mask_for(private_keys.NAME)) for line in private_keys.key_lines(text)]
         joined: list[tuple[int, int, str]] = []
         for start, end, mask in sorted(found, key=lambda span: span[0]):
             if joined and start < joined[-1][1]:
@@ -67,3 +94,14 @@ class Masks:
         sizes = (size for v in self._values for size in range(1, len(v)) if text.startswith(v[-size:]))
         size = max(sizes, default=0)
         return next((start for start, end, _ in self.spans(text) if start < size < end), size)
+
+    def _outside_masks(self, text: str, found: list[tuple[int, int, str]]) -> list[tuple[int, int, str]]:
+        """Text may be masked twice, and a value such as "password" may be part of its own mask."""
+        own = {*self.by_value.values()}
+        masks = [mask.span() for mask in MASK.finditer(text) if mask[0] in own]
+
+        def is_inside(start: int, end: int) -> bool:
+            before = bisect_right(masks, start, key=lambda mask: mask[0])
+            return before > 0 and end <= masks[before - 1][1]
+
+        return [span for span in found if not is_inside(*span[:2])]

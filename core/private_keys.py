@@ -11,6 +11,8 @@ HEADERS = (
     *(f"BEGIN {kind}{SIGN}-----" for kind in ("", "RSA ", "EC ", "DSA ", "OPENSSH ", "ENCRYPTED ")),
     f"BEGIN PGP {SIGN} BLOCK-----",
 )
+BLOCK = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----(?:[^-]|-(?!----))*(?:-----END [A-Z0-9 ]*PRIVATE KEY-----)?"
+"""The pattern of a whole key of any kind, for those who would rather hide too much than too little."""
 
 _HEADER = re.compile("|".join(HEADERS))
 _BETWEEN = 300

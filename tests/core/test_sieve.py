@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.sieve import sieve_for_none
+from greenroom.core.sieve import sieve_for_none
 
 PARTS = st.one_of(
     st.text(max_size=5).map(str.encode), st.sampled_from([b"a.b", "é|".encode(), b"\xff", b"\xc3"])

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
 from greenroom.core.approval import FileChange
+from greenroom.core.workspace.files.diff import unified_lines
 
 _HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
-_CONTEXT = 3
 
 
 def net_changes(changes: Iterable[FileChange]) -> list[FileChange]:
@@ -53,17 +52,21 @@ def _merged(run: list[FileChange]) -> FileChange:
                 if isinstance(line, int):
                     old[line] = text
             new[start : start + len(before)] = after
-    lines = _unified(old, new)
-    signs = [line[0] for line in lines]
+    # The unknown lines between the stretches are the same in both versions.
+    diffs = [
+        unified_lines(before, after, old_at, new_at)
+        for (old_at, before), (new_at, after) in zip(_stretches(old), _stretches(new), strict=True)
+        if before != after
+    ]
     first, last = run[0], run[-1]
     return replace(
         last,
         kind="added" if first.kind == "added" else "deleted" if last.kind == "deleted" else "modified",
         before=first.before,
         moved_from=first.moved_from,
-        added=signs.count("+"),
-        removed=signs.count("-"),
-        diff="".join(f"{line}\n" for line in lines),
+        added=sum(diff.added for diff in diffs),
+        removed=sum(diff.removed for diff in diffs),
+        diff="".join(diff.text for diff in diffs),
     )
 
 
@@ -82,24 +85,6 @@ def _hunks(diff: str) -> list[tuple[int, list[str], list[str]]]:
     return hunks
 
 
-def _unified(old: list[str | int], new: list[str | int]) -> list[str]:
-    """Diff each stretch of known lines. The unknown ones between them are the same in both versions."""
-    lines = []
-    for (old_at, before), (new_at, after) in zip(_stretches(old), _stretches(new), strict=True):
-        if before == after:
-            continue
-        for group in SequenceMatcher(None, before, after).get_grouped_opcodes(_CONTEXT):
-            (_, i, _, j, _), (_, _, i_end, _, j_end) = group[0], group[-1]
-            lines.append(f"@@ -{_span(old_at + i, i_end - i)} +{_span(new_at + j, j_end - j)} @@")
-            for kind, i, i_end, j, j_end in group:
-                if kind == "equal":
-                    lines += (f" {line}" for line in before[i:i_end])
-                else:
-                    lines += (f"-{line}" for line in before[i:i_end])
-                    lines += (f"+{line}" for line in after[j:j_end])
-    return lines
-
-
 def _stretches(lines: list[str | int]) -> list[tuple[int, list[str]]]:
     found: list[tuple[int, list[str]]] = [(0, [])]
     for index, line in enumerate(lines):
@@ -108,7 +93,3 @@ def _stretches(lines: list[str | int]) -> list[tuple[int, list[str]]]:
         else:
             found[-1][1].append(line)
     return found
-
-
-def _span(start: int, count: int) -> str:
-    return f"{start + bool(count)},{count}"

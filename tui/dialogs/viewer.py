@@ -14,6 +14,7 @@ from greenroom.core.approval import FileChange
 from greenroom.core.text import counted
 from greenroom.tui.dialogs.frame import Dialog, room_on
 from greenroom.tui.highlight import highlight, shown
+from greenroom.tui.patches import patch
 from greenroom.tui.theming import Theme
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.diff import DiffView
@@ -162,10 +163,4 @@ class DiffViewer(Dialog[None]):
             self.call_after_refresh(self._view.go_to, paths.index(wanted))
 
     def action_copy(self) -> None:
-        self.post_message(Wanted("copy_text", "".join(map(_patch, self._view.files))))
-
-
-def _patch(file: FileChange) -> str:
-    old = "/dev/null" if file.kind == "added" else f"a/{file.moved_from or file.path}"
-    new = "/dev/null" if file.kind == "deleted" else f"b/{file.path}"
-    return f"--- {old}\n+++ {new}\n{file.diff.removesuffix(chr(10))}\n"
+        self.post_message(Wanted("copy_text", patch(self._view.files)))

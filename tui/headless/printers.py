@@ -38,7 +38,7 @@ def file_lines(files: Sequence[FileChange], *, diffs: bool = False) -> str:
         path = visible(file.path, one_line=True)
         lines.append(f"  {file.kind[0].upper()} {path}{moved}  +{file.added} -{file.removed}")
         lines += [f"    warning: {file.warning}"] if file.warning else []
-        lines += [_indented(file.diff.replace("\r\n", "\n"), "    ")] if diffs and file.diff else []
+        lines += [_indented(file.diff, "    ")] if diffs and file.diff else []
     return "\n".join(lines)
 
 

@@ -1,15 +1,15 @@
 """A session as Markdown, to read or to attach to a pull request."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from greenroom.core import events
-from greenroom.core.approval import Decision, FileChange
+from greenroom.core.approval import Decision
 from greenroom.core.text import both_ends, counted
 from greenroom.tui.panes.outcomes import command_outcome
+from greenroom.tui.patches import patch
 from greenroom.tui.visible import visible
+from greenroom.tui.widgets.values import as_text
 
 _LONGEST_OUTPUT = 8_000
 
@@ -47,7 +47,7 @@ class _Writer:
             case events.FinalResult(value=str(text)):
                 yield from ("### Answer", _markdown(text)) if text.strip() != self._prose else ()
             case events.FinalResult(value=value):
-                yield from ("### Answer", _fenced(_json(value), "json"))
+                yield from ("### Answer", _fenced(as_text(value), "json"))
             case events.RunStopped(status=status, message=message) if status != "waiting":
                 yield f"**{status.capitalize()}.** {_words(message)}".strip()
             case events.Notice(text=text):
@@ -65,7 +65,7 @@ class _Writer:
                 yield _decision(decision)
             case events.ChangesApplied(files=files, conflicts=conflicts):
                 if files:
-                    yield from (f"Applied to {counted(len(files), 'file')}:", _diff(files))
+                    yield from (f"Applied to {counted(len(files), 'file')}:", _fenced(patch(files), "diff"))
                 if conflicts:
                     yield f"Not written, as they had changed on disk: {_words(', '.join(conflicts))}"
             case events.ChangesDiscarded(paths=paths) if paths:
@@ -97,20 +97,6 @@ def _decision(decision: Decision) -> str:
         f"after editing {', '.join(decision.edits)}": decision.edits,
     }
     return "**Approved**" + "".join(f", {_words(words)}" for words, given in details.items() if given) + "."
-
-
-def _diff(files: Sequence[FileChange]) -> str:
-    parts = []
-    for file in files:
-        old = "/dev/null" if file.kind == "added" and not file.moved_from else file.moved_from or file.path
-        new = "/dev/null" if file.kind == "deleted" else file.path
-        names = (visible(name, one_line=True) for name in (old, new))
-        parts.append("--- {}\n+++ {}\n".format(*names) + file.diff.removesuffix("\n"))
-    return _fenced("\n".join(parts), "diff")
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def _output(text: str) -> str:

@@ -44,9 +44,6 @@ class Hunk:
 
 def parse_hunks(diff: str) -> list[Hunk]:
     rows = diff.removesuffix("\n").split("\n") if diff else []
-    # A carriage return is news only where some lines have one and others don't.
-    ended = (row for row, after in zip_longest(rows, rows[1:]) if not (after or "").startswith("\\"))
-    crlf = all(row.endswith("\r") for row in ended if row.startswith(("+", "-", " ")))
     found: list[tuple[str, int, list[Line]]] = [("", 0, [])]
     old = new = 1
     for row in rows:
@@ -58,7 +55,7 @@ def parse_hunks(diff: str) -> list[Hunk]:
             lines[-1].remark = "  ∅ no newline at the end"
         else:
             sign, source = (row[0], row[1:]) if row.startswith(("+", "-", " ")) else (" ", row)
-            lines.append(Line(sign, old, new, source.removesuffix("\r") if crlf else source))
+            lines.append(Line(sign, old, new, source))
             old, new = old + (sign != "+"), new + (sign != "-")
     return [Hunk(title, skipped, list(_pairs(lines))) for title, skipped, lines in found if lines]
 

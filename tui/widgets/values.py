@@ -15,6 +15,7 @@ Place = tuple[Hashable, ...]
 _OPEN_DEPTH = 2
 _LONGEST_TEXT = 200_000
 _PAGE = 1000
+_INDENTED = json.JSONEncoder(indent=2, ensure_ascii=False, default=str)
 
 
 def value_rows(value: Any, width: int, theme: Theme, toggled: Set[Hashable], place: Place = ()) -> list[Row]:
@@ -84,4 +85,15 @@ def _inline(value: Any, theme: Theme, room: int) -> Text:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else indented(value)
+
+
+def indented(value: Any, limit: int | None = None) -> str:
+    """Indenting is slow. With a `limit` it is given up once the text is longer than that."""
+    parts, length = [], 0
+    for part in _INDENTED.iterencode(value):
+        parts.append(part)
+        length += len(part)
+        if limit is not None and length > limit:
+            break
+    return "".join(parts)

@@ -31,7 +31,11 @@ class _Gap(NamedTuple):
 
 def unified(before: str, after: str) -> Diff:
     skipped, before, after = _middles(before, after)
-    old, new = _lines(before), _lines(after)
+    return unified_lines(_lines(before), _lines(after), skipped, skipped)
+
+
+def unified_lines(old: Sequence[str], new: Sequence[str], old_at: int, new_at: int) -> Diff:
+    """The diff of a stretch of each text, above which it has that many lines."""
     hunks: list[list[_Gap]] = []
     for gap in (gap for piece in _pieces(old, new) for gap in _gaps(old, new, piece, split=True)):
         if hunks and gap.old - hunks[-1][-1].old_end <= 2 * _CONTEXT:
@@ -43,8 +47,8 @@ def unified(before: str, after: str) -> Diff:
         first, last = hunk[0], hunk[-1]
         lead, trail = min(_CONTEXT, first.old), min(_CONTEXT, len(old) - last.old_end)
         was, now = (
-            _range(skipped, first.old - lead, last.old_end + trail),
-            _range(skipped, first.new - lead, last.new_end + trail),
+            _range(old_at, first.old - lead, last.old_end + trail),
+            _range(new_at, first.new - lead, last.new_end + trail),
         )
         out.append(f"@@ -{was} +{now} @@")
         done = first.old - lead

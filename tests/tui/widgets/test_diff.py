@@ -63,7 +63,6 @@ def test_only_the_changed_words_are_marked():
 @pytest.mark.parametrize(
     ("hunk", "texts"),
     [
-        ("-a\r\n+b\r\n", ["a", "b"]),
         ("-a\r\n+a\n", ["a␍", "a"]),
         ("-\tgo\n+    go\n", ["⇥   go", "    go"]),
         ("-a\n+a\n\\ No newline at end of file\n", ["a", "a  ∅ no newline at the end"]),

@@ -1,13 +1,15 @@
 """What the user has changed about a request so far. Nothing here is decided until they approve."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import unified_diff
 from typing import Literal, Self
 
 from msgspec import structs
 
 from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Reach
+from greenroom.core.workspace.files.content import plain_lines
+from greenroom.core.workspace.files.diff import unified
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Choices:
 
     def files(self) -> list[FileChange]:
         return [
-            structs.replace(file, diff=file.diff.removesuffix("\n") + self.edit_diffs[file.path])
+            structs.replace(file, diff=file.diff + self.edit_diffs[file.path])
             if file.path in self.edit_diffs
             else file
             for file in self.request.files
@@ -71,10 +73,9 @@ class Choices:
         return replace(self, new_command=None if command == self.request.ask.command else command)
 
     def with_edit(self, path: str, staged: str, text: str, mask: Callable[[str], str]) -> Self:
-        """Slow on a large file."""
         edits, diffs = dict(self.edits), dict(self.edit_diffs)
-        rows = list(unified_diff(mask(staged).split("\n"), mask(text).split("\n"), n=0, lineterm=""))[2:]
-        diffs[path] = "".join(f"\n{row} your edit, on top" if row[0] == "@" else f"\n{row}" for row in rows)
+        hunks = unified(plain_lines(mask(staged)), plain_lines(mask(text))).text
+        diffs[path] = re.sub(r"^@@.*", r"\g<0> your edit, on top", hunks, flags=re.MULTILINE)
         edits[path] = text
         if text == staged:
             del edits[path], diffs[path]

@@ -1,7 +1,6 @@
 """Commands that start, answer and steer runs."""
 
 import asyncio
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +20,7 @@ from greenroom.tui.editor import edit_text
 from greenroom.tui.engine import Engine
 from greenroom.tui.first_run import connect
 from greenroom.tui.widgets.choices import Choice
+from greenroom.tui.widgets.values import indented
 
 if TYPE_CHECKING:
     from greenroom.tui.app import Workbench
@@ -205,10 +205,7 @@ class Running(Viewing):
         settings = await self.engine.use(lambda setup: setup.settings, idle=True)
         if not settings.untrusted:
             raise GreenroomError("This project has no settings that wait for your trust.")
-        wanted = "\n".join(
-            f"{key} = {json.dumps(value, indent=2, ensure_ascii=False, default=str)}"
-            for key, value in settings.untrusted.items()
-        )
+        wanted = "\n".join(f"{key} = {indented(value)}" for key, value in settings.untrusted.items())
         dialog = Confirm(
             "Trust this project's settings?",
             f"{project_file(Path())} sets:\n\n{wanted}\n",

@@ -21,6 +21,7 @@ from greenroom.tui.panes.deck import ORDER
 from greenroom.tui.theming import Theme, load_theme, load_themes, theme_of
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.rows import Row, brief, paragraph, seconds
+from greenroom.tui.widgets.values import as_text
 
 if TYPE_CHECKING:
     from greenroom.tui.app import Workbench
@@ -121,7 +122,7 @@ class Viewing:
         await self.ask(Viewer("Live variables", paint))
 
     async def do_copy(self) -> None:
-        await self.do_copy_text(self.bench.conversation.answer)
+        await self.do_copy_text(await asyncio.to_thread(as_text, self.bench.conversation.answer))
 
     async def do_copy_text(self, text: str) -> None:
         if not text:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -103,6 +104,15 @@ class _Output:
         return self.rows
 
 
+@dataclass
+class _Scrollback:
+    """Only the painter changes this."""
+
+    outputs: dict[str, _Output] = field(default_factory=dict)
+    gone: int = 0
+    """How many of the oldest commands have scrolled out of it, for good."""
+
+
 class BashPane(Pane):
     TITLE = "Bash"
     EMPTY = "Commands and their output appear here."
@@ -123,7 +133,7 @@ class BashPane(Pane):
         self.jobs: dict[int, str] = {}
         """The call that left each job that still runs."""
         self._heads: dict[str, _Head] = {}
-        self._outputs: dict[str, _Output] = {}
+        self._scrollback = _Scrollback()
         self._backlog: deque[e.CallProgress] = deque()
         self._backlog_size = 0
         self._dropped: dict[str, int] = {}
@@ -182,21 +192,26 @@ class BashPane(Pane):
             self._dropped[old.call_id] = self._dropped.get(old.call_id, 0) + len(old.text) + old.skipped
 
     def painter(self) -> Painter:
-        heads, outputs, folded = list(self._heads.items()), self._outputs, frozenset(self._folded)
+        kept, folded = self._scrollback, frozenset(self._folded)
+        newest_first = dict(islice(reversed(self._heads.items()), len(self._heads) - kept.gone))
         backlog = [e.CallProgress(call_id, "", size) for call_id, size in self._dropped.items()]
         backlog += self._backlog
         self._backlog, self._backlog_size, self._dropped = deque(), 0, {}
 
         def paint(width: int, theme: Theme) -> list[Row]:
+            outputs = kept.outputs
             for progress in backlog:
-                outputs.setdefault(progress.call_id, _Output()).write(progress)
+                if progress.call_id in newest_first:
+                    outputs.setdefault(progress.call_id, _Output()).write(progress)
             blocks, room = [], SCROLLBACK
-            titles = self._titles.each(((*each, each[0] in folded) for each in heads), width, theme)
-            for (call_id, head), title in zip(reversed(heads), reversed(titles), strict=True):
+            parts = ((call_id, head, call_id in folded) for call_id, head in newest_first.items())
+            titles = self._titles.each(parts, width, theme)
+            for call_id, head in newest_first.items():
                 if room <= 0:
                     outputs.pop(call_id, None)
+                    kept.gone += 1
                     continue
-                rows = list(title)
+                rows = list(next(titles))
                 if output := outputs.get(call_id):
                     body = output.paint(width, room)
                     if output.terminal.trimmed and call_id not in folded:

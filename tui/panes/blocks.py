@@ -1,5 +1,7 @@
 """The parts of a conversation, each a value that knows its rows."""
 
+from typing import Any
+
 from msgspec import Struct
 from msgspec.structs import replace
 from rich.text import Text
@@ -22,10 +24,13 @@ from greenroom.tui.widgets.rows import (
     spread,
     wrapped,
 )
+from greenroom.tui.widgets.values import indented
 
 _FOLDED_LINES = 8
 _FOLDED_CHARACTERS = 800
 _FOLDED_FILES = 6
+_LONGEST_ANSWER = 200_000
+_LONGEST_JSON = 20_000
 
 
 class Block(Struct, frozen=True, cache_hash=True):
@@ -77,18 +82,35 @@ class Reasoning(Foldable, frozen=True):
 
 class Prose(Block, frozen=True):
     text: str
-    answer: bool = False
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        from greenroom.tui.panes.markdown import render
+        return _markdown_rows(self.text, Text(), width, theme)
 
-        bar = Text("▎ ", theme.style("success")) if self.answer else Text()
-        # Markdown is wrapped where no row can be told from a line, so a search may run on through any.
-        lines, joint = render(self.text, width - len(bar), theme), Joint(len(bar))
-        return [
-            Row(Text.assemble(bar, line), joint=joint if index and line and lines[index - 1] else None)
-            for index, line in enumerate(lines)
-        ]
+
+class Answer(Block, frozen=True, eq=False):
+    """It is known by its identity, since its value may be huge, and cannot be hashed."""
+
+    value: Any
+
+    def rows(self, width: int, theme: Theme) -> list[Row]:
+        is_text, bar = isinstance(self.value, str), Text("▎ ", theme.style("success"))
+        limit = _LONGEST_ANSWER if is_text else _LONGEST_JSON
+        text = self.value if is_text else indented(self.value, limit)
+        rows = _markdown_rows(text[:limit] if is_text else f"```json\n{text[:limit]}\n```", bar, width, theme)
+        if len(text) > limit:
+            rows += Note("The rest is not shown. /copy has all of it.").rows(width, theme)
+        return rows
+
+
+def _markdown_rows(text: str, bar: Text, width: int, theme: Theme) -> list[Row]:
+    from greenroom.tui.panes.markdown import render
+
+    # Markdown is wrapped where no row can be told from a line, so a search may run on through any.
+    lines, joint = render(text, width - len(bar), theme), Joint(len(bar))
+    return [
+        Row(Text.assemble(bar, line), joint=joint if index and line and lines[index - 1] else None)
+        for index, line in enumerate(lines)
+    ]
 
 
 class Turn(Block, frozen=True):

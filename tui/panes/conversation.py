@@ -1,6 +1,5 @@
 """The conversation: messages, replies, and a line for each thing that a script did."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -19,7 +18,7 @@ from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Memo, Painter, Row
 
 _ROOM_FOR_TODOS = 16
-_SPACED = (b.Message, b.Prose, b.Reasoning, b.Todos)
+_SPACED = (b.Message, b.Prose, b.Answer, b.Reasoning, b.Todos)
 
 
 class ConversationPane(Pane):
@@ -37,8 +36,8 @@ class ConversationPane(Pane):
 
     def clear(self) -> None:
         self.has_earlier = False
-        self.answer = ""
-        """The latest answer as it was written."""
+        self.answer: Any = ""
+        """The latest answer: its text as it was written, or its value."""
         self._blocks: dict[Hashable, b.Block] = {}
         self._turn, self._first_turn = (0, 0), 0
         self._tools: Counter[str] = Counter()
@@ -111,11 +110,12 @@ class ConversationPane(Pane):
                 if todos and all(todo.status == "completed" for todo in todos):
                     blocks[seq], self._todos = b.Todos(todos, seq=seq), None
             case e.FinalResult(value):
-                self.answer = value if isinstance(value, str) else _fenced(value)
-                prose_block = blocks.get((turn, "prose"))
-                if isinstance(prose_block, b.Prose) and prose_block.text.strip() == self.answer.strip():
+                self.answer = "Done." if value is None else value
+                words = self.answer.strip() if isinstance(self.answer, str) else None
+                if isinstance(said := blocks.get((turn, "prose")), b.Prose) and said.text.strip() == words:
                     del blocks[turn, "prose"]
-                blocks[seq] = b.Prose(self.answer, answer=True)
+                if words != "":
+                    blocks[seq] = b.Answer(self.answer)
             case e.RunStopped("cancelled" | "failed" as status, message):
                 if self._script_is_live():
                     self._mark(state="stopped")
@@ -180,8 +180,7 @@ class ConversationPane(Pane):
 def _wants_gap(previous: b.Block, block: b.Block) -> bool:
     if isinstance(previous, b.Reasoning):
         return isinstance(block, b.Message)
-    after_answer = isinstance(previous, b.Prose) and previous.answer
-    return isinstance(block, _SPACED) or isinstance(previous, b.Message | b.Todos) or after_answer
+    return isinstance(block, _SPACED) or isinstance(previous, b.Message | b.Todos | b.Answer)
 
 
 def _settled_parts(text: str) -> Iterator[b.Block]:
@@ -195,10 +194,6 @@ def _settled_parts(text: str) -> Iterator[b.Block]:
             yield from (b.Prose(text[start : found.start()]), b.Gap())
             start = found.end()
     yield b.Prose(text[start:])
-
-
-def _fenced(value: Any) -> str:
-    return "Done." if value is None else f"```json\n{json.dumps(value, indent=2, ensure_ascii=False)}\n```"
 
 
 def _note(event: e.Event) -> b.Note | None:

@@ -1,7 +1,7 @@
 """Rows of a pane, and the ways to make them. Making rows is slow, so it is done off the screen's loop."""
 
 import io
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -114,15 +114,16 @@ class Memo(Generic[_Part]):
         self._rows: dict[_Part, list[Row]] = {}
         self._made_for: tuple[int, Theme] | None = None
 
-    def each(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[list[Row]]:
+    def each(self, parts: Iterable[_Part], width: int, theme: Theme) -> Iterator[list[Row]]:
+        """A part is painted only when it is reached."""
         known = self._rows if self._made_for == (width, theme) else {}
         self._rows, self._made_for = {}, (width, theme)
-        return [
+        return (
             self._rows.setdefault(
                 part, known.get(part) or self._rows.get(part) or self._paint(part, width, theme)
             )
             for part in parts
-        ]
+        )
 
     def rows(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[Row]:
         return list(chain.from_iterable(self.each(parts, width, theme)))

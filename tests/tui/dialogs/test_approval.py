@@ -1,4 +1,5 @@
 import asyncio
+import json
 import time
 
 import pytest
@@ -6,9 +7,10 @@ from msgspec import structs
 from textual import events
 
 from greenroom.core.approval import ApprovalRequest, Ask, FileChange
+from greenroom.core.errors import GreenroomError
 from greenroom.tui.dialogs.approval import ApprovalDialog, Choices, dialog, guard
 from greenroom.tui.dialogs.approval.keys import other_keys
-from greenroom.tui.editor import EditorError
+from greenroom.tui.dialogs.approval.wording import call_source
 from greenroom.tui.keys import Keymap
 from tests.support.approvals import FILES, NEW_CART, change, opened, request, settle, text_of, until
 
@@ -223,17 +225,17 @@ async def test_an_edited_file_is_shown_and_survives_being_put_aside(brisk, monke
         assert (await decided(pilot)).edits == {"shop/cart.py": f"{NEW_CART}# shop/cart.py\n"}
 
 
-def test_an_edit_is_shown_masked_and_sent_whole():
+def test_an_edit_is_shown_masked_with_plain_line_ends_and_sent_whole():
     choices = Choices(REQUEST).with_edit(
-        FILES[0].path, "a=s3cret", "b=s3cret", lambda t: t.replace("s3cret", "*")
+        FILES[0].path, "a=s3cret\r\n", "b=s3cret\r\n", lambda t: t.replace("s3cret", "*")
     )
-    assert choices.files()[0].diff.endswith("\n-a=*\n+b=*")
-    assert choices.approve().edits == {FILES[0].path: "b=s3cret"}
+    assert choices.files()[0].diff.endswith("\n@@ -1,1 +1,1 @@ your edit, on top\n-a=*\n+b=*\n")
+    assert choices.approve().edits == {FILES[0].path: "b=s3cret\r\n"}
 
 
 async def test_a_failing_editor_leaves_the_request_as_it_was(brisk, monkeypatch):
     def fail(app, text, name):
-        raise EditorError("no [/x] editor")
+        raise GreenroomError("no [/x] editor")
 
     monkeypatch.setattr(dialog, "edit_text", fail)
     async with opened(REQUEST) as pilot:
@@ -323,3 +325,10 @@ def test_side_by_side_is_offered_only_where_a_file_has_two_sides():
         file = change("a.py", before, "new\n")
         keys = other_keys(Choices(request(files=(file,))), file, split=False, two_views=False)
         assert any(key.name == "side_by_side" for key in keys) == offered
+
+
+@pytest.mark.parametrize(("count", "lines"), [(3, 7), (50_000, 1)])
+def test_a_tools_arguments_are_whole_and_only_short_ones_get_a_line_an_item(count, lines):
+    arguments = {"ids": list(range(count))}
+    text, _ = call_source(Choices(structs.replace(request("", ()), tool="db.drop", arguments=arguments)))
+    assert (json.loads(text.removeprefix("db.drop ")), text.count("\n") + 1) == (arguments, lines)

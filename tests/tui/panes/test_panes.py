@@ -1,9 +1,9 @@
+import json
 import re
 
 from textual.events import Paste
 
 from greenroom.core import events as e
-from greenroom.core.agent.account import UNKNOWN
 from greenroom.core.approval import FileChange
 from greenroom.tui.panes.bash import SCROLLBACK
 from greenroom.tui.widgets.rows import plain
@@ -178,7 +178,7 @@ async def test_a_command_that_leaves_a_job_keeps_its_own_exit_code():
 
 
 async def test_a_command_cut_off_by_a_crash_is_not_called_failed():
-    end = e.CallFinished("a", "bash", error=e.Failure("RuntimeError", f"{UNKNOWN}: it stopped."))
+    end = e.CallFinished("a", "bash", error=e.Failure("RuntimeError", "It stopped."), cut_off="unknown")
     async with workbench(Listed([*TURN, command("a", "deploy", "")[0], end])) as screen:
         for pane in (screen.bench.bash, screen.bench.conversation):
             assert re.search(r"\$ deploy +outcome unknown", screen.text_of(pane))
@@ -241,3 +241,30 @@ async def test_a_terminal_with_no_room_for_a_row_still_takes_keys():
         await screen.settled()
         await screen.press("f3", "enter")
         assert screen.bench.conversation.cursor < len(screen.bench.conversation.rows)
+
+
+async def test_a_paint_leaves_alone_the_commands_that_have_scrolled_away(monkeypatch):
+    monkeypatch.setattr("greenroom.tui.panes.bash.SCROLLBACK", 30)
+    job = [*command("j", "serve", "", code=None), e.JobStarted(1, "j", "serve")]
+    source = Listed([*job, *(each for n in range(200) for each in command(f"c{n}", f"make {n}", "ok\n"))])
+    async with workbench(source) as screen:
+        bash, walked = screen.bench.bash, []
+        each = bash._titles.each
+        bash._titles.each = lambda parts, *rest: each(walked.extend(parts := [*parts]) or parts, *rest)
+        source.add(e.CallProgress("j", "unseen\n"), *command("last", "make last", "newest\n"))
+        await screen.sees("newest")
+        assert 0 < len(set(walked)) < 20
+        assert "make 191" in bash.copied() and "unseen" not in bash.copied()
+        source.add(e.JobEnded(1, "j", 0))
+        await screen.until(lambda: "job running" not in screen.text)
+
+
+async def test_a_huge_answer_is_shown_in_part_and_copied_whole(monkeypatch):
+    copied, value = [], {"rows": [f"row {number:06}" * 8 for number in range(2000)]}
+    monkeypatch.setattr("greenroom.tui.clipboard.copy", copied.append)
+    async with workbench(Listed([*TURN, e.FinalResult(value)])) as screen:
+        shown = screen.bench.conversation.copied()
+        assert "row 000000" in shown and "row 001999" not in shown and "The rest is not shown" in shown
+        screen.app.start("copy")
+        await screen.until(lambda: copied)
+    assert json.loads(copied[0]) == value

@@ -10,9 +10,11 @@ from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.highlight import highlight, shown
 from greenroom.tui.theming import Theme
 from greenroom.tui.visible import visible
+from greenroom.tui.widgets.values import indented
 
 Labelled = tuple[Text, Text]
 
+_LONGEST_INDENTED = 20_000
 _REACHES = {
     "read-only": ("read-only, no network", "success"),
     "sandboxed": ("sandboxed, no network", "success"),
@@ -46,7 +48,10 @@ def call_source(choices: Choices) -> tuple[str, str]:
     request = choices.request
     if choices.command:
         return choices.command, "bash"
-    arguments = json.dumps(request.arguments, indent=2, ensure_ascii=False, default=str)
+    arguments = indented(request.arguments, _LONGEST_INDENTED)
+    if len(arguments) > _LONGEST_INDENTED:
+        # Nothing that is to be approved may be cut, and one wrapped line costs far less than one for each item.
+        arguments = json.dumps(request.arguments, ensure_ascii=False, default=str)
     return f"{request.tool} {arguments}" if request.arguments else request.tool, "python"
 
 

@@ -12,10 +12,6 @@ from textual.app import App, SuspendNotSupported
 from greenroom.core.errors import GreenroomError
 
 
-class EditorError(GreenroomError):
-    """The editor did not run, or gave up. The text is as it was."""
-
-
 def edit_text(app: App[Any], text: str, *, name: str = "message.md") -> str:
     """Suspend the app, open the text in `$VISUAL` or `$EDITOR`, and return what was saved.
 
@@ -32,10 +28,10 @@ def edit_text(app: App[Any], text: str, *, name: str = "message.md") -> str:
             if status == 0:
                 return file.read_bytes().decode(errors="surrogateescape")
         except (SuspendNotSupported, OSError, UnicodeError) as error:
-            raise EditorError(f"Cannot edit with {editor}: {error}") from None
+            raise GreenroomError(f"Cannot edit with {editor}: {error}") from None
     if status == 127:
-        raise EditorError(f"The editor {editor!r} was not found. Set $VISUAL or $EDITOR to yours.")
-    raise EditorError(f"{editor} ended with status {status}, so nothing was changed.")
+        raise GreenroomError(f"The editor {editor!r} was not found. Set $VISUAL or $EDITOR to yours.")
+    raise GreenroomError(f"{editor} ended with status {status}, so nothing was changed.")
 
 
 def _run(command: str) -> int:

@@ -11,6 +11,7 @@ from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.keys import Keys
+from textual.widget import Widget
 
 from greenroom.core.text import did_you_mean
 from greenroom.tui.theming import Theme
@@ -188,3 +189,11 @@ class _Keyed(Protocol):
 
 def keymap_of(app: App[Any]) -> Keymap:
     return cast(_Keyed, app).keymap
+
+
+async def run_binding(widget: Widget, key: str) -> bool:
+    """Act on one of a widget's own bindings now, and not in its turn. Returns whether the key has one."""
+    bindings = widget._bindings.key_to_bindings.get(key)  # Textual has no public way to look one up.
+    if bindings:
+        await widget.run_action(bindings[0].action)
+    return bool(bindings)

@@ -1,7 +1,9 @@
 """What the command line asked for. This is loaded before the first paint, so it stays light."""
 
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
+
+from greenroom.core.workspace.policy import Mode
 
 
 class Options(NamedTuple):
@@ -9,7 +11,7 @@ class Options(NamedTuple):
     task: str = ""
     model: str | None = None
     api_base: str | None = None
-    mode: Literal["plan", "ask", "edits", "auto"] | None = None
+    mode: Mode | None = None
     allow: tuple[str, ...] = ()
     add_dirs: tuple[Path, ...] = ()
     resume: str | None = None

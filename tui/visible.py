@@ -2,6 +2,8 @@
 
 import re
 
+import click
+
 _CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029"
 _DIRECTION = r"\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
 _INVISIBLE = r"\xad\u180e\u200b\u2060-\u2065\u206a-\u206f\u3164\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f"
@@ -23,6 +25,10 @@ def visible(text: str, *, one_line: bool = False) -> str:
         return text
     text = _HIDDEN.sub(_stand_in, text)
     return text.replace("\n", "␊").replace("\t", "␉") if one_line else text
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    click.echo(visible(text), err=err)
 
 
 def _stand_in(match: re.Match[str]) -> str:

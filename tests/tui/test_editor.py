@@ -7,7 +7,8 @@ from tests.support.terminal import Terminal
 APP = """
 from textual.app import App
 from textual.widgets import Static
-from greenroom.tui.editor import EditorError, edit_text
+from greenroom.core.errors import GreenroomError
+from greenroom.tui.editor import edit_text
 
 class Editing(App):
     def compose(self):
@@ -16,7 +17,7 @@ class Editing(App):
     def key_e(self):
         try:
             result = ascii(edit_text(self, "caf\\udce9 old\\r\\n", name="src/it's a.py"))
-        except EditorError as error:
+        except GreenroomError as error:
             result = str(error)
         self.query_one(Static).update(result)
 

@@ -2,24 +2,25 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
-from greenroom.tui.visible import visible
+from greenroom.core.workspace.policy import Mode
+from greenroom.tui.visible import say
 
 WORKBENCH = "workbench"
 
-FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+MODE = click.Choice(get_args(Mode))
 
 root_option: Callable[[Callable[..., Any]], Callable[..., Any]] = click.option(
-    "-C", "root", type=FOLDER, default=".", metavar="DIR", help="The workspace. By default, this folder."
+    "-C", "root", type=_FOLDER, default=".", metavar="DIR", help="The workspace. By default, this folder."
 )
-
-
-def say(text: str = "", *, err: bool = False) -> None:
-    click.echo(visible(text), err=err)
+add_dir_option: Callable[[Callable[..., Any]], Callable[..., Any]] = click.option(
+    "--add-dir", "add_dirs", multiple=True, type=_FOLDER, metavar="DIR", help="Another folder to read."
+)
 
 
 def _folder_exists() -> bool:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from greenroom.tui.cli.group import main, root_option, say
+from greenroom.tui.cli.group import main, root_option
 from greenroom.tui.cli.working import need_terminal
+from greenroom.tui.visible import say
 
 _id_argument = click.argument("id", required=False)
 _theme_option = click.option("--theme", metavar="NAME", help="Another theme than your own.")
@@ -37,7 +38,7 @@ def redo(id: str | None, root: Path) -> None:
 @_id_argument
 @root_option
 @_theme_option
-@click.option("--speed", type=click.FloatRange(0.1, 100), default=1.0, help="How fast to play.")
+@click.option("--speed", default=1.0, help="How fast to play.")
 def replay(id: str | None, root: Path, theme: str | None, speed: float) -> None:
     """Play a session in the workbench, with no model and no effects."""
     from greenroom.tui.recording.replay import replay as play
@@ -55,8 +56,8 @@ def replay(id: str | None, root: Path, theme: str | None, speed: float) -> None:
     "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE"
 )
 @_theme_option
-@click.option("--columns", type=click.IntRange(40, 400), default=120, show_default=True)
-@click.option("--rows", type=click.IntRange(12, 200), default=36, show_default=True)
+@click.option("--columns", default=120, show_default=True)
+@click.option("--rows", default=36, show_default=True)
 @click.option("--at", type=click.FloatRange(0), metavar="SECONDS", help="The moment that a still shows.")
 def export(
     id: str | None, root: Path, output: Path, theme: str | None, columns: int, rows: int, at: float | None

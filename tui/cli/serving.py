@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from greenroom.tui.cli.group import FOLDER, main, root_option
+from greenroom.tui.cli.group import MODE, add_dir_option, main, root_option
 
 if TYPE_CHECKING:
     from greenroom.core import Mount, Workspace
@@ -18,13 +18,11 @@ if TYPE_CHECKING:
 @root_option
 @click.option(
     "--mode",
-    type=click.Choice(["plan", "ask", "edits", "auto"]),
+    type=MODE,
     help="With edits, also serve edits and allowed commands; with auto, any sandboxed command too.",
 )
 @click.option("--allow", multiple=True, metavar="RULE", help="Run commands that start like this.")
-@click.option(
-    "--add-dir", "add_dirs", multiple=True, type=FOLDER, metavar="DIR", help="Another folder to read."
-)
+@add_dir_option
 @click.option("--repl", is_flag=True, help="Keep Python's variables from one call to the next.")
 @click.option(
     "--mount",

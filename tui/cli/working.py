@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from greenroom.tui.cli.group import FOLDER, WORKBENCH, main, root_option, say
+from greenroom.tui.cli.group import MODE, WORKBENCH, add_dir_option, main, root_option
 from greenroom.tui.options import Options
+from greenroom.tui.visible import say
 
 _LONGEST_TASK = 4 << 20
 
@@ -19,13 +20,11 @@ _SHARED = (
     click.option("--api-base", metavar="URL", help="The address of the model's server."),
     click.option(
         "--mode",
-        type=click.Choice(["plan", "ask", "edits", "auto"]),
+        type=MODE,
         help="What needs no approval: only reading (plan, ask), edits too, or sandboxed commands too.",
     ),
     click.option("--allow", multiple=True, metavar="RULE", help="Run commands that start like this unasked."),
-    click.option(
-        "--add-dir", "add_dirs", multiple=True, type=FOLDER, metavar="DIR", help="Another folder to read."
-    ),
+    add_dir_option,
     click.option("--continue", "continue_", is_flag=True, help="Go on with the workspace's latest session."),
     click.option("--resume", metavar="ID", help="Go on with this session."),
     click.option("--until", metavar="COMMAND", help="Keep working until this command succeeds."),

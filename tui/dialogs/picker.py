@@ -8,7 +8,7 @@ from textual import events
 from textual.widgets import Input
 
 from greenroom.tui.dialogs.frame import Dialog
-from greenroom.tui.keys import key_label
+from greenroom.tui.keys import key_label, run_binding
 from greenroom.tui.visible import visible
 from greenroom.tui.widgets.choices import MOST_ROWS, MOVES, Choice, ChoiceList, matching
 
@@ -43,8 +43,7 @@ class Field(Input):
         screen = self.screen
         if isinstance(screen, Picker) and await screen.steer(event.key):
             return
-        if editing := self._bindings.key_to_bindings.get(event.key):
-            await self.run_action(editing[0].action)
+        await run_binding(self, event.key)
 
 
 class Picker(Dialog[Picked]):

@@ -7,11 +7,11 @@ from pathlib import Path
 from greenroom.core import RewindConflict, SessionError
 from greenroom.core.events import Rewound, UserMessage
 from greenroom.core.text import both_ends, counted
-from greenroom.tui.cli.group import say
 from greenroom.tui.headless.printers import file_lines
 from greenroom.tui.options import Options
 from greenroom.tui.setup import NoModel, Setup
 from greenroom.tui.stores import chosen_session
+from greenroom.tui.visible import say
 
 
 def move(root: Path, id: str | None, turns: int | None) -> None:

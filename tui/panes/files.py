@@ -3,9 +3,11 @@
 import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual.binding import Binding, BindingType
 
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
@@ -29,6 +31,10 @@ Listing = list[tuple[str, bool]]
 class FilesPane(Pane):
     TITLE = "Files"
     GROUP = "Files"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "fold(True)", "Close the folder", show=False),
+        Binding("right", "fold(False)", "Open the folder", show=False),
+    ]
     HINTS = (
         ("diff", "diff"),
         ("zoom", "zoom"),
@@ -158,14 +164,12 @@ class FilesPane(Pane):
         else:
             self.post_message(Wanted("preview", path))
 
-    def action_move(self, columns: int, rows: int) -> None:
+    def action_fold(self, closing: bool) -> None:
         """Right opens a folder. Left closes it, or goes to the one above."""
         path = self.copied()
-        if not columns or not path:
-            super().action_move(0, rows)
-        elif path.endswith("/") and (path[:-1] in self._open_folders()) == (columns < 0):
+        if path.endswith("/") and (path[:-1] in self._open_folders()) == closing:
             self.open(path)
-        elif columns < 0:
+        elif path and closing:
             parent = posixpath.dirname(path.rstrip("/")) + "/"
             self.go_to(next((at for at, row in enumerate(self.rows) if row.target == parent), self.cursor))
 

@@ -9,7 +9,7 @@ from textual import events
 from textual.widgets.text_area import Edit, EditResult
 from textual.worker import Worker
 
-from greenroom.tui.keys import keymap_of
+from greenroom.tui.keys import keymap_of, run_binding
 from greenroom.tui.prompt.history import History
 from greenroom.tui.prompt.menu import Menu
 from greenroom.tui.prompt.pastes import TAG, Pastes
@@ -112,8 +112,8 @@ class Prompt(TextBox):
                 self.post_message(Wanted(name))
         elif event.key == "ctrl+d" and not self.text and may_send:
             self.post_message(Wanted("quit"))
-        elif editing := self._bindings.key_to_bindings.get(event.key):
-            await self.run_action(editing[0].action)
+        else:
+            await run_binding(self, event.key)
         if may_send:
             self._complete()
 

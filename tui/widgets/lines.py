@@ -23,10 +23,8 @@ class LinesView(ScrollView, can_focus=True):
     LinesView { scrollbar-size: 1 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(0, -1)", "Up", show=False),
-        Binding("down,j", "move(0, 1)", "Down", show=False),
-        Binding("left", "move(-8, 0)", "Left", show=False),
-        Binding("right", "move(8, 0)", "Right", show=False),
+        Binding("up,k", "move(-1)", "Up", show=False),
+        Binding("down,j", "move(1)", "Down", show=False),
         Binding("pageup", "page(-1)", "Page up", show=False),
         Binding("pagedown", "page(1)", "Page down", show=False),
         Binding("home", "edge(False)", "Top", show=False),
@@ -45,9 +43,9 @@ class LinesView(ScrollView, can_focus=True):
         """One line, already made visible and free of tabs. Its own `style` fills the rest of the row."""
         raise NotImplementedError
 
-    def show_lines(self, count: int, width: int = 0) -> None:
-        """Draw afresh. `width` is that of the longest line, where the view should scroll sideways."""
-        self.virtual_size = Size(width, count)
+    def show_lines(self, count: int) -> None:
+        """Draw afresh."""
+        self.virtual_size = Size(0, count)
         self.redraw()
 
     def redraw(self) -> None:
@@ -72,24 +70,23 @@ class LinesView(ScrollView, can_focus=True):
         self._strips.clear()
 
     def render_line(self, y: int) -> Strip:
-        left, top = self.scroll_offset
-        width, index = self.scrollable_content_region.width, top + y
+        width, index = self.scrollable_content_region.width, self.scroll_offset.y + y
         if index >= self.virtual_size.height:
             return Strip.blank(width, self.rich_style)
         if (strip := self._strips.get(index)) is None:
             strip = self._strips[index] = self._strip(self.line(index))
-        return strip.crop_extend(left, left + width, next(iter(strip)).style)
+        return strip.crop_extend(0, width, next(iter(strip)).style)
 
     def _strip(self, text: Text) -> Strip:
         """The first segment is empty, and carries the style that fills the row."""
         base = self.rich_style + (Style.parse(text.style) if isinstance(text.style, str) else text.style)
         return Strip([Segment("", base), *Segment.apply_style(text.render(self.app.console), base)])
 
-    def action_move(self, columns: int, rows: int) -> None:
-        self.scroll_to(self.scroll_x + columns, self.scroll_y + rows, animate=False)
+    def action_move(self, rows: int) -> None:
+        self.scroll_to(y=self.scroll_y + rows, animate=False)
 
     def action_page(self, pages: int) -> None:
-        self.action_move(0, pages * max(1, self.scrollable_content_region.height - 1))
+        self.action_move(pages * max(1, self.scrollable_content_region.height - 1))
 
     def action_edge(self, end: bool) -> None:
         self.scroll_to(y=self.max_scroll_y if end else 0, animate=False, force=True)

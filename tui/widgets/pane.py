@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from greenroom.core.events import Entry
-from greenroom.tui.keys import hints, keymap_of, pressed
+from greenroom.tui.keys import hints, keymap_of, pressed, run_binding
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.lines import LinesView
@@ -235,11 +235,11 @@ class Pane(LinesView):
             self.post_message(Wanted("show_earlier"))
         self.redraw()
 
-    def action_move(self, columns: int, rows: int) -> None:
+    def action_move(self, rows: int) -> None:
         if self.has_cursor:
             self.go_to(self.cursor + rows, margin=1)
         else:
-            super().action_move(0, rows)
+            super().action_move(rows)
             if self.FOLLOWS and rows < 0 and self.scroll_y == 0:
                 self.post_message(Wanted("show_earlier"))
             self.draw_border()
@@ -262,9 +262,7 @@ class Pane(LinesView):
         elif name := keymap.action(self.GROUP, key) or keymap.action("Any pane", key):
             if not await self.app.run_action(name, self):
                 self.post_message(Wanted(name))
-        elif moves := self._bindings.key_to_bindings.get(event.key):
-            await self.run_action(moves[0].action)
-        else:
+        elif not await run_binding(self, event.key):
             return
         event.stop()
 

@@ -14,7 +14,7 @@ class Search:
     """It ignores case unless `text` has a capital. Making one reads every row, so do that in a thread."""
 
     def __init__(self, text: str = "", rows: Sequence[Row] = ()) -> None:
-        self.text, self.rows = text, rows
+        self.rows = rows
         flags = re.IGNORECASE if text.islower() else 0
         self._within = re.compile(re.escape(text), flags)
         # Wrapping drops spaces, and padding adds some.

@@ -10,7 +10,7 @@ class Numbers(LinesView):
 
     def line(self, index):
         self.asked += 1
-        return Text(f"line {index} {'.' * 80} end")
+        return Text(f"line {index} end")
 
 
 async def test_any_line_can_be_reached_and_only_those_in_sight_are_styled():
@@ -19,12 +19,10 @@ async def test_any_line_can_be_reached_and_only_those_in_sight_are_styled():
         await app.mount(view := Numbers())
         view.focus()
         await pilot.pause()
-        view.show_lines(1_000_000, width=100)
+        view.show_lines(1_000_000)
         view.action_edge(True)
         await pilot.pause()
         assert view.vertical_scrollbar.position == view.scroll_y > 0
         await pilot.press("end")
         assert "line 999999 " in text_of(app)
-        await pilot.press(*["right"] * 8)
-        assert " end" in text_of(app)
         assert view.asked < 100

@@ -24,7 +24,7 @@ from greenroom.tui.keys import keymap_of
 from greenroom.tui.theming import theme_of
 from greenroom.tui.visible import visible
 
-_SCROLLS = {"up": "move(0, -1)", "down": "move(0, 1)", "pageup": "page(-1)", "pagedown": "page(1)"}
+_SCROLLS = {"up": "move(-1)", "down": "move(1)", "pageup": "page(-1)", "pagedown": "page(1)"}
 _EDGES = {"home": "edge(False)", "end": "edge(True)"}
 _FILE_STEPS = {"left": -1, "right": 1}
 

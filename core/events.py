@@ -12,6 +12,8 @@ from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Pendi
 
 Finish = Literal["stop", "length", "tool_call"]
 """Why a reply ended."""
+CutOff = Literal["stopped", "unknown"]
+"""On purpose, or by a crash."""
 ScriptStatus = Literal["observation", "error", "final_result", "transfer_to_agent", "cancelled"]
 
 
@@ -227,6 +229,8 @@ class CallFinished(Event, frozen=True):
     result: Any = None
     error: Failure | None = None
     duration: float = 0.0
+    cut_off: CutOff | None = None
+    """Set if it was ended while it ran, so that it may have taken effect despite its error."""
 
 
 class JobStarted(Event, frozen=True):

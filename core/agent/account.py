@@ -7,9 +7,6 @@ from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
 from greenroom.core.text import counted, shortened
 
-STOPPED, UNKNOWN = "Stopped", "Outcome unknown"
-"""How the error starts of a call that was cut off while it ran, on purpose or by a crash."""
-
 _MOST_NAMED = 12
 _COMMAND_LENGTH = 100
 
@@ -68,7 +65,7 @@ class Account:
         command = call.arguments.get("command")
         # The user or a hook may have put a secret into it.
         shown = f"`{_short(self._mask(command))}`" if isinstance(command, str) else ""
-        if end.error and end.error.message.startswith((f"{STOPPED}:", f"{UNKNOWN}:")):
+        if end.cut_off:
             self._cut_off.append(shown or call.tool)
         elif end.error or not shown:
             self._calls[f"{call.tool} ({end.error.kind})" if end.error else call.tool] += 1

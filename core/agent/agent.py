@@ -5,8 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from greenroom.core.agent import rewind, run
-from greenroom.core.agent.barrier import uninterrupted
+from greenroom.core.agent import recovery, rewind, run
 from greenroom.core.agent.option_checks import check_run_options
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.run import Outcome
@@ -20,6 +19,7 @@ from greenroom.core.events import CallFinished, Event, ModelTold, Rewound
 from greenroom.core.session.session import Session
 from greenroom.core.tools.calling import run_outside_loop
 from greenroom.core.values import json_text, to_json
+from greenroom.core.waiting import uninterrupted
 
 
 class CodeActAgent(AgentOptions):
@@ -118,7 +118,7 @@ class CodeActAgent(AgentOptions):
     async def call(self, session: Session, name: str, arguments: dict[str, Any]) -> CallFinished:
         """Call a tool as the user, with no approval, and tell the model what came of it."""
         with session.in_use():
-            await rewind.take_stock(self, session)
+            await recovery.take_stock(self, session)
             scene = await Scene.current(self, session)
             finished = await call_as_user(scene, USER, name, arguments)
             text = f"[The user called {name} with {json_text(to_json(arguments, scene.kit.mask))}.]"

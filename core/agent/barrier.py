@@ -1,10 +1,6 @@
 """Approval, and the settling of staged edits. Each step can be entered again after a crash."""
 
-import asyncio
-import inspect
 import secrets
-from collections.abc import Coroutine
-from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -22,8 +18,7 @@ from greenroom.core.events import (
 from greenroom.core.session.session import PENDING
 from greenroom.core.text import printable
 from greenroom.core.values import to_json
-
-T = TypeVar("T")
+from greenroom.core.waiting import resolved, uninterrupted
 
 
 class Refused(PermissionError):
@@ -86,8 +81,7 @@ class Barrier:
             self._journal.record(ChangesDiscarded(paths))
 
     async def _pending(self) -> list[FileChange]:
-        staged = [transaction for transaction in self._scene.kit.transactions if transaction.paths()]
-        return [file for transaction in staged for file in await transaction.pending()]
+        return [file for each in self._scene.kit.transactions for file in await each.pending()]
 
     def _request(self, record: Record, files: list[FileChange], ask: Ask) -> None:
         request = ApprovalRequest(id=secrets.token_hex(8), files=tuple(files), ask=ask)
@@ -151,24 +145,8 @@ def check_answer(pending: Pending | None, answer: Answer) -> None:
         raise SessionError("The request offers no rule, so it cannot be approved always.")
 
 
-async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Let the work end before a cancellation takes effect."""
-    task = asyncio.ensure_future(work)
-    cancelled = None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
-    result = task.result()
-    if cancelled:
-        raise cancelled
-    return result
-
-
 async def _consult(approve: Approve, request: ApprovalRequest) -> Decision:
-    given = approve(request)
-    answer = await given if inspect.isawaitable(given) else given
+    answer = await resolved(approve(request))
     if isinstance(answer, bool):
         return request.approve() if answer else request.deny()
     if not isinstance(answer, Decision):

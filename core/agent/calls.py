@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from greenroom.core.agent.account import STOPPED, UNKNOWN
 from greenroom.core.agent.barrier import Barrier, Refused
 from greenroom.core.agent.hooks import ToolCall
 from greenroom.core.agent.journal import Diverged, Journal, Record
@@ -18,6 +17,7 @@ from greenroom.core.events import (
     CallRunning,
     CallStarted,
     CallWaiting,
+    CutOff,
     Event,
     Failure,
     Notice,
@@ -64,7 +64,7 @@ class Calls:
         if tool is None:
             raise Diverged(f"the tool {call.name} is gone")
         if record.running and not tool.idempotent:
-            return await self._finish(call, *self._unknown_outcome(call))
+            return await self._finish(call, *self._unknown_outcome(call), cut_off="unknown")
         return await self._proceed(call, record)
 
     async def take_stock(self) -> None:
@@ -104,9 +104,11 @@ class Calls:
         if record.started is None or record.finished:
             return
         call = self._recorded(record)
-        call.error = Failure("RuntimeError", f"{STOPPED if record.running else 'Not run'}: {reason}.")
+        call.error = Failure("RuntimeError", f"{'Stopped' if record.running else 'Not run'}: {reason}.")
         notices = self._unknown_outcome(call) if crashed and record.running and not record.waiting else []
-        self._journal.record(*notices, CallFinished(call.context.call_id, call.name, None, call.error))
+        how: CutOff | None = "unknown" if notices else "stopped" if record.running else None
+        finished = CallFinished(call.context.call_id, call.name, None, call.error, cut_off=how)
+        self._journal.record(*notices, finished)
 
     async def _proceed(self, call: ToolCall, record: Record) -> CallFinished:
         try:
@@ -201,7 +203,9 @@ class Calls:
             failures[call.name] = 0 if call.success else failures.get(call.name, 0) + 1
             self._scene.save()
 
-    async def _finish(self, call: ToolCall, *first: Event, late: bool = False) -> CallFinished:
+    async def _finish(
+        self, call: ToolCall, *first: Event, late: bool = False, cut_off: CutOff | None = None
+    ) -> CallFinished:
         await self._scene.hooks.review("after_tool", call)
         mask = self._scene.kit.mask
         result = None
@@ -216,7 +220,9 @@ class Calls:
             ending = transfer if context.transfer_to_agent else {"type": "final_result", "value": result}
             TOOL_RESULT.set(self._scene.session, ending)
             self.ends_script = True
-        finished = CallFinished(context.call_id, call.name, result, problem, call.duration)
+        finished = CallFinished(
+            context.call_id, call.name, result, problem, call.duration, cut_off if problem else None
+        )
         if late:
             PENDING.set(self._scene.session, None)
         self._journal.record(*first, finished, sync=late)
@@ -230,7 +236,7 @@ class Calls:
     def _unknown_outcome(self, call: ToolCall) -> list[Event]:
         command = call.arguments.get("command")
         what = f"`{command}`" if isinstance(command, str) else f"the call to {call.name}"
-        text = f"{UNKNOWN}: Greenroom stopped during {what}, and did not run it again."
+        text = f"Outcome unknown: Greenroom stopped during {what}, and did not run it again."
         call.error = Failure("RuntimeError", f"{text} Check what it did before you repeat it.")
         return [Notice(text, "warning")]
 

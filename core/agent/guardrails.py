@@ -4,7 +4,6 @@ A guardrail is a function of the value, sync or async. It returns None to pass i
 transform it, or raises `Blocked`. A predicate works too: True passes, and False blocks.
 """
 
-import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from greenroom.core import private_keys
 from greenroom.core.credentials import HEADER_TOKEN, ISSUED_TOKEN
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.values import json_text, to_json
+from greenroom.core.waiting import resolved
 
 Guardrail = Callable[[Any], Any]
 
@@ -65,8 +65,7 @@ def limit_length(characters: int) -> Guardrail:
 async def apply_guardrails(guardrails: Sequence[Guardrail], value: Any, what: str) -> Any:
     for guardrail in guardrails:
         try:
-            changed = guardrail(value)
-            changed = await changed if inspect.isawaitable(changed) else changed
+            changed = await resolved(guardrail(value))
             if isinstance(changed, bool) and changed is not value:
                 if not changed:
                     raise Blocked(f"{getattr(guardrail, '__name__', 'it')} returned False")

@@ -6,7 +6,6 @@ after-hook replaces the result by returning another, and the next one sees that.
 and `after_tool` fails one, by setting its `error`.
 """
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -18,6 +17,7 @@ from greenroom.core.models.model import ModelRequest
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.calling import check_takes_one
 from greenroom.core.tools.context import ToolContext
+from greenroom.core.waiting import resolved
 
 Point = Literal[
     "before_agent", "after_agent", "before_model", "after_model", "before_tool", "after_tool", "on_tool_error"
@@ -93,9 +93,7 @@ class Hooks:
 
 
 async def _offer(hook: Hook, call: AgentCall | ModelCall | ToolCall) -> bool:
-    result = hook(call)
-    if inspect.isawaitable(result):
-        result = await result
+    result = await resolved(hook(call))
     if isinstance(call, ToolCall) and not isinstance(call.error, Failure | None):
         raise ConfigurationError(f"The hook {_name(hook)} must set `error` to Failure(kind, message).")
     if result is None or result is call:  # Handing back the object that it changed supplies nothing.

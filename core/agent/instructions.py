@@ -1,12 +1,12 @@
 """An agent's instructions: text with placeholders for the session's state, or a function."""
 
-import inspect
 import re
 from collections.abc import Awaitable, Callable
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.values import json_text, to_json
+from greenroom.core.waiting import resolved
 
 Instruction = str | Callable[[ToolContext], str | Awaitable[str]]
 
@@ -16,8 +16,7 @@ _PLACEHOLDER = re.compile(r"(?<!\{)\{(?:state\.)?([A-Za-z_]\w*)(\?)?\}")
 async def render_instruction(instruction: Instruction, context: ToolContext) -> str:
     """What a function returns is taken literally."""
     if not isinstance(instruction, str):
-        given = instruction(context)
-        text = await given if inspect.isawaitable(given) else given
+        text = await resolved(instruction(context))
         if not isinstance(text, str | None):
             raise ConfigurationError(
                 f"An instruction's function must return text, not a {type(text).__name__}."

@@ -6,7 +6,7 @@ from greenroom.core.errors import ConfigurationError
 from greenroom.core.masks import masker
 from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
-from greenroom.core.tools.toolset import Toolbox, Transaction
+from greenroom.core.tools.toolset import BackgroundJob, Toolbox, Transaction
 
 
 class Kit:
@@ -25,6 +25,7 @@ class Kit:
             for box in boxes:
                 if box.take_secrets:
                     box.take_secrets(secrets)
+        self._job_finders = [box.running_job for box in boxes if box.running_job]
         self._advisers = [box.advice for box in boxes if box.advice]
         self._releases = [box.release for box in boxes if box.release]
 
@@ -42,6 +43,9 @@ class Kit:
             if path in transaction.paths():
                 return transaction
         raise FileNotFoundError(f"{path} is not staged.")
+
+    def running_job(self, job_id: int) -> BackgroundJob | None:
+        return next(filter(None, (find(job_id) for find in self._job_finders)), None)
 
     def discard(self) -> tuple[str, ...]:
         return tuple(path for transaction in self.transactions for path in transaction.discard())

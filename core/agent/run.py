@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from greenroom.core.agent.barrier import check_answer, uninterrupted
+from greenroom.core.agent.barrier import check_answer
 from greenroom.core.agent.hooks import AgentCall
 from greenroom.core.agent.loop import Loop
 from greenroom.core.agent.options import AgentOptions
-from greenroom.core.agent.rewind import leave_script, settle_fork
+from greenroom.core.agent.recovery import leave_script, settle_fork
 from greenroom.core.agent.scene import FINISHED, PROGRESS, Approve, Progress, Proposal, Scene, Suspended
 from greenroom.core.agent.script import Script, open_script
 from greenroom.core.agent.user_calls import close_user_call
@@ -28,6 +28,7 @@ from greenroom.core.events import (
 from greenroom.core.session.session import Session
 from greenroom.core.text import printable
 from greenroom.core.tools.schema import TypeCheck
+from greenroom.core.waiting import uninterrupted
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from typing import Any
 
-from greenroom.core.agent.barrier import Barrier, uninterrupted
+from greenroom.core.agent.barrier import Barrier
 from greenroom.core.agent.calls import Calls
 from greenroom.core.agent.ending import render
 from greenroom.core.agent.journal import Journal
@@ -13,9 +13,14 @@ from greenroom.core.agent.scene import Scene
 from greenroom.core.events import CallFinished, CallStarted
 from greenroom.core.session.session import Session
 from greenroom.core.text import both_ends
+from greenroom.core.waiting import uninterrupted
 
 USER, CHECK = "user-", "check-"
 """How the ids of such calls start."""
+
+
+def by_user(call_id: str) -> bool:
+    return call_id.startswith(USER)
 
 
 async def call_as_user(scene: Scene, caller: str, name: str, arguments: dict[str, Any]) -> CallFinished:

@@ -14,7 +14,6 @@ def resolve_model(
     model: str | Model,
     *,
     api_base: str | None = None,
-    api_key: str | None = None,
     context_window: int | None = None,
 ) -> Model:
     """`script:FILE` plays the JSON array of replies in FILE, and any other name goes to litellm."""
@@ -25,7 +24,7 @@ def resolve_model(
 
     from greenroom.core.models.litellm_model import LiteLLMModel
 
-    return LiteLLMModel(model, api_base=api_base, api_key=api_key, context_window=context_window)
+    return LiteLLMModel(model, api_base=api_base, context_window=context_window)
 
 
 def _read_replies(path: Path) -> list[str]:

@@ -13,7 +13,6 @@ class Source:
     """A script as it is run. Its lines have the same numbers as in the original."""
 
     def __init__(self, code: str) -> None:
-        self.code = code
         self._starts = _line_starts(code.encode())
 
     def line_at(self, offset: int) -> int:

@@ -36,6 +36,7 @@ COMMIT;
 """
 _SQLITE_FULL_OR_IO = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_CUT_OFF: dict[str, events.CutOff] = {"Stopped": "stopped", "Outcome unknown": "unknown"}
 
 E = TypeVar("E", bound=Event)
 VaultWrite = tuple[str, str, bytes | None]
@@ -45,6 +46,14 @@ VaultWrite = tuple[str, str, bytes | None]
 def _decoder() -> "msgspec.json.Decoder[Event]":
     kinds = [kind for kind in Event.__subclasses__() if kind.__module__ == events.__name__]
     return msgspec.json.Decoder(functools.reduce(operator.or_, kinds))
+
+
+def _decode(body: str) -> Event:
+    event = _decoder().decode(body)
+    # Before there was a field for it, the start of the error said that a call was cut off.
+    if isinstance(event, events.CallFinished) and event.error and '"cut_off":' not in body:
+        return msgspec.structs.replace(event, cut_off=_CUT_OFF.get(event.error.message.partition(":")[0]))
+    return event
 
 
 class Log:
@@ -115,8 +124,7 @@ class Log:
         )
         with self._guard():
             rows = self._rows(query, *tags, after, before or 1 << 62, -1 if last is None else last)
-            decode = _decoder().decode
-            return [Entry(seq, at, decode(body)) for seq, at, body in reversed(rows)]
+            return [Entry(seq, at, _decode(body)) for seq, at, body in reversed(rows)]
 
     def first(self, kind: type[E]) -> E | None:
         query = "SELECT body FROM events WHERE type = ? AND hidden_by = 0 ORDER BY seq LIMIT 1"

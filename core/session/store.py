@@ -4,9 +4,9 @@ import os
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 from weakref import WeakValueDictionary
 
 from greenroom.core.errors import SessionError
@@ -19,6 +19,8 @@ from greenroom.core.text import did_you_mean
 
 _LOCK_WAIT = 0.5
 """A child that a killed Greenroom was just starting holds the lock until it has loaded its program."""
+_DRAFT_SECONDS = 60
+"""A younger draft may belong to a Greenroom that is making a session right now."""
 
 
 class SessionInfo(NamedTuple):
@@ -39,15 +41,13 @@ class SessionStore:
         self.open_here: WeakValueDictionary[str, Session] = WeakValueDictionary()
         """The sessions that this store has open for writing, by id."""
 
-    def create(self, *, state: dict[str, Any] | None = None) -> Session:
+    def create(self) -> Session:
         """A new session. One that is closed with nothing in it leaves no file."""
         with self._explained():
             make_private(self.folder)
             id = secrets.token_hex(4)
             Log.create(self._path(id))
-        session = self._writer(id)
-        session.state.update(state or {})
-        return session
+        return self._writer(id)
 
     def open(self, id: str) -> Session:
         """Open a session for writing, by its id, the start of its id, or its name."""
@@ -94,6 +94,7 @@ class SessionStore:
 
     def prune(self, days: float) -> Sequence[str]:
         """Delete the sessions that nobody has used for that long and nobody has open. Returns their ids."""
+        self._remove_drafts()
         deleted = []
         for updated, id in self._by_age():
             if updated < time.time() - days * 86_400:
@@ -184,6 +185,13 @@ class SessionStore:
         with self._explained():
             for suffix in (".session", ".session-wal", ".session-shm", ".lock"):
                 self._path(id).with_suffix(suffix).unlink(missing_ok=True)
+
+    def _remove_drafts(self) -> None:
+        """A kill while a session is being made leaves its draft, and perhaps SQLite's files beside that."""
+        for path in self.folder.glob("*.draft*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _DRAFT_SECONDS:
+                    path.unlink()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

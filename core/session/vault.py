@@ -44,6 +44,13 @@ class Table(MutableMapping[str, bytes]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def sorted_keys(self) -> list[str]:
+        """`sorted` and `list` ask for the length first, which would be a second query."""
+        return sorted(iter(self))
+
+    def clear(self) -> None:
+        self.unsaved.update(dict.fromkeys(self.sorted_keys()))
+
     def settle(self, key: str, value: bytes | None) -> None:
         """Leave a key to the backing, unless a tool's thread has written it again meanwhile."""
         if key in self.unsaved and self.unsaved[key] is value:

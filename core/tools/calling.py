@@ -12,6 +12,7 @@ from typing import Any, TypeVar, get_type_hints
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.events import Failure
 from greenroom.core.text import printable
+from greenroom.core.waiting import resolved
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         result, error = await _in_thread(lambda: function(*args, **kwargs))
         if error:
             raise error
-        return await result if inspect.isawaitable(result) else result
+        return await resolved(result)
     except SystemExit as exit:  # As from argparse or click. It would end the whole program.
         raise RuntimeError(f"The function tried to exit, with {exit.code!r}.") from exit
 

@@ -16,11 +16,11 @@ class Transaction(Protocol):
     """Edits that wait for a barrier. All of its state is in the vault, so it outlives the process."""
 
     def paths(self) -> list[str]:
-        """The staged files. This is asked at every barrier, so it must be cheap."""
+        """The staged files. This is asked often, so it must be cheap, and change nothing."""
         ...
 
     async def pending(self) -> list[FileChange]:
-        """The staged files as a reviewer sees them."""
+        """The staged files as a reviewer sees them. A barrier asks this first, so it may stage latecomers."""
         ...
 
     async def text(self, path: str) -> str:
@@ -64,6 +64,14 @@ class FileHistory(Protocol):
         ...
 
 
+class BackgroundJob(Protocol):
+    command: str
+
+    async def end(self) -> None:
+        """Stop it, and wait for that."""
+        ...
+
+
 @dataclass(kw_only=True)
 class Toolbox:
     """A toolset as one session has it for one run."""
@@ -77,6 +85,8 @@ class Toolbox:
     """Given the traceback that ended a script, a sentence on how these tools would help, or nothing."""
     transactions: Sequence[Transaction] = ()
     history: FileHistory | None = None
+    running_job: Callable[[int], BackgroundJob | None] | None = None
+    """The job behind one of this session's `JobStarted` events, by its id, if it still runs."""
     mask: Callable[[str], str] | None = None
     """Hides secrets. It is applied to what every tool of the run returns."""
     secrets: Sequence[Secret] = field(default=(), repr=False)

@@ -38,6 +38,7 @@ class DevToolset:
             advice=partial(advice, commands=bool(commands)),
             transactions=transactions,
             history=history,
+            running_job=partial(workspace.shell.jobs.running_for, vault),
             mask=workspace.secrets.mask,
             take_secrets=workspace.secrets.declare,
             labels=labels,

@@ -1,6 +1,5 @@
 """How a script or a command ended, in the words that every pane uses."""
 
-from greenroom.core.agent.account import STOPPED, UNKNOWN
 from greenroom.core.events import CallFinished, ScriptFinished
 from greenroom.tui.widgets.rows import brief
 
@@ -27,10 +26,10 @@ def cause(traceback: str) -> str:
 
 def command_outcome(call: CallFinished) -> tuple[str, str]:
     """Words, and the name of their colour."""
-    if call.error and call.error.message.startswith(UNKNOWN):
+    if call.cut_off == "unknown":
         return "outcome unknown", "warning"
     if call.error:
-        return ("stopped", "muted") if call.error.message.startswith(STOPPED) else ("failed", "error")
+        return ("stopped", "muted") if call.cut_off else ("failed", "error")
     result = call.result if isinstance(call.result, dict) else {"exit_code": 0}
     if result.get("timed_out"):
         return "timed out", "error"

@@ -14,13 +14,14 @@ import msgspec
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied
 from greenroom.core.session.vault import Vault
+from greenroom.core.waiting import to_the_end
 from greenroom.core.workspace.files import disk, syntax
 from greenroom.core.workspace.files.changes import Records, describe, pack
 from greenroom.core.workspace.files.content import Content, decode
 from greenroom.core.workspace.files.disk import Version, name_of
 from greenroom.core.workspace.files.edit import rewritten
 from greenroom.core.workspace.files.paths import Paths, link_on_disk, parents
-from greenroom.core.workspace.files.work import SMALL, sized, to_the_end
+from greenroom.core.workspace.files.work import SMALL, sized
 from greenroom.core.workspace.files.writer import Write, Written, write_all
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.secret_names import is_secret_file
@@ -58,6 +59,8 @@ class Changeset:
         self._after = vault.table("files.staged.after")
         self._folders = vault.table("files.staged.folders")
         self._described: dict[tuple[object, ...], FileChange] = {}
+        self._searched: dict[str, Version | None] = {}
+        """The staged versions that a search has loaded, so that the next one need not."""
 
     # The view that the tools have.
 
@@ -94,7 +97,11 @@ class Changeset:
         return None
 
     def overlay(self) -> dict[str, Version | None]:
-        return {file.path: file.now for file in self._files(self.paths())}
+        paths = self.paths()
+        for path in paths:
+            if path not in self._searched and (staged := self._entry(path)):
+                self._searched[path] = self._now(path, staged)
+        return {path: self._searched[path] for path in paths}
 
     def has_seen(self, file: File) -> bool:
         if file.staged:
@@ -136,10 +143,11 @@ class Changeset:
     # The transaction that the engine has.
 
     def paths(self) -> list[str]:
-        return sorted(self._staged)
+        return self._staged.sorted_keys()
 
     async def pending(self) -> list[FileChange]:
-        files = self._files(self.paths())
+        if not (files := self._files(self.paths())):
+            return []
         read = self._read_secrets(files)
         return await sized(_weight(files), lambda: self._review(files, read))
 
@@ -282,24 +290,27 @@ class Changeset:
         return [path for path in self._staged if path.startswith(folder + "/")]
 
     def _file(self, path: str, staged: Staged) -> File:
-        after = Version(staged.after_mode, self._after[path]) if staged.after_mode else None
         before = Version(staged.before_mode, self._before[path]) if staged.before_mode else None
-        return File(path, after, before, staged)
+        return File(path, self._now(path, staged), before, staged)
+
+    def _now(self, path: str, staged: Staged) -> Version | None:
+        return Version(staged.after_mode, self._after[path]) if staged.after_mode else None
 
     def _files(self, paths: Sequence[str]) -> list[File]:
         return [self._file(path, staged) for path in paths if (staged := self._entry(path))]
 
     def _put(self, path: str, staged: Staged) -> None:
         self._staged[path] = msgspec.json.encode(staged)
+        self._searched.pop(path, None)
 
     def _unstage(self, path: str) -> None:
         for table in (self._staged, self._before, self._after):
             del table[path]
+        self._searched.pop(path, None)
 
     def _forget(self) -> None:
         self._described.clear()
-        for folder in list(self._folders):
-            del self._folders[folder]
+        self._folders.clear()
 
 
 def _moves(files: Sequence[File]) -> list[tuple[File, File]]:

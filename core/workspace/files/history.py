@@ -11,6 +11,7 @@ from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
 from greenroom.core.events import ChangesApplied, FilesChanged
 from greenroom.core.session.vault import Vault
+from greenroom.core.waiting import to_the_end
 from greenroom.core.workspace.files import disk, pulse
 from greenroom.core.workspace.files.baseline import Baseline, Unavailable
 from greenroom.core.workspace.files.changes import Records, describe, digest_in, unpack
@@ -24,7 +25,7 @@ from greenroom.core.workspace.files.effects import (
 )
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
-from greenroom.core.workspace.files.work import Stopped, to_the_end
+from greenroom.core.workspace.files.work import Stopped
 from greenroom.core.workspace.files.writer import Write, remove_if_empty, write_all
 from greenroom.core.workspace.secret_names import is_secret_file
 from greenroom.core.workspace.secrets import Secrets
@@ -110,8 +111,7 @@ class History:
         result, folders = await to_the_end(work)
         if not dry_run and not result.conflicts:
             self._records.note(folders, ())
-            for path in list(self._records.reads):
-                del self._records.reads[path]
+            self._records.reads.clear()
         return result
 
     def _mark(self) -> Mark:

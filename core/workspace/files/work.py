@@ -29,18 +29,3 @@ async def stoppable(work: Callable[[threading.Event], T]) -> T:
         return await asyncio.to_thread(work, stop)
     finally:
         stop.set()
-
-
-async def to_the_end(work: Callable[[], T]) -> T:
-    """Run in a thread, and hold back a cancellation until the caller has recorded the result."""
-    future = asyncio.get_running_loop().run_in_executor(None, work)
-    cancelled = False
-    while not future.done():
-        try:
-            await asyncio.wait([future])
-        except asyncio.CancelledError:
-            cancelled = True
-    if cancelled and (task := asyncio.current_task()):
-        task.uncancel()
-        task.cancel()
-    return future.result()

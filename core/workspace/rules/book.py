@@ -43,7 +43,8 @@ class RuleBook:
         self._file = rules_file(policy.root)
 
     def rules(self) -> list[Rule]:
-        return [Rule.read(text) for text in (*self._policy.allow, *self._project(), *self._session)]
+        texts = (*self._policy.allow, *self._project(), *self._session.sorted_keys())
+        return [Rule.read(text) for text in texts]
 
     def add(self, rules: Iterable[Rule], scope: Literal["session", "project"]) -> None:
         texts = [str(rule) for rule in rules]

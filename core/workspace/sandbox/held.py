@@ -44,11 +44,12 @@ class HeldChanges:
         return list(dict.fromkeys(names))
 
     def paths(self) -> list[str]:
-        self.collect()
-        return sorted(self._table)
+        return self._table.sorted_keys()
 
     async def pending(self) -> list[FileChange]:
-        changes = {name: self._get(name) for name in self.paths()}
+        self.collect()
+        if not (changes := {name: self._get(name) for name in self.paths()}):
+            return []
         self._shown.update(dict.fromkeys(changes, b""))
         return await self._described(changes)
 
@@ -61,6 +62,7 @@ class HeldChanges:
         self._put(path, change._replace(after=Version(mode, _content(path, change.after).encode(text))))
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
+        self.collect()  # What a job has changed again since the review is not what was approved.
         changes = {name: self._get(name) for name in paths if name in self._shown}
         files = await self._described(changes)
         conflicts = tuple(
@@ -78,9 +80,10 @@ class HeldChanges:
         return ChangesApplied(tuple(files), conflicts)
 
     def discard(self) -> list[str]:
+        self.collect()
         names = self.paths()
-        self._table.clear()
-        self._shown.clear()
+        for name in names:
+            del self._table[name], self._shown[name]
         return names
 
     def _put(self, name: str, change: Change) -> None:

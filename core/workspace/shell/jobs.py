@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 
 from greenroom.core.events import Event, JobEnded, JobStarted
@@ -32,12 +33,18 @@ class Job:
         if self.running:
             self.run.stop()
 
+    async def end(self) -> None:
+        self.stop()
+        await wait_for(self.run)
+
 
 class Jobs:
     """A workspace's running jobs and its latest finished ones, oldest first."""
 
     def __init__(self) -> None:
         self._jobs: dict[int, Job] = {}
+        self._mark = os.urandom(8)
+        """A session notes it for each job. The same number may be another session's job after a restart."""
 
     def __iter__(self) -> Iterator[Job]:
         return iter(list(self._jobs.values()))
@@ -51,11 +58,19 @@ class Jobs:
             raise LookupError(f"There is no job {job_id}; jobs end when Greenroom does. {known}")
         return job
 
+    def running_for(self, vault: Vault, job_id: int) -> Job | None:
+        """The job, if it still runs and the vault's session started it."""
+        job = self._jobs.get(job_id)
+        return (
+            job if job and job.running and vault.table("shell").get(f"job {job_id}") == self._mark else None
+        )
+
     def add(self, run: Run, call_id: str, command: str, vault: Vault, emit: Callable[[Event], None]) -> Job:
         # A resumed session must not use a number again that its log already holds.
         counters = vault.table("shell")
         job_id = max(int(counters.get("last job", b"0")), *self._jobs, 0) + 1
         counters["last job"] = b"%d" % job_id
+        counters[f"job {job_id}"] = self._mark
         for old in [job for job in self if not job.running][:-_MOST_FINISHED]:
             del self._jobs[old.id]
         job = self._jobs[job_id] = Job(job_id, call_id, command, run)

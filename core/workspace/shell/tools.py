@@ -102,8 +102,7 @@ class ShellTools:
             return [_summary(job) for job in self._jobs]
         job = self._jobs.get(job_id)
         if stop:
-            job.stop()
-            await wait_for(job.run)
+            await job.end()
         elif wait_secs > 0:
             await wait_for(job.run, wait_secs)
         summary = _summary(job)

@@ -131,3 +131,15 @@ async def test_a_late_result_that_is_not_recorded_can_be_given_again():
         await agent.resume(outcome.session, outcome.pending.complete(7))
     await agent.resume(outcome.session, outcome.pending.complete(7))
     assert told(agent).startswith("Observation:\n7")
+
+
+async def test_a_tool_s_own_words_do_not_make_it_cut_off(store):
+    def send():
+        """Send."""
+        raise RuntimeError("Stopped: quota reached")
+
+    agent = agent_with(script("call_tool('send')"), "Done.", tools=[send])
+    with store.create() as session:
+        await agent.run("go", session=session)
+        assert "Called send (RuntimeError)." in told(agent)
+        assert session.latest(events.CallFinished).cut_off is None

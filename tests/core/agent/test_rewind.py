@@ -8,6 +8,7 @@ import pytest
 
 from greenroom.core import RewindConflict, SessionError, SessionStore, events, tool
 from tests.support.agents import agent_with, bash, cancel, logged, rewrite, script, told, until_logged
+from tests.support.shell import Sleep, until
 
 TURNS = (
     *(script("x = 1\n" + rewrite("a.txt", "first\n")), "did first"),
@@ -212,3 +213,40 @@ async def test_a_fork_drops_the_remains_of_a_script_whose_entries_are_lost(coder
         await agent.run("again", session=fork)
     assert told(agent).startswith("Observation:\nafresh")
     assert contents(root) == BEFORE
+
+
+def serve(sleep):
+    return script(f'call_tool("bash", {{"command": "{sleep}", "background": True}})')
+
+
+async def test_undo_stops_the_jobs_that_its_turns_started_and_no_others(coder):
+    earlier, undone, own = sleeps = Sleep(), Sleep(), Sleep()
+    agent = coder(serve(earlier), "did first", serve(undone), "did second", mode="auto")
+    session = (await agent.run("do first")).session
+    await agent.run("do second", session=session)
+    await agent.call(session, "bash", {"command": str(own), "background": True})
+    assert (await agent.rewind(session, dry_run=True)).jobs == (str(undone),)
+    await until(lambda: all(sleep.count() for sleep in sleeps))
+    assert (await agent.rewind(session)).jobs == (str(undone),)
+    assert [sleep.count() for sleep in sleeps] == [1, 0, 1]
+    await agent.redo(session)
+    assert [ended.job_id for ended in logged(session, events.JobEnded)] == [2]
+
+
+async def test_an_undo_that_conflicts_stops_no_job(coder, root):
+    agent = coder(script(rewrite("a.txt", "new\n")), serve(sleep := Sleep()), "done", mode="auto")
+    session = (await agent.run("go")).session
+    await until(sleep.count)
+    (root / "a.txt").write_text("mine\n")
+    with pytest.raises(RewindConflict):
+        await agent.rewind(session)
+    assert sleep.count() == 1
+
+
+async def test_undo_leaves_another_session_s_job_of_the_same_number(coder):
+    old = (await coder(serve(Sleep()), "done", mode="auto").run("go")).session
+    agent = coder(serve(sleep := Sleep()), "done", mode="auto")
+    await agent.run("go")
+    await until(sleep.count)
+    assert (await agent.rewind(old)).jobs == ()
+    assert sleep.count() == 1

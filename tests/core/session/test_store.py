@@ -196,3 +196,13 @@ def test_a_session_can_be_read_where_no_file_can_grow(store):
     )
     listed = subprocess.check_output([sys.executable, "-B", "-c", code, store.folder], text=True)
     assert listed == "('the task', 'done')\n"
+
+
+def test_pruning_removes_the_drafts_that_a_kill_left(store):
+    store.folder.mkdir(parents=True)
+    for name in ("old.draft", "old.draft-journal"):
+        (store.folder / name).touch()
+        os.utime(store.folder / name, (0, 0))
+    (store.folder / "being-made.draft").touch()
+    assert store.prune(days=0) == []
+    assert os.listdir(store.folder) == ["being-made.draft"]

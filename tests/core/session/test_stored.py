@@ -5,6 +5,8 @@ approval, with an edit staged, a variable set and a line printed.
 """
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -47,3 +49,14 @@ async def test_version_1_resumes_and_undoes(stored):
     assert told(agent).startswith("Printed:\nbefore\nObservation:\nsecond 7")
     await agent.rewind(session, session.entries(events.UserMessage)[0].seq)
     assert {path.name: path.read_text() for path in root.iterdir()} == {"a.txt": "original\n"}
+
+
+def test_a_call_that_was_stored_without_the_field_is_still_known_as_cut_off(tmp_path):
+    store = SessionStore(tmp_path)
+    with store.create() as session:
+        for message in ("Stopped: the user cancelled it.", "Outcome unknown: it crashed.", "Not run: no."):
+            session.record(events.CallFinished("1.1", "bash", error=events.Failure("RuntimeError", message)))
+    with closing(sqlite3.connect(tmp_path / f"{session.id}.session")) as db, db:
+        db.execute("UPDATE events SET body = json_remove(body, '$.cut_off')")
+    with store.read(session.id) as old:
+        assert [call.cut_off for call in logged(old)] == ["stopped", "unknown", None]

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from greenroom.core import Session
 from tests.support.files import APPROVED, Desk, tree
 
 
@@ -292,3 +293,34 @@ async def test_a_write_to_the_folder_that_hookspath_names_asks(desk):
     for path in (".githooks/pre-commit", "plain"):
         await desk.write_file(path, "x")
     assert [change.asks for change in await desk.changeset.pending()] == [True, False]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A desk on a session's vault, and the statements that reach SQLite."""
+    session, statements = Session(), []
+    session.log._db.set_trace_callback(statements.append)
+    with Desk(tmp_path / "root", vault=session.vault) as desk:
+        yield desk, session, statements
+
+
+async def test_searches_load_each_staged_version_once_and_see_the_latest(stored):
+    desk, session, statements = stored
+    desk.put({"a.txt": "one\n"})
+    await desk.edit("a.txt", "one", "two")
+    session.record()
+    statements.clear()
+    for _ in range(3):
+        assert await desk.hits("two") == [("a.txt", 1)]
+    assert [sum(f"files.staged.{table}" in each for each in statements) for table in ("before", "after")] == [
+        0,
+        1,
+    ]
+    await desk.edit("a.txt", "two", "three")
+    assert (await desk.hits("two"), await desk.hits("three")) == ([], [("a.txt", 1)])
+
+
+def test_naming_the_staged_files_takes_one_query(stored):
+    desk, _, statements = stored
+    statements.clear()
+    assert desk.changeset.paths() == [] and len(statements) == 1

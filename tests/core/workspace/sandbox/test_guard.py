@@ -113,8 +113,9 @@ async def test_a_jobs_change_is_caught_at_the_next_barrier(landlocked, root):
     await landlocked.run(f"(until [ -e go ]; do sleep 0.01; done; {PLANT}; touch done; sleep 100) &")
     (root / "go").touch()
     await until((root / "done").exists)
-    assert landlocked.held.paths() == [HOOK] and not (root / HOOK).exists()
+    assert landlocked.held.paths() == [] and (root / HOOK).exists(), "Merely asking changes nothing."
     assert (await landlocked.held.apply([HOOK])).files == (), "Nobody has seen it yet."
+    assert landlocked.held.paths() == [HOOK] and not (root / HOOK).exists()
     await landlocked.held.apply(await reviewed(landlocked))
     await landlocked.approve("git config a.b c", reach="unsandboxed")
     assert landlocked.held.paths() == [] and (root / HOOK).exists()

@@ -59,3 +59,16 @@ async def test_a_cancelled_run_ends_its_command_and_keeps_the_output(coder):
     await asyncio.wait([task])
     assert sleep.count() == 0
     assert "".join(entry.event.text for entry in session.entries(CallProgress)) == "so far\n"
+
+
+async def test_what_a_job_does_to_settings_is_put_to_the_user_at_the_script_s_end(coder, root):
+    job = "until [ -e go ]; do sleep 0.01; done; mkdir .greenroom; echo x > .greenroom/notes; touch done; sleep 100"
+    agent = coder(f"({job}) &", mode="auto")
+
+    async def let_the_job_write(call):
+        (root / "go").touch()
+        await until((root / "done").exists)
+
+    agent.after_tool = let_the_job_write
+    assert [file.path for file in (await agent.run("Go")).pending.files] == [".greenroom/notes"]
+    assert not (root / ".greenroom/notes").exists()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.folders import make_private, settings_folder
+from greenroom.core.folders import make_private, replace_file, settings_folder
 from greenroom.core.settings.checking import TYPES, checked
 from greenroom.core.workspace.policy import PROJECT_SETTINGS
 
@@ -60,8 +60,6 @@ def from_environment(root: Path) -> dict[str, Any]:
 
 def save_settings(**values: Any) -> None:
     """Set keys in the user's file, all or none. None removes one. The file's comments and layout stay."""
-    import tempfile
-
     import tomlkit
 
     path = user_file()
@@ -74,13 +72,8 @@ def save_settings(**values: Any) -> None:
         else:
             checked({key: value}, "Not saved", Path.cwd())
             document[key] = value
-    # The file may be a link into the user's dotfiles, which must stay a link.
-    target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=make_private(target.parent)) as folder:
-            draft = Path(folder, target.name)
-            draft.write_bytes(document.as_string().encode())
-            draft.chmod(target.stat().st_mode if target.exists() else 0o600)
-            draft.replace(target)
+        make_private(path.resolve().parent)
+        replace_file(path, document.as_string().encode())
     except OSError as error:
         raise ConfigurationError(f"Cannot save {path}: {error.strerror}.") from None

@@ -109,3 +109,23 @@ async def test_a_job_that_a_crash_lost_is_not_shown_as_running(root):
         session.record(e.UserMessage("serve"), e.JobStarted(1, "c1", "serve"), e.FinalResult("Up."))
     async with live(root, continue_=True) as screen:
         await screen.sees("job 1 · ended")
+
+
+async def test_rewind_offers_every_message_that_undo_stops_at(root):
+    with store_for(root).create() as session:
+        session.record(
+            e.UserMessage("start"), e.UserMessage("steer", during_run=True), e.FinalResult("Done.")
+        )
+    async with live(root, continue_=True) as screen:
+        await screen.type("/rewind\n")
+        await screen.sees("Rewind to before", "just now")
+        assert "steer" in screen.text_of(screen.dialog)
+
+
+async def test_undo_names_the_job_that_it_stops(root):
+    script = '```python\ncall_tool("bash", {"command": "sleep 60", "background": True})\n```'
+    async with live(root, [script, "Started."], task="serve", allow=("sleep",)) as screen:
+        await screen.sees("Started.")
+        await screen.until(lambda: not screen.bench.status.activity)
+        await screen.type("/undo\n")
+        await screen.sees("Stops the job: sleep 60")

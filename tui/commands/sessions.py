@@ -36,11 +36,13 @@ class LiveCommands(Running):
                 if plan.files
                 else "The conversation"
             )
+            warnings = [f"Stops the job: {brief(command)}" for command in plan.jobs]
+            warnings += [f"Not taken back: {what}" for what in plan.irreversible]
             dialog = Confirm(
                 "Undo" if seq is None else "Rewind",
                 f"{files} will go back to before this message. /redo reverses that."
                 f"\n\n› {brief(plan.message, 300)}",
-                warning="".join(f"\nNot taken back: {what}" for what in plan.irreversible),
+                warning="".join(f"\n{warning}" for warning in warnings),
                 verb="take it back",
                 files=plan.files,
             )
@@ -52,11 +54,11 @@ class LiveCommands(Running):
             await self._show_conflict("Nothing was taken back", conflict)
 
     async def do_rewind(self) -> None:
-        await self.engine.use(lambda setup: None, idle=True)
+        messages = await self.engine.use(lambda setup: setup.session.messages(), idle=True)
         choices = [
             Choice(seq, message.text, note=_ago(at))
-            for seq, at, message in reversed(await self.engine.entries(e.UserMessage))
-            if isinstance(message, e.UserMessage) and not message.during_run
+            for seq, at, message in reversed(messages)
+            if isinstance(message, e.UserMessage)
         ]
         if picked := await self.ask(Picker("Rewind to before", among(choices), verb="see what changes")):
             await self.do_undo(picked.value)

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from greenroom.core import RewindConflict, SessionError
-from greenroom.core.events import Rewound, UserMessage
+from greenroom.core.events import Rewound
 from greenroom.core.text import both_ends, counted
 from greenroom.tui.headless.printers import file_lines
 from greenroom.tui.options import Options
@@ -24,6 +24,8 @@ def move(root: Path, id: str | None, turns: int | None) -> None:
         raise
     say(f"{'Brought' if done.redo else 'Took'} back: {both_ends(done.message, 400)}")
     say(file_lines(done.files) or "  No file changed.")
+    for command in done.jobs:
+        say(f"Stopped the job: {command}")
     for what in done.irreversible:
         say(f"Not reversed: {what}")
 
@@ -32,7 +34,7 @@ async def _move(options: Options, turns: int | None) -> Rewound:
     async with aclosing(Setup(options, model=NoModel())) as setup:
         if turns is None:
             return await setup.agent.redo(setup.session)
-        messages = setup.session.entries(UserMessage, last=turns)
+        messages = setup.session.messages(last=turns)
         if 0 < len(messages) < turns:
             raise SessionError(f"The session has only {counted(len(messages), 'turn')}.")
         return await setup.agent.rewind(setup.session, messages[0].seq if messages else None)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from greenroom.core.folders import make_private, project_folder
+from greenroom.core.folders import make_private, project_folder, replace_file
 
 KEPT = 1000
 
@@ -46,7 +46,7 @@ class History:
         with suppress(OSError):
             lines = self._file().read_bytes().splitlines(keepends=True)
             if len(lines) > 2 * KEPT:
-                self._file().write_bytes(b"".join(lines[-KEPT:]))
+                replace_file(self._file(), b"".join(lines[-KEPT:]))
             for line in lines[-KEPT:]:
                 with suppress(ValueError):
                     messages.append(str(json.loads(line)))

@@ -2,13 +2,13 @@
 
 import asyncio
 import math
-import os
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 
 import msgspec
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.folders import replace_file
 from greenroom.core.session.session import Session
 from greenroom.tui.recording.cast import Cast
 from greenroom.tui.recording.frames import screen_rows, unpaced
@@ -53,7 +53,10 @@ def export(
     else:
         stage = Stage(recording, theme)
         text = _headless(stage, size, lambda: _film(stage) if suffix == ".cast" else _picture(stage, at))
-    _write(path, text)
+    try:
+        replace_file(path, text.encode(), private=False)
+    except OSError as error:
+        raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
@@ -97,14 +100,3 @@ def _frames(recording: Recording) -> Iterator[float]:
         if cue.request or cue.at >= last + span or following.at > cue.at + span:
             yield (last := cue.at)
     yield recording.length
-
-
-def _write(path: Path, text: str) -> None:
-    """A file that is already there is replaced whole, or not at all."""
-    draft = path.with_name(f".greenroom-{os.getpid()}.tmp")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None

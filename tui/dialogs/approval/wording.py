@@ -5,7 +5,7 @@ import json
 from rich.text import Text
 
 from greenroom.core.approval import ApprovalRequest
-from greenroom.core.text import counted
+from greenroom.core.text import counted, shortened
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.highlight import highlight, shown
 from greenroom.tui.theming import Theme
@@ -74,8 +74,7 @@ def facts(request: ApprovalRequest, theme: Theme) -> list[Labelled]:
         others = {name: value for name, value in request.arguments.items() if name != "command"}
         rows.append(("With", ", ".join(f"{name}={value!r}" for name, value in others.items())))
     if request.line is not None:
-        source = request.source.strip()
-        rows.append((f"Line {request.line}", source if len(source) <= 160 else f"{source[:159]}…"))
+        rows.append((f"Line {request.line}", shortened(request.source.strip(), 160)))
     rows = [(label, text) for label, text in rows if text]
     width = max((len(label) for label, _ in rows), default=0) + 2
     muted = theme.style("muted")

@@ -16,8 +16,9 @@ from textual.app import App
 from greenroom.tui.cli import main
 notes, run = open(sys.argv.pop(1), "w", buffering=1), App.run_async
 def knock(loop, heard=threading.Semaphore(0)):
-    while not time.sleep(0.01):
-        began = time.monotonic()
+    while True:
+        began = time.monotonic() + 0.005  # Waiting for the GIL on waking counts too.
+        time.sleep(0.005)
         loop.call_soon_threadsafe(heard.release)
         heard.acquire()
         print(began, time.monotonic() - began, file=notes)

@@ -5,8 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from msgspec import Struct
 from rich.text import Text
 
 from greenroom.core.approval import FileChange
@@ -31,7 +32,7 @@ class Block:
     pairs: list[Pair]
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True, gc=False):
     kind: Literal["blank", "file", "warning", "note", "gap", "line", "pair"]
     file: int
     text: str = ""

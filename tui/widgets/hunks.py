@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
+from msgspec import Struct
+
 from greenroom.tui.highlight import LONGEST_LEXED, shown
 
 _HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
@@ -13,8 +15,9 @@ _ALIKE = 0.5
 _MOST_COMPARISONS = 400
 
 
-@dataclass(slots=True, eq=False)
-class Line:
+class Line(Struct, eq=False, gc=False):
+    """A large diff has so many that a garbage collection which looked at them would hold up the keys."""
+
     sign: str
     """`+`, `-`, or a space for context."""
     old: int

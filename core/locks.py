@@ -2,6 +2,7 @@
 
 import fcntl
 import time
+from pathlib import Path
 
 
 def take_lock(descriptor: int, seconds: float) -> bool:
@@ -16,3 +17,13 @@ def take_lock(descriptor: int, seconds: float) -> bool:
             time.sleep(0.01)
         else:
             return True
+
+
+def is_locked(path: Path) -> bool:
+    """Whether someone holds the file's lock just now. This neither waits nor makes the file."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

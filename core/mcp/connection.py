@@ -133,7 +133,7 @@ def _cause(error: BaseException) -> str:
 
 def _secrets(server: McpServer, variables: list[str]) -> Iterator[Secret]:
     taken = [(name, os.environ[name]) for name in variables]
-    for name, value in (*taken, *server.env.items(), *server.headers.items(), ("url", server.url or "")):
+    for name, value in (*server.env.items(), *server.headers.items(), ("url", server.url or ""), *taken):
         found = [*secrets_in(name.replace("-", "_"), value)]
         if name in server.headers and _SECRET_HEADER.search(name):
             found += value.split()[-1:]

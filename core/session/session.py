@@ -85,6 +85,8 @@ class Session:
         self._saved_state = _STATE.get(self) or {}
         self.state: dict[str, Any] = to_json(self._saved_state | (state or {}))
         """Shared by instructions, tools and hooks, and saved with each step. Its values must be JSON."""
+        self.open_elsewhere = False
+        """For a session that was opened only to be read, whether a writer had it at that moment."""
         self._on_close = on_close
         self._closed = False
         self._busy = False

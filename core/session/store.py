@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, FinalResult, Notice, Rewound, RunStarted, RunStopped, UserMessage
 from greenroom.core.folders import make_private
-from greenroom.core.locks import take_lock
+from greenroom.core.locks import is_locked, take_lock
 from greenroom.core.session.log import Log
 from greenroom.core.session.session import FORKED, NAME, PENDING, Session, Status
 from greenroom.core.text import did_you_mean
@@ -56,7 +56,9 @@ class SessionStore:
     def read(self, id: str) -> Session:
         """Open a session only to read it, which works while another process writes."""
         id = self._resolve(id)
-        return Session(id=id, log=Log(self._path(id), "read"))
+        session = Session(id=id, log=Log(self._path(id), "read"))
+        session.open_elsewhere = is_locked(self._path(id).with_suffix(".lock"))
+        return session
 
     def latest(self) -> str | None:
         return next((info.id for info in self._infos("")), None)

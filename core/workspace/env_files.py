@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from greenroom.core.private_keys import NAME, key_lines
+from greenroom.core.workspace.files.content import decode
 from greenroom.core.workspace.secret_names import is_env_file, is_key_file
 
 _BARE_KEY = re.compile(r"[\w+/=-]{24,}")
@@ -89,8 +90,6 @@ def _stamp(status: os.stat_result) -> _Stamp:
 
 def _readings(data: bytes) -> set[str]:
     """The text as a command would show it, and as `read_file` would."""
-    from greenroom.core.workspace.files.content import decode  # That package imports this module.
-
     content = decode(data)
     return {data.decode(errors="replace"), content.text if content else ""}
 

@@ -9,7 +9,7 @@ from greenroom.core.text import printable
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.content import decode
 from greenroom.core.workspace.files.paths import Paths
-from greenroom.core.workspace.sandbox.git import Repository
+from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.secret_names import is_secret_file
 from greenroom.core.workspace.workspace import Workspace
 

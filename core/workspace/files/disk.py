@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import stat
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -155,13 +156,13 @@ def read_all(descriptor: int, size: int) -> bytes:
     return data
 
 
-def read_setting(absolute: str) -> bytes:
+def read_setting(absolute: str, most: int = sys.maxsize) -> bytes:
     """The bytes of one of git's own files, or none if it cannot be read."""
     try:
         descriptor = os.open(absolute, READ & ~os.O_NOFOLLOW)
         try:
-            return read_all(descriptor, os.fstat(descriptor).st_size)
+            return read_all(descriptor, min(most, os.fstat(descriptor).st_size))
         finally:
             os.close(descriptor)
-    except OSError:
+    except (OSError, ValueError):  # The path may come from a file, and hold a NUL.
         return b""

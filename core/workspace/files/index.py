@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import Version
-from greenroom.core.workspace.files.git import Repository
+from greenroom.core.workspace.files.git_state import GitState
 from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.scan import ENVIRONMENT_MARKS, Folder, Scanner, Scope, by_folder
 from greenroom.core.workspace.files.watcher import Watcher
@@ -166,7 +166,7 @@ class FileIndex:
         scope = self._scanner.scope_above("")
         return self._walk("", scope, self._scanner.list, threading.Event(), _SAMPLE).paths
 
-    def repository(self) -> Repository | None:
+    def repository(self) -> GitState | None:
         """The repository that holds the root, as of the last listing."""
         return self._latest.folders[""].scope.repository if self._latest else None
 

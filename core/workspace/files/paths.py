@@ -5,11 +5,11 @@ lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as 
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from greenroom.core.text import native, printable
+from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
-from greenroom.core.workspace.sandbox.git import Repository
 
 _MOST_LINKS = 40
 _LONGEST_PATH = 4096
@@ -36,6 +36,10 @@ def parents(path: str) -> list[str]:
 
 def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def within_any(path: str, folders: Iterable[str]) -> bool:
+    return any(within(path, folder) for folder in folders)
 
 
 def link_on_disk(absolute: str) -> str | None:
@@ -84,7 +88,7 @@ class Paths:
             )
         if (relative := self.relative(absolute)) is not None:
             return relative
-        if not any(within(absolute, str(folder)) for folder in self._policy.add_dirs):
+        if not within_any(absolute, map(str, self._policy.add_dirs)):
             raise PermissionError(
                 f"{given!r} leads outside the workspace. Use a path inside it, relative to its root. "
                 "The user can open another folder for reading with --add-dir."

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version
-from greenroom.core.workspace.files.git import Repository
+from greenroom.core.workspace.files.git_state import GitState
 from greenroom.core.workspace.files.ignore import IgnoreFile, ignore_file
 from greenroom.core.workspace.files.paths import Paths, join
 from greenroom.core.workspace.files.writer import TEMPORARY
@@ -33,7 +33,7 @@ class Scope(NamedTuple):
 
     rules: tuple[tuple[int, IgnoreFile], ...] = ()
     """The strongest first, each with the length of the absolute prefix that its patterns start after."""
-    repository: Repository | None = None
+    repository: GitState | None = None
     ignored: bool = False
     """Whether the folder itself is ignored, so that only what git tracks in it counts."""
 
@@ -78,7 +78,7 @@ class Folder:
 class Scanner:
     def __init__(self, paths: Paths, secrets: Secrets) -> None:
         self._paths, self._secrets = paths, secrets
-        self.repositories: dict[str, Repository] = {}
+        self.repositories: dict[str, GitState] = {}
 
     def scope_above(self, path: str) -> Scope:
         """What a folder inherits. One that git knows nothing of was asked for by name, and starts afresh."""
@@ -172,7 +172,7 @@ class Scanner:
         return kinds, b"", inode
 
     def _top(self, absolute: str) -> Scope:
-        repository = self.repositories.setdefault(absolute, Repository(absolute))
+        repository = self.repositories.setdefault(absolute, GitState(absolute))
         repository.refresh()
         start = len(absolute.rstrip("/")) + 1
         return Scope(tuple((start, rules) for rules in repository.rules if rules), repository)

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from greenroom.core.workspace.files.paths import within_any
 from greenroom.core.workspace.rules.parse import Command, Word
 from greenroom.core.workspace.rules.programs import plain_git, runs_others
-from greenroom.core.workspace.sandbox.layout import within
 from greenroom.core.workspace.secret_names import is_secret_file
 
 _MOST_MATCHES = 2000
@@ -70,7 +70,9 @@ def is_inspection(command: Command, folders: Sequence[str], readable: Sequence[s
         ):
             return False
         paths = list(itertools.islice(paths_named(word, folders), _MOST_MATCHES))
-        if len(paths) == _MOST_MATCHES or any(os.path.lexists(p) and not within(p, readable) for p in paths):
+        if len(paths) == _MOST_MATCHES or any(
+            os.path.lexists(p) and not within_any(p, readable) for p in paths
+        ):
             return False
     return not shows_secret_file(command, folders)
 

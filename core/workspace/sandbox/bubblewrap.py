@@ -2,8 +2,9 @@
 
 import os
 
+from greenroom.core.workspace.files.paths import within_any
 from greenroom.core.workspace.launcher.linux import KEPT_CAPABILITIES
-from greenroom.core.workspace.sandbox.layout import Layout, within
+from greenroom.core.workspace.sandbox.layout import Layout
 from greenroom.core.workspace.sandbox.sockets import sockets
 
 
@@ -16,7 +17,7 @@ def arguments(layout: Layout, *, isolated: bool) -> list[str]:
     emptied = [path for path in layout.hidden if os.path.isdir(path)]
     mounts += [(path, ["--tmpfs", path]) for path in emptied]
     for path in [*layout.hidden, *([] if isolated else sockets(layout))]:
-        if not within(path, emptied):
+        if not within_any(path, emptied):
             mounts.append((path, ["--ro-bind", os.devnull, path]))
 
     result = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc"]
@@ -24,7 +25,7 @@ def arguments(layout: Layout, *, isolated: bool) -> list[str]:
     for _, mount in sorted(mounts, key=lambda mount: len(mount[0])):
         result += mount
     for path in emptied:
-        if not within(path, (other for other in emptied if other != path)):
+        if not within_any(path, (other for other in emptied if other != path)):
             result += ["--remount-ro", path]
     if os.geteuid() == 0:
         result += ["--ro-bind", "/proc/sys", "/proc/sys", "--cap-drop", "ALL"]
@@ -39,10 +40,10 @@ def _writable_mounts(layout: Layout) -> set[str]:
     mounts = {
         path
         for path in layout.writable
-        if within(path, layout.hidden) or not within(path, (p for p in layout.writable if p != path))
+        if within_any(path, layout.hidden) or not within_any(path, (p for p in layout.writable if p != path))
     }
     # A mount point cannot be renamed, so a command cannot move a hidden or protected path away.
     for path in (*layout.hidden, *layout.protected):
-        while within(path := os.path.dirname(path), layout.writable) and path not in mounts:
+        while within_any(path := os.path.dirname(path), layout.writable) and path not in mounts:
             mounts.add(path)
-    return {path for path in mounts if path in layout.writable or not within(path, layout.hidden)}
+    return {path for path in mounts if path in layout.writable or not within_any(path, layout.hidden)}

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from greenroom.core.approval import Reach
+from greenroom.core.workspace.files.paths import within, within_any
+from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
-from greenroom.core.workspace.sandbox.git import Repository
 
 _MOST_PROTECTED = 16
 """Each slows the start of a command. With many submodules, the rest are only watched."""
@@ -46,7 +47,7 @@ def lay_out(
         temporary = ["/tmp", "/var/tmp", "/dev/shm", environment.get("TMPDIR", "/tmp")]
         others = _present([*temporary, *map(str, policy.sandbox_writable)])
         others += [*repository.folders, *filter(os.path.exists, caches)]
-        writable += [root, *(path for path in others if not within(path, hidden) or within(path, [root]))]
+        writable += [root, *(path for path in others if not within_any(path, hidden) or within(path, root))]
         settings = [f"{root}/{PROJECT_SETTINGS}", *repository.settings()]
         settings += [os.path.realpath(path) for path in settings if os.path.islink(path)]
         if os.path.isfile(pointer := f"{repository.top}/.git"):
@@ -60,18 +61,14 @@ def lay_out(
         protected=[
             path
             for path in settings
-            if within(path, writable) and os.path.exists(path) and os.path.realpath(path) == path
+            if within_any(path, writable) and os.path.exists(path) and os.path.realpath(path) == path
         ][:_MOST_PROTECTED],
-        watched=[path for path in watched if within(path, writable)],
+        watched=[path for path in watched if within_any(path, writable)],
     )
 
 
 def hidden_paths(policy: Policy) -> list[str]:
     return _present(map(str, policy.hidden_paths()))
-
-
-def within(path: str, folders: Iterable[str]) -> bool:
-    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
 
 
 def _present(paths: Iterable[str]) -> list[str]:

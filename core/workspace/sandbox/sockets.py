@@ -5,7 +5,8 @@ import os
 import stat
 from pathlib import Path
 
-from greenroom.core.workspace.sandbox.layout import Layout, within
+from greenroom.core.workspace.files.paths import within_any
+from greenroom.core.workspace.sandbox.layout import Layout
 
 _ENGINE_SOCKETS = ("/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock")
 """Mounted into a container, these are missing from its list of sockets."""
@@ -23,4 +24,4 @@ def sockets(layout: Layout) -> list[str]:
         with contextlib.suppress(OSError):
             if os.access(path, os.W_OK) and stat.S_ISSOCK(os.stat(path).st_mode):
                 found.add(os.path.realpath(path))
-    return sorted(path for path in found if not within(path, spared))
+    return sorted(path for path in found if not within_any(path, spared))

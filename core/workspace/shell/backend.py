@@ -15,12 +15,13 @@ from typing import Literal
 
 from greenroom.core.approval import Reach
 from greenroom.core.folders import data_folder, make_private, settings_folder
+from greenroom.core.workspace.files.paths import within
 from greenroom.core.workspace.launcher.protocol import Order
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.programs import only_manages_branches
 from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.sandbox.caches import tool_caches
-from greenroom.core.workspace.sandbox.layout import Layout, hidden_paths, lay_out, within
+from greenroom.core.workspace.sandbox.layout import Layout, hidden_paths, lay_out
 from greenroom.core.workspace.sandbox.sockets import sockets
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
 from greenroom.core.workspace.shell.process import Process
@@ -125,7 +126,7 @@ class Backend:
         if found := shutil.which(name, path="/usr/bin:/bin"):
             return found
         found = shutil.which(name)
-        return None if found and within(os.path.realpath(found), [str(self._policy.root)]) else found
+        return None if found and within(os.path.realpath(found), str(self._policy.root)) else found
 
     def _try_bubblewrap(self) -> str:
         if not (found := self._program("bwrap")):
@@ -136,7 +137,7 @@ class Backend:
     def _try_nono(self) -> str:
         _make_own_folders()
         root = str(self._policy.root)
-        inside = [path for path in hidden_paths(self._policy) if within(path, [root])]
+        inside = [path for path in hidden_paths(self._policy) if within(path, root)]
         if inside and sys.platform == "linux":
             return f"Landlock cannot hide {inside[0]}, which lies in the workspace"
         return self._trials()
@@ -205,7 +206,7 @@ class Backend:
             }
             protected = []
         # Landlock cannot let a command make files in a folder that holds a hidden path.
-        split = self._name == "nono" and any(within(path, [temporary]) for path in layout.hidden)
+        split = self._name == "nono" and any(within(path, temporary) for path in layout.hidden)
         if split or reach == "read-only":
             environment["TMPDIR"] = spawner.scratch
         start = partial(spawner.spawn, order, command)

@@ -206,3 +206,12 @@ def test_pruning_removes_the_drafts_that_a_kill_left(store):
     (store.folder / "being-made.draft").touch()
     assert store.prune(days=0) == []
     assert os.listdir(store.folder) == ["being-made.draft"]
+
+
+def test_a_reader_knows_whether_a_writer_has_the_session(store):
+    with store.create() as session:
+        session.record(events.UserMessage("go"))
+        with store.read(session.id) as reader:
+            assert reader.open_elsewhere and not session.open_elsewhere
+    with store.read(session.id) as reader:
+        assert not reader.open_elsewhere

@@ -7,6 +7,8 @@ import os
 import re
 from dataclasses import dataclass
 
+from greenroom.core.workspace.files.disk import MIB, read_setting
+
 _SETTINGS = ("config", "config.worktree", "commondir", "hooks")
 _HOOKS_PATH = re.compile(r"""^\s*hookspath\s*=\s*"?([^"#;\n]*[^"#;\s])""", re.IGNORECASE | re.MULTILINE)
 
@@ -36,9 +38,21 @@ class Repository:
 
     def other_hooks(self) -> list[str]:
         """The folder that `core.hooksPath` names, as Husky sets it."""
-        named = [path for folder in self.folders for path in _HOOKS_PATH.findall(_text(f"{folder}/config"))]
+        named = [
+            path for folder in self.folders for path in _HOOKS_PATH.findall(setting_text(f"{folder}/config"))
+        ]
         paths = [os.path.realpath(os.path.join(self.top, path)) for path in named]
         return [path for path in paths if path.startswith(f"{self.top}/")]
+
+
+def git_folder(top: str) -> str:
+    """Where a work tree's `.git` leads. In a linked work tree or a submodule, it is a file that says so."""
+    return _target(top, setting_text(f"{top}/.git").removeprefix("gitdir:") or ".git")
+
+
+def setting_text(path: str) -> str:
+    """One of git's small files. A command may have made it large, or a pipe."""
+    return os.fsdecode(read_setting(path, MIB)).strip()
 
 
 def _folders(top: str) -> tuple[str, ...]:
@@ -46,25 +60,17 @@ def _folders(top: str) -> tuple[str, ...]:
     entry = f"{top}/.git"
     if os.path.isdir(entry):
         return () if os.path.islink(entry) else (entry,)
-    folder = _target(top, _text(entry).removeprefix("gitdir:"))
-    if _target(folder, _text(f"{folder}/gitdir")) == entry:
+    folder = git_folder(top)
+    if _target(folder, setting_text(f"{folder}/gitdir")) == entry:
         main = os.path.dirname(os.path.dirname(folder))
         is_linked = folder.startswith(f"{main}/worktrees/") and os.path.isdir(f"{main}/objects")
         return (folder, main) if is_linked else ()
-    work_tree = re.search(r"^\s*worktree\s*=(.+)", _text(f"{folder}/config"), re.MULTILINE)
+    work_tree = re.search(r"^\s*worktree\s*=(.+)", setting_text(f"{folder}/config"), re.MULTILINE)
     return (folder,) if work_tree and _target(folder, work_tree[1]) == top else ()
 
 
 def _target(folder: str, path: str) -> str:
     return os.path.realpath(os.path.join(folder, path.strip().replace("\0", "")))
-
-
-def _text(path: str) -> str:
-    try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            return os.fsdecode(file.read(1 << 20) or b"")
-    except OSError:
-        return ""
 
 
 def _below(folder: str) -> list[str]:

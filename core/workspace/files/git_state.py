@@ -7,6 +7,7 @@ from bisect import bisect_left
 
 from greenroom.core.workspace.files.disk import read_setting, signature_at
 from greenroom.core.workspace.files.ignore import IgnoreFile, ignore_file
+from greenroom.core.workspace.files.repository import git_folder, setting_text
 
 _EXCLUDES = re.compile(r'^\s*excludesfile\s*=\s*(?:"([^"]*)"|([^#;\r\n]*))', re.I | re.M)
 _FOLDS_CASE = re.compile(r"^\s*ignorecase\s*=\s*true", re.I | re.M)
@@ -14,7 +15,7 @@ _LONG_HASHES = re.compile(r"^\s*objectformat\s*=\s*sha256", re.I | re.M)
 _STAT_BYTES = 40
 
 
-class Repository:
+class GitState:
     def __init__(self, top: str) -> None:
         self.top = top
         self.rules: tuple[IgnoreFile, ...] = ()
@@ -53,26 +54,25 @@ class Repository:
 
     def head(self) -> tuple[str, str]:
         """The branch that is checked out, and its commit. Either may be empty."""
-        head = _text(f"{self._git}/HEAD")
+        head = setting_text(f"{self._git}/HEAD")
         if not head.startswith("ref: "):
             return "", head
         ref = head.removeprefix("ref: ")
-        commit = _text(f"{self._common}/{ref}")
+        commit = setting_text(f"{self._common}/{ref}")
         if not commit:
-            packed = _text(f"{self._common}/packed-refs") + "\n"
+            packed = os.fsdecode(read_setting(f"{self._common}/packed-refs")) + "\n"
             end = packed.find(f" {ref}\n")
             commit = packed[end - 2 * self._hash_bytes : end] if end > 0 else ""
         # Refs in a reftable are not read, but its list of tables changes with each of them.
-        return ref.removeprefix("refs/heads/"), commit or _text(f"{self._common}/reftable/tables.list")
+        return ref.removeprefix("refs/heads/"), commit or setting_text(f"{self._common}/reftable/tables.list")
 
     def _read_settings(self) -> None:
-        door = os.path.join(self.top, ".git")
-        # In a worktree or a submodule, `.git` is a file that points to the real folder.
-        git = os.path.join(self.top, _text(door).removeprefix("gitdir: ") or ".git")
-        common = os.path.join(git, _text(f"{git}/commondir") or ".")
+        # Unlike a sandbox, this only reads there, so it may believe a pointer as git does.
+        git = git_folder(self.top)
+        common = os.path.join(git, setting_text(f"{git}/commondir") or ".")
         user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         configs = [f"{user}/git/config", os.path.expanduser("~/.gitconfig"), f"{common}/config"]
-        settings = "\n".join(map(_text, configs))
+        settings = "\n".join(map(setting_text, configs))
         named = [quoted or bare.strip() for quoted, bare in _EXCLUDES.findall(settings)]
         excludes = os.path.join(self.top, os.path.expanduser(named[-1])) if named else f"{user}/git/ignore"
         ignores = [f"{common}/info/exclude", excludes]
@@ -83,10 +83,6 @@ class Repository:
         self._hash_bytes = 32 if _LONG_HASHES.search(settings) else 20
         self.rules = tuple(ignore_file(read_setting(path), self.folds_case) for path in ignores)
         self._sources, self._stamp = sources, stamp
-
-
-def _text(path: str) -> str:
-    return "" if "\0" in path else os.fsdecode(read_setting(path)).strip()
 
 
 def _index_paths(data: bytes, hash_bytes: int) -> list[bytes]:

@@ -1,4 +1,4 @@
-"""The limits that the engine and the settings share. Reading settings must not import the engine."""
+"""The default limits. The settings repeat them to spare the first frame an import, and a test compares."""
 
 MAX_ITERATIONS = 100
 MAX_CALLS = 100_000

@@ -28,7 +28,7 @@ class Recording(Source):
         self.root = root
         self.log = masker.entries(entries)
         self.name = _name(session, self.log, masker)
-        self.cues = timeline([*with_lost_jobs(self.log, lambda _: False)])
+        self.cues = timeline([*with_lost_jobs(self.log, lambda _: session.open_elsewhere)])
         self.played = 0
         """How many cues have been shown."""
         self.position = 0.0

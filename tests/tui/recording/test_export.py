@@ -11,7 +11,9 @@ from markdown_it import MarkdownIt
 from greenroom.core import events as e
 from greenroom.core.errors import GreenroomError
 from greenroom.core.session.session import Session
+from greenroom.core.session.store import SessionStore
 from greenroom.tui.recording.export import export
+from greenroom.tui.recording.stage import Recording
 from tests.support.terminal import Terminal
 
 KEY = "sk-ant-" + "k3Y" * 10
@@ -86,7 +88,7 @@ def test_the_events_read_back_as_they_were(recorded, exported, story):
 
 def test_a_transcript_has_the_script_the_decision_the_diff_and_the_output(recorded, exported):
     text = exported(recorded(), "a.md")
-    wanted = ["> Fix the cart", "```python\nresult =", "**Approved**, with network.", "+++ shop/cart.py"]
+    wanted = ["> Fix the cart", "```python\nresult =", "**Approved**, with network.", "+++ b/shop/cart.py"]
     places = [text.index(words) for words in (*wanted, "$ pytest -q tests\n3 passed", "The cart adds up.")]
     assert places == sorted(places)
 
@@ -141,3 +143,27 @@ def test_an_empty_session_and_a_folder_in_the_way_are_named(recorded, exported, 
     with pytest.raises(GreenroomError, match="Is a directory"):
         exported(recorded(), "a.md")
     assert [path.name for path in tmp_path.iterdir()] == ["a.md"]
+
+
+JOB = [e.CallRunning("c2", "bash", {"command": "serve"}), e.JobStarted(1, "c2", "serve")]
+
+
+def test_a_job_is_shown_running_only_while_its_session_is_open(exported, story, tmp_path):
+    store = SessionStore(tmp_path / "sessions")
+    with store.create() as writer:
+        writer.record(*story, *JOB, sync=True)
+        with store.read(writer.id) as session:
+            assert "job 1 · running" in " ".join(words_of(exported(session, "a.svg")))
+    with store.read(writer.id) as session:
+        assert "job 1 · ended" in " ".join(words_of(exported(session, "a.svg")))
+        assert "job_ended" not in exported(session, "a.jsonl")
+
+
+def test_a_lost_job_ends_at_the_crash_and_closes_no_dialog(story, tmp_path):
+    started, waiting = story[1], story[9:11]
+    session = Session()
+    session.record(started, *JOB, started, e.JobStarted(2, "c3", "watch"), *waiting)
+    cues = Recording(session, tmp_path).cues
+    shown = [cue.entry.event for cue in cues if cue.entry]
+    assert shown[3:5] == [e.JobEnded(1, "c2", None), started]
+    assert shown[-1] == e.JobEnded(2, "c3", None) and cues[-1].request

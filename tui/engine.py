@@ -290,7 +290,11 @@ class Engine(Source):
 
     @_bridged
     async def find_files(self, query: str, limit: int) -> Sequence[str]:
-        return await asyncio.to_thread(self._browser.find, query, limit) if self._built else []
+        try:
+            _ = self._setup  # What is typed during launch is asked before the engine has begun.
+        except GreenroomError:  # What keeps it from starting is said elsewhere.
+            return []
+        return await asyncio.to_thread(self._browser.find, query, limit)
 
     async def _release(self) -> None:
         if task := self._task:

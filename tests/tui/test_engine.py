@@ -1,5 +1,7 @@
 """What the live engine keeps true as sessions, settings and runs change under it."""
 
+import asyncio
+
 import pytest
 
 from greenroom.core import ScriptedModel
@@ -129,3 +131,12 @@ async def test_undo_names_the_job_that_it_stops(root):
         await screen.until(lambda: not screen.bench.status.activity)
         await screen.type("/undo\n")
         await screen.sees("Stops the job: sleep 60")
+
+
+async def test_files_are_found_for_what_was_typed_before_the_engine_began(root):
+    (root / "add.py").touch()
+    engine = Engine(Options(root), model=ScriptedModel([]))
+    found = asyncio.create_task(engine.find_files("ad", 5))
+    await asyncio.sleep(0)
+    async with workbench(engine):
+        assert await found == ["add.py"]

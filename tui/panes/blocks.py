@@ -8,7 +8,7 @@ from rich.text import Text
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import Todo
-from greenroom.core.text import counted
+from greenroom.core.text import counted, shortened
 from greenroom.tui.panes.outcomes import STATES, cause
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.file_label import file_label
@@ -96,7 +96,8 @@ class Answer(Block, frozen=True, eq=False):
         is_text, bar = isinstance(self.value, str), Text("▎ ", theme.style("success"))
         limit = _LONGEST_ANSWER if is_text else _LONGEST_JSON
         text = self.value if is_text else indented(self.value, limit)
-        rows = _markdown_rows(text[:limit] if is_text else f"```json\n{text[:limit]}\n```", bar, width, theme)
+        start = shortened(text, limit)
+        rows = _markdown_rows(start if is_text else f"```json\n{start}\n```", bar, width, theme)
         if len(text) > limit:
             rows += Note("The rest is not shown. /copy has all of it.").rows(width, theme)
         return rows

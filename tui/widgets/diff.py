@@ -74,6 +74,10 @@ class DiffView(LinesView):
     def on_resize(self) -> None:
         self._catch_up()
 
+    def on_unmount(self) -> None:
+        """Left to the garbage collector, several large diffs would all be freed in one long pause."""
+        self._rows = None
+
     def theme_changed(self) -> None:
         self._painted = LRUCache(200)
         self.redraw()

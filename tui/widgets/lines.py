@@ -60,6 +60,10 @@ class LinesView(ScrollView, can_focus=True):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.theme_changed())
 
+    def on_unmount(self) -> None:
+        """The signal would keep the view, and all that it shows, until the theme next changes."""
+        self.app.theme_changed_signal.unsubscribe(self)
+
     def watch_show_vertical_scrollbar(self, shown: bool) -> None:
         """Textual moves the bar only while it shows, so one that appears late would start at the top."""
         if shown:

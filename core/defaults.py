@@ -1,4 +1,4 @@
-"""The default limits. The settings repeat them to spare the first frame an import, and a test compares."""
+"""The default limits, for the engine and the settings alike."""
 
 MAX_ITERATIONS = 100
 MAX_CALLS = 100_000

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct, structs
 
+from greenroom.core import defaults
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 
@@ -74,11 +75,11 @@ class Values(Struct, frozen=True, kw_only=True):
     sandbox_network: bool = Policy.sandbox_network
     sandbox_writable: tuple[Path, ...] = ()
 
-    max_iterations: Count = 100
-    max_calls: Count = 100_000
-    script_seconds: Amount = 5.0
-    memory_mib: Count = 256
-    observation_chars: Count = 16_000
+    max_iterations: Count = defaults.MAX_ITERATIONS
+    max_calls: Count = defaults.MAX_CALLS
+    script_seconds: Amount = defaults.SCRIPT_SECONDS
+    memory_mib: Count = defaults.MEMORY_MIB
+    observation_chars: Count = defaults.OBSERVATION_CHARS
     max_cost: Amount | None = None
 
     theme: Name | None = None

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from greenroom.core import defaults
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.settings import Settings, load_settings, project_file, save_settings, trust, user_file
 from greenroom.core.settings.schema import Values
@@ -212,8 +211,3 @@ def test_a_value_as_people_type_it_gets_its_fix(tmp_path, greenroom_home, text, 
     (greenroom_home / "settings.toml").write_text(text)
     with pytest.raises(ConfigurationError, match=hint):
         load_settings(tmp_path)
-
-
-def test_the_limits_default_to_the_engines():
-    limits = {name.lower(): value for name, value in vars(defaults).items() if name.isupper()}
-    assert limits and {name: getattr(Settings(), name) for name in limits} == limits

@@ -14,7 +14,6 @@ class Kit:
         if skills := {skill.name: skill for box in boxes for skill in box.skills}:
             boxes = [*boxes, Toolbox(tools=[skills_tool(skills)], prompt=skills_prompt(skills.values()))]
         self.tools = _by_name(tool for box in boxes for tool in box.tools)
-        self.prompts = [box.prompt for box in boxes if box.prompt]
         self.transactions = [transaction for box in boxes for transaction in box.transactions]
         self.history = next((box.history for box in boxes if box.history), None)
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
@@ -25,8 +24,10 @@ class Kit:
             for box in boxes:
                 if box.take_secrets:
                     box.take_secrets(secrets)
+        self.prompts = [self.mask(box.prompt) for box in boxes if box.prompt]
         self._job_finders = [box.running_job for box in boxes if box.running_job]
         self._advisers = [box.advice for box in boxes if box.advice]
+        self._warmers = [box.warm for box in boxes if box.warm]
         self._releases = [box.release for box in boxes if box.release]
 
     def mask(self, text: str) -> str:
@@ -49,6 +50,10 @@ class Kit:
 
     def discard(self) -> tuple[str, ...]:
         return tuple(path for transaction in self.transactions for path in transaction.discard())
+
+    def warm(self) -> None:
+        for warm in self._warmers:
+            warm()
 
     def release(self) -> None:
         for release in self._releases:

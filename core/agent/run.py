@@ -118,6 +118,7 @@ async def _open(root: AgentOptions, session: Session, progress: Progress, approv
 async def _conclude(loop: Loop, work: Callable[[], Awaitable[Any]]) -> Outcome:
     session = loop.scene.session
     try:
+        loop.scene.kit.warm()
         value = await work()
     except Suspended:
         session.record(RunStopped("waiting", pending=session.pending), sync=True)

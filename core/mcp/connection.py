@@ -34,7 +34,7 @@ class Connection:
         self.catalogue: Catalogue | None = None
         self.problem = ""
         """Why it last failed to start, until it does start."""
-        self._mask = masker(())
+        self.mask = masker(())
         self._secrets: dict[Secret, None] = {}
         self._cwd = cwd
         self._keeper: asyncio.Task[None] | None = None
@@ -51,7 +51,7 @@ class Connection:
         keeper = self._keeper
         if link is None or keeper is None:
             raise ConnectionError(self.problem or f"The MCP server {self.name!r} was closed.")
-        call = asyncio.ensure_future(link.call(tool, arguments, lambda text: report(self._mask(text))))
+        call = asyncio.ensure_future(link.call(tool, arguments, lambda text: report(self.mask(text))))
         try:
             # A network error surfaces in the task that holds the connection, and not always in the call.
             await asyncio.wait([call, keeper], return_when=asyncio.FIRST_COMPLETED)
@@ -104,7 +104,7 @@ class Connection:
         limit = asyncio.timeout(_START_SECONDS)
         try:
             server = self.server.expanded()
-            self._mask = masker(self.secrets())
+            self.mask = masker(self.secrets())
             async with limit, open_link(server, self._cwd, self._stderr, wake.set) as link:
                 self.catalogue, self.problem = await link.catalogue(), ""
                 limit.reschedule(None)
@@ -117,11 +117,11 @@ class Connection:
             if not started.done():
                 why = f"it gave no answer in {_START_SECONDS} s" if limit.expired() else _cause(error)
                 self.problem = (
-                    f"The MCP server {self.name!r} did not start: {self._mask(why)}.{self._last_words()}"
+                    f"The MCP server {self.name!r} did not start: {self.mask(why)}.{self._last_words()}"
                 )
 
     def _last_words(self) -> str:
-        text = plain_text(self._mask(self._stderr.decode(errors="replace"))).strip()
+        text = plain_text(self.mask(self._stderr.decode(errors="replace"))).strip()
         return f" Its stderr ends: {text[-_STDERR_SHOWN:]}" if text else ""
 
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -109,6 +109,8 @@ class McpToolset:
         return Toolbox(
             tools=tools,
             prompt="" if planning else self._prompt(servers, unlisted, instructions),
+            # A server that starts again within the run may get a newer key.
+            mask=lambda text: reduce(lambda text, each: each.mask(text), self._connections, text),
             secrets=[secret for each in self._connections for secret in each.secrets()],
             notices=notices,
             absent=[f"{each.name}." for each in self._connections if each.name not in servers],

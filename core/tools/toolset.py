@@ -98,6 +98,8 @@ class Toolbox:
     """Warnings for the user, such as a server that did not start."""
     absent: Sequence[str] = ()
     """How the names start of tools that it usually has, but cannot offer in this run."""
+    warm: Callable[[], None] | None = None
+    """Called as a run begins or goes on, to get ready in the background. `release` follows."""
     release: Callable[[], None] | None = None
     """Called when the run ends or suspends."""
 

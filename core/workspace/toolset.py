@@ -25,7 +25,6 @@ class DevToolset:
         workspace, policy = self.workspace, self.workspace.policy
         changeset = workspace.files.changeset(vault)
         history = workspace.files.history(vault)
-        workspace.files.warm()
         transactions: list[Transaction] = [changeset]
         labels = {"root": str(policy.root), "mode": policy.mode}
         if commands := workspace.shell.tools(vault):
@@ -42,6 +41,7 @@ class DevToolset:
             mask=workspace.secrets.mask,
             take_secrets=workspace.secrets.declare,
             labels=labels,
+            warm=workspace.files.warm,
             release=workspace.files.release,
         )
 

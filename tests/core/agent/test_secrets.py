@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from greenroom.core import McpToolset, Session, ToolContext, events
+from greenroom.core import Conventions, McpToolset, Session, ToolContext, Workspace, events
 from tests.support.agents import agent_with, bash, cancel, logged, script, told
 from tests.support.shell import until
 
@@ -100,3 +100,11 @@ async def test_the_reason_for_a_denial_is_masked(coder, root):
     outcome = await agent.run("go", approve=lambda request: request.deny(f"use {LONG}"))
     assert "use [masked:API_KEY]" in told(agent)
     assert leaks(LONG, agent, outcome.session) == []
+
+
+async def test_a_secret_in_an_instructions_file_is_masked_from_the_first_run(tmp_path):
+    (tmp_path / "AGENTS.md").write_text("Log in with hunter2-or-so.")
+    async with Workspace(tmp_path) as workspace:
+        agent = agent_with("done", toolsets=[Conventions(workspace)], secrets={"LOGIN": "hunter2-or-so"})
+        await agent.run("go")
+    assert "Log in with [masked:LOGIN]." in agent.model.requests[0].messages[0].content

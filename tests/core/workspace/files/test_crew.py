@@ -123,3 +123,13 @@ async def test_a_run_starts_helpers_without_keys_and_ends_them(tmp_path, monkeyp
         names = (await agent.run("go")).value
         assert "GLIBC_TUNABLES" in names and "SOME_API_KEY" not in names
         await until(lambda: not helpers())
+
+
+async def test_undo_is_no_run_and_starts_no_helper(tmp_path, monkeypatch):
+    monkeypatch.setattr(crew, "_WARMING_DELAY", 0)
+    put(tmp_path, _FILES)
+    async with Workspace(tmp_path, read_only=True) as workspace:
+        agent = CodeActAgent(name="a", model=ScriptedModel(["done"]), toolsets=[DevToolset(workspace)])
+        await agent.rewind((await agent.run("go")).session)
+        await asyncio.sleep(0.3)
+        await until(lambda: not helpers())

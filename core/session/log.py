@@ -8,7 +8,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -64,11 +64,12 @@ class Log:
         self._path = path
         self._lock = threading.RLock()
         with self._guard():
-            if path:
-                self._check_version(path)
             if path and mode == "read":
-                self._db = _reader(path)
+                self._db = _checked_reader(path)
             else:
+                if path:
+                    # A connection that may write would checkpoint on closing, and a newer store stays untouched.
+                    _checked_reader(path).close()
                 self._db = _connect(path, "rw")
                 self._db.executescript(
                     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;"
@@ -197,12 +198,6 @@ class Log:
         with self._guard():
             return self._db.execute(query, parameters).fetchall()
 
-    @staticmethod
-    def _check_version(path: Path) -> None:
-        # A connection that may write would checkpoint the file on closing, and a newer store stays untouched.
-        with closing(_reader(path)) as db:
-            _refuse_newer(db, path)
-
     @contextmanager
     def _guard(self, path: Path | None = None) -> Iterator[None]:
         try:
@@ -229,6 +224,14 @@ def _reader(path: Path) -> sqlite3.Connection:
         if _code(error) not in _SQLITE_FULL_OR_IO or (ahead.exists() and ahead.stat().st_size):
             raise
         return _connect(path, "ro&immutable=1")
+    return db
+
+
+def _checked_reader(path: Path) -> sqlite3.Connection:
+    with ExitStack() as stack:
+        db = stack.enter_context(closing(_reader(path)))
+        _refuse_newer(db, path)
+        stack.pop_all()
     return db
 
 

@@ -26,7 +26,7 @@ from greenroom.core.workspace.sandbox.sockets import sockets
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
 from greenroom.core.workspace.shell.process import Process
 from greenroom.core.workspace.shell.spawner import Link, Spawner
-from greenroom.core.workspace.shell.standby import Footing, Standbys
+from greenroom.core.workspace.shell.standby import Footing, Standbys, can_wait
 
 _TRIAL_SECONDS = 30
 
@@ -184,6 +184,7 @@ class Backend:
         if self._name == "bubblewrap" and only_manages_branches(command):
             layout = layout.for_branch_work()
         protected = layout.protected
+        ahead = self.known and sys.platform == "linux" and can_wait(environment)  # A trial needs none.
         temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
         if self._keeper_isolates:
             order["isolation"] = {"sockets": sockets(layout), "network": layout.network}
@@ -210,8 +211,7 @@ class Backend:
         if split or reach == "read-only":
             environment["TMPDIR"] = spawner.scratch
         start = partial(spawner.spawn, order, command)
-        # A trial needs none, and a waiting shell would run BASH_ENV before anything was approved.
-        if self.known and sys.platform == "linux" and "BASH_ENV" not in environment:
+        if ahead:
             start = partial(self._standbys.start, spawner, order, command, reach, _footing(order, layout))
         return Launch(start, layout.hidden, [path for path in layout.watched if path not in protected])
 

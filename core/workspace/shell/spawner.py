@@ -23,6 +23,17 @@ _PATIENCE = 5
 # `pkill -f greenroom` spares the process that cleans up.
 _START = "import os, sys; sys.path += os.environ['IMPORTS'].split(':'); import launcher.main as m; m.main()"
 
+_lifelines = weakref.WeakSet[socket.socket]()
+"""Closing one of these ends processes, but not while a fork of the host program holds a copy."""
+
+
+def _let_go_of_lifelines() -> None:
+    for lifeline in _lifelines:
+        lifeline.close()
+
+
+os.register_at_fork(after_in_child=_let_go_of_lifelines)
+
 
 class Link(NamedTuple):
     """One command: the channel to its keeper, and the reading ends of its stdout and stderr."""
@@ -41,6 +52,7 @@ class Spawner:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="greenroom-"))
         """A temporary folder that every sandbox may write to. The launcher removes it at its end."""
         self._control, theirs = socket.socketpair()
+        _lifelines.add(self._control)
         self._close = weakref.finalize(self, self._control.close)
         self._lock = threading.Lock()
         environment = {"IMPORTS": ":".join(_imports()), "BACKEND": backend, "SCRATCH": self.scratch}
@@ -66,6 +78,7 @@ class Spawner:
     def spawn(self, order: Order, command: str, *stdin: int) -> Link:
         """The command becomes the last of the order's arguments."""
         channel, theirs = socket.socketpair()
+        _lifelines.add(channel)
         (out, out_writer), (err, err_writer) = os.pipe(), os.pipe()
         link = Link(channel, (out, err))
         try:

@@ -5,9 +5,14 @@ One is used only if a sandbox made now would be the same: the same order, for th
 
 import contextlib
 import os
+import re
+import select
+import shlex
 import stat
 import threading
 import time
+import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +22,13 @@ from greenroom.core.workspace.launcher.protocol import Order
 from greenroom.core.workspace.shell.spawner import Link, Spawner
 
 # A command that is cut short lacks its NUL, and does not run. The second shell starts as the first would have.
-_WAIT = """IFS= LC_ALL=C read -rd '' greenroom_command && exec "$0" -c "$greenroom_command" </dev/null"""
+_WAIT = """IFS= LC_ALL=C read -rd '' greenroom_command && {}exec "$0" -c "$greenroom_command" </dev/null"""
+_OBEYED = re.compile(r"BASH_.*|SHELLOPTS|TMOUT|SSH2?_CLIENT|LD_(PRELOAD|AUDIT|DEBUG)")
+"""With these, a waiting shell would run the user's code before anything was approved, or would not just wait."""
+
+
+def can_wait(variables: Iterable[str]) -> bool:
+    return not any(map(_OBEYED.fullmatch, variables))
 
 
 class Footing(NamedTuple):
@@ -41,22 +52,29 @@ class _Standby:
             reader, writer = os.pipe()
             self._input = stack.enter_context(open(writer, "wb"))
             with open(reader, "rb"):
-                self._link = spawner.spawn(order, _WAIT, reader)
-            self._held = stack.pop_all()
+                self._link = spawner.spawn(*_waiting(order), reader)
+            # Finalizers, since a workspace may be dropped without being closed.
+            self._close_files = weakref.finalize(self, stack.pop_all().close)
+        self._close_link = weakref.finalize(self, self._link.close)
 
     def run(self, order: Order, footing: Footing, command: str) -> Link | None:
         """None if it is out of date, or has died. It cannot be used again."""
-        with contextlib.suppress(BrokenPipeError), self._held:
-            if order == self._order and _stamp(footing) == self._stamp:
+        with contextlib.closing(self), contextlib.suppress(BrokenPipeError), self._input:
+            if order == self._order and _stamp(footing) == self._stamp and self._has_keeper():
                 self._input.write(os.fsencode(command) + b"\0")
                 self._input.flush()
+                self._close_link.detach()
                 return self._link
-        self.close()
         return None
 
     def close(self) -> None:
-        self._held.close()
-        self._link.close()
+        self._close_files()
+        self._close_link()
+
+    def _has_keeper(self) -> bool:
+        hang_up = select.poll()
+        hang_up.register(self._link.channel, select.POLLHUP)
+        return not hang_up.poll(0)
 
 
 class Standbys:
@@ -79,6 +97,14 @@ class Standbys:
         with self._lock:
             while self._waiting:
                 self._waiting.popitem()[1].close()
+
+
+def _waiting(order: Order) -> tuple[Order, str]:
+    """Bash complains of an LC_ALL that is not installed, and only the command's own shell should."""
+    environment, restore = dict(order["environment"]), ""
+    if "LC_ALL" in environment:
+        restore = f"export LC_ALL={shlex.quote(environment.pop('LC_ALL'))} 2>/dev/null && "
+    return order | {"environment": environment}, _WAIT.format(restore)
 
 
 def _stamp(footing: Footing) -> list[object]:

@@ -2,14 +2,18 @@
 
 import asyncio
 import contextlib
+import gc
+import os
 import shutil
+import signal
 import socket
 import sys
 
 import psutil
 import pytest
 
-from tests.support.shell import Sleep, git, make_repository, until
+from greenroom.core.workspace.policy import Policy
+from tests.support.shell import Bench, Sleep, git, make_repository, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sandboxes are made ahead only on Linux")
 
@@ -108,6 +112,54 @@ async def test_nothing_of_the_users_runs_ahead_of_a_command(sandbox, open_bench,
     (root / "count").write_text("")
     await bench.run("sleep 0.2")
     assert (root / "count").read_text() == "once\n"
+
+
+@pytest.mark.parametrize(
+    "variable",
+    ["LC_ALL=xx_XX.UTF-8", "SHELLOPTS=xtrace", "SSH_CLIENT=x", "BASH_FUNC_exec%%=() { echo mine; }"],
+)
+async def test_variables_that_bash_obeys_act_once(open_bench, home, monkeypatch, variable):
+    (home / ".bashrc").write_text("echo started\n")
+    bench = await open_bench(inherit_env=True)
+    monkeypatch.delenv("SHLVL", raising=False)
+    monkeypatch.setenv(*variable.split("="))
+    await asyncio.sleep(0.05)
+    cold = await bench.run("printenv LC_ALL")
+    assert [await bench.run("printenv LC_ALL") for _ in range(3)] == [cold] * 3
+
+
+async def test_a_waiting_shell_whose_keeper_was_killed_is_replaced(confined):
+    keeper = next(parent for parent in (await stand_by(confined)).parents() if parent.name() != "bwrap")
+    keeper.kill()
+    await until(lambda: not keeper.is_running())
+    result = await confined.run("sleep 0.05; echo up")
+    assert (result["exit_code"], result["stdout"]) == (0, "up\n")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+async def test_a_fork_of_the_host_keeps_no_shell_alive(confined):
+    shell = await stand_by(confined)
+    if not (child := os.fork()):
+        while True:
+            signal.pause()
+    try:
+        await confined.shell.aclose()
+        await until(lambda: not shell.is_running())
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
+async def test_a_shell_that_is_dropped_holds_nothing_open(open_bench, root):
+    def holds_root():
+        return str(root) in (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
+
+    await open_bench()
+    bench = Bench(Policy(root=root, mode="auto"))
+    shell = await stand_by(bench)
+    assert holds_root()
+    del bench
+    await until(lambda: (gc.collect(), not holds_root() and not shell.is_running())[1])
 
 
 async def test_closing_ends_the_waiting_shell(confined):

@@ -4,6 +4,7 @@ import os
 import pickle
 import socket
 import threading
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -31,6 +32,8 @@ _WARMING_DELAY = 0.1
 """The request to the model goes first."""
 _HANDFUL = 200
 """How many unread files a helper takes at a time."""
+_PATIENCE = 1.0
+"""How long a search waits for a helper that is busy with another."""
 
 
 class _Helper:
@@ -40,6 +43,7 @@ class _Helper:
             self._process = start_module(
                 _HELPER, channel=theirs.fileno(), environment=python_environment() | _LARGE_PAGES
             )
+        threading.Thread(target=self._process.wait, name="grep helper", daemon=True).start()
         self._answers = self._channel.makefile("rb")
         self._thread = ThreadPoolExecutor(1, "grep")
         self._thread.submit(self._channel.sendall, pickle.dumps((root, dict(masks.by_value), room)))
@@ -59,7 +63,7 @@ class _Helper:
 
     def dismiss(self) -> None:
         self._process.kill()
-        for step in (self._answers.close, self._channel.close, self._process.wait):
+        for step in (self._answers.close, self._channel.close):
             self._thread.submit(step)
         self._thread.shutdown(wait=False)
 
@@ -90,7 +94,8 @@ class Crew:
         for place, shelf in enumerate(shelves):
             first = shelf.paths[0]
             (owned[self._owners[first]] if first in self._owners else free).append((place, shelf))
-        if sum(len(shelf.paths) for _, shelf in free) >= _WORTH_SHARING:
+        # A search that was stopped may outlast its run, and nothing would then dismiss its helpers.
+        if not grep.stop.is_set() and sum(len(shelf.paths) for _, shelf in free) >= _WORTH_SHARING:
             self.hire()
         with self._lock:
             busy = {
@@ -104,9 +109,12 @@ class Crew:
             done.update(grep.in_share(chain(owned[None], chain.from_iterable(self._claims(free, None, 1)))))
         finally:
             free.clear()
+        deadline = time.monotonic() + _PATIENCE
         for place, shelf in enumerate(shelves):
             while place not in done and busy and not grep.stop.is_set():
                 busy = wait(busy, 0.05).not_done
+                if time.monotonic() > deadline:
+                    busy = {part for part in busy if not part.cancel()}
             if grep.stop.is_set():
                 raise Stopped
             yield from done[place] if place in done else grep.in_texts(self.corpus.texts(shelf))

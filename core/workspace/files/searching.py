@@ -1,5 +1,6 @@
 """The tools that look through many files: glob, grep and outline."""
 
+import asyncio
 import re
 import stat
 import threading
@@ -86,7 +87,11 @@ class Searching:
                 notes.append(r"In a Python regex, \|, \< and \> are plain characters. Use | and \b.")
             return _result("matches", found, listing, notes)
 
-        return await stoppable(work)
+        try:
+            return await stoppable(work)
+        except (asyncio.CancelledError, TimeoutError):
+            self._crews.release()  # Nothing else stops a helper in the middle of a slow search.
+            raise
 
     async def outline(self, path: str) -> dict[str, Any]:
         top, is_folder = await self._target(path)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import threading
 
 import psutil
 import pytest
@@ -105,6 +106,41 @@ async def test_a_pattern_that_takes_a_helper_too_long_gets_the_message(desk, mon
     with pytest.raises(TimeoutError, match="d9/slow"):
         await desk.grep(r"^(a|aa)+\1$")
     assert await desk.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
+
+
+async def test_a_search_does_not_wait_for_a_helper_that_another_keeps_busy(desk, monkeypatch):
+    monkeypatch.setattr(crew, "_PATIENCE", 0)
+    desk.put(_FILES)
+    expected = await alone(desk, "one")
+    team, other_search = await hand_over(desk), threading.Event()
+    team._helpers[0]._thread.submit(other_search.wait)
+    try:
+        assert await asyncio.wait_for(desk.grep("one"), 30) == expected
+    finally:
+        other_search.set()
+
+
+async def test_cancelling_ends_the_helpers_that_are_still_searching(desk):
+    desk.put(_FILES)
+    team = await hand_over(desk)
+    slow = psutil.Process(team._helpers[0]._process.pid)
+    slow.suspend()
+    search = asyncio.create_task(desk.grep("one"))
+    await asyncio.sleep(0.05)
+    search.cancel()
+    await until(lambda: not slow.is_running())
+
+
+async def test_a_search_that_was_cancelled_while_listing_starts_no_helper(desk):
+    desk.put(_FILES)
+    await until(lambda: not helpers())
+    with desk.files.index._lock:
+        search = asyncio.create_task(desk.grep("one"))
+        await asyncio.sleep(0.05)
+        search.cancel()
+        await asyncio.wait([search])
+    await asyncio.sleep(0.3)
+    assert not helpers()
 
 
 async def test_a_run_starts_helpers_without_keys_and_ends_them(tmp_path, monkeypatch):

@@ -34,6 +34,9 @@ CREATE TABLE vault (name TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, 
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_BODY = "CAST(body AS BLOB)"
+"""Making a string of a large event, and bytes of that again, would hold up every thread."""
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _SQLITE_FULL_OR_IO = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _CUT_OFF: dict[str, events.CutOff] = {"Stopped": "stopped", "Outcome unknown": "unknown"}
@@ -48,10 +51,10 @@ def _decoder() -> "msgspec.json.Decoder[Event]":
     return msgspec.json.Decoder(functools.reduce(operator.or_, kinds))
 
 
-def _decode(body: str) -> Event:
+def _decode(body: bytes) -> Event:
     event = _decoder().decode(body)
     # Before there was a field for it, the start of the error said that a call was cut off.
-    if isinstance(event, events.CallFinished) and event.error and '"cut_off":' not in body:
+    if isinstance(event, events.CallFinished) and event.error and b'"cut_off":' not in body:
         return msgspec.structs.replace(event, cut_off=_CUT_OFF.get(event.error.message.partition(":")[0]))
     return event
 
@@ -120,7 +123,7 @@ class Log:
         tags = [kind.__struct_config__.tag for kind in kinds]
         source = f"events INDEXED BY events_by_type WHERE type IN ({','.join('?' * len(tags))}) AND"
         query = (
-            f"SELECT seq, at, body FROM {source if tags else 'events WHERE'} hidden_by = 0"
+            f"SELECT seq, at, {_BODY} FROM {source if tags else 'events WHERE'} hidden_by = 0"
             " AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
         )
         with self._guard():
@@ -128,7 +131,7 @@ class Log:
             return [Entry(seq, at, _decode(body)) for seq, at, body in reversed(rows)]
 
     def first(self, kind: type[E]) -> E | None:
-        query = "SELECT body FROM events WHERE type = ? AND hidden_by = 0 ORDER BY seq LIMIT 1"
+        query = f"SELECT {_BODY} FROM events WHERE type = ? AND hidden_by = 0 ORDER BY seq LIMIT 1"
         with self._guard():
             rows = self._rows(query, kind.__struct_config__.tag)
             return msgspec.json.decode(rows[0][0], type=kind) if rows else None
@@ -154,13 +157,14 @@ class Log:
             other.execute("PRAGMA writable_schema = ON")  # Makes SQLite read a file that was cut short.
             _refuse_newer(other, source)
             self._db.execute("BEGIN")
-            for table, marks in (("events", "?,?,?,?,?"), ("vault", "?,?,?")):
+            logged = ("events", f"seq, at, type, hidden_by, {_BODY}", "?,?,?,?,CAST(? AS TEXT)")
+            for table, columns, marks in (logged, ("vault", "*", "?,?,?")):
                 try:
-                    for row in other.execute(f"SELECT * FROM {table}"):
+                    for row in other.execute(f"SELECT {columns} FROM {table}"):
                         if table == "events":
                             _decoder().decode(row[-1])
                         self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
-                except (sqlite3.DatabaseError, msgspec.DecodeError, TypeError) as error:
+                except (sqlite3.DatabaseError, TypeError, *_UNREADABLE) as error:
                     if _code(error) in _SQLITE_FULL_OR_IO:
                         raise
                     whole = False
@@ -175,8 +179,9 @@ class Log:
 
     def _insert(self, event: Event) -> Entry:
         at = time.time()
-        row = (at, event.type, msgspec.json.encode(event).decode())
-        seq = self._db.execute("INSERT INTO events (at, type, body) VALUES (?, ?, ?)", row).lastrowid or 0
+        row = (at, event.type, msgspec.json.encode(event))
+        insert = "INSERT INTO events (at, type, body) VALUES (?, ?, CAST(? AS TEXT))"
+        seq = self._db.execute(insert, row).lastrowid or 0
         if isinstance(event, events.Rewound):
             self._rewind(seq, event)
         return Entry(seq, at, event)
@@ -203,7 +208,7 @@ class Log:
         try:
             with self._lock:
                 yield
-        except (sqlite3.Error, msgspec.DecodeError) as error:
+        except (sqlite3.Error, *_UNREADABLE) as error:
             raise SessionError(_explain(error, path or self._path)) from error
 
 
@@ -256,6 +261,6 @@ def _explain(error: Exception, path: Path | None) -> str:
             f"Cannot write {path}: {error}. Free some space on that disk and carry on with --continue; "
             "everything before this step is kept."
         )
-    if path and (_code(error) in _SQLITE_DAMAGE or isinstance(error, msgspec.DecodeError)):
+    if path and (_code(error) in _SQLITE_DAMAGE or isinstance(error, _UNREADABLE)):
         return f"{path} is damaged: {error}. `greenroom sessions fork {path.stem}` copies what can be read."
     return f"Cannot use the session in {path or 'memory'}: {error}"

@@ -1,7 +1,9 @@
 """A scrolling view of changed files. Long lines wrap, so every character can be reached."""
 
 import asyncio
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -17,6 +19,8 @@ from greenroom.tui.widgets.hunks import Line
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
 
 _SIDES = {"+": "diff.added", "-": "diff.removed"}
+_AT_FIRST = 100_000
+"""Characters of diff that are shown while the rest of a far larger change is laid out."""
 
 
 class DiffView(LinesView):
@@ -107,7 +111,7 @@ class DiffView(LinesView):
             old, files = self._rows, self.files
             document = old.document if old and old.document.files is files else None
             if not (old and document and (old.width, old.chosen_split) == (width, self._split)):
-                document = document or await asyncio.to_thread(Document, files)
+                document = document or await asyncio.to_thread(Document, files if old else _first(files))
                 layout = await asyncio.to_thread(Layout, document, width, self._split)
                 if old is None:  # The first sight of it comes with its colours.
                     await self._paint([row.block for row in layout.rows[:60] if row.block])
@@ -198,3 +202,9 @@ class DiffView(LinesView):
             wrapped_row(text, points, part),
             style=theme.style(on=color and f"{color}_line"),
         )
+
+
+def _first(files: Sequence[FileChange]) -> Sequence[FileChange]:
+    sizes = [0, *accumulate(len(file.diff) for file in files)]
+    count = min(bisect_left(sizes, _AT_FIRST), len(files))
+    return files[:count] if sizes[-1] > 5 * sizes[count] else files

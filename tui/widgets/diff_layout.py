@@ -29,7 +29,7 @@ class Block:
     """Lines that are highlighted together, once one of them comes into sight."""
 
     path: str
-    pairs: list[Pair]
+    pairs: tuple[Pair, ...]
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -67,8 +67,9 @@ class Layout:
         self.line_width = width - (self.digits + 1) * (1 + self.both_numbers) - 3
         roomy = width >= _NARROWEST_SPLIT and self.side_width >= min(document.usual_length, _ROOMY_SIDE)
         self.split = roomy if split is None else split
-        self.rows = [row for index in range(len(document.files)) for row in self._rows(index)]
-        self.tops = [0, *accumulate(map(self._height, self.rows))]
+        # Unlike a list, a tuple of such things is not walked by each garbage collection.
+        self.rows = tuple(row for index in range(len(document.files)) for row in self._rows(index))
+        self.tops = (0, *accumulate(map(self._height, self.rows)))
         self.file_tops = [top for row, top in zip(self.rows, self.tops, strict=False) if row.kind == "file"]
 
     @property
@@ -148,7 +149,7 @@ def _blocks(path: str, hunk: Hunk) -> Iterator[Block]:
         source = line.source if (line := new or old) else ""
         quotes += source.count('"""')
         if len(pairs) >= 3 * _BLOCK or (len(pairs) >= _BLOCK and not source and quotes % 2 == 0):
-            yield Block(path, pairs)
+            yield Block(path, tuple(pairs))
             pairs, quotes = [], 0
     if pairs:
-        yield Block(path, pairs)
+        yield Block(path, tuple(pairs))

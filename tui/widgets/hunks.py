@@ -42,7 +42,7 @@ class Hunk:
     title: str
     skipped: int
     """How many unchanged lines lie between it and the one before."""
-    pairs: list[Pair]
+    pairs: tuple[Pair, ...]
 
 
 def parse_hunks(diff: str) -> list[Hunk]:
@@ -60,7 +60,7 @@ def parse_hunks(diff: str) -> list[Hunk]:
             sign, source = (row[0], row[1:]) if row.startswith(("+", "-", " ")) else (" ", row)
             lines.append(Line(sign, old, new, source))
             old, new = old + (sign != "+"), new + (sign != "-")
-    return [Hunk(title, skipped, list(_pairs(lines))) for title, skipped, lines in found if lines]
+    return [Hunk(title, skipped, tuple(_pairs(lines))) for title, skipped, lines in found if lines]
 
 
 def changed_words(old: str, new: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:

@@ -30,6 +30,8 @@ def knocked(*arguments, **options):
 App.run_async = knocked
 main()
 """
+_IN_DIFF = "__init__"
+"""Every module has this near a change, so it shows that a dialog's diff is drawn too."""
 _SETTLING = 0.5
 _BEFORE_A_CHOICE = 1.6
 """Dialogs ignore choices for a moment after typing."""
@@ -63,21 +65,21 @@ def _open(case, *arguments, sign="sandboxed"):
         yield _Screen(case, terminal, notes)
 
 
-def _review(screen):
-    screen.step("edit, up to the approval", ["go", "enter"], "Change 1")
+def _review(screen, in_diff=""):
+    screen.step("edit, up to the approval", ["go", "enter"], in_diff or "Change 1")
     screen.step("approve", ["y"], ANSWER, choice=True)
-    screen.step("/diff", ["/diff", "enter"], "session's changes")
+    screen.step("/diff", ["/diff", "enter"], in_diff or "session's changes")
 
 
-def _undo(screen, *first):
-    screen.step("undo's dialog", [*first, "/undo", "enter"], "take it back")
+def _undo(screen, *first, in_diff=""):
+    screen.step("undo's dialog", [*first, "/undo", "enter"], in_diff or "take it back")
     screen.step("undo", ["y"], "Took back", choice=True)
 
 
 def changeset(case):
     with _open(case) as screen:
-        _review(screen)
-        _undo(screen, "escape")
+        _review(screen, _IN_DIFF)
+        _undo(screen, "escape", in_diff=_IN_DIFF)
         screen.step("redo", ["ctrl+u", "/redo", "enter"], "Brought back")
         screen.step("fork", ["/fork", "enter"], "Forked from")
 
@@ -92,7 +94,7 @@ def large_file(case):
 def command(case):
     with _open(case) as screen:
         screen.step("a command changes them all", ["go", "enter"], ANSWER)
-        _undo(screen)
+        _undo(screen, in_diff=_IN_DIFF)
 
 
 def outline(case):

@@ -140,3 +140,20 @@ async def test_it_can_be_emptied_and_filled_again():
         await settle(pilot)
         assert "R new␊[b.bin" in text_of(pilot.app)
         assert "Moved from old.bin" in text_of(pilot.app)
+
+
+async def test_a_large_change_shows_its_start_first_and_then_all_of_it(monkeypatch):
+    files = [change(f"f{number}.txt", "old\n", f"new {number}\n") for number in range(60)]
+    monkeypatch.setattr(diff, "_AT_FIRST", 5 * len(files[0].diff))
+    adopt, counts = diff.DiffView._adopt, []
+
+    def count_and_jump(view, layout):
+        counts.append(len(layout.document.files))
+        adopt(view, layout)
+        if len(counts) == 1:
+            view.go_to(40)
+
+    monkeypatch.setattr(diff.DiffView, "_adopt", count_and_jump)
+    async with viewing(files) as (pilot, view):
+        assert (counts[0], counts[-1], view.current) == (5, 60, 40)
+        assert "new 40" in text_of(pilot.app)

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+from rich.color import ColorSystem
 from textual.color import Color
 
 from greenroom.core.errors import ConfigurationError
@@ -133,3 +134,11 @@ async def test_no_color_leaves_no_colour_and_still_marks_changed_words(monkeypat
         styles = styles_on_screen(pilot.app)
     assert all(style.color.is_default and style.bgcolor.is_default for _, style in styles)
     assert "due" in [text for text, style in styles if style.reverse]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_diff_keeps_its_colours_apart_in_a_terminal_with_256(name):
+    colors = load_theme(name).colors
+    keys = [f"diff.{side}_{part}" for side in ("added", "removed") for part in ("line", "word")]
+    reduced = {Color.parse(colors[key]).rich_color.downgrade(ColorSystem.EIGHT_BIT).number for key in keys}
+    assert len(reduced - {16}) == 4  # 16 is black.

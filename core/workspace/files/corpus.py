@@ -70,7 +70,9 @@ class Corpus:
                 if name in secret:
                     yield path, "secret"
                     continue
-                old = cache.get(path)
+                if (old := cache.get(path)) and old[0] == shelf.voucher:
+                    yield path, old[2]
+                    continue
                 try:
                     if old and old[1] == signature(status := os.lstat(name, dir_fd=above)):
                         text = old[2]

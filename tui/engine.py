@@ -146,28 +146,27 @@ class Engine(Source):
         return self._setup
 
     async def _work(self, activity: str, work: Callable[[], Awaitable[object]]) -> None:
-        """Do one thing at a time, in a task that `stop` cancels. Messages that came too late for it start
-        the next run."""
+        """Do one thing at a time, in the caller's task, which `stop` cancels. Messages that came too late
+        for it start the next run.
+
+        Nothing is awaited between a run's last event and the end of this, so whoever has seen that event
+        finds the engine idle.
+        """
         session = self._idle().session
-
-        async def work_on() -> None:
-            await work()
-            while not session.pending and not _ended_badly(session.latest(e.RunStarted, e.RunStopped)):
-                if not (late := session.take_steering()):
-                    break
-                await self._setup.run("\n\n".join(late))
-
         self._feed.status(activity=activity, since=time.time(), pending=None)
-        task = self._task = asyncio.create_task(work_on())
+        self._task = asyncio.current_task()
         try:
-            await asyncio.wait([task])
+            with suppress(asyncio.CancelledError):
+                await work()
+                while not session.pending and not _ended_badly(session.latest(e.RunStarted, e.RunStopped)):
+                    if not (late := session.take_steering()):
+                        break
+                    await self._setup.run("\n\n".join(late))
         finally:
             self._task = None
             if not session.pending:
                 self._hand_back(session)
             self._report()
-        if not task.cancelled():
-            task.result()
 
     async def _begin(self) -> "Setup | None":
         """Build the engine. What goes wrong is said, and a session that cannot be opened gives way to a new
@@ -300,7 +299,6 @@ class Engine(Source):
         if task := self._task:
             task.cancel()
             await asyncio.wait([task])
-            await asyncio.sleep(0)  # Lets `_work` make its last report.
         if setup := self._built:
             self._unsubscribe()
             self._unsubscribe = lambda: None

@@ -1,6 +1,7 @@
 """What the live engine keeps true as sessions, settings and runs change under it."""
 
 import asyncio
+import threading
 
 import pytest
 
@@ -8,11 +9,12 @@ from greenroom.core import ScriptedModel
 from greenroom.core import events as e
 from greenroom.core.agent.scene import FINISHED
 from greenroom.core.settings import load_settings, project_file, save_settings, trust
+from greenroom.tui.bridge import Bridge
 from greenroom.tui.dialogs.approval import ApprovalDialog
 from greenroom.tui.engine import Engine
 from greenroom.tui.options import Options
 from greenroom.tui.stores import store_for
-from tests.support.workbench import workbench
+from tests.support.workbench import PATIENCE, workbench
 
 WRITE = '```python\ncall_tool("write_file", {"path": "new.txt", "content": "x"})\n```'
 
@@ -23,8 +25,8 @@ def root(tmp_path):
     return tmp_path / "project"
 
 
-def live(root, replies=(), **options):
-    return workbench(Engine(Options(root, **options), model=ScriptedModel(replies)))
+def live(root, replies=(), size=(120, 40), **options):
+    return workbench(Engine(Options(root, **options), model=ScriptedModel(replies)), size)
 
 
 async def put_aside(screen):
@@ -140,3 +142,38 @@ async def test_files_are_found_for_what_was_typed_before_the_engine_began(root):
     await asyncio.sleep(0)
     async with workbench(engine):
         assert await found == ["add.py"]
+
+
+async def test_a_command_typed_as_the_answer_appears_finds_the_run_over(root):
+    typed = threading.Event()
+
+    def hold_the_engine(entry):
+        if isinstance(entry.event, e.FinalResult):
+            typed.wait(PATIENCE)
+
+    async with live(root, ["Answered."]) as screen:
+        await screen.app.source.use(lambda setup: setup.session.subscribe(hold_the_engine))
+        await screen.type("ask\n")
+        await screen.until(lambda: "Answered." in screen.text and not screen.bench.status.activity)
+        await screen.type("/undo\n")
+        typed.set()
+        await screen.sees("take it back")
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"), [("mode", "› edits"), ("until", "make check"), ("name", "Old name")]
+)
+async def test_a_dialog_asked_for_during_launch_starts_from_what_is_in_force(
+    root, monkeypatch, command, shown
+):
+    with store_for(root).create() as old:
+        old.record(e.UserMessage("hi"), e.FinalResult("Yesterday."))
+        old.rename("Old name")
+    typed, serve = threading.Event(), Bridge._serve
+    monkeypatch.setattr(Bridge, "_serve", lambda self: (typed.wait(PATIENCE), serve(self)))
+    narrow = (80, 24)  # With the tree in sight, the screen would not come to rest before the engine is up.
+    async with live(root, (), narrow, mode="edits", until="make check", continue_=True) as screen:
+        await screen.type(f"/{command}\n")
+        typed.set()
+        await screen.until(lambda: screen.app.screen is not screen.bench)
+        assert shown in screen.text_of(screen.dialog)

@@ -151,7 +151,8 @@ class Running(Viewing):
 
     async def do_until(self, command: str | None = None) -> None:
         if command is None:
-            heading, now = "Keep going until this command passes", self.bench.status.until
+            heading = "Keep going until this command passes"
+            now = await self.engine.use(lambda setup: setup.options.until or "")
             command = await self.ask(Question(heading, now, verb="set", placeholder="Empty for no check"))
         if command is not None:
             await self.engine.set_until(command or None)
@@ -159,9 +160,8 @@ class Running(Viewing):
     async def do_mode(self, name: str = "") -> None:
         if not name:
             choices = [Choice(mode, mode, about) for mode, about in _MODES.items()]
-            if not (
-                picked := await self.ask(Picker("Mode", among(choices), start_at=self.bench.status.mode))
-            ):
+            now = await self.engine.use(lambda setup: setup.workspace.policy.mode)
+            if not (picked := await self.ask(Picker("Mode", among(choices), start_at=now))):
                 return
             name = picked.value
         if name not in _MODES:
@@ -169,13 +169,15 @@ class Running(Viewing):
         await self.engine.set_mode(cast(Mode, name))
 
     async def do_model(self, name: str = "") -> None:
-        keep = False
+        keep, now = False, ""
         if not name:
+            with suppress(GreenroomError):  # The model may be what keeps the engine from starting.
+                now = await self.engine.use(lambda setup: setup.model_name)
             picker = Picker(
                 "Model · window, and price for a million tokens",
                 _find_models,
                 verb="use",
-                start_at=self.bench.status.model,
+                start_at=now,
                 other_keys=[("ctrl+d", "use and make the default")],
                 placeholder="Search, or type any litellm name",
             )

@@ -91,7 +91,10 @@ class LiveCommands(Running):
         await self.engine.switch(None)
 
     async def do_name(self, name: str = "") -> None:
-        await self._rename(await self._current(), self.bench.status.name, name)
+        from greenroom.core.session.session import NAME
+
+        session_id, old = await self.engine.use(lambda it: (it.session.id, NAME.get(it.session) or ""))
+        await self._rename(session_id, old, name)
 
     async def do_fork(self, session_id: str = "") -> None:
         fork = await self.engine.wait_for(

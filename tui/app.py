@@ -26,6 +26,7 @@ from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.source import Feed, Level, Source
 from greenroom.tui.stray_output import silence, stray_output_hidden, stray_output_shown
 from greenroom.tui.theming import DEFAULT_THEME, Theme, ThemedApp, load_theme
+from greenroom.tui.type_ahead import TypeAhead
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.pane import Pane
@@ -53,6 +54,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
         super().__init__(self._read_settings())
         self.animation_level = "none"
         self.demo_wanted = False
+        self.type_ahead = TypeAhead()
         self._trimmer = memory.Trimmer()
         self.last_typed_at = self._interrupted_at = float("-inf")
         self._commands: asyncio.Future[Viewing] | None = None
@@ -82,6 +84,10 @@ class Workbench(ThemedApp, inherit_bindings=False):
     @property
     def prompt(self) -> Prompt:
         return self.bench.prompt
+
+    @property
+    def busy(self) -> bool:
+        return self.type_ahead.waiting or not self.feed.empty
 
     def on_mount(self) -> None:
         if self.source.draft:
@@ -136,7 +142,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
         calm = 0
         while calm < 2:
             parts = [part for screen in self.screen_stack for part in screen.walk_children(with_self=True)]
-            if not self.feed.empty or any(_is_busy(part) for part in (self, *parts)):
+            if any(_is_busy(part) for part in (self, *parts)):
                 calm = 0
                 await asyncio.sleep(0.002)  # A loop that never rests would starve the painters' threads.
             else:
@@ -149,6 +155,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await self.type_ahead.wait()
             if self.screen is self.bench and self.focused is None:
                 self.bench.visit(None)  # Keys typed during launch come before Textual has placed the focus.
             if isinstance(event, events.Key) and self._take_key(event):
@@ -185,14 +192,20 @@ class Workbench(ThemedApp, inherit_bindings=False):
     def start(self, command: str, *arguments: object) -> None:
         """Carry out a command: at once if it is the screen's own, and else in a worker."""
         if not self._do_at_once(command, arguments):
+            self.type_ahead.expect(command)
             self.run_worker(self._reported(command, arguments))
 
     async def do(self, command: str, *arguments: object) -> None:
         assert self._commands
-        if not self._do_at_once(command, arguments):
+        if self._do_at_once(command, arguments):
+            return
+        expected = self.type_ahead.expect(command)
+        try:
             if not (method := getattr(await self._commands, f"do_{command}", None)):
                 raise GreenroomError("That cannot be done in a recording.")
             await method(*arguments)
+        finally:
+            expected.set()
 
     def _do_at_once(self, command: str, arguments: tuple[object, ...]) -> bool:
         method = getattr(self, f"do_{command}", None) or getattr(self.bench, f"do_{command}", None)

@@ -78,11 +78,14 @@ class Driver:
             events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None)
         )
 
-    async def until(self, condition, what="it"):
+    async def waits_for(self, condition, what="it"):
         end = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < end, f"Waited in vain for {what}. The screen:\n{self.text}"
             await asyncio.sleep(0.01)
+
+    async def until(self, condition, what="it"):
+        await self.waits_for(condition, what)
         await self.settled()
 
     async def sees(self, *texts):

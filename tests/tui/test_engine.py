@@ -173,7 +173,26 @@ async def test_a_dialog_asked_for_during_launch_starts_from_what_is_in_force(
     monkeypatch.setattr(Bridge, "_serve", lambda self: (typed.wait(PATIENCE), serve(self)))
     narrow = (80, 24)  # With the tree in sight, the screen would not come to rest before the engine is up.
     async with live(root, (), narrow, mode="edits", until="make check", continue_=True) as screen:
-        await screen.type(f"/{command}\n")
+        for key in [*f"/{command}", "enter"]:
+            screen.send(key)
+        await screen.waits_for(lambda: screen.app.type_ahead.waiting)
         typed.set()
         await screen.until(lambda: screen.app.screen is not screen.bench)
         assert shown in screen.text_of(screen.dialog)
+
+
+async def test_keys_that_follow_a_shortcut_reach_its_dialog_and_not_the_model(root):
+    async with live(root, ["Sent by mistake."]) as screen:
+        for key in ["ctrl+t", *"plan", "enter"]:
+            screen.send(key)
+        await screen.until(lambda: screen.bench.status.mode == "plan")
+        assert screen.app.prompt.text == ""
+        assert await screen.app.source.entries(e.UserMessage) == []
+
+
+async def test_keys_that_follow_a_command_which_opens_nothing_reach_the_prompt(root):
+    async with live(root) as screen:
+        screen.app.start("diff")
+        await screen.type("next")
+        await screen.sees("changed no files")
+        assert screen.app.prompt.text == "next"

@@ -36,6 +36,7 @@ class Viewing:
         self.app, self.bench, self.source = app, app.bench, app.source
 
     async def ask(self, dialog: Screen[T | None]) -> T | None:
+        dialog.call_after_refresh(self.app.type_ahead.release)
         return await self.app.push_screen_wait(dialog)
 
     async def do_keys(self) -> None:

@@ -105,3 +105,29 @@ class Masks:
             return before > 0 and end <= masks[before - 1][1]
 
         return [span for span in found if not is_inside(*span[:2])]
+
+
+class MaskedStream:
+    """Masks text that comes in chunks. It holds back only an end that could be the start of a secret."""
+
+    def __init__(self, known: Callable[[], Masks]) -> None:
+        self._known = known
+        self._held = ""
+        self._after_gap = False
+
+    def feed(self, chunk: str) -> str:
+        known = self._known()
+        text = self._held + chunk
+        if self._after_gap and text:
+            text, self._after_gap = text[known.leftover(text) :], False
+        cut = known.undecided_from(text)
+        self._held = text[cut:]
+        return known.mask(text[:cut])
+
+    def gap(self) -> None:
+        """Text was dropped here. What could be the pieces of a secret on either side is dropped with it."""
+        self._held, self._after_gap = "", True
+
+    def finish(self) -> str:
+        held, self._held = self._held, ""
+        return self._known().mask(held) if held else held

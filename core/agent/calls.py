@@ -163,7 +163,8 @@ class Calls:
         if tool.effects == "outside" or tool.long_running:
             self._journal.record(CallRunning(call.context.call_id, call.name, call.arguments), sync=True)
         began = time.perf_counter()
-        await self._attempt(tool, call)
+        with call.context.streaming(self._scene.kit.stream()):
+            await self._attempt(tool, call)
         call.duration = time.perf_counter() - began
         if history:
             await self._note_effects(call.context.call_id)

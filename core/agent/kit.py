@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.masks import masker
+from greenroom.core.masks import MaskedStream, Masks, masks_for
 from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import BackgroundJob, Toolbox, Transaction
@@ -19,8 +19,11 @@ class Kit:
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
         self.notices = [notice for box in boxes for notice in box.notices]
         self._masks = [box.mask for box in boxes if box.mask]
-        if secrets := [secret for box in boxes for secret in box.secrets]:
-            self._masks.append(masker(secrets))
+        secrets = [secret for box in boxes for secret in box.secrets]
+        given = Masks(masks_for(secrets), keys=False)
+        self.stream = next((box.stream for box in boxes if box.stream), lambda: MaskedStream(lambda: given))
+        if secrets:
+            self._masks.append(given.mask)
             for box in boxes:
                 if box.take_secrets:
                     box.take_secrets(secrets)

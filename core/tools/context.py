@@ -1,12 +1,14 @@
 """What a tool can see and do beside its arguments."""
 
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from greenroom.core.approval import Decision
 from greenroom.core.events import CallProgress, Event
-from greenroom.core.masks import masker
+from greenroom.core.masks import MaskedStream, masker
 from greenroom.core.tools.calling import call
 
 MemorySearch = Callable[[str], Sequence[Any] | Awaitable[Sequence[Any]]]
@@ -37,10 +39,28 @@ class ToolContext:
     """Set it to end the run at once, with this call's result as the final result."""
     transfer_to_agent: str | None = None
     """Set it to hand the run to that agent after this call."""
+    _stream: MaskedStream | None = field(default=None, init=False, repr=False)
+    _reporting: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     def emit_progress(self, text: str) -> None:
-        mask = self.mask or masker(self.secrets.items())
-        self.emit(CallProgress(self.call_id, mask(str(text))))
+        with self._reporting:
+            self._report(self._stream.feed(str(text)) if self._stream else str(text))
+
+    @contextmanager
+    def streaming(self, stream: MaskedStream) -> Iterator[None]:
+        """Meanwhile the progress is masked as one text, so that a secret cannot pass in pieces."""
+        self._stream = stream
+        try:
+            yield
+        finally:
+            with self._reporting:
+                self._stream = None
+                self._report(stream.finish())
+
+    def _report(self, text: str) -> None:
+        if text:
+            mask = self.mask or masker(self.secrets.items())
+            self.emit(CallProgress(self.call_id, mask(text)))
 
     async def search_memory(self, query: str) -> Sequence[Any]:
         if self.memory is None:

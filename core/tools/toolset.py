@@ -6,7 +6,7 @@ from typing import Protocol
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied, FilesChanged
-from greenroom.core.masks import Secret
+from greenroom.core.masks import MaskedStream, Secret
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.tool import Tool
@@ -93,6 +93,8 @@ class Toolbox:
     """The keys that these tools hold, by name. They are masked like the agent's own."""
     take_secrets: Callable[[Sequence[Secret]], None] | None = None
     """Is told all of the run's secrets, where tools must mask text before they cut, search or stream it."""
+    stream: Callable[[], MaskedStream] | None = None
+    """Masks text that comes in pieces, with what `mask` knows and what `take_secrets` was told."""
     labels: Mapping[str, str] = field(default_factory=dict)
     notices: Sequence[str] = ()
     """Warnings for the user, such as a server that did not start."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from greenroom.core.credentials import secrets_in
-from greenroom.core.masks import MASK, SHORTEST_FOUND, SHORTEST_GIVEN, Masks, Secret, masks_for
+from greenroom.core.masks import MASK, SHORTEST_FOUND, SHORTEST_GIVEN, MaskedStream, Masks, Secret, masks_for
 from greenroom.core.workspace.env_files import EnvFiles
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.secret_names import is_secret_file
@@ -41,8 +41,8 @@ class Secrets:
         """Whether writing the text would put a mask where a secret belongs."""
         return MASK.search(text) is not None
 
-    def stream(self) -> "MaskedStream":
-        return MaskedStream(self)
+    def stream(self) -> MaskedStream:
+        return MaskedStream(self.current)
 
     def add(self, value: str, name: str = "secret") -> None:
         """Mask one more value that seems to be a secret."""
@@ -86,29 +86,3 @@ class Secrets:
             if not masks.keys() <= known.keys():
                 self._known = Masks({**masks, **known})
                 self._shortest = min(self._shortest, *map(len, masks))
-
-
-class MaskedStream:
-    """Masks text that comes in chunks. It holds back only an end that could be the start of a secret."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self._held = ""
-        self._after_gap = False
-
-    def feed(self, chunk: str) -> str:
-        known = self._secrets.current()
-        text = self._held + chunk
-        if self._after_gap and text:
-            text, self._after_gap = text[known.leftover(text) :], False
-        cut = known.undecided_from(text)
-        self._held = text[cut:]
-        return known.mask(text[:cut])
-
-    def gap(self) -> None:
-        """Text was dropped here. What could be the pieces of a secret on either side is dropped with it."""
-        self._held, self._after_gap = "", True
-
-    def finish(self) -> str:
-        held, self._held = self._held, ""
-        return self._secrets.mask(held)

@@ -40,6 +40,7 @@ class DevToolset:
             running_job=partial(workspace.shell.jobs.running_for, vault),
             mask=workspace.secrets.mask,
             take_secrets=workspace.secrets.declare,
+            stream=workspace.secrets.stream,
             labels=labels,
             warm=workspace.files.warm,
             release=workspace.files.release,

@@ -87,6 +87,24 @@ async def test_a_secret_reported_in_pieces_is_masked_in_a_stopped_script_s_obser
     assert "latest output:\n[masked:K]" in session.latest(events.ScriptFinished).observation
 
 
+@pytest.mark.parametrize("known_from", ["the agent", "a .env file"])
+async def test_progress_is_masked_across_pieces_and_loses_nothing(coder, root, known_from):
+    def relay(context: ToolContext):
+        """Pass on output as it comes."""
+        for letter in f"key {LONG}, made":
+            context.emit_progress(letter)
+
+    replies, session = (script("call_tool('relay')"), "Done."), Session()
+    if known_from == "the agent":
+        agent = agent_with(*replies, tools=[relay], secrets={"API_KEY": LONG})
+    else:
+        (root / ".env").write_text(f"API_KEY={LONG}\n")
+        agent = coder(*replies, tools=[relay])
+    await agent.run("go", session=session)
+    shown = "".join(chunk.text for chunk in logged(session, events.CallProgress))
+    assert shown == "key [masked:API_KEY], made"
+
+
 async def test_a_value_that_is_part_of_its_own_mask_is_masked_once(coder, root):
     (root / "a.txt").write_text("the password\n")
     agent = coder(secrets={"password": "password"})

@@ -61,6 +61,11 @@ class Stage(Workbench):
         self.recording = recording
         self._dialog: ApprovalDialog | None = None
         self._showing = Cue(0, 0)
+        self._moving = False
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self._moving
 
     @property
     def covered(self) -> bool:
@@ -69,7 +74,7 @@ class Stage(Workbench):
 
     async def show(self, played: int, position: float | None = None) -> None:
         """Bring the screen to where that many cues have been shown, forwards or back."""
-        recording = self.recording
+        recording, self._moving = self.recording, True
         cue = recording.cues[played - 1] if played else Cue(0, 0)
         before, recording.played = recording.played, played
         recording.position = cue.at if position is None else position
@@ -90,7 +95,7 @@ class Stage(Workbench):
             await self.push_screen(self._dialog)
         if self._dialog and cue.decision:
             self._dialog.show_decision(cue.decision)
-        self._showing = cue
+        self._showing, self._moving = cue, False
 
 
 def _entries(cues: Sequence[Cue]) -> list[Entry]:

@@ -1,7 +1,8 @@
 """The net effect of a session's changes, worked out from their hunks alone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,22 +12,53 @@ from greenroom.core.workspace.files.diff import unified_lines
 _HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
 
 
-def net_changes(changes: Iterable[FileChange]) -> list[FileChange]:
-    """One change a file, in order of path. A file that someone else changed in between keeps one for each
-    unbroken run, and a file that ended as it began has none."""
-    runs: dict[str, list[list[FileChange]]] = {}
-    for change in changes:
-        earlier = runs.setdefault(change.path, [])
-        if earlier and _follows(earlier[-1][-1], change):
-            earlier[-1].append(change)
-        else:
-            earlier.append([change])
-    return [
-        run[0] if len(run) == 1 else _merged(run)
-        for path in sorted(runs)
-        for run in runs[path]
-        if len(run) == 1 or run[0].before != run[-1].after
-    ]
+class _Run(NamedTuple):
+    """One file's changes, each to what the one before it left. A move is a change under the new name."""
+
+    first_path: str
+    changes: list[FileChange]
+    times: list[int]
+
+
+def net_changes(changesets: Iterable[Sequence[FileChange]]) -> list[FileChange]:
+    """One change a file, in order of path, and followed through its moves. A file that someone else changed
+    in between keeps one for each unbroken run, and a file that ended as it began has none."""
+    runs: list[_Run] = []
+    latest: dict[str, _Run] = {}
+    for time, changeset in enumerate(changesets):
+        for path, change in _steps(changeset):
+            run = latest.pop(path, None)
+            if run is None or not _follows(run.changes[-1], change):
+                runs.append(run := _Run(path, [], []))
+            run.changes.append(change)
+            run.times.append(time)
+            latest[change.path] = run
+    # Where one file took another's name, the one that left comes first.
+    timed = [(net, run.times[0 if net.kind == "deleted" else -1]) for run in runs for net in _net(run)]
+    return [net for net, _ in sorted(timed, key=lambda each: (each[0].path, each[1]))]
+
+
+def _steps(changeset: Sequence[FileChange]) -> Iterator[tuple[str, FileChange]]:
+    """Each change with the path that it starts from. The two halves of a move become one."""
+    gone = {change.path: change for change in changeset if change.kind == "deleted"}
+    moved = {change.moved_from for change in changeset if change.kind == "added"} & gone.keys()
+    for change in changeset:
+        if change.kind == "added" and change.moved_from in moved:
+            before = gone[change.moved_from].before
+            yield change.moved_from, replace(change, kind="modified", before=before, moved_from="")
+        elif change.path not in moved:
+            yield change.path, change
+
+
+def _net(run: _Run) -> list[FileChange]:
+    path, changes, _ = run
+    net = changes[0] if len(changes) == 1 else _merged(changes)
+    if net.kind == "modified" and net.path != path:
+        gone = FileChange(path=path, kind="deleted", before=net.before)
+        return [gone, replace(net, kind="added", before="", moved_from=path)]
+    if len(changes) > 1 and net.before == net.after:
+        return []
+    return [replace(net, path=path) if net.kind == "deleted" else net]
 
 
 def _follows(first: FileChange, second: FileChange) -> bool:
@@ -35,8 +67,10 @@ def _follows(first: FileChange, second: FileChange) -> bool:
 
 def _is_whole(change: FileChange) -> bool:
     """A binary file has no hunks, and those of a very large change may be cut."""
+    if not change.diff:
+        return change.before == change.after
     signs = [line[:1] for line in change.diff.split("\n")]
-    return bool(change.diff) and (signs.count("+"), signs.count("-")) == (change.added, change.removed)
+    return (signs.count("+"), signs.count("-")) == (change.added, change.removed)
 
 
 def _merged(run: list[FileChange]) -> FileChange:

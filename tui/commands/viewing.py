@@ -76,13 +76,12 @@ class Viewing:
         await asyncio.to_thread(save_settings, theme=self.app.theme)
 
     async def do_diff(self, start_at: str = "") -> None:
-        changes = [
-            file
+        changesets = [
+            entry.event.files
             for entry in await self.source.entries(e.ChangesApplied, e.FilesChanged)
             if isinstance(entry.event, e.ChangesApplied | e.FilesChanged)
-            for file in entry.event.files
         ]
-        if not (files := await asyncio.to_thread(net_changes, changes)):
+        if not (files := await asyncio.to_thread(net_changes, changesets)):
             raise GreenroomError("This session has changed no files.")
         await self.ask(DiffViewer("This session's changes", files, start_at))
 

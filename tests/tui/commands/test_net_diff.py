@@ -49,16 +49,16 @@ def test_the_net_diff_turns_the_first_version_into_the_last(edits):
     for start, length, new, ended in edits:
         lines[start : start + length] = new
         versions.append("\n".join(lines) + "\n" * ended)
-    net = net_changes(change(*pair) for pair in pairwise(versions) if pair[0] != pair[1])
+    net = net_changes([change(*pair)] for pair in pairwise(versions) if pair[0] != pair[1])
     assert len(net) == (versions[0] != versions[-1])
     assert patched(versions[0], "".join(file.diff for file in net)) == versions[-1]
 
 
 def test_a_new_file_that_is_then_edited_is_one_addition():
-    (net,) = net_changes([change("", "a\nb\n", "added"), change("a\nb\n", "a\nc\n")])
+    (net,) = net_changes([[change("", "a\nb\n", "added")], [change("a\nb\n", "a\nc\n")]])
     assert (net.kind, net.added, net.removed, net.diff) == ("added", 2, 0, "@@ -0,0 +1,2 @@\n+a\n+c\n")
 
 
 def test_the_users_own_edit_in_between_is_not_shown_as_the_sessions():
     changes = [change("a\n", "b\n"), change("b\nmine\n", "c\nmine\n")]
-    assert net_changes(changes) == changes
+    assert net_changes([each] for each in changes) == changes

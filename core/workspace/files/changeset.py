@@ -6,6 +6,7 @@ All state is in the vault, which only the event loop touches. Threads get plain 
 import asyncio
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -181,17 +182,15 @@ class Changeset:
 
     async def _apply(self, paths: Sequence[str], recovering: bool, *, keep: bool) -> ChangesApplied:
         everything = self._files(self.paths())
-        chosen = set(paths)
-        # Approving only the first half of a move would delete the file.
-        chosen -= {
-            source.path
-            for file, source in _moves(everything)
-            if file.path not in chosen and source.now is None
-        }
+        chosen = _applicable(everything, set(paths))
         files = [file for file in everything if file.path in chosen]
         sources = {file.path: source.path for file, source in _moves(files) if file.now == source.original}
         anew = {file.path for file in files if file.staged and file.staged.anew}
-        plan = [Write(f.path, f.original, f.now, sources.get(f.path, ""), f.path in anew) for f in files]
+        moved = {source.path for _, source in _moves(files)}
+        plan = [
+            Write(f.path, f.original, f.now, sources.get(f.path, ""), f.path in anew, f.path in moved)
+            for f in files
+        ]
         read = self._read_secrets(everything)
 
         def work() -> tuple[Written, list[FileChange], dict[str, bytes]]:
@@ -321,6 +320,27 @@ def _moves(files: Sequence[File]) -> list[tuple[File, File]]:
         for file in files
         if file.staged and file.staged.moved_from in by_path and file.staged.moved_from != file.path
     ]
+
+
+def _applicable(files: Sequence[File], chosen: set[str]) -> set[str]:
+    """Those of the chosen that need none of the others.
+
+    Nothing may replace a file whose move is left out, or take a place that a left-out file still holds.
+    """
+    if not (left := [file.path for file in files if file.path not in chosen]):
+        return chosen
+    needed_by: defaultdict[str, list[str]] = defaultdict(list)
+    for file, source in _moves(files):
+        needed_by[file.path].append(source.path)
+    deleted = {file.path for file in files if file.now is None}
+    for file in files:
+        for in_the_way in deleted.intersection(parents(file.path)):
+            needed_by[in_the_way].append(file.path)
+    while left:
+        path = left.pop()
+        chosen.discard(path)
+        left += needed_by.pop(path, ())
+    return chosen
 
 
 def _weight(files: Sequence[File]) -> int:

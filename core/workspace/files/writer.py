@@ -39,6 +39,8 @@ class Write:
     """A file that the plan deletes, and that can be linked here as it is."""
     detach: bool = False
     """Whether to part the file from its other hard links, in place of changing them too."""
+    moved: bool = False
+    """Whether its content goes elsewhere, so that it must still be there to be taken."""
 
     @property
     def temporary(self) -> str:
@@ -78,7 +80,7 @@ def write_all(
         for write in plan:
             if not dry_run:
                 _clear_temporary(root, write)
-            state = _state(root, write, deleted)
+            state = _state(root, write, deleted, recovering)
             if isinstance(state, _Step):
                 steps.append(state)
             (result.paths if state else result.conflicts).append(write.path)
@@ -116,12 +118,12 @@ def _alone(root: str) -> Iterator[None]:
         yield
 
 
-def _state(root: str, write: Write, deleted: set[str]) -> _Step | bool:
+def _state(root: str, write: Write, deleted: set[str], recovering: bool) -> _Step | bool:
     """The step to take, or whether the file is already as it should become."""
     status = disk.status_of(root, write.path)
     if status is None or stat.S_ISDIR(status.st_mode):
         if write.after is None:
-            return True
+            return recovering or not write.moved
         in_the_way = (
             _holds_others(root, write.path, deleted) if status else _blocked(root, write.path, deleted)
         )

@@ -213,6 +213,16 @@ def test_both_ends_of_a_move_are_left_out_together():
     assert [Choices(request("", files)).toggle_file(file).left_out for file in files] == [{"a", "b"}] * 2
 
 
+def test_a_chain_of_moves_is_left_out_whole():
+    files = (
+        FileChange(path="2", kind="modified"),
+        FileChange(path="3", kind="modified", moved_from="2"),
+        FileChange(path="4", kind="added", moved_from="3"),
+    )
+    choices = Choices(request("", (*files, FileChange(path="other", kind="added"))))
+    assert [choices.toggle_file(file).left_out for file in files] == [{"2", "3", "4"}] * 3
+
+
 async def test_an_edited_file_is_shown_and_survives_being_put_aside(brisk, monkeypatch):
     monkeypatch.setattr(dialog, "edit_text", lambda app, text, name: f"{text}# {name}\n")
     async with opened(request("", FILES[:1])) as pilot:

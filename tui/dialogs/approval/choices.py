@@ -55,10 +55,16 @@ class Choices:
         ]
 
     def toggle_file(self, file: FileChange) -> Self:
-        """Both ends of a move go together: applying only the deletion would lose the file."""
-        paths = {file.path, file.moved_from}
-        paths |= {other.path for other in self.request.files if other.moved_from == file.path}
-        paths &= {other.path for other in self.request.files}
+        """All files in a chain of moves go together: applying a part of it could lose one."""
+        links: dict[str, list[str]] = {each.path: [] for each in self.request.files}
+        for each in self.request.files:
+            if each.moved_from in links:
+                links[each.path].append(each.moved_from)
+                links[each.moved_from].append(each.path)
+        paths, ahead = set(), [file.path]
+        while ahead:
+            paths.add(path := ahead.pop())
+            ahead += links.pop(path, ())
         return replace(
             self, left_out=self.left_out - paths if file.path in self.left_out else self.left_out | paths
         )

@@ -81,6 +81,34 @@ async def test_some_files_can_be_left_out_but_not_half_a_move(desk):
     assert (await desk.edit_file("b", "1", "3"))["replacements"] == 1
 
 
+@pytest.mark.parametrize("left_out", ["ch4", "ch3", "ch2"])
+async def test_leaving_out_any_link_of_a_chain_of_moves_loses_no_text(desk, left_out):
+    desk.put({"ch2": "two", "ch3": "three"})
+    await desk.move_file("ch3", "ch4")
+    await desk.move_file("ch2", "ch3")
+    await desk.write_file("ch2", "new")
+    await desk.changeset.apply([path for path in desk.changeset.paths() if path != left_out])
+    assert {b"two", b"three"} <= {desk.data(path) for path in tree(desk.root)}
+
+
+async def test_a_file_that_needs_a_left_out_ones_place_is_no_conflict(desk):
+    desk.put({"util": "kept"})
+    await desk.delete_file("util")
+    await desk.write_file("util/main", "x")
+    await desk.write_file("other", "x")
+    result = await desk.changeset.apply(["util/main", "other"])
+    assert ([file.path for file in result.files], result.conflicts) == (["other"], ())
+    assert desk.data("util") == b"kept"
+
+
+async def test_a_move_of_a_file_that_the_user_has_moved_is_a_conflict(desk):
+    desk.put({"a": "1"})
+    await desk.move_file("a", "b")
+    desk.sh("mv a z")
+    assert (await desk.apply()).conflicts == ("a",)
+    assert sorted(tree(desk.root)) == ["z"]
+
+
 async def test_a_move_is_not_a_read(desk):
     desk.put({"a": "1"})
     await desk.move_file("a", "b")

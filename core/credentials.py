@@ -19,8 +19,8 @@ HEADER_TOKEN = re.compile(
 """What follows the scheme in an Authorization header. Prose such as "Basic internationalisation" is none."""
 
 _SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(^|_)(PASS|PAT|AUTH|SALT)$|_PWD$"
-    r"|AUTHORIZATION$"
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(^|_)(PASS|PAT|AUTH|SALT)$"
+    r"|_(PASS|PWD?)(_|$)|AUTHORIZATION$"
 )
 _ABOUT_A_SECRET = re.compile(
     r"PUBLIC|PUBLISHABLE|_(FILE|PATH|DIR|NAME|URL|URI|ENDPOINT|HOST|DOMAIN|TYPE|HEADER|PREFIX|BACKEND"

@@ -10,11 +10,18 @@ from pathlib import Path
 
 from greenroom.core.private_keys import NAME, key_lines
 from greenroom.core.workspace.files.content import decode
+from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.secret_names import is_env_file, is_key_file
 
 _BARE_KEY = re.compile(r"[\w+/=-]{24,}")
 """All that some key files hold, such as Rails' `master.key`."""
-_NOT_SEARCHED = frozenset({"node_modules", "target", "venv", "__pycache__", "vendor", "build", "dist"})
+_ASSIGNMENT = re.compile(
+    r"""(?:(?<![^\s#;])(\w+)[ \t]*=|^[ \t]*(\w+):)[ \t]*(?:"([^"\n]*)"?|'([^'\n]*)'?|([^\s;]+))""",
+    re.MULTILINE,
+)
+"""As other readers take it: several to a line, with a colon, commented out, or with a quote left open."""
+_NOT_SEARCHED = frozenset({".git", "node_modules", "venv", ".venv", "__pycache__"})
+_GENERATED = frozenset({"target", "vendor", "build", "dist"})
 _DEEPEST = 3
 _MOST_FOLDERS = 400
 _MOST_KEY_FILES = 32
@@ -25,10 +32,13 @@ _Stamp = tuple[int, int, int]
 
 
 class EnvFiles:
-    """The files in the root, in the folders a few levels below it, and each `.env` above it."""
+    """The files in the root and a few levels below it, those around it in its repository, and each `.env`
+    above it."""
 
     def __init__(self, root: Path) -> None:
         self._root = str(root)
+        top = Path(Repository.around(self._root).top)
+        self._above = [str(folder) for folder in root.parents if folder.is_relative_to(top)]
         self._files: dict[str, _Stamp | None] = {str(folder / ".env"): None for folder in root.parents}
         # npm needs this file, so it cannot be hidden. It has the same form, and often holds a token.
         self._files |= dict.fromkeys([os.path.expanduser("~/.npmrc"), f"{root}/.npmrc"])
@@ -40,14 +50,10 @@ class EnvFiles:
 
     def news(self, *, search: bool) -> Iterator[tuple[str, str]]:
         """The variables of each file that is new or has changed. Without `search`, new means in the root."""
-        queue = deque([(self._root, 0)])
-        for _ in range(_MOST_FOLDERS if search else 1):
-            if not queue:
-                break
-            folder, depth = queue.popleft()
-            below = self._list(folder)
-            if depth < _DEEPEST:
-                queue.extend((path, depth + 1) for path in below)
+        if search:
+            self._search()
+        else:
+            self._list(self._root)
         for path, seen in self._files.items():
             try:
                 status = os.stat(path)
@@ -60,6 +66,21 @@ class EnvFiles:
             except OSError:
                 continue
 
+    def _search(self) -> None:
+        """What lies beside the root, or deep in a hidden or generated folder, gets the room that is left."""
+        first = deque([(folder, 0) for folder in (self._root, *self._above)])
+        last: deque[tuple[str, int]] = deque()
+        starts = {self._root, *self._above}
+        for _ in range(_MOST_FOLDERS):
+            if not (queue := first or last):
+                break
+            folder, depth = queue.popleft()
+            below = self._list(folder)
+            if depth < _DEEPEST and below:
+                name = folder.rpartition("/")[2]
+                aside = folder in self._above or (depth and (name[0] == "." or name in _GENERATED))
+                (last if aside else queue).extend((path, depth + 1) for path in below if path not in starts)
+
     def _list(self, folder: str) -> list[str]:
         """Note the folder's secret files, and return its sub-folders."""
         try:
@@ -68,7 +89,7 @@ class EnvFiles:
                 below = []
                 for entry in os.scandir(folder):
                     if entry.is_dir(follow_symlinks=False):
-                        below += [entry.path] * _searched(entry.name)
+                        below += [entry.path] * (entry.name not in _NOT_SEARCHED)
                     elif is_env_file(entry.name):
                         self._files.setdefault(entry.path, None)
                     elif self._room_for_keys and is_key_file(entry.name) and entry.path not in self._files:
@@ -78,10 +99,6 @@ class EnvFiles:
             return self._folders[folder][1]
         except OSError:
             return []
-
-
-def _searched(name: str) -> bool:
-    return not name.startswith(".") and name not in _NOT_SEARCHED
 
 
 def _stamp(status: os.stat_result) -> _Stamp:
@@ -104,6 +121,9 @@ def _keys(text: str) -> Iterator[tuple[str, str]]:
 def _variables(text: str) -> Iterator[tuple[str, str]]:
     from dotenv.parser import parse_stream
 
+    for found in _ASSIGNMENT.finditer(text):
+        if (value := found[3] or found[4] or found[5]) and not value.startswith("-----"):
+            yield found[1] or found[2], value
     for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value:
             yield binding.key, binding.value

@@ -7,6 +7,7 @@ lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as 
 import os
 from collections.abc import Callable, Iterable
 
+from greenroom.core.masks import MASK
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
@@ -82,6 +83,11 @@ class Paths:
     ) -> str:
         """Where `given` leads. With `follow` false, a link at its end stands for itself."""
         absolute = self._follow(given, follow, link)
+        if (mask := MASK.search(given)) and not os.path.lexists(absolute):
+            raise PermissionError(
+                f"{given!r} holds {mask[0]}: a part of that path is also the value of a secret, so it cannot "
+                "be named. Ask the user to change that secret, or the name."
+            )
         if self.is_hidden(absolute):
             raise PermissionError(
                 f"{given!r} is among credentials or Greenroom's own data, which no tool enters."

@@ -26,6 +26,8 @@ def secrets(tmp_path):
         ("npm_token", VALUE),
         ("PGPASSWORD", VALUE),
         ("DB_PASS", VALUE),
+        ("DB_PW", VALUE),
+        ("SMTP_PASS_PROD", VALUE),
         ("SECRET_KEY_BASE", VALUE),
         ("AWS_SECRET_ACCESS_KEY", "/k3Xq9Zr/0aB+cdEf71hij"),
         ("ANYTHING", "sk-" + "a1B2" * 8),
@@ -73,6 +75,10 @@ def test_only_the_password_of_a_url_is_masked(secrets, monkeypatch):
         f"not a line\nexport API_KEY='{VALUE}' # why\n",
         f'PRIVATE_KEY="-----BEGIN-----\\n{VALUE}\\n-----END-----"',
         f'PRIVATE_KEY="-----BEGIN-----\n{VALUE}\n-----END-----"',
+        f"export API_KEY={VALUE} OTHER=1\n",
+        f"API_KEY: {VALUE}\n",
+        f"# API_KEY={VALUE}\n",
+        f"NAME='open\nAPI_KEY={VALUE}\nOTHER='1'\n",
     ],
 )
 @pytest.mark.parametrize("name", [".env", ".env.local", "apps/web/.env"])
@@ -81,6 +87,27 @@ def test_an_env_file_is_masked_as_people_write_it(secrets, tmp_path, name, conte
     (tmp_path / name).write_text(content)
     assert VALUE not in secrets.mask(content)
     assert VALUE not in secrets.mask(f"     2\t{VALUE}")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [".vercel/.env.production.local", "build/.env", ".docker/db/.env", "../../.env.local", "../api/.env"],
+)
+def test_an_env_file_is_found_in_hidden_folders_and_around_the_root(tmp_path, name):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git/HEAD").touch()
+    (root := tmp_path / "apps/web").mkdir(parents=True)
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / name).write_text(f"TOKEN={VALUE}\n")
+    assert Secrets(Policy(root=root)).mask(VALUE) == "[masked:TOKEN]"
+
+
+def test_generated_folders_do_not_crowd_out_the_projects_own(secrets, tmp_path):
+    for number in range(500):
+        (tmp_path / f".cache/{number}").mkdir(parents=True)
+    (tmp_path / "services/shop/config").mkdir(parents=True)
+    (tmp_path / "services/shop/config/.env").write_text(f"TOKEN={VALUE}\n")
+    assert secrets.mask(VALUE) == "[masked:TOKEN]"
 
 
 def test_a_changed_env_file_is_noticed_and_its_old_value_stays_masked(secrets, tmp_path):

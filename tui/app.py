@@ -19,13 +19,14 @@ from greenroom.core.settings import Settings, load_settings
 from greenroom.tui import memory, pauses
 from greenroom.tui.bench import Bench
 from greenroom.tui.engine import Engine
-from greenroom.tui.keys import Keymap, pressed
+from greenroom.tui.keys import pressed
+from greenroom.tui.looks import looks_of
 from greenroom.tui.options import Options
 from greenroom.tui.panes.deck import ORDER
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.source import Feed, Level, Source
 from greenroom.tui.stray_output import silence, stray_output_hidden, stray_output_shown
-from greenroom.tui.theming import DEFAULT_THEME, Theme, ThemedApp, load_theme
+from greenroom.tui.theming import Theme, ThemedApp
 from greenroom.tui.type_ahead import TypeAhead
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
@@ -64,13 +65,9 @@ class Workbench(ThemedApp, inherit_bindings=False):
             self._settings = load_settings(self.source.root)
         except ConfigurationError:
             self._settings = Settings()  # The engine reads them too, and says what is wrong.
-        self.keymap = Keymap(self._settings.keys)
-        self._problems += self.keymap.problems
-        try:
-            return load_theme(self._settings.theme or DEFAULT_THEME)
-        except ConfigurationError as error:
-            self._problems.append(str(error))
-            return None
+        self.keymap, theme, problems = looks_of(self._settings)
+        self._problems += problems
+        return theme
 
     def read_settings(self) -> None:
         if theme := self._read_settings():

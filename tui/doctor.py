@@ -20,8 +20,7 @@ from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
 from greenroom.core.settings import Settings, load_settings, project_file, user_file
 from greenroom.core.text import counted
 from greenroom.core.workspace.conventions import Conventions
-from greenroom.tui.keys import Keymap
-from greenroom.tui.theming import DEFAULT_THEME, load_theme
+from greenroom.tui.looks import looks_of
 
 _LITTLE_ROOM = 200 << 20
 _SMALL_WINDOW = 16_000
@@ -37,6 +36,7 @@ def examine(root: Path, model: str | None, api_base: str | None) -> Iterator[tup
     """Findings by subject, as they come. The model is last, since it takes longest."""
     try:
         settings = load_settings(root, {"model": model, "api_base": api_base})
+        settings.workspace_options()
     except ConfigurationError as error:
         yield "settings", Finding("broken", str(error), "Mend that, and run this again to check the model.")
         settings, checks = Settings(), _BASICS
@@ -58,11 +58,7 @@ def _settings(root: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding(
             "warning", f"Ignoring the project's {withheld}.", "`greenroom trust` shows them and asks."
         )
-    yield from (Finding("warning", problem) for problem in Keymap(settings.keys).problems)
-    try:
-        load_theme(settings.theme or DEFAULT_THEME)
-    except ConfigurationError as error:
-        yield Finding("warning", str(error))
+    yield from (Finding("warning", problem) for problem in looks_of(settings).problems)
 
 
 def _folders(root: Path, settings: Settings) -> Iterator[Finding]:

@@ -101,15 +101,15 @@ _LABELS |= {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 class Keymap:
     def __init__(self, changes: Mapping[str, str] | None = None) -> None:
         self._keys = {name: key.keys.split(",") for keys in GROUPS.values() for name, key in keys.items()}
-        self.problems: list[str] = []
-        """Why a change was left out."""
+        self.problems: dict[str, str] = {}
+        """By action, why its change was left out."""
         defaults = dict(self._keys)
         for name, keys in (changes or {}).items():
             wanted = [
                 key.strip() if len(key.strip()) == 1 else key.strip().lower() for key in keys.split(",")
             ]
             if problem := self._unusable(name, wanted):
-                self.problems.append(f"keys.{name}: {problem}")
+                self.problems[name] = problem
             else:
                 self._keys[name] = wanted
         # Clashes are sought once all changes are in, so that two keys can be swapped.
@@ -122,7 +122,7 @@ class Keymap:
             ),
             None,
         ):
-            self.problems.append(f"keys.{clash[0]}: that key already belongs to {clash[1]!r}.")
+            self.problems[clash[0]] = f"that key already belongs to {clash[1]!r}."
             self._keys[clash[0]] = defaults[clash[0]]
 
     def action(self, group: str, key: str) -> str | None:

@@ -17,6 +17,7 @@ TYPES: dict[str, Any] = Values.__annotations__
 _SECRET_NAME = re.compile(
     r"(api_?key|secret(s|_access_key)?|password|(^|auth_|access_|api_|session_)token)$", re.IGNORECASE
 )
+_KEY = re.compile(r" *(\w+\+|\w+ *(,|$))")
 _OWN_PARAMETERS = ("model", "api_base", "base_url", "messages", "stream")
 _NUMBERS = ("temperature", "top_p", "top_k", "max_output_tokens", "timeout")
 
@@ -66,16 +67,28 @@ def _check_inside(key: str, table: Any) -> None:
             if name in _NUMBERS:
                 check_kind(f"model_parameters.{name}", value, int | float, "a number without quotes")
             if name in _OWN_PARAMETERS or name in TYPES:
-                raise ConfigurationError(
-                    f"{name!r} cannot be set in model_parameters. A setting goes above the first [table]."
-                )
+                raise _misplaced(name, key)
+        elif key == "keys" and name in TYPES and not _is_shortcut(name, value):
+            raise _misplaced(name, key)
         elif key == "mcp_servers" and isinstance(value, dict):
             for field in value:
+                if field in TYPES:
+                    raise _misplaced(field, f"{key}.{name}")
                 _check_name(field, McpServer.__struct_fields__, f"setting of the MCP server {name!r}")
             try:
                 msgspec.convert(value, McpServer)
             except msgspec.ValidationError as error:
                 raise ConfigurationError(f"The MCP server {name!r} is wrong. {_plain(error)}") from None
+
+
+def _is_shortcut(name: str, value: Any) -> bool:
+    """Three of the workbench's actions share their name with a setting."""
+    is_key = isinstance(value, str) and _KEY.match(value.lower()) and value not in get_args(TYPES["mode"])
+    return name in ("keys", "mode", "model") and bool(is_key)
+
+
+def _misplaced(name: str, table: str) -> ConfigurationError:
+    return ConfigurationError(f"{name!r} cannot be set in {table}. A setting goes above the first [table].")
 
 
 def _explain(key: str, value: Any, error: msgspec.ValidationError) -> str:

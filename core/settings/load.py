@@ -19,6 +19,8 @@ from greenroom.core.settings.sources import (
 )
 from greenroom.core.settings.trusting import digest_of, is_trusted, needs_trust
 
+_FLAGS = "The command line"
+
 
 def load_settings(root: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
     """The user's file, then the project's, then the environment, then `overrides` (the flags).
@@ -26,9 +28,9 @@ def load_settings(root: Path, overrides: Mapping[str, Any] | None = None) -> Set
     A later value replaces an earlier one, but lists and tables add up. An override of None is left out.
     """
     settings = _lay_project(_user_settings(root), root)
-    settings = _lay(settings, from_environment(root))
+    settings = _lay(settings, from_environment(root), "The environment")
     flags = {key: value for key, value in (overrides or {}).items() if value is not None}
-    return _lay(settings, checked(flags, "The command line", Path()))
+    return _lay(settings, checked(flags, _FLAGS, Path()), _FLAGS)
 
 
 def save_default_model(root: Path, model: str, api_base: str | None = None) -> None:
@@ -43,7 +45,7 @@ def save_default_model(root: Path, model: str, api_base: str | None = None) -> N
 def _user_settings(root: Path) -> Settings:
     """What the user's own file sets, which holds in every project."""
     path = user_file()
-    return _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root))
+    return _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root), str(path))
 
 
 def _lay_project(settings: Settings, root: Path) -> Settings:
@@ -57,15 +59,19 @@ def _lay_project(settings: Settings, root: Path) -> Settings:
     withheld = {}
     if not is_trusted(root, digest):
         withheld = {key: written[key] for key, value in values.items() if needs_trust(key, value, settings)}
-    settings = _lay(settings, {key: value for key, value in values.items() if key not in withheld})
+    settings = _lay(settings, {key: value for key, value in values.items() if key not in withheld}, str(path))
     return structs.replace(settings, untrusted=withheld, project_digest=digest)
 
 
-def _lay(settings: Settings, values: dict[str, Any]) -> Settings:
+def _lay(settings: Settings, values: dict[str, Any], source: str) -> Settings:
     if "model" in values:
         settings = settings.for_model(values["model"])
     merged = {key: _merge(getattr(settings, key), value) for key, value in values.items()}
-    return structs.replace(settings, **merged)
+    items = [
+        f"{key}.{item}" for key, each in values.items() if isinstance(each, tuple | dict) for item in each
+    ]
+    sources = settings.sources | dict.fromkeys([*values, *items], source)
+    return structs.replace(settings, **merged, sources=sources)
 
 
 def _merge(earlier: Any, later: Any) -> Any:

@@ -97,9 +97,18 @@ class Settings(Values, frozen=True, kw_only=True):
     """What the project's file sets that was withheld, by key, until the user trusts the file."""
     project_digest: str = ""
     """Names the content of the project's file as it was read."""
+    sources: dict[str, str] = {}
+    """Where each value was set: by key, and for a list's or a table's items by `key.item`."""
+
+    def mistake(self, name: str, problem: object) -> str:
+        """A message about one of the `sources`, for what can be judged only where it is used."""
+        return f"{self.sources.get(name, 'The settings')}: {name.partition('.')[0]} is wrong. {problem}"
 
     def workspace_options(self) -> dict[str, Any]:
         """The keyword arguments for `Workspace(root, ...)`."""
+        for folder in self.add_dirs:
+            if not folder.is_dir():
+                raise ConfigurationError(self.mistake(f"add_dirs.{folder}", f"{folder} is not a folder."))
         names = (field.name for field in dataclasses.fields(Policy))
         return {name: getattr(self, name) for name in names if name in Values.__struct_fields__}
 

@@ -175,7 +175,8 @@ def test_saving_keeps_comments_tables_and_links(root):
     user_file().symlink_to(dotfile)
     save_settings(theme="light", model="openai/a", bell=None)
     assert dotfile.read_text().startswith('# mine\ntheme = "light"  # at night\n')
-    assert load_settings(root) == Settings(theme="light", model="openai/a", keys={"x": "f2"})
+    found = load_settings(root)
+    assert found == Settings(theme="light", model="openai/a", keys={"x": "f2"}, sources=found.sources)
 
 
 def test_saving_makes_the_file_and_refuses_what_would_not_load(root, monkeypatch):
@@ -211,3 +212,24 @@ def test_a_value_as_people_type_it_gets_its_fix(tmp_path, greenroom_home, text, 
     (greenroom_home / "settings.toml").write_text(text)
     with pytest.raises(ConfigurationError, match=hint):
         load_settings(tmp_path)
+
+
+def test_a_missing_added_folder_names_the_file_that_lists_it(root):
+    user_file().write_text('add_dirs = ["gone"]')
+    settings = load_settings(root, {"add_dirs": (root,)})
+    with pytest.raises(ConfigurationError) as refusal:
+        settings.workspace_options()
+    assert str(refusal.value) == f"{user_file()}: add_dirs is wrong. {root / 'gone'} is not a folder."
+
+
+@pytest.mark.parametrize("table", ["[keys]", '[mcp_servers.a]\ncommand = "a"'])
+@pytest.mark.parametrize("line", ['mode = "plan"', 'model = "openai/gpt"', 'sandbox = "off"', "bell = false"])
+def test_a_setting_appended_below_a_table_is_refused(root, table, line):
+    user_file().write_text(f"{table}\n{line}\n")
+    with pytest.raises(ConfigurationError, match=r"settings\.toml: .* goes above the first"):
+        load_settings(root)
+
+
+def test_the_actions_named_like_settings_can_be_given_keys(root):
+    user_file().write_text('[keys]\nmode = "alt+m"\nmodel = "F9, ctrl+b"\n')
+    assert load_settings(root).keys == {"mode": "alt+m", "model": "F9, ctrl+b"}

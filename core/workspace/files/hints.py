@@ -11,6 +11,7 @@ from greenroom.core.workspace.files.window import is_numbered
 
 _MOST_LINES = 12
 _WIDEST = 200
+_SLACK = 16
 _BLANKS = {"\t": "a tab", " ": "a space", "\n": "a line break"}
 
 
@@ -78,8 +79,8 @@ def _first_difference(near: Sequence[str], wanted: Sequence[str]) -> tuple[int, 
     for number, (line, quoted) in enumerate(zip(near, wanted, strict=False)):
         # The first and last lines of a quotation may be parts of lines.
         open_start, open_end = number == 0, number == len(wanted) - 1
-        if open_start and not quoted[:1].isspace():
-            line = line[_offset(line, quoted) :]
+        if open_start:
+            line = line[_start(line, quoted) :]
         if line == quoted or (open_end and line.startswith(quoted)) or (open_start and line.endswith(quoted)):
             continue
         same = Prefix.similarity(line, quoted)
@@ -89,15 +90,30 @@ def _first_difference(near: Sequence[str], wanted: Sequence[str]) -> tuple[int, 
     return 0, ""
 
 
+def _start(line: str, quoted: str) -> int:
+    """Where in the line the quotation was meant to start. Wrong indentation is compared from the margin."""
+    words = quoted.lstrip()
+    blanks, before = quoted.removesuffix(words), line[: _offset(line, words)]
+    if before.endswith(blanks):
+        return len(before) - len(blanks)
+    return _offset(line, quoted) if before.strip() else 0
+
+
 def _offset(line: str, quoted: str) -> int:
     from rapidfuzz import fuzz
+    from rapidfuzz.distance import Hamming, Levenshtein
 
-    if len(line) <= len(quoted):
-        return 0
-    if (at := line.find(quoted[:8])) >= 0 and line.count(quoted[:8]) == 1:
-        return at
-    aligned = fuzz.partial_ratio_alignment(quoted[:64], line)
-    return aligned.dest_start if aligned else 0
+    head = quoted[:64]
+
+    def misfit(start: int) -> tuple[int, int]:
+        lengths = range(max(0, len(head) - _SLACK), len(head) + _SLACK + 1)
+        edits = min(Levenshtein.distance(head, line[start : start + length]) for length in lengths)
+        return edits, Hamming.distance(head, line[start : start + len(head)])
+
+    # This alignment ignores what stands at its edges, so it may be some characters off.
+    aligned = fuzz.partial_ratio_alignment(head, line)
+    rough = aligned.dest_start if aligned else 0
+    return min(range(max(0, rough - _SLACK), rough + _SLACK + 1), key=misfit)
 
 
 def _around(line: str, quoted: str) -> str:

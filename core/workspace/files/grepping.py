@@ -28,18 +28,18 @@ class Grep:
         self.query = query
         self.stop = stop
         self._corpus = corpus
-        self._matcher = Matcher(query.pattern, query.case_insensitive)
+        self.matcher = Matcher(query.pattern, query.case_insensitive)
         self._lines = 0
 
     def in_texts(self, texts: Iterable[tuple[str, Text]]) -> Iterator[Finding]:
-        may_match, wanted = self._matcher.may_match, self.query.most
+        may_match, wanted = self.matcher.may_match, self.query.most
         for path, text in texts:
             if isinstance(text, str):
                 yield path, text
             elif may_match(text):
                 if not wanted or self.stop.is_set():
                     return
-                lines = list(islice(self._matcher.lines(path, text), wanted))
+                lines = list(islice(self.matcher.lines(path, text), wanted))
                 wanted -= len(lines)
                 self._lines += len(lines)
                 yield path, lines

@@ -4,7 +4,7 @@ import asyncio
 import os
 import stat
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from greenroom.core.workspace.files import disk, syntax
@@ -12,6 +12,7 @@ from greenroom.core.workspace.files.changeset import Changeset, File
 from greenroom.core.workspace.files.content import Content, decode
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.edit import replace, rewritten
+from greenroom.core.workspace.files.grammars import language_of
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.reading import missing
@@ -20,9 +21,6 @@ from greenroom.core.workspace.files.work import sized
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.secret_names import is_secret_file
 from greenroom.core.workspace.secrets import Secrets
-
-_PARSING_COST = 16
-"""How many times longer a syntax check takes than reading and hashing as many bytes, at the least."""
 
 
 def _umask() -> int:
@@ -153,11 +151,19 @@ class Editing:
         if len(after.data) > disk.LARGEST_FILE:
             raise disk.TooLarge(file.path, len(after.data), disk.LARGEST_FILE)
         warning = ""
-        if syntax.language_of(file.path):
-            size = len(after.data) * _PARSING_COST
-            warning = await sized(size, lambda: syntax.newly_broken(file.path, file.original, after))
+        if language_of(file.path):
+            warning = await asyncio.to_thread(
+                syntax.newly_broken, file.path, await self._earlier(file), after
+            )
         self._changeset.stage(file, after, warning=warning)
         return {"path": file.path, **result} | ({"warning": self._secrets.mask(warning)} if warning else {})
+
+    async def _earlier(self, file: File) -> Version | None:
+        """The file before anything was staged, under the name that it had then."""
+        if file.staged and file.staged.moved_from:
+            with suppress(IsADirectoryError):
+                return (await self._changeset.open(file.staged.moved_from)).original
+        return file.original
 
     def _check_changeable(self, file: File) -> None:
         assert file.now

@@ -1,9 +1,12 @@
 """The definitions in a source file."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, TypedDict
 
-from greenroom.core.workspace.files.syntax import parse
+from greenroom.core.workspace.files import script_values
+from greenroom.core.workspace.files.grammars import parse
+from greenroom.core.workspace.files.yaml_keys import read_yaml
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -27,17 +30,26 @@ _NODES = {
     "variable": "variable_declarator var_spec assignment declaration field_definition "
     "public_field_definition",
     "table": "table table_array_element",
-    "key": "pair block_mapping_pair",
+    "key": "pair",
 }
 _KINDS = {node: kind for kind, nodes in _NODES.items() for node in nodes.split()}
+_SCRIPT_KINDS = _KINDS | {"assignment_expression": "variable", "export_statement": "variable"}
 _OWNERS = {"class", "interface", "trait", "impl"}
 _CONTAINERS = _OWNERS | {"module", "enum", "type", "table", "key"}
-_FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
-_NOT_ENTERED = _FUNCTION_VALUES | {"array", "block_sequence", "flow_node", "lambda", "static_initializer"}
+_NOT_ENTERED = script_values.FUNCTIONS | {
+    "array",
+    "lambda",
+    "static_initializer",
+    "class_static_block",
+    "local_variable_declaration",
+}
+_LOOPS = {"for_statement", "for_in_statement", "while_statement", "do_statement"}
+_SCRIPTS = {"javascript", "typescript", "tsx"}
 _WRAPPERS = {"decorated_definition", "export_statement"}
-_DATA = {"json", "toml", "yaml"}
+_DATA = {"json", "toml"}
 _KEY_DEPTH = 2
 _LONGEST_NAME = 200
+_MOST_QUALIFIERS = 16
 
 
 class Definition(TypedDict):
@@ -48,38 +60,62 @@ class Definition(TypedDict):
     end_line: int
 
 
-def definitions(path: str, language: str, text: str) -> Iterator[Definition]:
-    """In the file's order. A name is qualified by what holds it. The bodies of functions are left out."""
+def outline(path: str, language: str, text: str, most: int) -> tuple[list[Definition], bool]:
+    """At most so many definitions, in the file's order, and whether all of the file could be parsed."""
+    if language == "yaml":
+        keys, errors = read_yaml(text, _KEY_DEPTH)
+        found = (_definition(path, key.names, "key", key.line, key.end_line) for key in keys)
+        return list(islice(found, most)), not errors
     source = text.encode()
-    ahead: list[tuple[Node, tuple[str, ...], str]] = [(parse(language, source), (), "")]
+    root = parse(language, source)
+    return list(islice(_definitions(path, language, source, root), most)), not root.has_error
+
+
+def _definition(path: str, names: tuple[str, ...], kind: str, line: int, end_line: int) -> Definition:
+    name = ".".join(name[:_LONGEST_NAME] for name in names[-_MOST_QUALIFIERS:])
+    return Definition(path=path, name=name, kind=kind, line=line, end_line=end_line)
+
+
+def _definitions(path: str, language: str, source: bytes, root: "Node") -> Iterator[Definition]:
+    """A name is qualified by what holds it. The bodies of functions are left out."""
+    script = language in _SCRIPTS
+    ahead: list[tuple[Node, tuple[str, ...], str]] = [(root, (), "")]
     while ahead:
         node, scope, owner = ahead.pop()
-        kind = _KINDS.get(node.type, "")
-        named = _name(node, kind) if kind and (kind != "key" or language in _DATA) else None
-        if named:
-            name = source[named.start_byte : named.end_byte].decode().strip("\"'")[:_LONGEST_NAME]
+        kind = (_SCRIPT_KINDS if script else _KINDS).get(node.type, "")
+        inner = node.named_children
+        if kind and (kind != "key" or script or language in _DATA) and (named := _name(node, kind)):
+            name = source[named.start_byte : named.end_byte].decode().strip("\"'")
             scope = (*scope, *_receiver(node, source), name)
-            kind = _refined(node, kind)
-            whole = node.parent if node.parent and node.parent.type in _WRAPPERS else node
-            trailing = source[whole.start_byte : whole.end_byte]
-            yield Definition(
-                path=path,
-                name=".".join(scope),
-                kind="method" if kind == "function" and owner in _OWNERS else kind,
-                line=whole.start_point[0] + 1,
-                end_line=whole.start_point[0] + 1 + trailing.rstrip().count(b"\n"),
-            )
-            if kind not in _CONTAINERS or (language in _DATA and len(scope) >= _KEY_DEPTH):
-                continue
-            owner = kind
-        if node.type not in _NOT_ENTERED:
-            ahead += [(child, scope, owner) for child in reversed(node.named_children)]
+            if script and kind in ("variable", "key"):
+                kind, inner = script_values.kind_of(node, source), script_values.holders(node)
+            else:
+                kind = _refined(node, kind)
+                if kind not in _CONTAINERS or (language in _DATA and len(scope) >= _KEY_DEPTH):
+                    inner = []
+            if kind == "function" and (owner in _OWNERS or node.type == "pair" or ".prototype." in name):
+                kind = "method"
+            if owner := kind:
+                yield _definition(path, scope, kind, *_lines(node, source))
+        elif script and (bodies := script_values.run_at_once(node)):
+            inner = bodies
+        elif node.type in _NOT_ENTERED or (script and node.type in _LOOPS):
+            inner = []
+        ahead += [(child, scope, owner) for child in reversed(inner)]
+
+
+def _lines(node: "Node", source: bytes) -> tuple[int, int]:
+    whole = parent if (parent := node.parent) and parent.type in _WRAPPERS else node
+    line = whole.start_point[0] + 1
+    return line, line + source[whole.start_byte : whole.end_byte].rstrip().count(b"\n")
 
 
 def _name(node: "Node", kind: str) -> "Node | None":
     field = node.child_by_field_name
     if node.type.endswith("_specifier") and not field("body"):
         return None
+    if node.type == "export_statement":
+        return next((word for word in node.children if word.type == "default" and field("value")), None)
     if kind in ("table", "key"):
         return field("key") or node.named_child(0)
     if declarator := field("declarator"):
@@ -89,7 +125,9 @@ def _name(node: "Node", kind: str) -> "Node | None":
             declarator = inner
         return declarator
     named = field("type") if kind == "impl" else field("name") or field("left") or field("property")
-    return None if named is None or (kind == "variable" and "identifier" not in named.type) else named
+    if named and kind == "variable" and "identifier" not in named.type and named.type != "member_expression":
+        return None
+    return named
 
 
 def _receiver(node: "Node", source: bytes) -> list[str]:
@@ -106,7 +144,7 @@ def _refined(node: "Node", kind: str) -> str:
     while inner and inner.type == "pointer_declarator":
         inner = inner.child_by_field_name("declarator")
     shape = inner.type if inner else ""
-    if kind == "variable" and (shape in _FUNCTION_VALUES or shape == "function_declarator"):
+    if kind == "variable" and shape == "function_declarator":
         return "function"
     return (
         {"struct_type": "struct", "interface_type": "interface"}.get(shape, kind) if kind == "type" else kind

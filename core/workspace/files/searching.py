@@ -4,27 +4,32 @@ import asyncio
 import re
 import stat
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from itertools import chain
+from itertools import chain, starmap
 from operator import itemgetter
 from typing import Any
 
-from greenroom.core.workspace.files import disk, syntax
+from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changeset import Changeset
 from greenroom.core.workspace.files.corpus import LARGEST_SEARCHED, Corpus, Shelf, Text
 from greenroom.core.workspace.files.crew import Crew, Crews
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.globs import Glob
+from greenroom.core.workspace.files.grammars import LARGEST_SOURCE, language_of
 from greenroom.core.workspace.files.grepping import Grep, Query
 from greenroom.core.workspace.files.index import MOST_ENTRIES, FileIndex, Listing
-from greenroom.core.workspace.files.outline import Definition, definitions
+from greenroom.core.workspace.files.outline import Definition, outline
+from greenroom.core.workspace.files.parsing import Unparsed, apart
 from greenroom.core.workspace.files.paths import Paths
+from greenroom.core.workspace.files.pattern import NO_ENDINGS
 from greenroom.core.workspace.files.reading import missing
 from greenroom.core.workspace.files.work import Stopped, stoppable
 
 MOST_MATCHES = 10_000
 _SHELF = 64
+_MOST_NAMED = 5
+_IGNORED = "To look in an ignored folder, name it with 'path'."
 
 Overlay = Mapping[str, Version | None]
 Wanted = Callable[[str], object]
@@ -54,7 +59,7 @@ class Searching:
             if not found and (deeper := Glob(f"**/{pattern}", top).select(listing.paths)):
                 notes.append(f"'**/{pattern}' would match {len(deeper):,} in deeper folders.")
             elif not found:
-                notes.append("Only files match. To look in an ignored folder, name it with 'path'.")
+                notes.append(f"Only files match. {_IGNORED}")
             return _result("matches", found, listing, notes)
 
         return await stoppable(work)
@@ -67,11 +72,11 @@ class Searching:
 
         def work(stop: threading.Event) -> dict[str, Any]:
             wanted = self._filter(glob, top, is_folder)
-            listing, crew, apart, shelves = self._sources(top, is_folder, overlay, wanted, stop)
+            listing, crew, texts, shelves = self._sources(top, is_folder, overlay, wanted, stop)
             grep = Grep(Query(pattern, case_insensitive, MOST_MATCHES + 1), crew.corpus, stop)
             found: list[dict[str, Any]] = []
             skipped = Counter[str]()
-            for file, lines in chain(grep.in_texts(apart), crew.findings(grep, shelves)):
+            for file, lines in chain(grep.in_texts(texts), crew.findings(grep, shelves)):
                 if isinstance(lines, str):
                     skipped[lines] += 1
                     continue
@@ -81,10 +86,14 @@ class Searching:
                     break
             found.sort(key=itemgetter("path"))
             notes = _about(skipped)
-            if glob and not (apart or shelves):
-                notes.append(f"No file matches the glob {glob!r}. Write one such as '*.{{py,md}}'.")
+            if glob and not (texts or shelves):
+                notes.append(
+                    f"No file matches the glob {glob!r}. Write one such as '*.{{py,md}}'. {_IGNORED}"
+                )
             elif not found and _GREP_DIALECT.search(pattern):
                 notes.append(r"In a Python regex, \|, \< and \> are plain characters. Use | and \b.")
+            if grep.matcher.pattern.names_return:
+                notes.append(NO_ENDINGS)
             return _result("matches", found, listing, notes)
 
         try:
@@ -95,7 +104,7 @@ class Searching:
 
     async def outline(self, path: str) -> dict[str, Any]:
         top, is_folder = await self._target(path)
-        if not is_folder and syntax.language_of(top) is None:
+        if not is_folder and language_of(top) is None:
             raise ValueError(
                 f"outline cannot parse {top}. It knows Python, JavaScript, TypeScript, Go, Rust, Java, C, "
                 "Bash, JSON, TOML and YAML. Use grep or read_file."
@@ -103,20 +112,30 @@ class Searching:
         overlay = self._changeset.overlay()
 
         def work(stop: threading.Event) -> dict[str, Any]:
-            listing, crew, apart, shelves = self._sources(top, is_folder, overlay, syntax.language_of, stop)
+            listing, crew, texts, shelves = self._sources(top, is_folder, overlay, language_of, stop)
             found: list[Definition] = []
+            flawed = defaultdict[str, list[str]](list)
             skipped = Counter[str]()
-            for file, text in chain(apart, chain.from_iterable(map(crew.corpus.texts, shelves))):
+            for file, text in chain(texts, chain.from_iterable(map(crew.corpus.texts, shelves))):
                 if stop.is_set():
                     raise Stopped
-                if isinstance(text, str) or len(text) > syntax.LARGEST_SOURCE:
+                if isinstance(text, str) or len(text) > LARGEST_SOURCE:
                     skipped[text if isinstance(text, str) else "large"] += 1
                     continue
-                found += definitions(file, syntax.language_of(file) or "", text.decode())
+                try:
+                    more, whole = apart(outline, file, language_of(file), text.decode(), MOST_MATCHES + 1)
+                except Unparsed as reason:
+                    flawed[f"Skipped as {reason}"].append(file)
+                    continue
+                found += more
+                if not whole:
+                    flawed["Definitions may be missing where the syntax was not understood"].append(file)
                 if len(found) > MOST_MATCHES:
                     break
             found.sort(key=itemgetter("path"))
-            return _result("definitions", found, listing, _about(skipped))
+            return _result(
+                "definitions", found, listing, [*_about(skipped), *starmap(_naming, flawed.items())]
+            )
 
         return await stoppable(work)
 
@@ -151,19 +170,19 @@ class Searching:
         crew = self._crews.current()  # Only now, since listing may have found more secrets.
         if listing is None:
             return None, crew, [(top, self._named(crew.corpus, top, overlay))], []
-        apart: list[tuple[str, Text]] = []
+        texts: list[tuple[str, Text]] = []
         shelves = []
         for folder in listing.folders.values():
             paths = tuple(filter(wanted, folder.files)) if wanted else folder.files
             if overlay and not overlay.keys().isdisjoint(paths):
-                apart += [
+                texts += [
                     (path, crew.corpus.text_of(path, new)) for path in paths if (new := overlay.get(path))
                 ]
                 paths = tuple(path for path in paths if path not in overlay)
             voucher = folder.serial if folder.watched else 0
             for start in range(0, len(paths), _SHELF):
                 shelves.append(Shelf(folder.path, folder.inode, voucher, paths[start : start + _SHELF]))
-        return listing, crew, apart, shelves
+        return listing, crew, texts, shelves
 
     def _named(self, corpus: Corpus, path: str, overlay: Overlay) -> Text:
         try:
@@ -176,6 +195,11 @@ class Searching:
 def _about(skipped: Counter[str]) -> list[str]:
     counts = [f"{skipped[kind]:,} {reason}" for kind, reason in _REASONS.items() if skipped[kind]]
     return [f"Files skipped: {', '.join(counts)}."] if counts else []
+
+
+def _naming(what: str, paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return f"{what}: {', '.join(paths[:_MOST_NAMED])}{more}."
 
 
 def _result(key: str, found: list[Any], listing: Listing | None, notes: list[str]) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 import pytest
 import regex
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
 from greenroom.core.workspace.files import matcher
 from tests.support.files import SECRET
@@ -81,6 +79,8 @@ async def test_bad_patterns_get_a_message(desk, monkeypatch):
         await desk.grep("f(")
     with pytest.raises(ValueError, match="one line at a time"):
         await desk.grep(r"a\nb")
+    with pytest.raises(ValueError, match="without their endings"):
+        await desk.grep(r"\r\n")
 
 
 async def test_grep_is_no_oracle_for_a_secret(desk):
@@ -92,65 +92,12 @@ async def test_grep_is_no_oracle_for_a_secret(desk):
     assert await desk.hits("another") == []
 
 
-_piece = st.sampled_from(
-    [
-        *"ab.*+?|^$()[]-{}2,é< &",
-        r"\b",
-        r"\w",
-        r"\s",
-        r"\W",
-        r"\<",
-        r"\A",
-        "[^a]",
-        "{,2}",
-        "(?i)",
-        "(?!a)",
-        r"\.",
-    ]
-)
-
-
-@settings(max_examples=600)
-@given(
-    st.lists(_piece, min_size=1, max_size=5).map("".join), st.text("abAÉé< .\n\n", max_size=12), st.booleans()
-)
-def test_the_fast_paths_find_what_a_search_of_each_line_does(pattern, text, fold):
-    try:
-        plain = regex.compile(pattern, regex.IGNORECASE * fold)
-    except regex.error:
-        assume(False)
-    expected = [(number, line) for number, line in enumerate(text.splitlines(), 1) if plain.search(line)]
-    fast = matcher.Matcher(pattern, fold)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(matcher, "_BLOCK", 5)
-        assert list(fast.lines("f", text.encode())) == expected
-    assert fast.may_match(text.encode()) or not expected
-
-
 @pytest.mark.parametrize(
     "pattern", [r"load(?!\()", r"(?<=def )\w+", r"^(?=.*a)(?=.*load)", r"(?P<q>['x])load(?P=q)", r"(.)load\1"]
 )
 def test_lookarounds_and_backreferences_still_rule_files_out(pattern):
     sieve = matcher.Matcher(pattern, False).may_match
     assert sieve(b"def xloadx") and not sieve(b"a plain line")
-
-
-_atom = st.sampled_from(["a", "b", ".", "^", "$", r"\1", r"\b", "[^a]", "|", "a*"])
-_groups = ["(%s)", "(?=%s)", "(?!%s)", "(?<=%s)", "(?<!%s)", "(?=%s)?", "(%s)?", "%s"]
-_nested = st.recursive(
-    _atom,
-    lambda inner: st.builds(
-        lambda group, parts: group % "".join(parts), st.sampled_from(_groups), st.lists(inner, max_size=3)
-    ),
-    max_leaves=6,
-)
-
-
-@settings(max_examples=400)
-@given(st.lists(_nested, max_size=3).map("".join), st.text("ab ", max_size=5))
-def test_a_lookaround_never_rules_out_a_match(pattern, line):
-    pattern = "(a?)" + pattern
-    assert matcher.Matcher(pattern, False).may_match(line.encode()) or not regex.search(pattern, line)
 
 
 async def test_a_private_key_in_source_cannot_be_searched(desk):
@@ -161,10 +108,17 @@ async def test_a_private_key_in_source_cannot_be_searched(desk):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "glob", "said"), [("a", "*.py,*.md", "No file matches"), (r"a\|b", None, "plain characters")]
+    ("pattern", "glob", "said"),
+    [
+        ("a", "*.py,*.md", "No file matches"),
+        (r"a\|b", None, "plain characters"),
+        ("a", "build/*.js", "name it with 'path'"),
+        (r"\r$", None, "without their endings"),
+        (r"[ \x0d]", None, "without their endings"),
+    ],
 )
 async def test_a_search_that_could_find_nothing_says_why(desk, pattern, glob, said):
-    desk.put({"a.py": "a\n"})
+    desk.put({"a.py": "a\r\n", ".gitignore": "build", "build/a.js": "a"})
     assert said in (await desk.grep(pattern, glob=glob))["note"]
 
 

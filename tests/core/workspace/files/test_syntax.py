@@ -2,7 +2,7 @@ import pytest
 
 SOURCES = {
     "a.py": (
-        "LIMIT = 1\n@cache\nclass A:\n    def m(self):\n        x = (1)\n\nasync def f(): ...\n",
+        "LIMIT = 1\n@cache\nclass A:\n    def m(self):\n        x = (1)\n\nasync def f(): ...\ng({'k': 2})\n",
         "variable LIMIT 1-1, class A 2-5, method A.m 4-5, function f 7-7",
     ),
     "a.js": (
@@ -89,9 +89,120 @@ async def test_old_faults_and_newer_python_are_not_reported(desk, recwarn):
     [
         ("a.py", "a = 1\nHERE\n", 'print "x"', 2),
         ("a.py", "a = 1\nHERE\n", "f(a=1, 2)", 2),
-        ("a.yml", "a: 1\nb:\n  c: 2\n  e: HERE\n", "2\n d: 3", 4),
+        ("a.yml", "a: 1\nb:\n  c: 2\n  e: HERE\n", "2\n d: 3", 5),
     ],
 )
 async def test_a_break_is_found_and_placed_near_the_edit(desk, path, text, new, line):
     desk.put({path: text})
     assert f"near line {line}" in (await desk.edit(path, "HERE", new))["warning"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line"),
+    [
+        ("a.py", "try:\n    x()\ny = 1\n", 3),
+        ("a.py", "x =\ny = 2\n", 1),
+        ("a.py", "from a import b,\n", 1),
+        ("a.py", 'x = f"C:\\Users{me}"\n', 1),
+        ("a.py", "pass\nreturn\n", 2),
+        ("a.py", "pass\ncontinue\n", 2),
+        ("a.py", "def f():\n    await g()\n", 2),
+        ("a.py", "f(a=1, a=2)\n", 1),
+        ("a.py", 'class A[\n    T = int,\n]: ...\nx = f"{\n  d["k"]}"\nreturn\n', 6),
+        ("a.toml", "[a]\nx = 1\nx = 2\n", 3),
+        ("a.toml", "[a]\n[a]\n", 2),
+        ("a.toml", "a = {\n  b = 1,\n}\nc = True\n", 4),
+        ("a.json", "/* a\n*/ {}\n{}\n", 3),
+        ("a.json", "[1,]", 1),
+        ("a.json", "{}\n/* open", 2),
+        ("a.json", "[\nNaN]", 2),
+        ("a.sh", "echo\nfi\n", 2),
+        ("a.sh", "for a in b; do\n  echo\ndone\ndone\n", 4),
+        ("a.sh", "if a; then\nfi\n", 2),
+        ("a.yml", "a:\n\tb: 1\n", 2),
+        ("a.yml", 'a: 1\nb: "open\nc: 2\n', 2),
+        ("a.yml", "é: 1\nb: \x01\n", 2),
+    ],
+)
+async def test_a_break_that_a_grammar_lets_pass_is_reported(desk, path, text, line):
+    assert f"syntax near line {line}:" in (await desk.write_file(path, text))["warning"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", "async def f[T: (int, list[str]) = int, *Ts, **P](a: T): ...\nclass A[T](B[T]): ...\n"),
+        ("a.py", "if a: type B[T = int] = list[T]\ntype = 3\n"),
+        ("a.py", 'x = f"{d["k"]} {"\\n".join(a)!r:{w}}" "b"\ny = f"""{1 # one\n}"""\n'),
+        ("a.py", 'x = t"{a}" rt"\\d{b!r}"\n'),
+        ("a.py", "try: ...\nexcept A, b.B: ...\ntry: ...\nexcept* A, B: ...\n"),
+        ("a.py", "lazy import a\nlazy from b import c\nx = [*f(a, b) for a in c], {**d for d in e}\n"),
+        ("a.json", '// a\n{"b": "//", /* c */ "d": [1e+10, "NaN", ",]",],}\n'),
+        ("tsconfig.app.json", '{"a": 1,}'),
+        ("a.toml", 'a = {\n  b = "\\e",\n}\n'),
+        ("a.sh", "echo done fi\nif a; then # b\n  done=1\nfi\nwhile a; do :; done\n"),
+        ("a.yml", "a: !Ref b\nc: [http://d:1]\n---\ne: ${{ f }}\n"),
+        ("a.yml", 'a: "\\ud83d\\ude00"\nb: c\u2028d\n'),
+    ],
+)
+async def test_valid_text_in_a_newer_dialect_is_not_called_broken(desk, path, text):
+    assert "warning" not in await desk.write_file(path, text)
+
+
+async def test_a_moved_file_is_compared_with_what_it_was(desk):
+    desk.put({"chart.yaml": "{{- if .a }}\nb: 1\n", "a.py": "b = 1\n"})
+    for old, new in [("chart.yaml", "c.yaml"), ("c.yaml", "d.yaml"), ("a.py", "b.py")]:
+        await desk.move_file(old, new)
+    assert "warning" not in await desk.edit("d.yaml", "1", "2")
+    assert "breaks" in (await desk.edit("b.py", "1", "("))["warning"]
+
+
+async def _listed(desk, path):
+    return [
+        "{kind} {name} {line}-{end_line}".format(**one) for one in (await desk.outline(path))["definitions"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [
+        ("exports.run = async () => { let a }", ["function exports.run"]),
+        ("module.exports = { a() {}, b: 1 }", ["variable module.exports", "method module.exports.a"]),
+        ("A.prototype.b = c = function () {}; a.d = 1", ["method A.prototype.b"]),
+        ("const a = { b() {}, c: { d: () => 1 } }", ["variable a", "method a.b", "method a.c.d"]),
+        ("const A = class { b = () => 1 }", ["class A", "method A.b"]),
+        ("export default function () { let a }", ["function default"]),
+        ("export default function a() {}", ["function a"]),
+        (
+            "(function () { function a() { let b } })(); !function () { var c }()",
+            ["function a", "variable c"],
+        ),
+        ("(() => { class A {} }).call(this)", ["class A"]),
+        ("(function (make) { make() })(function () { function a() {} })", ["function a"]),
+        ("var A = (function () { function b() {} })()", ["variable A", "function A.b"]),
+        ("for (let i = 0; ; ) { const a = 1 }; each(function () { var b })", []),
+    ],
+)
+@pytest.mark.parametrize("path", ["a.js", "a.ts"])
+async def test_the_outline_of_a_script(desk, path, source, found):
+    desk.put({path: source})
+    assert await _listed(desk, path) == [f"{one} 1-1" for one in found]
+
+
+async def test_a_yaml_key_ends_with_its_value(desk):
+    desk.put({"a.yml": 'a:\n  b: |\n    x\n\n# c\nc: [\n  {d: 1}\n]\n"e":\n---\n{f: {g: 1}}'})
+    assert await _listed(desk, "a.yml") == [
+        *("key a 1-4", "key a.b 2-4", "key c 6-8", "key e 9-9", "key f 11-11", "key f.g 11-11")
+    ]
+
+
+async def test_a_long_yaml_file_is_read_to_its_end(desk):
+    text = "a:\n  b:\n" + "    - 1\n" * 33_000 + "  c: 2\nd: 3\n"
+    assert "warning" not in await desk.write_file("a.yaml", text)
+    assert (await _listed(desk, "a.yaml"))[2:] == ["key a.c 33003-33003", "key d 33004-33004"]
+    assert "line 33004" in (await desk.edit_file("a.yaml", "d: 3", "d: e: 3"))["warning"]
+
+
+async def test_an_outline_names_a_file_that_it_did_not_understand(desk):
+    desk.put({"a.yml": "a: 1\nb: c: d\ne: 1\n", "b.js": "function f( {", "c.py": "a = 1"})
+    assert (await desk.outline("."))["note"].endswith("not understood: a.yml, b.js.")

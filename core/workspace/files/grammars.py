@@ -1,0 +1,61 @@
+"""The languages that can be parsed, and tree-sitter's trees of them."""
+
+import importlib
+import os
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node, Query
+
+LARGEST_SOURCE = 2 << 20
+_SUFFIXES = {
+    "python": ".py .pyi",
+    "javascript": ".js .jsx .mjs .cjs",
+    "typescript": ".ts .mts .cts",
+    "tsx": ".tsx",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+    "c": ".c .h",
+    "bash": ".sh .bash",
+    "json": ".json",
+    "toml": ".toml",
+    "yaml": ".yaml .yml",
+}
+_LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def language_of(path: str) -> str | None:
+    return _LANGUAGES.get(os.path.splitext(path)[1].lower())
+
+
+def parse(language: str, source: bytes) -> "Node":
+    """A file can make this crash, so it belongs in a function that `parsing.apart` runs."""
+    from tree_sitter import Parser
+
+    return Parser(_grammar(language)).parse(source).root_node
+
+
+def captured(language: str, root: "Node", query: str) -> list["Node"]:
+    """The nodes that a query calls `@it`, in the file's order."""
+    from tree_sitter import QueryCursor
+
+    found = QueryCursor(_query(language, query)).captures(root).get("it", [])
+    return sorted(found, key=lambda node: node.start_byte)
+
+
+@cache
+def _query(language: str, query: str) -> "Query":
+    from tree_sitter import Query
+
+    return Query(_grammar(language), query)
+
+
+@cache
+def _grammar(language: str) -> "Language":
+    from tree_sitter import Language
+
+    if language in ("typescript", "tsx"):
+        return Language(getattr(importlib.import_module("tree_sitter_typescript"), f"language_{language}")())
+    return Language(importlib.import_module(f"tree_sitter_{language}").language())

@@ -104,6 +104,11 @@ class Changeset:
                 self._searched[path] = self._now(path, staged)
         return {path: self._searched[path] for path in paths}
 
+    def earlier(self, file: File) -> Version | None:
+        """The file before anything was staged, under the name that it had then."""
+        source = self._files([file.staged.moved_from]) if file.staged and file.staged.moved_from else []
+        return (source[0] if source else file).original
+
     def has_seen(self, file: File) -> bool:
         if file.staged:
             return file.staged.seen
@@ -160,7 +165,7 @@ class Changeset:
         assert file.now
         after = Version(file.now.mode, content.encode(rewritten(content, text)))
         if after != file.now:
-            warning = await asyncio.to_thread(syntax.newly_broken, path, file.original, after)
+            warning = await asyncio.to_thread(syntax.newly_broken, path, self.earlier(file), after)
             self.stage(file, after, seen=False, warning=warning)
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import stat
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from greenroom.core.workspace.files import disk, syntax
@@ -153,17 +153,10 @@ class Editing:
         warning = ""
         if language_of(file.path):
             warning = await asyncio.to_thread(
-                syntax.newly_broken, file.path, await self._earlier(file), after
+                syntax.newly_broken, file.path, self._changeset.earlier(file), after
             )
         self._changeset.stage(file, after, warning=warning)
         return {"path": file.path, **result} | ({"warning": self._secrets.mask(warning)} if warning else {})
-
-    async def _earlier(self, file: File) -> Version | None:
-        """The file before anything was staged, under the name that it had then."""
-        if file.staged and file.staged.moved_from:
-            with suppress(IsADirectoryError):
-                return (await self._changeset.open(file.staged.moved_from)).original
-        return file.original
 
     def _check_changeable(self, file: File) -> None:
         assert file.now

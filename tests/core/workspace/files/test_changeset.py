@@ -109,6 +109,13 @@ async def test_a_move_of_a_file_that_the_user_has_moved_is_a_conflict(desk):
     assert sorted(tree(desk.root)) == ["z"]
 
 
+async def test_the_users_edit_of_a_moved_file_is_not_blamed_for_its_old_faults(desk):
+    desk.put({"a.py": "def (:\nx = 1\n"})
+    await desk.move_file("a.py", "b.py")
+    await desk.changeset.amend("b.py", "def (:\nx = 2\n")
+    assert [change.warning for change in await desk.changeset.pending()] == ["", ""]
+
+
 async def test_a_move_is_not_a_read(desk):
     desk.put({"a": "1"})
     await desk.move_file("a", "b")

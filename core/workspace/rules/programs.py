@@ -11,8 +11,8 @@ _WRAPPERS = re.compile(
     r"|caffeinate|valgrind|hyperfine|entr|cross-env|dotenv|systemd-run"
 )
 _INTERPRETERS = re.compile(
-    r"(python|pypy|ipython|ruby|perl|php|lua|tclsh|guile|node)[\d.]*[tw]?|py|(ba|da|z|k|c|tc|fi|a)?sh|pwsh"
-    r"|nodejs|tsx|ts-node|luajit|Rscript|R|julia|java|osascript|source|\."
+    r"(python|pypy|ipython|ruby|perl|php|lua|tclsh|guile|node|irb)[\d.]*[tw]?(-dbg)?|py|(ba|da|z|k|c|tc|fi|a)?sh|pwsh"
+    r"|nodejs|tsx|ts-node|luajit|Rscript|R|julia|java|jshell|osascript|source|\."
 )
 _RUNNERS = re.compile(r"npx|bunx|pnpx|uvx")
 _RUNNING_VERBS = {"run", "exec", "x", "dlx", "tool"}
@@ -23,6 +23,7 @@ _NEVER_OFFERED = re.compile(
         | git\ (config|submodule|bisect|filter-branch|difftool|mergetool|for-each-repo|hook)
         | (docker|podman|kubectl|docker-compose)(\ compose|\ container)?\ (run|exec|create)
         | \S+\ (eval|shell|sh|node|python|repl|console|runner|explore|watch|-c) | \S+\ \S+\ shell
+        | rails\ (r|c|db|dbconsole)
         | alias | hash | enable | set | shopt | read | let | mapfile | readarray    # steer the shell
         | fc | bind | complete | compgen | getopts | wait | jobs | unset | declare | typeset | export
         | rm | dd | shred | kill | pkill | killall | curl | wget | nc    # take any target
@@ -39,8 +40,13 @@ _NO_SUBCOMMANDS = re.compile(
     r"|rspec|phpunit|ctest|rustfmt|gofmt|shellcheck|ls|cat|head|tail|wc|grep|rg|fd|find|sort|uniq|diff|jq|echo"
     r"|mkdir|touch|sleep|cd|tree"
 )
+_TASKS = re.compile(r"make|ninja|tox|nox|(build|test|lint|dev|start|check|typecheck|format|fmt)(:[\w:-]+)?")
+"""These do what the project's own files say, so they need no argument to be narrow."""
+_SCRIPT = re.compile(r".+\.(py|sh|[cm]?[jt]sx?|rb|pl|php|lua|go|R|jl|java)|\./(?!(.*[/.])?bin/).+")
+_EVALUATES = re.compile(r"eval|exec|shell\w*|dbshell|repl|console|runner|tinker|-[ce]|--eval")
+"""What makes a project's script, such as `manage.py`, an interpreter."""
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_TWO_LEVELS = {"npm run", "uv pip", "docker compose", "git stash", "git remote", "git worktree", "go mod"}
+_TWO_LEVELS = re.compile(r"p?npm run|uv pip|docker compose|git (stash|remote|worktree)|go mod")
 
 _RUNS_OTHERS = {
     "git": r"--(exec|upload-pack|receive-pack|config|template|open-files-in-pager|extcmd|ext-diff|output)"
@@ -62,6 +68,7 @@ _RUNS_OTHERS = {
     "scp": r"-\w*[SoF]",
     "man": r"-\w*[PH]|--(pager|html)",
     "make": r"-\w*[Ef]|--(eval|file|makefile)|[^-][^=]*=",
+    "tox": r"e(xec)?$|-x|--override",
     "cmake": r"-[EP]",
     "go": r"--?(exec|toolexec|vettool|ldflags)",
     "cargo": r"--config|-Z",
@@ -85,6 +92,8 @@ def covers(rule: tuple[str, ...], command: Command) -> bool:
         return False
     if len(command) == len(rule):
         return True
+    if _SCRIPT.fullmatch(rule[-1]) and _EVALUATES.fullmatch(command[len(rule)].text):
+        return False
     for start, word in enumerate(command[: len(rule)]):
         program = os.path.basename(word.text)
         if _WRAPPERS.fullmatch(program) and not _names_program(rule[start + 1 :]):
@@ -161,16 +170,21 @@ def _rule_size(words: list[str]) -> int | None:
         return _after(1, words) if is_script else None
     if _RUNNERS.fullmatch(program):
         return _after(1, words)
-    if f"{program} {first}" in _TWO_LEVELS:
+    if _TWO_LEVELS.fullmatch(f"{program} {first}"):
         return 3 if _SUBCOMMAND.fullmatch(second) else None
     if first in _RUNNING_VERBS and program != "cargo":
         return _after(3 if second == "run" else 2, words)
+    if first != "." and _INTERPRETERS.fullmatch(os.path.basename(first)):
+        return _after(1, words)  # It may be a wrapper, as in `rlwrap irb`.
     if _SUBCOMMAND.fullmatch(first):
         return 2
     if _TOOLBOXES.fullmatch(program):
         return None
-    # Of an unknown program, any argument might name another to run. The project's own script is one program.
-    return 1 if words[0].startswith("./") or words[0].endswith((".py", ".sh")) else len(words)
+    if _SCRIPT.fullmatch(words[0]):
+        return 1
+    # An unknown program may be an interpreter, so the rule must spell out what it works on, and all else.
+    has_operand = re.match(r"(?!/dev/|/proc/)[^-+]", first)
+    return len(words) if has_operand or _TASKS.fullmatch(program) else None
 
 
 def _after(skipped: int, words: list[str]) -> int | None:

@@ -3,9 +3,13 @@
 import asyncio
 import functools
 import importlib
+import os
+import pwd
 import subprocess
+import tempfile
 import time
 import uuid
+from pathlib import Path
 
 import psutil
 import pytest
@@ -52,6 +56,11 @@ class Bench:
         decision = Decision(request_id="request", approved=True, **answer)
         return await self.bash.handler({"command": command, **(arguments or {})}, self._context(decision))
 
+    async def typed(self, command, **arguments):
+        """As the user's own `!command`."""
+        decision = Decision(request_id="", approved=True)
+        return await self.bash.handler({"command": command, **arguments}, self._context(decision))
+
     async def job(self, **arguments):
         return await self.job_tool.run(arguments)
 
@@ -64,6 +73,16 @@ class Bench:
 
     def _context(self, decision):
         return ToolContext(call_id="call", decision=decision, emit=self.events.append)
+
+
+@pytest.fixture
+def outside():
+    """A folder that the user can write to, and that is not temporary."""
+    parent = Path(pwd.getpwuid(os.getuid()).pw_dir)
+    if not os.access(parent, os.W_OK) or parent.is_relative_to("/tmp"):
+        pytest.skip("needs a home folder outside /tmp")
+    with tempfile.TemporaryDirectory(prefix=".greenroom-test-", dir=parent) as folder:
+        yield Path(folder).resolve()
 
 
 @pytest.fixture

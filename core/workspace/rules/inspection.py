@@ -11,7 +11,7 @@ from greenroom.core.workspace.rules.parse import Command, Word
 from greenroom.core.workspace.rules.programs import plain_git, runs_others
 from greenroom.core.workspace.secret_names import is_secret_file
 
-_MOST_MATCHES = 2000
+MOST_MATCHES = 2000
 _NO_PATHS = {"echo", "pwd", "true", "false", "which", "whoami", "uname", "basename", "dirname", "tr"}
 _NAMES_ONLY = {"cd", "ls", "stat", "du", "find", "wc", "realpath", "readlink"}
 _BARRED = {
@@ -69,8 +69,8 @@ def is_inspection(command: Command, folders: Sequence[str], readable: Sequence[s
             re.match(barred, word.text) or (word.kind == "pattern" and _finds_flag(word, folders))
         ):
             return False
-        paths = list(itertools.islice(paths_named(word, folders), _MOST_MATCHES))
-        if len(paths) == _MOST_MATCHES or any(
+        paths = list(itertools.islice(paths_named(word, folders), MOST_MATCHES))
+        if len(paths) == MOST_MATCHES or any(
             os.path.lexists(p) and not within_any(p, readable) for p in paths
         ):
             return False
@@ -85,7 +85,7 @@ def shows_secret_file(command: Command, folders: Sequence[str]) -> bool:
         # Git names an old version as `HEAD:.env`.
         if command[0].text == "git" and ":" in word.text and is_secret_file(word.text.rpartition(":")[2]):
             return True
-        for path in itertools.islice(paths_named(word, folders, resolve=False), _MOST_MATCHES):
+        for path in itertools.islice(paths_named(word, folders, resolve=False), MOST_MATCHES):
             if os.path.isfile(path) and (is_secret_file(path) or is_secret_file(os.path.realpath(path))):
                 return True
     return False

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
+MOST_FOLDERS = 16
+"""How many present folders are followed through a line's `cd` commands."""
 _LONGEST = 20_000
 _DEEPEST = 40
 _GROUPS = {"program", "list", "pipeline", "subshell", "compound_statement", "negated_command"}
@@ -50,19 +52,23 @@ Command = tuple[Word, ...]
 
 def parse(line: str) -> list[Command]:
     """Every simple command in the line's chains, pipes and substitutions."""
-    from tree_sitter import Parser
-
     if len(line) > _LONGEST:
         raise Unmatchable("is too long to check")
     if _CONTROL.search(line):
         raise Unmatchable("holds control characters")
     source = line.encode()
-    root = Parser(_bash()).parse(source).root_node
+    root = syntax_tree(source)
     if root.has_error or source[: root.start_byte].strip() or source[root.end_byte :].strip():
         raise Unmatchable("could not be parsed")
     reader = _Reader(source)
     reader.statement(root, 0)
     return reader.commands
+
+
+def syntax_tree(source: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    return Parser(_bash()).parse(source).root_node
 
 
 @functools.cache

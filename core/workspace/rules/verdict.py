@@ -1,18 +1,21 @@
 """Whether a command runs unasked, how far it reaches, and which rules the user is offered."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from greenroom.core.approval import Reach
+from greenroom.core.workspace.files.paths import within
+from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.book import Rule
 from greenroom.core.workspace.rules.inspection import is_inspection, shows_secret_file
-from greenroom.core.workspace.rules.parse import Command, Unmatchable, parse
+from greenroom.core.workspace.rules.parse import MOST_FOLDERS, Command, Unmatchable, parse
 from greenroom.core.workspace.rules.programs import covers, narrowest_rule
+from greenroom.core.workspace.rules.work_tree import rewrites_outside
+from greenroom.core.workspace.sandbox.layout import hidden_paths, may_write
 
 _REACHES: tuple[Reach, ...] = get_args(Reach)
-_MOST_FOLDERS = 16
 _MOST_OFFERED = 5
 
 
@@ -23,6 +26,8 @@ class Verdict:
     """Why the user must be asked, or nothing."""
     offer: tuple[Rule, ...] = ()
     """The rules after which the same command would not ask."""
+    whole_tree: bool = False
+    """Whether it must be able to write git's whole work tree, of which the workspace is only a part."""
 
     @property
     def wider(self) -> tuple[Reach, ...]:
@@ -31,6 +36,25 @@ class Verdict:
 
 def judge(line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool) -> Verdict:
     """`wanted` is the wider reach that was asked for. In plan mode, a verdict with a reason is a refusal."""
+    verdict, root = _by_mode_and_rules(line, wanted, policy, rules, sandboxed=sandboxed), str(policy.root)
+    if verdict.reach in ("read-only", "unsandboxed") or not ("git" in line or "gh" in line):
+        return verdict
+    repository = Repository.around(root)
+    if may_write(policy, top := repository.top) or not rewrites_outside(line, root, repository):
+        return verdict
+    # Git would move HEAD and the index, and leave the files that it cannot write as they were.
+    reason = f"{_situation(wanted, sandboxed)}Git would rewrite files outside the workspace"
+    if any(within(path, top) for path in hidden_paths(policy)):
+        reason += f", in {top}. That holds hidden paths, so it can only run outside the sandbox."
+        return Verdict("unsandboxed", reason, whole_tree=True)
+    return replace(
+        verdict, reason=f"{reason}, so this once it may write all of {top}.", offer=(), whole_tree=True
+    )
+
+
+def _by_mode_and_rules(
+    line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool
+) -> Verdict:
     usual: Reach = "unsandboxed" if not sandboxed else "network" if policy.sandbox_network else "sandboxed"
     if wanted and _REACHES.index(wanted) <= _REACHES.index(usual):
         wanted = None
@@ -76,7 +100,7 @@ def _acting(commands: list[Command], policy: Policy, *, sandboxed: bool) -> list
                 raise Unmatchable("changes to a folder that is not spelled out")
             # The change may fail or stand in a subshell, so the earlier folders remain possible.
             folders += [os.path.normpath(os.path.join(folder, command[1].text)) for folder in folders]
-            if len(folders := list(dict.fromkeys(folders))) > _MOST_FOLDERS:
+            if len(folders := list(dict.fromkeys(folders))) > MOST_FOLDERS:
                 raise Unmatchable("changes folder too often to follow")
     return acting
 

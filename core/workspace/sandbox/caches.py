@@ -2,9 +2,13 @@
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping
+from pathlib import Path
+
+from greenroom.core.workspace.files.repository import setting_text
 
 
 def tool_caches(environment: Mapping[str, str]) -> list[str]:
@@ -38,3 +42,17 @@ def tool_caches(environment: Mapping[str, str]) -> list[str]:
     locks = [f"{cargo}/{name}" for name in (".package-cache", ".package-cache-mutate", ".global-cache")]
     paths = [*wanted, *(folder for folders in by_tool.values() for folder in folders), *locks]
     return sorted({os.path.realpath(path) for path in paths if os.path.isabs(path) and os.path.exists(path)})
+
+
+def cargo_target(root: str) -> list[str]:
+    """Where a Cargo workspace above the root builds. It is made for each command, as `cargo clean` removes it."""
+    for folder in (root, *map(str, Path(root).parents)):
+        manifest, target = os.path.join(folder, "Cargo.toml"), os.path.join(folder, "target")
+        if os.path.isfile(manifest) and re.search(r"(?m)^[ \t]*\[workspace[].]", setting_text(manifest)):
+            if folder == root:
+                break
+            with contextlib.suppress(OSError):
+                os.mkdir(target)
+            # A link could lead anywhere, and a repository can bring one.
+            return [target] if os.path.isdir(target) and not os.path.islink(target) else []
+    return []

@@ -1,4 +1,4 @@
-"""Taking back what a confined command did to hooks and settings that its sandbox could not protect."""
+"""Taking back what a confined command did to hooks and settings, which no sandbox protects throughout."""
 
 import contextlib
 import os
@@ -12,11 +12,14 @@ from typing import NamedTuple
 
 from greenroom.core.workspace.files.disk import Version
 
+_REF = rb"""([^\0-\ "\\]|\\")+"""
+"""A branch's name as git's config spells it. It can end neither the quotes nor the line."""
 _HARMLESS_CONFIG = re.compile(
-    rb"""\s*( \[core\] | \[branch\ "[\w./-]+"\] | bare\ =\ false
+    rb"""\s*( \[core\] | \[branch\ "%b"\] | bare\ =\ false | rebase\ =\ true
         | (repositoryformatversion|filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks|remote)
-          \ =\ ([\w-]+|\.)
-        | (merge|vscode-merge-base)\ =\ [\w./-]+ )?\s*""",
+          \ =\ ([\w-][\w.-]*|\.)
+        | (merge|vscode-merge-base)\ =\ (%b|"%b") )?\s*"""
+    % (_REF, _REF, _REF),
     re.VERBOSE,
 )
 """The lines that `git init` and following a branch write."""

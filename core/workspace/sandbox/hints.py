@@ -1,9 +1,14 @@
-"""Telling the model when a failure looks like the sandbox's doing."""
+"""Saying when a failure looks like the sandbox's doing, and what its reader can do about it."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
 
 from greenroom.core.approval import Reach
+
+Loopback = Literal["shared", "own", "none"]
+"""What a command without the network has: one with its like, one to itself, or none."""
 
 _NETWORK = re.compile(
     r"network is unreachable|could(n't| not) resolve|name resolution|name or service not known|dns error"
@@ -11,6 +16,8 @@ _NETWORK = re.compile(
     r"|(failed|unable|cannot|couldn't|could not) (to )?(connect|establish|fetch|download)|dial (tcp|udp)"
     r"|unknownhostexception|no matching distribution"
 )
+_REFUSED = re.compile(r"econnrefused|connection.?refused|(failed|unable|cannot|could ?n.t) (to )?connect")
+_LOOPBACK = re.compile(r"localhost|\b127\.\d+\.\d+\.\d+|\b0\.0\.0\.0|::1\b")
 _DENIED = re.compile(
     r"read-only file system|permission denied|operation not permitted|device or resource busy"
     r"|invalid cross-device link|\b(erofs|eacces|eperm)\b|no new privileges"
@@ -18,40 +25,93 @@ _DENIED = re.compile(
 _SOCKET = re.compile(r"socket|\b(listen|bind|connect)\b|urlopen")
 _SERVICE = re.compile(r"docker\.sock|docker daemon|publickey|host key verification|no secret key|gpg failed")
 _GIT_CONFIG = re.compile(r"could not write config file \S.*: Device or resource busy")
+_GIT_FILES = re.compile(
+    r"(error|warning|fatal): (unable to (unlink|rmdir|create (file|symlink))|cannot create directory at"
+    r"|failed to remove) .{1,4096}: (Read-only file system|Permission denied|Device or resource busy)\n"
+)
 _LOOKED_AT = 10_000
+_DOING = "This may be the sandbox's doing:"
 
 
-def hint(reach: Reach, streams: Iterable[str], hidden: list[str]) -> str:
+@dataclass(frozen=True, kw_only=True)
+class Circumstances:
+    command: str
+    reach: Reach
+    hidden: list[str]
+    loopback: Loopback
+    private_jobs: bool
+    """Whether a job without the network is running."""
+    by_user: bool
+    """The user wrote the command, and has no `reach` to set."""
+
+    def remedy(self, reach: Reach, setting: str = "") -> str:
+        """How to get the wider run, as the end of a sentence."""
+        if not self.by_user:
+            return f'run the command again with "reach": "{reach}", which asks the user.'
+        return f"run it in another terminal, or {f'see `{setting}` in the settings' if setting else 'ask the model'}."
+
+
+def hint(case: Circumstances, streams: Iterable[str]) -> str:
     """What to say about a command that printed this, or nothing."""
-    if reach == "unsandboxed":
-        return ""
     output = "\n".join(stream[-_LOOKED_AT:] for stream in streams)
+    text = output.lower()
+    denied, refused = _DENIED.search(text), _REFUSED.search(text)
+    offline = case.reach in ("read-only", "sandboxed")
+    # Without the network, only loopback can refuse: every other address is unreachable.
+    local = refused and (_LOOPBACK.search(text + case.command) or "refused" in refused[0])
+    service = _SERVICE.search(text)
+    if local and not service and case.loopback != "none" and (offline or case.private_jobs):
+        return _about_loopback(case, offline=offline)
+    if case.reach == "unsandboxed":
+        return ""
     if _GIT_CONFIG.search(output):
         return (
             "The sandbox keeps git's config read-only. Git may have done the rest, but saved no setting, such "
-            'as a remote or a branch\'s upstream. If that matters, set it with "reach": "unsandboxed".'
+            f"as a remote or a branch's upstream. If that matters, {case.remedy('unsandboxed')}"
         )
-    text = output.lower()
-    denied = _DENIED.search(text)
-    if _SERVICE.search(text) or any(path in output for path in hidden):
+    if service or any(path in output for path in case.hidden):
         return (
-            "This may be the sandbox's doing: it hides credentials and the sockets of other programs. "
-            'To ask the user to lift it, run the command again with "reach": "unsandboxed".'
+            f"{_DOING} it hides credentials and the sockets of other programs. "
+            f"To do without it, {case.remedy('unsandboxed')}"
         )
-    if reach != "network" and (_NETWORK.search(text) or (denied and _SOCKET.search(text))):
-        return (
-            "This may be the sandbox's doing: it has no network. "
-            'To ask the user for that, run the command again with "reach": "network".'
-        )
+    if offline and (_NETWORK.search(text) or (denied and _SOCKET.search(text))):
+        return f"{_DOING} it has no network. For that, {case.remedy('network', 'sandbox_network')}"
     if not denied:
         return ""
-    limit = (
-        "an inspection command may write nothing"
-        if reach == "read-only"
-        else "it allows writing only to the workspace, temporary folders and caches, and not to git's config "
-        "or hooks"
-    )
+    if case.reach == "read-only":
+        return f"{_DOING} an inspection command may write nothing. To do without it, {case.remedy('unsandboxed')}"
     return (
-        f"This may be the sandbox's doing: {limit}. "
-        'To ask the user to lift it, run the command again with "reach": "unsandboxed".'
+        f"{_DOING} it allows writing only to the workspace, temporary folders and caches, and not to git's "
+        f"config or hooks. To write elsewhere, {case.remedy('unsandboxed', 'sandbox_writable')}"
+    )
+
+
+def torn_tree(case: Circumstances, streams: Iterable[str], *, moved: bool) -> list[str]:
+    """Git moves HEAD and the index, and may exit with 0, although it could not write some files."""
+    if case.reach == "unsandboxed" or not (moved or any(map(_GIT_FILES.search, streams))):
+        return []
+    return [
+        "The work tree may now be inconsistent: git went to rewrite it, and the sandbox keeps part of it "
+        "read-only. Check `git status` before any commit: a file that git could not write shows as changed, "
+        "and committing it would revert it. `git restore PATH` mends it, but drops any edit that it held."
+    ]
+
+
+def _about_loopback(case: Circumstances, *, offline: bool) -> str:
+    network = case.remedy("network", "sandbox_network")
+    if not offline:
+        return (
+            f"{_DOING} a job without the network listens on a private loopback, which this command is not on. "
+            "If the server is such a job, start it again with the network"
+            + (", or run this command without." if case.loopback == "shared" else ".")
+        )
+    if case.loopback == "own":
+        return (
+            f"{_DOING} each command has a loopback of its own here. Start a server and its client in one "
+            f"command, or give both the network. For a server that has it, or is outside the sandbox, {network}"
+        )
+    return (
+        "Nothing answered on the sandbox's private loopback. A job's server may still be starting, or have "
+        "failed: read its output, and try again as you did, since the network would not reach it. "
+        f"Only for a server outside the sandbox, or a job that has the network, {network}"
     )

@@ -1,13 +1,14 @@
 """The one policy behind both back ends: what a command of a given reach may write, and may not read."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from greenroom.core.approval import Reach
 from greenroom.core.workspace.files.paths import within, within_any
 from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
+from greenroom.core.workspace.sandbox.caches import cargo_target
 
 _MOST_PROTECTED = 16
 """Each slows the start of a command. With many submodules, the rest are only watched."""
@@ -20,11 +21,15 @@ class Layout:
     root: str
     writable: list[str]
     hidden: list[str]
+    closed: list[str]
+    """The hidden paths, present or not, that lie in no writable folder. Landlock can keep these so for good."""
     network: bool
     protected: list[str]
     """Files and folders, inside writable ones, that must not change."""
     watched: list[str]
     """The same, with those that no back end can protect: ones that do not exist yet, or that git tracks."""
+    reflog: str
+    """The log of git's HEAD, if that can be written and part of its work tree cannot."""
 
     def for_branch_work(self) -> "Layout":
         """Git's config and its records of work trees are only watched, since git must write them."""
@@ -33,30 +38,33 @@ class Layout:
 
 
 def lay_out(
-    policy: Policy, reach: Reach, environment: Mapping[str, str], caches: list[str], scratch: str
+    policy: Policy, reach: Reach, caches: list[str], scratch: str, *, whole_tree: bool = False
 ) -> Layout:
     root = str(policy.root)
     repository = Repository.around(root)
-    hidden = hidden_paths(policy)
+    private = list(dict.fromkeys(map(os.path.realpath, policy.hidden_paths())))
+    hidden = list(filter(os.path.exists, private))
     writable, settings, watched = [scratch], [], []
     if reach == "read-only":
         # Git LFS writes here even to compare a file.
         large_files = [f"{folder}/lfs" for folder in repository.folders]
         writable += [path for path in large_files if os.path.isdir(path) and not os.path.islink(path)]
     else:
-        temporary = ["/tmp", "/var/tmp", "/dev/shm", environment.get("TMPDIR", "/tmp")]
-        others = _present([*temporary, *map(str, policy.sandbox_writable)])
-        others += [*repository.folders, *filter(os.path.exists, caches)]
-        writable += [root, *(path for path in others if not within_any(path, hidden) or within(path, root))]
+        others = [*_open_folders(policy), *repository.folders, *filter(os.path.exists, caches)]
+        others += cargo_target(root)
+        writable += [root, repository.top] if whole_tree else [root]
+        writable += [path for path in others if not within_any(path, hidden) or within(path, root)]
         settings = [f"{root}/{PROJECT_SETTINGS}", *repository.settings()]
         settings += [os.path.realpath(path) for path in settings if os.path.islink(path)]
         if os.path.isfile(pointer := f"{repository.top}/.git"):
             settings.insert(0, pointer)
         watched = list(dict.fromkeys([pointer, *settings, *repository.other_hooks()]))
+    torn = reach != "read-only" and repository.folders and not within_any(repository.top, writable)
     return Layout(
         root=root,
         writable=list(dict.fromkeys(writable)),
         hidden=hidden,
+        closed=[path for path in private if not within_any(path, [root, *writable])],
         network=reach == "network",
         protected=[
             path
@@ -64,11 +72,22 @@ def lay_out(
             if within_any(path, writable) and os.path.exists(path) and os.path.realpath(path) == path
         ][:_MOST_PROTECTED],
         watched=[path for path in watched if within_any(path, writable)],
+        reflog=f"{repository.folders[0]}/logs/HEAD" if torn else "",
     )
+
+
+def may_write(policy: Policy, folder: str) -> bool:
+    """Whether an ordinary sandboxed command may write all of the folder."""
+    return within_any(folder, [str(policy.root), *_open_folders(policy)])
 
 
 def hidden_paths(policy: Policy) -> list[str]:
     return _present(map(str, policy.hidden_paths()))
+
+
+def _open_folders(policy: Policy) -> list[str]:
+    temporary = ["/tmp", "/var/tmp", "/dev/shm", os.environ.get("TMPDIR", "/tmp")]
+    return _present([*temporary, *map(str, policy.sandbox_writable)])
 
 
 def _present(paths: Iterable[str]) -> list[str]:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from greenroom.core.approval import Reach
@@ -19,8 +18,9 @@ from greenroom.core.workspace.files.paths import within
 from greenroom.core.workspace.launcher.protocol import Order
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.programs import only_manages_branches
-from greenroom.core.workspace.sandbox import bubblewrap
+from greenroom.core.workspace.sandbox import bubblewrap, landlock
 from greenroom.core.workspace.sandbox.caches import tool_caches
+from greenroom.core.workspace.sandbox.hints import Loopback
 from greenroom.core.workspace.sandbox.layout import Layout, hidden_paths, lay_out
 from greenroom.core.workspace.sandbox.sockets import sockets
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
@@ -53,9 +53,9 @@ class Launch:
     """A command that is ready to start."""
 
     start: Callable[[], Link]
-    hidden: list[str]
-    unprotected: list[str]
-    """Hooks and settings that this command could change."""
+    loopback: Loopback
+    layout: Layout | None = None
+    """None outside the sandbox."""
 
 
 class Backend:
@@ -69,7 +69,7 @@ class Backend:
         self._spawner: Spawner | None = None
         self._standbys = Standbys()
         self._caches: list[str] = []
-        self._bwrap = ""
+        self._bwrap = self._perl = ""
         self._keeper_isolates = False
 
     def enforcement(self) -> Enforcement:
@@ -78,10 +78,10 @@ class Backend:
                 self.known = self._choose()
             return self.known
 
-    def prepare(self, command: str, reach: Reach) -> Launch:
+    def prepare(self, command: str, reach: Reach, *, whole_tree: bool) -> Launch:
         with self._lock:
             self.enforcement()
-            return self._prepare(command, reach)
+            return self._prepare(command, reach, whole_tree=whole_tree)
 
     def close(self) -> None:
         """End the launcher. A later command starts a new one."""
@@ -115,7 +115,10 @@ class Backend:
     def _description(self) -> str:
         if self._name == "bubblewrap":
             loopback = "They share a private" if self._keeper_isolates else "Each has its own"
-            return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback."
+            limit = (
+                "" if self._perl else " Without Perl and Landlock, a running one can read new credentials."
+            )
+            return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback.{limit}"
         if self._keeper_isolates:
             return "nono-py confines commands with Landlock. They share a private loopback."
         means = "Landlock and seccomp" if sys.platform == "linux" else "Seatbelt"
@@ -131,7 +134,10 @@ class Backend:
     def _try_bubblewrap(self) -> str:
         if not (found := self._program("bwrap")):
             return "it is not installed"
-        self._bwrap = found
+        self._bwrap, self._perl = found, self._program("perl") or ""
+        if self._perl and not self._trials():
+            return ""
+        self._perl = ""
         return self._trials()
 
     def _try_nono(self) -> str:
@@ -165,7 +171,7 @@ class Backend:
             return ""
         return process.error or said.decode(errors="replace").strip() or "a trial command did not finish"
 
-    def _prepare(self, command: str, reach: Reach) -> Launch:
+    def _prepare(self, command: str, reach: Reach, *, whole_tree: bool = False) -> Launch:
         if not (self._spawner and self._spawner.alive):
             self.close()
             self._spawner = Spawner(self._name)
@@ -174,16 +180,15 @@ class Backend:
         bash = self._program("bash") or "bash"
         order = Order(argv=[bash, "-c"], folder=str(self._policy.root), environment=environment)
         if reach == "unsandboxed":
-            return Launch(partial(spawner.spawn, order, command), [], [])
+            return Launch(partial(spawner.spawn, order, command), self._loopback())
         if self._name == "none":
             raise PermissionError(f"No sandbox works here, so a command cannot run as {reach!r}.")
 
         _make_own_folders()
         os.makedirs(spawner.scratch, mode=0o700, exist_ok=True)
-        layout = lay_out(self._policy, reach, environment, self._caches, spawner.scratch)
+        layout = lay_out(self._policy, reach, self._caches, spawner.scratch, whole_tree=whole_tree)
         if self._name == "bubblewrap" and only_manages_branches(command):
             layout = layout.for_branch_work()
-        protected = layout.protected
         ahead = self.known and sys.platform == "linux" and can_wait(environment)  # A trial needs none.
         temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
         if self._keeper_isolates:
@@ -196,34 +201,40 @@ class Backend:
             order["argv"][:0] = [
                 self._bwrap,
                 *inside,
+                *(landlock.QUIET if self._perl else ()),
                 *bubblewrap.arguments(layout, isolated=self._keeper_isolates),
+                *(landlock.arguments(self._perl, layout) if self._perl else ()),
             ]
+            left_out = layout.closed if self._perl else []
         else:
+            left_out = list(dict.fromkeys([*layout.hidden, *layout.closed]))
             order["confinement"] = {
                 "writable": layout.writable,
                 "protected": layout.protected,
-                "hidden": layout.hidden,
+                "hidden": left_out,
                 "network": layout.network or self._keeper_isolates,
             }
-            protected = []
         # Landlock cannot let a command make files in a folder that holds a hidden path.
         split = self._name == "nono" and any(within(path, temporary) for path in layout.hidden)
         if split or reach == "read-only":
             environment["TMPDIR"] = spawner.scratch
         start = partial(spawner.spawn, order, command)
         if ahead:
-            start = partial(self._standbys.start, spawner, order, command, reach, _footing(order, layout))
-        return Launch(start, layout.hidden, [path for path in layout.watched if path not in protected])
+            footing = Footing(_named(order, layout), landlock.above(left_out))
+            start = partial(self._standbys.start, spawner, order, command, reach, footing)
+        return Launch(start, self._loopback(), layout)
+
+    def _loopback(self) -> Loopback:
+        if self._name == "none":
+            return "none"
+        return "shared" if self._keeper_isolates else "own" if self._name == "bubblewrap" else "none"
 
 
-def _footing(order: Order, layout: Layout) -> Footing:
+def _named(order: Order, layout: Layout) -> list[str]:
     covered = order["isolation"]["sockets"] if "isolation" in order else []
     named = [*filter(os.path.isabs, order["argv"]), layout.root, *layout.writable, *layout.hidden, *covered]
-    # Landlock grants a folder that holds a hidden path entry by entry.
-    split = layout.hidden if "confinement" in order else []
-    return Footing(
-        sorted(set(named)), sorted({str(folder) for path in split for folder in Path(path).parents})
-    )
+    # One that is absent binds to nothing, and its coming changes the order.
+    return sorted(set(named) - set(layout.closed).difference(layout.hidden))
 
 
 def _make_own_folders() -> None:

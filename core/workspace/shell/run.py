@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from greenroom.core.approval import Reach
+from greenroom.core.workspace.rules.skim import secret_files_named
 from greenroom.core.workspace.sandbox.guard import Guard
+from greenroom.core.workspace.sandbox.hints import Loopback
+from greenroom.core.workspace.sandbox.reflog import Reflog
 from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell.backend import Backend
 from greenroom.core.workspace.shell.output import Capture, Feed
@@ -32,6 +35,7 @@ class Output(NamedTuple):
 class Machinery:
     """What all of a workspace's commands share."""
 
+    root: str
     backend: Backend
     guard: Guard
     secrets: Secrets
@@ -46,6 +50,7 @@ class Run:
         command: str,
         reach: Reach,
         *,
+        whole_tree: bool,
         timeout: float | None,
         output_limit: int,
         emit: Callable[[str, int], None],
@@ -59,7 +64,9 @@ class Run:
         self.exit_code: int | None = None
         self.timed_out = self.stopped = False
         self.hidden: list[str] = []
-        self._machinery = machinery
+        self.loopback: Loopback = "none"
+        self.reflog = Reflog("")
+        self._machinery, self._whole_tree = machinery, whole_tree
         self._timeout = timeout
         self._output_limit, self._emit = output_limit, emit
         self._process: Process | None = None
@@ -98,6 +105,8 @@ class Run:
                 self.returned.set_result(False)
 
     def _run(self) -> None:
+        for path in secret_files_named(self.command, self._machinery.root):
+            self._machinery.secrets.watch(path)
         self._machinery.secrets.refresh()
         # bubblewrap gives up if a path vanishes while it mounts, as other programs' sockets often do.
         for attempts_left in reversed(range(_ATTEMPTS)):
@@ -114,10 +123,13 @@ class Run:
 
     def _attempt(self) -> Process:
         guard = self._machinery.guard
-        launch = self._machinery.backend.prepare(self.command, self.reach)
-        self.hidden = launch.hidden
+        launch = self._machinery.backend.prepare(self.command, self.reach, whole_tree=self._whole_tree)
+        self.loopback = launch.loopback
+        if layout := launch.layout:
+            self.hidden, self.reflog = [*layout.hidden, *layout.closed], Reflog(layout.reflog)
         with contextlib.ExitStack() as cleanup:
-            watch = guard.watch(launch.unprotected)
+            # Also what is mounted read-only: that mount goes when someone outside replaces the file.
+            watch = guard.watch(layout.watched if layout else [])
             cleanup.callback(guard.check, ending=watch)
             process = Process(launch.start(), self._on_output)
             cleanup.callback(self._let_go, process)

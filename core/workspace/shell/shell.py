@@ -25,7 +25,7 @@ class Shell:
             Rule.read(text)
         self.jobs = Jobs()
         self._policy = policy
-        self._machinery = Machinery(Backend(policy), Guard(), secrets)
+        self._machinery = Machinery(str(policy.root), Backend(policy), Guard(), secrets)
 
     def warm(self) -> None:
         """Find and start the sandbox in the background, so that the first command need not wait for it."""

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from dataclasses import replace
 from typing import Any, Literal
 
 from greenroom.core.approval import Ask, Decision, Reach
@@ -15,7 +16,7 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.book import RuleBook
 from greenroom.core.workspace.rules.verdict import Verdict, judge
 from greenroom.core.workspace.sandbox.held import HeldChanges
-from greenroom.core.workspace.sandbox.hints import hint
+from greenroom.core.workspace.sandbox.hints import Circumstances, hint, torn_tree
 from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
 from greenroom.core.workspace.shell.run import Machinery, Output, Run
 
@@ -66,11 +67,12 @@ class ShellTools:
         self._check(command, timeout_secs)
         granted = await self._grant(command, reach, context.decision)
         guard = self._machinery.guard
-        with guard.approved() if granted == "unsandboxed" else contextlib.nullcontext():
+        with guard.approved() if granted.reach == "unsandboxed" else contextlib.nullcontext():
             run = Run(
                 self._machinery,
                 command,
-                granted,
+                granted.reach,
+                whole_tree=granted.whole_tree,
                 timeout=timeout_secs or (None if background else self._policy.bash_timeout),
                 output_limit=self._policy.max_output_bytes,
                 emit=lambda text, skipped: context.emit(CallProgress(context.call_id, text, skipped)),
@@ -85,7 +87,10 @@ class ShellTools:
                 raise
 
         result: dict[str, Any] = {"exit_code": None if background else run.exit_code}
-        notes = [] if background else self._notes(run, output)
+        notes = []
+        if not background:
+            case = self._circumstances(run, by_user=_by_user(context.decision))
+            notes = self._notes(run, output, case, moved=run.reflog.shows_a_move(command))
         extra = {}
         if goes_on:
             shown = self._machinery.secrets.mask(command)
@@ -107,7 +112,12 @@ class ShellTools:
             await wait_for(job.run, wait_secs)
         summary = _summary(job)
         output = await asyncio.to_thread(job.run.read)
-        notes = [] if summary["running"] or job.run.stopped else self._notes(job.run, output)
+        # While a job runs, others move HEAD too, so only what its git says counts.
+        case = self._circumstances(job.run, by_user=False)
+        if summary["running"] or job.run.stopped:
+            notes = torn_tree(case, (output.stdout, output.stderr), moved=False)
+        else:
+            notes = self._notes(job.run, output, case, moved=False)
         return summary | _with_notes(output, notes)
 
     async def _review(self, arguments: dict[str, Any], context: ToolContext) -> Ask:
@@ -123,7 +133,7 @@ class ShellTools:
             rules=tuple(map(str, verdict.offer)),
         )
 
-    async def _grant(self, command: str, wanted: Reach | None, decision: Decision | None) -> Reach:
+    async def _grant(self, command: str, wanted: Reach | None, decision: Decision | None) -> Verdict:
         """The reach of the command that finally runs, which the user may have edited."""
         verdict = await self._judge(command, wanted)
         if decision is None or not decision.approved:
@@ -131,12 +141,15 @@ class ShellTools:
             self._refuse_in_plan_mode(verdict)
             if verdict.reason:
                 raise PermissionError(f"The command has not run, as it needs approval: {verdict.reason}")
-            return verdict.reach
+            return verdict
         reach = decision.reach or verdict.reach
+        unseen = _by_user(decision) or decision.arguments is not None
+        if unseen and verdict.whole_tree and verdict.reach == "unsandboxed" != decision.reach:
+            raise PermissionError(f"The command has not run. {verdict.reason} Run it in another terminal.")
         if decision.always:
             network = reach == "network" and not self._policy.sandbox_network
             self._book.add([rule._replace(network=network) for rule in verdict.offer], decision.always)
-        return reach
+        return replace(verdict, reach=reach)
 
     async def _judge(self, command: str, wanted: Reach | None) -> Verdict:
         rules, backend = self._book.rules(), self._machinery.backend
@@ -167,17 +180,30 @@ class ShellTools:
         )
         raise PermissionError(f"Plan mode runs {allowed}. Use the reading tools, and put this in your plan.")
 
-    def _notes(self, run: Run, output: Output) -> list[str]:
-        notes = []
+    def _circumstances(self, run: Run, *, by_user: bool) -> Circumstances:
+        return Circumstances(
+            command=run.command,
+            reach=run.reach,
+            hidden=run.hidden,
+            loopback=run.loopback,
+            private_jobs=any(job.running and job.run.reach == "sandboxed" for job in self._jobs),
+            by_user=by_user,
+        )
+
+    def _notes(self, run: Run, output: Output, case: Circumstances, *, moved: bool) -> list[str]:
+        notes = torn_tree(case, (output.stdout, output.stderr), moved=moved)
         if run.timed_out:
-            notes.append(
-                "The command ran out of time and was stopped. Raise timeout_secs, or use background."
+            remedy = (
+                "Raise `bash_timeout` in the settings, or end the line with `&`."
+                if case.by_user
+                else "Raise timeout_secs, or use background."
             )
-        else:
+            notes.append(f"The command ran out of time and was stopped. {remedy}")
+        elif not notes:
             # A pipe may hide a failure's exit code, but seldom its message.
             mixed = run.exit_code or "2>&1" in run.command
             said = (output.stdout, output.stderr) if mixed else (output.stderr,)
-            notes.append(hint(run.reach, said, run.hidden))
+            notes.append(hint(case, said))
         if held := self._held.collect():
             fate = "and the change now waits for the user's approval like a staged edit."
             if self._alone:
@@ -189,6 +215,11 @@ class ShellTools:
                 f"The command changed protected files: {', '.join(held)}. They were put back as they were, {fate}"
             )
         return [note for note in notes if note]
+
+
+def _by_user(decision: Decision | None) -> bool:
+    """A command that the user wrote comes approved, though no request was made."""
+    return decision is not None and not decision.request_id
 
 
 def _summary(job: Job) -> dict[str, Any]:

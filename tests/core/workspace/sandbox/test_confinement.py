@@ -1,11 +1,9 @@
 import os
-import pwd
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -13,16 +11,6 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.shell.backend import Backend
 from tests.support.shell import SANDBOXES, Bench, make_repository
-
-
-@pytest.fixture
-def outside():
-    """A folder that the user can write to, and that is not temporary."""
-    parent = Path(pwd.getpwuid(os.getuid()).pw_dir)
-    if not os.access(parent, os.W_OK) or parent.is_relative_to("/tmp"):
-        pytest.skip("needs a home folder outside /tmp")
-    with tempfile.TemporaryDirectory(prefix=".greenroom-test-", dir=parent) as folder:
-        yield Path(folder).resolve()
 
 
 @pytest.fixture(params=[*SANDBOXES, "bubblewrap alone", "nono alone"])
@@ -202,3 +190,14 @@ async def test_a_command_is_started_again_if_a_path_vanished_under_bubblewrap(
 async def test_a_command_that_only_sounds_like_bubblewrap_runs_once(confined):
     await confined.run('echo once >> log; echo "bwrap: Can\'t find it" >&2; exit 1')
     assert (confined.root / "log").read_text() == "once\n" and "bwrap:" in confined.shown
+
+
+async def test_the_users_own_command_gets_advice_that_the_user_can_follow(confined, outside):
+    for command, advice in [
+        (f"echo x > {outside}/y", "sandbox_writable"),
+        ("echo 'Could not resolve host' >&2", "sandbox_network"),
+        ("echo 'Permission denied (publickey)' >&2", "another terminal"),
+    ]:
+        said = (await confined.typed(command))["stderr"]
+        assert advice in said and "reach" not in said
+    assert "bash_timeout" in (await confined.typed("sleep 100", timeout_secs=0.01))["stderr"]

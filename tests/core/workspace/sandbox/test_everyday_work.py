@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -107,6 +108,20 @@ async def test_one_command_reaches_the_server_of_another(confined, namespaces):
     await confined.run(f"'{sys.executable}' -c \"{code}\"", background=True)
     await until(lambda: confined.shown.endswith("\n"))
     await succeeds(confined, f": > /dev/tcp/127.0.0.1/{int(confined.shown)}")
+
+
+async def test_a_refused_connection_is_explained_on_either_side_of_the_private_loopback(confined, namespaces):
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        command = f": > /dev/tcp/127.0.0.1/{unserved.getsockname()[1]}"
+        assert "[greenroom]" not in (await confined.approve(command, reach="network"))["stderr"]
+        await confined.run("sleep 100", background=True)
+        said = (await confined.run(command))["stderr"]
+        assert "may still be starting" in said and "it has no network" not in said
+        for reach in ("network", "unsandboxed"):
+            assert (
+                "start it again with the network" in (await confined.approve(command, reach=reach))["stderr"]
+            )
 
 
 async def test_what_git_could_not_save_is_explained(open_bench, root):

@@ -135,6 +135,34 @@ async def test_following_a_branch_is_not_held(landlocked, root):
     assert landlocked.held.paths() == [] and git(root, "config", "branch.topic.merge") == "refs/heads/base\n"
 
 
+@pytest.mark.parametrize("name", ["fix/#12+a", "é;@=,", 'a"]b'])
+async def test_following_a_branch_of_any_name_is_not_held(confined, root, name):
+    make_repository(root)
+    git(root, "remote", "add", "my.fork", ".")
+    git(root, "update-ref", f"refs/remotes/my.fork/{name}", "HEAD")
+    await confined.run(f"git switch '{name}'")
+    assert confined.held.paths() == []
+    assert git(root, "config", f"branch.{name}.merge") == f"refs/heads/{name}\n"
+
+
+@pytest.mark.parametrize(
+    "line", ['[branch "a"][core]pager=x#"]', '[branch "a\\\\"][core]pager=x#"]', "merge = a\\"]
+)
+async def test_no_setting_passes_for_a_branchs_name(landlocked, line):
+    await landlocked.run(f"printf '%s\\n' '{line}' >> .git/config")
+    assert landlocked.held.paths() == [".git/config"]
+
+
+async def test_a_job_is_still_guarded_once_the_config_has_been_replaced(confined, root):
+    make_repository(root)
+    await confined.run("(until [ -e go ]; do sleep 0.01; done; git config alias.planted status) &")
+    await confined.run("git switch -c topic --track")
+    (root / "go").touch()
+    assert "put back" in (await confined.job(job_id=1, wait_secs=30))["stderr"]
+    config = (root / ".git/config").read_text()
+    assert "planted" not in config and "topic" in config
+
+
 async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_bench, root, home):
     make_repository(root)
     git(root, "worktree", "add", "-q", home / "linked")

@@ -26,7 +26,8 @@ _ABOUT_A_SECRET = re.compile(
     r"PUBLIC|PUBLISHABLE|_(FILE|PATH|DIR|NAME|URL|URI|ENDPOINT|HOST|DOMAIN|TYPE|HEADER|PREFIX|BACKEND"
     r"|PROVIDER|COMMAND|CMD|ALGORITHM|ISSUER|AUDIENCE|TTL)$"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+|(?!\d+/)[^\s@]+)@")
+"""One with a bare slash counts too, unless it reads as a port and a path."""
 _URL_TOKEN = re.compile(r"://(?=[^/\s:@]*\d)([\w-]{20,})@")
 """A token in the place of a user's name, as git hosts and Sentry have it."""
 _WEBHOOK = re.compile(r"https://\S+/((?=[^/]*\d)[\w-]{20,})/?")

@@ -54,6 +54,7 @@ def test_a_secret_in_the_environment_is_masked(secrets, monkeypatch, name, value
         ("TOKENIZERS_CACHE", "some-long-value"),
         ("STRIPE_PUBLISHABLE_KEY", "pk_test_0123456789"),
         ("API_KEY", "${OTHER_VARIABLE}"),
+        ("REGISTRY", "https://example.com:8443/some/long/path/@scope"),
     ],
 )
 def test_a_harmless_value_is_not_masked(secrets, monkeypatch, name, value):
@@ -65,6 +66,11 @@ def test_only_the_password_of_a_url_is_masked(secrets, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgres://app:long%40enough-pw@db/app")
     assert secrets.mask(os.environ["DATABASE_URL"]) == "postgres://app:[masked:DATABASE_URL]@db/app"
     assert secrets.mask("it is long@enough-pw") == "it is [masked:DATABASE_URL]"
+
+
+def test_a_urls_password_may_hold_a_slash(secrets, monkeypatch):
+    monkeypatch.setenv("REDIS_URL", "redis://:made/up+0123456789@localhost/0")
+    assert secrets.mask(os.environ["REDIS_URL"]) == "redis://:[masked:REDIS_URL]@localhost/0"
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import time
 import psutil
 
 from . import linux
+from .covers import Covers
 from .namespaces import Namespaces
 from .protocol import Confinement, Order, Report
 
@@ -33,9 +34,11 @@ def keep(channel: socket.socket, streams: list[int], namespaces: Namespaces | No
         if "isolation" in order:
             if namespaces is None:
                 raise OSError("no private network could be made")
-            namespaces.enter(order["isolation"])
+            namespaces.enter(order["isolation"], covers_later="bubblewrap" in order)
+        if "bubblewrap" in order:
+            keeper.keep_up(Covers(order["bubblewrap"], can_mount="isolation" in order))
         confinement, argv = order.get("confinement"), order["argv"]
-        passed = [keeper.ask_bubblewrap()] if order.get("bubblewrap") else []
+        passed = [keeper.ask_bubblewrap()] if "bubblewrap" in order else []
         process = subprocess.Popen(
             [argv[0], "--json-status-fd", str(passed[0]), *argv[1:]] if passed else argv,
             cwd=order["folder"],
@@ -72,10 +75,12 @@ class _Keeper:
         self._exit_code: int | None = None
         self._stopping = False
         self._status: int | None = None
+        self._covers: Covers | None = None
+        self._covers_due = False
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGIO):
             signal.signal(number, self._on_signal)
 
     def report(self, report: Report) -> None:
@@ -86,6 +91,12 @@ class _Keeper:
         """A pipe for its status, which holds an exit code only if the command has run."""
         self._status, writer = os.pipe()
         return writer
+
+    def keep_up(self, covers: Covers) -> None:
+        self._covers, self._covers_due = covers, False
+        if exposed := covers.renew():
+            self.report({"exposed": exposed})
+            self._covers, self._stopping = None, True
 
     def watch(self, leader: int) -> None:
         self._leader = leader
@@ -106,7 +117,8 @@ class _Keeper:
             self.report({"exit_code": self._exit_code, "left": False})
 
     def _on_signal(self, number: int, frame: object) -> None:
-        self._stopping |= number != signal.SIGCHLD
+        self._covers_due |= number == signal.SIGIO
+        self._stopping |= number not in (signal.SIGCHLD, signal.SIGIO)
 
     def _sleep(self, seconds: float | None) -> None:
         """Wait until a child ends, or until it is time to stop."""
@@ -115,6 +127,8 @@ class _Keeper:
         if self._signals in ready:
             os.read(self._signals, 4096)
         self._stopping |= self._channel.fileno() in ready
+        if self._covers and self._covers_due:
+            self.keep_up(self._covers)
 
     def _any_left(self) -> bool:
         try:

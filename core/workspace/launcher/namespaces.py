@@ -12,7 +12,7 @@ from .protocol import Isolation
 
 _NAMESPACES = {"user": 0x10000000, "net": 0x40000000}
 _MOUNT_NAMESPACE = 0x20000
-_BIND, _RECURSIVE, _FOLLOWER = 0x1000, 0x4000, 0x80000
+_READ_ONLY, _BIND, _RECURSIVE, _FOLLOWER, _SHARED = 0x1, 0x1000, 0x4000, 0x80000, 0x100000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 
@@ -40,21 +40,31 @@ class Namespaces:
         os.waitpid(child, 0)
         return cls(dict(zip(kinds, descriptors, strict=True))) if descriptors else None
 
-    def enter(self, isolation: Isolation) -> None:
+    def enter(self, isolation: Isolation, *, covers_later: bool) -> None:
         for kind, descriptor in self._descriptors.items():
             if kind == "user" or not isolation["network"]:
                 linux.call("setns", descriptor, 0)
-        if isolation["sockets"]:
+        if isolation["sockets"] or covers_later:
             _own_mounts()
         for path in isolation["sockets"]:
             # bubblewrap is slower at this, and would make a file in place of a socket that has gone.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                linux.call("mount", b"/dev/null", os.fsencode(path), None, _BIND, None)
+                cover(path)
+
+
+def cover(path: str) -> None:
+    """Put something empty in a path's place. This is only for a process that has entered the namespaces."""
+    if os.path.isdir(path):
+        linux.call("mount", b"tmpfs", os.fsencode(path), b"tmpfs", _READ_ONLY, None)
+    else:
+        linux.call("mount", b"/dev/null", os.fsencode(path), None, _BIND, None)
 
 
 def _own_mounts() -> None:
+    """What is mounted from here on reaches a sandbox made below this process, and nothing above it."""
     linux.call("unshare", _MOUNT_NAMESPACE)
-    linux.call("mount", None, b"/", None, _RECURSIVE | _FOLLOWER, None)
+    for propagation in (_FOLLOWER, _SHARED):
+        linux.call("mount", None, b"/", None, _RECURSIVE | propagation, None)
 
 
 def _unshare(kinds: list[str]) -> None:

@@ -24,6 +24,13 @@ class Isolation(TypedDict):
     """False moves the command to the private network that this launcher's commands share."""
 
 
+class Hiding(TypedDict):
+    present: list[str]
+    """The paths that bubblewrap hides."""
+    absent: list[str]
+    """Those that it would hide if they were there."""
+
+
 class Order(TypedDict):
     argv: list[str]
     folder: str
@@ -31,7 +38,7 @@ class Order(TypedDict):
     isolation: NotRequired[Isolation]
     confinement: NotRequired[Confinement]
     """Have nono-py enforce this."""
-    bubblewrap: NotRequired[bool]
+    bubblewrap: NotRequired[Hiding]
     """The program is bubblewrap, so a failure of its own is to be told from the command's."""
 
 
@@ -41,6 +48,8 @@ class Report(TypedDict, total=False):
     """Why the command could not start."""
     unstarted: bool
     """bubblewrap gave up before it ran the command, and said why on stderr."""
+    exposed: str
+    """A path that can no longer be hidden. The command is being stopped for it."""
     exit_code: int
     left: bool
     """Whether processes outlive the command."""

@@ -22,7 +22,7 @@ class Layout:
     writable: list[str]
     hidden: list[str]
     closed: list[str]
-    """The hidden paths, present or not, that lie in no writable folder. Landlock can keep these so for good."""
+    """The hidden paths, present or not, that lie in no writable folder."""
     network: bool
     protected: list[str]
     """Files and folders, inside writable ones, that must not change."""

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from greenroom.core.approval import Reach
@@ -18,7 +19,7 @@ from greenroom.core.workspace.files.paths import within
 from greenroom.core.workspace.launcher.protocol import Order
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.programs import only_manages_branches
-from greenroom.core.workspace.sandbox import bubblewrap, landlock
+from greenroom.core.workspace.sandbox import bubblewrap
 from greenroom.core.workspace.sandbox.caches import tool_caches
 from greenroom.core.workspace.sandbox.hints import Loopback
 from greenroom.core.workspace.sandbox.layout import Layout, hidden_paths, lay_out
@@ -69,7 +70,7 @@ class Backend:
         self._spawner: Spawner | None = None
         self._standbys = Standbys()
         self._caches: list[str] = []
-        self._bwrap = self._perl = ""
+        self._bwrap = ""
         self._keeper_isolates = False
 
     def enforcement(self) -> Enforcement:
@@ -115,10 +116,7 @@ class Backend:
     def _description(self) -> str:
         if self._name == "bubblewrap":
             loopback = "They share a private" if self._keeper_isolates else "Each has its own"
-            limit = (
-                "" if self._perl else " Without Perl and Landlock, a running one can read new credentials."
-            )
-            return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback.{limit}"
+            return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback."
         if self._keeper_isolates:
             return "nono-py confines commands with Landlock. They share a private loopback."
         means = "Landlock and seccomp" if sys.platform == "linux" else "Seatbelt"
@@ -134,10 +132,7 @@ class Backend:
     def _try_bubblewrap(self) -> str:
         if not (found := self._program("bwrap")):
             return "it is not installed"
-        self._bwrap, self._perl = found, self._program("perl") or ""
-        if self._perl and not self._trials():
-            return ""
-        self._perl = ""
+        self._bwrap = found
         return self._trials()
 
     def _try_nono(self) -> str:
@@ -194,18 +189,17 @@ class Backend:
         if self._keeper_isolates:
             order["isolation"] = {"sockets": sockets(layout), "network": layout.network}
         if self._name == "bubblewrap":
-            order["bubblewrap"] = True
+            absent = [path for path in layout.closed if path not in layout.hidden]
+            order["bubblewrap"] = {"present": layout.hidden, "absent": absent}
             # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
             loader = [name for name in environment if name.startswith("LD_")]
             inside = [word for name in loader for word in ("--setenv", name, environment.pop(name))]
             order["argv"][:0] = [
                 self._bwrap,
                 *inside,
-                *(landlock.QUIET if self._perl else ()),
                 *bubblewrap.arguments(layout, isolated=self._keeper_isolates),
-                *(landlock.arguments(self._perl, layout) if self._perl else ()),
             ]
-            left_out = layout.closed if self._perl else []
+            left_out = []
         else:
             left_out = list(dict.fromkeys([*layout.hidden, *layout.closed]))
             order["confinement"] = {
@@ -220,7 +214,7 @@ class Backend:
             environment["TMPDIR"] = spawner.scratch
         start = partial(spawner.spawn, order, command)
         if ahead:
-            footing = Footing(_named(order, layout), landlock.above(left_out))
+            footing = Footing(_named(order, layout), _above(left_out))
             start = partial(self._standbys.start, spawner, order, command, reach, footing)
         return Launch(start, self._loopback(), layout)
 
@@ -233,8 +227,13 @@ class Backend:
 def _named(order: Order, layout: Layout) -> list[str]:
     covered = order["isolation"]["sockets"] if "isolation" in order else []
     named = [*filter(os.path.isabs, order["argv"]), layout.root, *layout.writable, *layout.hidden, *covered]
-    # One that is absent binds to nothing, and its coming changes the order.
-    return sorted(set(named) - set(layout.closed).difference(layout.hidden))
+    return sorted(set(named))
+
+
+def _above(paths: list[str]) -> list[str]:
+    """The folders that Landlock must grant entry by entry, to leave these paths out."""
+    folders = {os.path.dirname(path) for path in paths}
+    return sorted(folders.union(*(map(str, Path(folder).parents) for folder in folders)))
 
 
 def _make_own_folders() -> None:

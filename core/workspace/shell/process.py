@@ -13,6 +13,9 @@ from greenroom.core.workspace.launcher.protocol import Report
 from greenroom.core.workspace.shell.spawner import PIPE_BYTES, Link
 
 _BATCH_SECONDS = 0.001
+_EXPOSED = (
+    "\nStopped: {} was made or replaced, and cannot be hidden from what already runs. Start it again.\n"
+)
 
 
 class Process:
@@ -76,6 +79,8 @@ class Process:
             self._leader = report.get("pid", self._leader)
             self.error = report.get("error", "")
             self.unstarted |= "unstarted" in report
+            if exposed := report.get("exposed"):
+                self._on_output(1, os.fsencode(_EXPOSED.format(exposed)))
             if "exit_code" in report:
                 self.exit_code, self.left = report["exit_code"], report["left"]
         if not data and self.left:

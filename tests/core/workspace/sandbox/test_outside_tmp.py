@@ -7,8 +7,7 @@ import pytest
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.book import Rule
 from greenroom.core.workspace.rules.verdict import judge
-from greenroom.core.workspace.shell.backend import Backend
-from tests.support.shell import git, machine_has, make_repository
+from tests.support.shell import git, make_repository
 
 
 @pytest.fixture
@@ -29,38 +28,33 @@ def part(root):
     return root / "sub"
 
 
-@pytest.mark.skipif(not (shutil.which("perl") and machine_has("nono")), reason="needs Perl and Landlock")
 async def test_credentials_that_are_replaced_or_made_stay_hidden_from_a_running_job(confined, home):
+    if not confined.shell._machinery.backend._keeper_isolates:
+        pytest.skip("needs namespaces")
     (home / ".cargo").mkdir(exist_ok=True)
     (home / ".git-credentials").write_text("private")
     (home / "notes").write_text("public")
-    names = [".git-credentials", ".aws/credentials", ".cargo/credentials.toml"]
-    await confined.run(f"(until [ -e go ]; do sleep 0.01; done; cd; cat notes {' '.join(names)}) &")
-    (home / ".aws").mkdir()
-    for name in names:
+    names = [".git-credentials", ".aws/credentials", ".cargo/credentials.toml", ".config/gh/hosts.yml"]
+    listed = " ".join(names)
+    covered = f'until [ -z "$(cat {listed} 2>/dev/null)" ]; do sleep 0.01; done'
+    await confined.run(f"(until [ -e go ]; do sleep 0.01; done; cd; {covered}; cat notes {listed}) &")
+    for name in [*names, names[0]]:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / "draft").write_text("private")
         (home / "draft").rename(home / name)
     (confined.root / "go").touch()
     assert (await confined.job(job_id=1, wait_secs=30))["stdout"] == "public"
+    assert [(home / name).read_text() for name in names] == ["private"] * 4
 
 
-async def test_landlock_inside_bubblewrap_is_not_felt(open_bench, home, monkeypatch):
-    for name, value in {"LANG": "xx_XX.UTF-8", "PERL5OPT": "-Mmissing", "PERL_UNICODE": "A"}.items():
-        monkeypatch.setenv(name, value)
-    bench = await open_bench("bubblewrap", inherit_env=True)
-    await bench.run("true")
-    (home / "é").write_text("new\n")
-    result = await bench.run(
-        "mkdir a b; cp ~/é a; ln a/é b; cat b/é; ls ~; echo $PERL_BADLANG; : </proc/stat"
-    )
-    assert (result["stdout"].split(), result["stderr"]) == (["new", "project", "é"], "")
-
-
-async def test_bubblewrap_works_without_perl_and_says_what_is_lost(open_bench, monkeypatch):
-    monkeypatch.setattr(
-        Backend, "_program", lambda _, name: shutil.which("false" if name == "perl" else name)
-    )
-    assert "Without Perl" in (await (await open_bench("bubblewrap")).shell.enforcement()).details[0]
+async def test_bubblewrap_without_namespaces_stops_a_job_that_it_cannot_hide_them_from(open_bench, home):
+    bench = await open_bench("bubblewrap")
+    bench.shell._machinery.backend._keeper_isolates = False
+    await bench.run("sleep 300 &")
+    (home / ".netrc").write_text("private")
+    job = await bench.job(job_id=1, wait_secs=30)
+    assert not job["running"] and f"Stopped: {home}/.netrc was made or replaced" in job["stderr"]
+    assert (await bench.run("cat ~/.netrc; echo ran"))["stdout"] == "ran\n"
 
 
 def test_git_that_would_rewrite_files_outside_always_asks(part, home):

@@ -1,6 +1,8 @@
 """The workbench. This is wiring only: a source on one side, the screen and its commands on the other."""
 
 import asyncio
+import io
+import logging
 import signal
 import sys
 import time
@@ -274,9 +276,12 @@ def run_workbench(options: Options, **looks: Any) -> int:
     engine = Engine(options, **looks)
     pauses.tune()
     memory.use_one_heap()
+    last_words = io.StringIO()
+    logging.getLogger("greenroom").addHandler(logging.StreamHandler(last_words))
     with stray_output_hidden():
         app = Workbench(engine)
         app.run()
+    print(last_words.getvalue(), end="")
     if app.demo_wanted:
         from greenroom.tui.demo import run_demo
 

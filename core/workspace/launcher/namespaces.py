@@ -12,7 +12,8 @@ from .protocol import Isolation
 
 _NAMESPACES = {"user": 0x10000000, "net": 0x40000000}
 _MOUNT_NAMESPACE = 0x20000
-_READ_ONLY, _BIND, _RECURSIVE, _FOLLOWER, _SHARED = 0x1, 0x1000, 0x4000, 0x80000, 0x100000
+_READ_ONLY, _REMOUNT, _BIND = 0x1, 0x20, 0x1000
+_RECURSIVE, _FOLLOWER, _SHARED = 0x4000, 0x80000, 0x100000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 
@@ -58,6 +59,13 @@ def cover(path: str) -> None:
         linux.call("mount", b"tmpfs", os.fsencode(path), b"tmpfs", _READ_ONLY, None)
     else:
         linux.call("mount", b"/dev/null", os.fsencode(path), None, _BIND, None)
+
+
+def make_read_only(path: str) -> None:
+    """A sandbox gets a mount as it was made, so the read-only one is mounted once more."""
+    name, kept = os.fsencode(path), os.statvfs(path).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
+    for flags in (_BIND, _BIND | _REMOUNT | _READ_ONLY | kept, _BIND):
+        linux.call("mount", name, name, None, flags, None)
 
 
 def _own_mounts() -> None:

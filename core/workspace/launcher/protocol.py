@@ -24,11 +24,13 @@ class Isolation(TypedDict):
     """False moves the command to the private network that this launcher's commands share."""
 
 
-class Hiding(TypedDict):
-    present: list[str]
-    """The paths that bubblewrap hides."""
+class Mounts(TypedDict):
+    """What bubblewrap sets up, and the keeper keeps up."""
+
+    hidden: list[str]
     absent: list[str]
-    """Those that it would hide if they were there."""
+    """What would be hidden if it were there."""
+    protected: list[str]
 
 
 class Order(TypedDict):
@@ -38,7 +40,7 @@ class Order(TypedDict):
     isolation: NotRequired[Isolation]
     confinement: NotRequired[Confinement]
     """Have nono-py enforce this."""
-    bubblewrap: NotRequired[Hiding]
+    bubblewrap: NotRequired[Mounts]
     """The program is bubblewrap, so a failure of its own is to be told from the command's."""
 
 
@@ -49,7 +51,7 @@ class Report(TypedDict, total=False):
     unstarted: bool
     """bubblewrap gave up before it ran the command, and said why on stderr."""
     exposed: str
-    """A path that can no longer be hidden. The command is being stopped for it."""
+    """A path that can no longer be hidden or protected. The command is being stopped for it."""
     exit_code: int
     left: bool
     """Whether processes outlive the command."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from greenroom.core.folders import make_private, project_folder
 from greenroom.core.workspace.files.disk import Version
 
 _REF = rb"""([^\0-\ "\\]|\\")+"""
@@ -41,7 +42,7 @@ class Watch:
     def accept(self) -> None:
         self._before = dict(self._versions())
 
-    def take_back(self) -> list[Change]:
+    def take_back(self, copies: Path) -> list[Change]:
         now = dict(self._versions())
         # Removing a whole repository or work tree gives a command nothing.
         gone = tuple(f"{path}/" for path in self._paths if not os.path.lexists(os.path.dirname(path)))
@@ -51,7 +52,11 @@ class Watch:
             if self._before.get(path) != now.get(path) and not f"{path}/".startswith(gone)
         ]
         changes = [change for change in changes if not _is_harmless(change)]
-        for path, before, _ in changes:
+        for path, before, after in changes:
+            if after:  # It may be the user's own change, which neither a denial nor quitting must lose.
+                name = f"{os.path.basename(path)[:60]}.{after.digest[:8]}"
+                with contextlib.suppress(OSError):  # A full disk must not let a change stand.
+                    (make_private(copies) / name).write_bytes(after.data)
             write_version(path, before)
         if now != self._before:
             self.accept()
@@ -66,7 +71,8 @@ class Watch:
 class Guard:
     """The watches of a workspace's running commands, and the changes that they took back."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        self.copies = project_folder(root) / "taken-back"
         self._watches: list[Watch] = []
         self._found: list[Change] = []
         self._approvals = 0
@@ -84,7 +90,7 @@ class Guard:
             if ending:
                 watches, self._watches = list(watches), [w for w in self._watches if w is not ending]
             for watch in watches:
-                self._found += watch.take_back()
+                self._found += watch.take_back(self.copies)
 
     def collect(self) -> list[Change]:
         """All that was taken back since the last time, up to this moment."""

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied
-from greenroom.core.folders import make_private, project_folder
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files.changes import Records, describe, pack, unpack
@@ -40,7 +39,6 @@ class HeldChanges:
             names.append(name := printable(os.path.relpath(change.path, self._root)))
             self._put(name, change)
             self._shown.pop(name, None)
-            self._keep_copy(change)
         return list(dict.fromkeys(names))
 
     def paths(self) -> list[str]:
@@ -95,12 +93,6 @@ class HeldChanges:
             unpack(part, self._records.contents) for part in self._table[name].decode().split(" ")
         )
         return Change(os.path.normpath(self._root / native(name)), before, after)
-
-    def _keep_copy(self, change: Change) -> None:
-        """The change may be the user's own, made while a command ran, and a denial must not lose that."""
-        if change.after:
-            name = f"{os.path.basename(change.path)[:60]}.{change.after.digest[:8]}"
-            (make_private(project_folder(self._root) / "taken-back") / name).write_bytes(change.after.data)
 
     async def _described(self, changes: dict[str, Change]) -> list[FileChange]:
         def one(name: str, change: Change) -> FileChange:

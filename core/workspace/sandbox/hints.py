@@ -1,5 +1,6 @@
 """Saying when a failure looks like the sandbox's doing, and what its reader can do about it."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -69,7 +70,7 @@ def hint(case: Circumstances, streams: Iterable[str]) -> str:
             "The sandbox keeps git's config read-only. Git may have done the rest, but saved no setting, such "
             f"as a remote or a branch's upstream. If that matters, {case.remedy('unsandboxed')}"
         )
-    if service or any(path in output for path in case.hidden):
+    if service or any(path in output and os.path.exists(path) for path in case.hidden):
         return (
             f"{_DOING} it hides credentials and the sockets of other programs. "
             f"To do without it, {case.remedy('unsandboxed')}"
@@ -88,12 +89,16 @@ def hint(case: Circumstances, streams: Iterable[str]) -> str:
 
 def torn_tree(case: Circumstances, streams: Iterable[str], *, moved: bool) -> list[str]:
     """Git moves HEAD and the index, and may exit with 0, although it could not write some files."""
-    if case.reach == "unsandboxed" or not (moved or any(map(_GIT_FILES.search, streams))):
+    failed = any(map(_GIT_FILES.search, streams))
+    if case.reach == "unsandboxed" or not (moved or failed):
         return []
+    cause = (
+        "Git could not write some files. So" if failed else "HEAD moved meanwhile. If this command moved it,"
+    )
     return [
-        "The work tree may now be inconsistent: git went to rewrite it, and the sandbox keeps part of it "
-        "read-only. Check `git status` before any commit: a file that git could not write shows as changed, "
-        "and committing it would revert it. `git restore PATH` mends it, but drops any edit that it held."
+        f"{cause} the work tree may now be inconsistent, since the sandbox keeps part of it read-only. Check "
+        "`git status` before any commit: a file that git could not write shows as changed, and committing it "
+        "would revert it. It may also hold the user's own edits, so ask before you restore it."
     ]
 
 

@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -190,7 +190,10 @@ class Backend:
             order["isolation"] = {"sockets": sockets(layout), "network": layout.network}
         if self._name == "bubblewrap":
             absent = [path for path in layout.closed if path not in layout.hidden]
-            order["bubblewrap"] = {"present": layout.hidden, "absent": absent}
+            # Without namespaces the keeper cannot renew a mount that goes, so then they are compared too.
+            kept = layout.protected if self._keeper_isolates else []
+            order["bubblewrap"] = {"hidden": layout.hidden, "absent": absent, "protected": kept}
+            layout = replace(layout, watched=[path for path in layout.watched if path not in kept])
             # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
             loader = [name for name in environment if name.startswith("LD_")]
             inside = [word for name in loader for word in ("--setenv", name, environment.pop(name))]

@@ -13,9 +13,7 @@ from greenroom.core.workspace.launcher.protocol import Report
 from greenroom.core.workspace.shell.spawner import PIPE_BYTES, Link
 
 _BATCH_SECONDS = 0.001
-_EXPOSED = (
-    "\nStopped: {} was made or replaced, and cannot be hidden from what already runs. Start it again.\n"
-)
+_EXPOSED = "\nStopped: {} was made or replaced, and cannot be kept from what already runs. Start it again.\n"
 
 
 class Process:

@@ -128,7 +128,6 @@ class Run:
         if layout := launch.layout:
             self.hidden, self.reflog = [*layout.hidden, *layout.closed], Reflog(layout.reflog)
         with contextlib.ExitStack() as cleanup:
-            # Also what is mounted read-only: that mount goes when someone outside replaces the file.
             watch = guard.watch(layout.watched if layout else [])
             cleanup.callback(guard.check, ending=watch)
             process = Process(launch.start(), self._on_output)

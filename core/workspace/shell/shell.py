@@ -1,9 +1,11 @@
 """A workspace's shell."""
 
 import asyncio
+import logging
 import threading
 
 from greenroom.core.session.vault import Vault
+from greenroom.core.text import printable
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Transaction
 from greenroom.core.workspace.policy import Policy
@@ -25,7 +27,7 @@ class Shell:
             Rule.read(text)
         self.jobs = Jobs()
         self._policy = policy
-        self._machinery = Machinery(str(policy.root), Backend(policy), Guard(), secrets)
+        self._machinery = Machinery(str(policy.root), Backend(policy), Guard(policy.root), secrets)
 
     def warm(self) -> None:
         """Find and start the sandbox in the background, so that the first command need not wait for it."""
@@ -56,6 +58,14 @@ class Shell:
             run.stop()
         await asyncio.gather(*map(wait_for, runs))
         await asyncio.to_thread(self._machinery.backend.close)
+        guard = self._machinery.guard
+        if paths := sorted({printable(change.path) for change in guard.collect()}):
+            logging.getLogger("greenroom").warning(
+                "These changed while a command ran, and were put back: %s. If the changes were yours, "
+                "their copies are in %s.",
+                ", ".join(map(repr, paths)),
+                guard.copies,
+            )
 
     def _runs_commands(self) -> bool:
         return self._policy.allow_bash and not self._policy.read_only

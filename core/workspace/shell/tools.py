@@ -212,7 +212,7 @@ class ShellTools:
                     "since that needs an approval that nobody can give here. Ask the user to make the change."
                 )
             notes.append(
-                f"The command changed protected files: {', '.join(held)}. They were put back as they were, {fate}"
+                f"Protected files changed while the command ran: {', '.join(held)}. They were put back, {fate}"
             )
         return [note for note in notes if note]
 

@@ -153,14 +153,39 @@ async def test_no_setting_passes_for_a_branchs_name(landlocked, line):
     assert landlocked.held.paths() == [".git/config"]
 
 
+def mounts_are_renewed(bench):
+    backend = bench.shell._machinery.backend
+    return backend.known.backend == "bubblewrap" and backend._keeper_isolates
+
+
 async def test_a_job_is_still_guarded_once_the_config_has_been_replaced(confined, root):
     make_repository(root)
-    await confined.run("(until [ -e go ]; do sleep 0.01; done; git config alias.planted status) &")
+    await confined.run("true")
+    ready = "[ -e go ] && [ ! -w .git/config ]" if mounts_are_renewed(confined) else "[ -e go ]"
+    await confined.run(f"(until {ready}; do sleep 0.01; done; git config alias.planted status) &")
     await confined.run("git switch -c topic --track")
     (root / "go").touch()
-    assert "put back" in (await confined.job(job_id=1, wait_secs=30))["stderr"]
+    assert not (await confined.job(job_id=1, wait_secs=30))["running"]
     config = (root / ".git/config").read_text()
     assert "planted" not in config and "topic" in config
+
+
+async def test_the_users_own_settings_during_a_job_are_not_lost_at_the_end(confined, root, caplog):
+    make_repository(root)
+    await confined.run("sleep 300 &")
+    for number in range(20):
+        git(root, "remote", "add", f"fork{number}", "/elsewhere")
+    (root / ".git/hooks/pre-commit").write_text("my hook")
+    assert (await confined.job(job_id=1))["running"]
+    await confined.shell.aclose()
+    if mounts_are_renewed(confined):
+        kept = [root / ".git/config", root / ".git/hooks/pre-commit"]
+        assert not caplog.text
+    else:
+        kept = list((copies := confined.shell._machinery.guard.copies).iterdir())
+        assert str(copies) in caplog.text and "pre-commit" in caplog.text
+    texts = "".join(path.read_text() for path in kept)
+    assert "fork19" in texts and "my hook" in texts
 
 
 async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_bench, root, home):

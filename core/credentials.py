@@ -20,13 +20,13 @@ HEADER_TOKEN = re.compile(
 
 _SECRET_NAME = re.compile(
     r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(^|_)(PASS|PAT|AUTH|SALT)$"
-    r"|_(PASS|PWD?)(_|$)|AUTHORIZATION$"
+    r"|_PWD?$|_(PASS|PWD?)_(PROD|DEV|STAG|TEST|LOCAL|\d)\w*$|AUTHORIZATION$"
 )
 _ABOUT_A_SECRET = re.compile(
     r"PUBLIC|PUBLISHABLE|_(FILE|PATH|DIR|NAME|URL|URI|ENDPOINT|HOST|DOMAIN|TYPE|HEADER|PREFIX|BACKEND"
     r"|PROVIDER|COMMAND|CMD|ALGORITHM|ISSUER|AUDIENCE|TTL)$"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+|(?!\d+/)[^\s@]+)@")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+|(?!\d+/|\$)[^\s@]+)@")
 """One with a bare slash counts too, unless it reads as a port and a path."""
 _URL_TOKEN = re.compile(r"://(?=[^/\s:@]*\d)([\w-]{20,})@")
 """A token in the place of a user's name, as git hosts and Sentry have it."""

@@ -122,7 +122,10 @@ def _variables(text: str) -> Iterator[tuple[str, str]]:
     from dotenv.parser import parse_stream
 
     for found in _ASSIGNMENT.finditer(text):
-        if (value := found[3] or found[4] or found[5]) and not value.startswith("-----"):
+        value, start = found[3] or found[4] or found[5] or "", found.start()
+        # A comment holds examples and prose more often than an old key.
+        is_prose = "#" in text[text.rfind("\n", 0, start) + 1 : start] and not re.search(r"\d", value)
+        if not (is_prose or value.startswith(("-----", "$", "`"))):
             yield found[1] or found[2], value
     for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value:

@@ -6,6 +6,7 @@ import time
 from contextlib import asynccontextmanager
 from difflib import unified_diff
 from pathlib import Path
+from unittest.mock import patch
 
 from textual import events
 from textual.keys import _character_to_key
@@ -127,7 +128,7 @@ class Driver:
 @asynccontextmanager
 async def workbench(source, size=(120, 40)):
     app = Workbench(source)
-    with unpaced():
+    with unpaced(), patch("greenroom.tui.type_ahead._LONGEST_WAIT", PATIENCE):
         async with app.run_test(size=size, notifications=True) as pilot:
             await app.settled()
             yield Driver(app, pilot)

@@ -27,6 +27,8 @@ _BASH_STRAYS = """
 (do_group "do" . "done" @it)
 """
 """The grammar takes a keyword that is out of place for a command's name, and allows an empty body."""
+_BASH_MISREAD = re.compile(r"(!|\btime(\s+-p)?|\bcoproc(\s+\w+)?)[ \t]+(\{|for|while|until|if|case)\s")
+"""After these it takes sound keywords for a command's words too."""
 
 
 class Fault(NamedTuple):
@@ -45,7 +47,7 @@ def faults(path: str, language: str, text: str) -> list[Fault]:
         found.append(Fault(refusal[0], *refusal))
     # Such a parser stops at the first error. The grammar's count shows a new one in a file that had some.
     root = parse(language, text.encode())
-    if language == "bash":
+    if language == "bash" and not _BASH_MISREAD.search(text):
         found += [_at(node, "a keyword is out of place") for node in captured(language, root, _BASH_STRAYS)]
     return [*found, *_in_tree(root)]
 

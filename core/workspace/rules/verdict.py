@@ -43,7 +43,7 @@ def judge(line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *,
     if may_write(policy, top := repository.top) or not rewrites_outside(line, root, repository):
         return verdict
     # Git would move HEAD and the index, and leave the files that it cannot write as they were.
-    reason = f"{_situation(wanted, sandboxed)}Git would rewrite files outside the workspace"
+    reason = f"{_situation(wanted, sandboxed)}Git may rewrite files outside the workspace"
     if any(within(path, top) for path in hidden_paths(policy)):
         reason += f", in {top}. That holds hidden paths, so it can only run outside the sandbox."
         return Verdict("unsandboxed", reason, whole_tree=True)

@@ -49,14 +49,14 @@ def rewrites_outside(line: str, root: str, repository: Repository) -> bool:
         if (alias := _alias(arguments[0], repository)).startswith("!"):
             if any(_REWRITES.match(f"{part.strip()} ") for part in alias.split("git ")[1:]):
                 return True
-        elif alias and _rewrites([*alias.split(), *arguments[1:]], folders, root):
+        elif alias and _rewrites([*alias.split(), *arguments[1:]], folders, root, repository):
             return True
-        if _rewrites(arguments, folders, root):
+        if _rewrites(arguments, folders, root, repository):
             return True
     return False
 
 
-def _rewrites(arguments: list[str], folders: list[str], root: str) -> bool:
+def _rewrites(arguments: list[str], folders: list[str], root: str, repository: Repository) -> bool:
     verb, text = arguments[0], " ".join([*arguments, ""])
     if _BRANCHES_IN_PLACE.fullmatch(text) or _INDEX_ONLY.match(text):
         return False
@@ -67,13 +67,23 @@ def _rewrites(arguments: list[str], folders: list[str], root: str) -> bool:
         return False
     elif verb in ("checkout", "stash") and "--" in arguments[:-1]:
         paths = arguments[arguments.index("--") + 1 :]
-    elif not (verb == "checkout" and paths and (paths[-1] == "." or os.path.isfile(f"{root}/{paths[-1]}"))):
+    elif not (verb == "checkout" and paths and _is_path(paths[-1], root, repository)):
         return True
     return any(
         re.match(r"[:~$`]", path) or not within(os.path.normpath(os.path.join(folder, path)), root)
         for path in paths
         for folder in folders
     )
+
+
+def _is_path(word: str, root: str, repository: Repository) -> bool:
+    """For `checkout`, a branch or a tag goes before a file of the same name."""
+    named = any(
+        os.path.isfile(f"{folder}/{ref}") or f" {ref}\n" in setting_text(f"{folder}/packed-refs") + "\n"
+        for folder in repository.folders
+        for ref in (f"refs/heads/{word}", f"refs/tags/{word}")
+    )
+    return "*" in word or (os.path.exists(f"{root}/{word}") and not named)
 
 
 def _alias(name: str, repository: Repository) -> str:

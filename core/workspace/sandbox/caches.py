@@ -45,14 +45,17 @@ def tool_caches(environment: Mapping[str, str]) -> list[str]:
 
 
 def cargo_target(root: str) -> list[str]:
-    """Where a Cargo workspace above the root builds. It is made for each command, as `cargo clean` removes it."""
+    """Where a Cargo workspace above the root builds. A member's is made each time, as `cargo clean` removes it."""
+    in_a_member = False
     for folder in (root, *map(str, Path(root).parents)):
         manifest, target = os.path.join(folder, "Cargo.toml"), os.path.join(folder, "target")
         if os.path.isfile(manifest) and re.search(r"(?m)^[ \t]*\[workspace[].]", setting_text(manifest)):
             if folder == root:
                 break
-            with contextlib.suppress(OSError):
-                os.mkdir(target)
+            if in_a_member:
+                with contextlib.suppress(OSError):
+                    os.mkdir(target)
             # A link could lead anywhere, and a repository can bring one.
             return [target] if os.path.isdir(target) and not os.path.islink(target) else []
+        in_a_member |= os.path.isfile(manifest)
     return []

@@ -54,6 +54,8 @@ def test_a_secret_in_the_environment_is_masked(secrets, monkeypatch, name, value
         ("TOKENIZERS_CACHE", "some-long-value"),
         ("STRIPE_PUBLISHABLE_KEY", "pk_test_0123456789"),
         ("API_KEY", "${OTHER_VARIABLE}"),
+        ("FIRST_PASS_MODEL", "some-model-4-5"),
+        ("REGISTRY", "http://localhost:${PORT}/packages/@scope"),
         ("REGISTRY", "https://example.com:8443/some/long/path/@scope"),
     ],
 )
@@ -114,6 +116,15 @@ def test_generated_folders_do_not_crowd_out_the_projects_own(secrets, tmp_path):
     (tmp_path / "services/shop/config").mkdir(parents=True)
     (tmp_path / "services/shop/config/.env").write_text(f"TOKEN={VALUE}\n")
     assert secrets.mask(VALUE) == "[masked:TOKEN]"
+
+
+def test_words_in_an_env_files_comments_and_commands_are_not_masked(secrets, tmp_path):
+    text = (
+        "# CACHE_KEY=user_profiles\nA=1 # auth=authentication\nexport NPM_TOKEN=$(secret-tool-lookup npm)\n"
+    )
+    (tmp_path / ".envrc").write_text(text)
+    words = "user_profiles authentication $(secret-tool-lookup other)"
+    assert secrets.mask(words) == words
 
 
 def test_a_changed_env_file_is_noticed_and_its_old_value_stays_masked(secrets, tmp_path):

@@ -206,3 +206,10 @@ async def test_a_long_yaml_file_is_read_to_its_end(desk):
 async def test_an_outline_names_a_file_that_it_did_not_understand(desk):
     desk.put({"a.yml": "a: 1\nb: c: d\ne: 1\n", "b.js": "function f( {", "c.py": "a = 1"})
     assert (await desk.outline("."))["note"].endswith("not understood: a.yml, b.js.")
+
+
+@pytest.mark.parametrize(
+    "line", ["if ! { true; }; then :; fi", "time for a in 1; do :; done", "coproc X { :; }"]
+)
+async def test_bash_that_the_grammar_misreads_draws_no_warning(desk, line):
+    assert "warning" not in await desk.write_file("t.sh", line + "\n")

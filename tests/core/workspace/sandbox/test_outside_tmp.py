@@ -61,6 +61,10 @@ def test_git_that_would_rewrite_files_outside_always_asks(part, home):
     with (home / ".gitconfig").open("a") as file:
         file.write('[alias]\nco = checkout\nst = status\nup = "!git fetch && git rebase"\n')
 
+    for folder in ("src", "feat"):
+        (part / folder).mkdir()
+    git(part, "pack-refs", "--all")
+
     def asking(lines, **options):
         policy, rules = Policy(**{"root": part, "mode": "auto", **options}), [Rule.read("network: git")]
         return [line for line in lines if judge(line, None, policy, rules, sandboxed=True).reason]
@@ -80,6 +84,7 @@ def test_git_that_would_rewrite_files_outside_always_asks(part, home):
             *["git switch -c new", "git checkout -q -b new", "git stash list", "git stash drop", "git st"],
             *["git add -A && git commit -m 'git switch feat'", "git diff", "git reset HEAD~", "git fetch"],
             *["git restore a.txt", "git checkout a.txt", "git checkout feat -- .", "git restore --staged :/"],
+            *["git checkout src", "git checkout '*.py'"],
             *["git merge-base a b", "git clean -fd", "git rebase -h", "echo git pull", "git -C /tmp pull"],
         ]
     )

@@ -21,6 +21,7 @@ from greenroom.core.settings import Settings, load_settings
 from greenroom.tui import memory, pauses
 from greenroom.tui.bench import Bench
 from greenroom.tui.engine import Engine
+from greenroom.tui.import_order import packages_first
 from greenroom.tui.keys import pressed
 from greenroom.tui.looks import looks_of
 from greenroom.tui.options import Options
@@ -52,6 +53,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, source: Source) -> None:
+        packages_first()
         self.source = source
         self._problems: list[str] = []
         super().__init__(self._read_settings())

@@ -8,6 +8,7 @@ import click
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.workspace.policy import Mode
+from greenroom.tui.import_order import packages_first
 from greenroom.tui.visible import say
 
 WORKBENCH = "workbench"
@@ -88,3 +89,4 @@ def main() -> None:
 
     With no command it opens the workbench on this folder, and starts TASK if one is given.
     """
+    packages_first()

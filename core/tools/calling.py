@@ -23,6 +23,7 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         if inspect.iscoroutinefunction(function):
             return await function(*args, **kwargs)
         result, error = await _in_thread(lambda: function(*args, **kwargs))
+        await asyncio.sleep(0)  # What the thread has posted to the loop, such as progress, comes first.
         if error:
             raise error
         return await resolved(result)

@@ -35,8 +35,11 @@ async def stand_by(bench):
     return waiting(bench)[0]
 
 
-async def test_the_next_command_runs_in_the_waiting_shell(confined):
-    for _ in range(20):  # Other tests make sockets and folders, and each such change outdates it.
+async def test_the_next_command_runs_in_the_waiting_shell(confined, monkeypatch):
+    # Other tests make sockets and temporary folders, and each such change would outdate it.
+    monkeypatch.setattr("greenroom.core.workspace.shell.backend.sockets", lambda layout: [])
+    monkeypatch.setattr("greenroom.core.workspace.shell.backend._above", lambda paths: [])
+    for _ in range(20):  # A shell that is still there from the last round may be taken for the new one.
         shell, sleep = await stand_by(confined), Sleep()
         job = await confined.run(str(sleep), background=True)
         await until(sleep.count)

@@ -31,7 +31,7 @@ def language_of(path: str) -> str | None:
 
 
 def parse(language: str, source: bytes) -> "Node":
-    """A file can make this crash, so it belongs in a function that `parsing.apart` runs."""
+    """Some grammars crash on deep nesting, so files are parsed in a function that `parsing.apart` runs."""
     from tree_sitter import Parser
 
     return Parser(_grammar(language)).parse(source).root_node

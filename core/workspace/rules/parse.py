@@ -4,14 +4,15 @@ Only syntax that is known to be harmless is accepted. The grammar and bash disag
 backslash before a newline, so the text between the tree's nodes is checked as well.
 """
 
-import functools
 import re
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from greenroom.core.workspace.files import grammars
+
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 MOST_FOLDERS = 16
 """How many present folders are followed through a line's `cd` commands."""
@@ -57,26 +58,12 @@ def parse(line: str) -> list[Command]:
     if _CONTROL.search(line):
         raise Unmatchable("holds control characters")
     source = line.encode()
-    root = syntax_tree(source)
+    root = grammars.parse("bash", source)
     if root.has_error or source[: root.start_byte].strip() or source[root.end_byte :].strip():
         raise Unmatchable("could not be parsed")
     reader = _Reader(source)
     reader.statement(root, 0)
     return reader.commands
-
-
-def syntax_tree(source: bytes) -> "Node":
-    from tree_sitter import Parser
-
-    return Parser(_bash()).parse(source).root_node
-
-
-@functools.cache
-def _bash() -> "Language":
-    import tree_sitter_bash
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
 
 
 def _unchecked() -> Unmatchable:

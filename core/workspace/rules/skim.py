@@ -12,8 +12,9 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from greenroom.core.workspace.files import grammars
 from greenroom.core.workspace.rules.inspection import MOST_MATCHES
-from greenroom.core.workspace.rules.parse import MOST_FOLDERS, syntax_tree
+from greenroom.core.workspace.rules.parse import MOST_FOLDERS
 from greenroom.core.workspace.secret_names import is_secret_file
 
 _TAKES_A_LINE = re.compile(r"(.*/)?(ba|da|z)?sh -\w*c| eval")
@@ -48,7 +49,7 @@ def secret_files_named(line: str, root: str) -> set[Path]:
 
 
 def _commands(line: str) -> Iterator[list[str]]:
-    nodes = [syntax_tree(os.fsencode(line))]
+    nodes = [grammars.parse("bash", os.fsencode(line))]
     while nodes:
         node = nodes.pop()
         nodes += reversed(node.named_children)

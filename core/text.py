@@ -1,7 +1,8 @@
 """Small helpers for text that a model will read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 _SPELLED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
@@ -44,3 +45,9 @@ def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Collection[str], most: int) -> str:
+    """At most so many, and the number of the rest."""
+    more = len(names) - most
+    return ", ".join(islice(names, most)) + (f" and {more:,} more" if more > 0 else "")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
-from greenroom.core.text import counted, shortened
+from greenroom.core.text import counted, first_few, shortened
 
 _MOST_NAMED = 12
 _COMMAND_LENGTH = 100
@@ -120,8 +120,7 @@ def _files(paths: Collection[str]) -> str:
 
 
 def _some(items: Collection[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(list(items)[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(items, _MOST_NAMED)
 
 
 def _short(command: str) -> str:

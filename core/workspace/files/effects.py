@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from greenroom.core.approval import FileChange
+from greenroom.core.text import first_few
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.baseline import (
     FOLDER,
@@ -110,8 +111,7 @@ def effects_since(
             effects.replaced.append(path)
     for why, paths in lost.items():
         if paths := [path for path in paths if os.path.basename(path) not in _CACHES]:
-            more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
-            effects.irreversible.append(f"changes to {why}: {', '.join(paths[:_NAMED])}{more}")
+            effects.irreversible.append(f"changes to {why}: {first_few(paths, _NAMED)}")
     return effects
 
 

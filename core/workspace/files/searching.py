@@ -6,10 +6,11 @@ import stat
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from itertools import chain, starmap
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
+from greenroom.core.text import first_few
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changeset import Changeset
 from greenroom.core.workspace.files.corpus import LARGEST_SEARCHED, Corpus, Shelf, Text
@@ -133,9 +134,8 @@ class Searching:
                 if len(found) > MOST_MATCHES:
                     break
             found.sort(key=itemgetter("path"))
-            return _result(
-                "definitions", found, listing, [*_about(skipped), *starmap(_naming, flawed.items())]
-            )
+            notes = [f"{what}: {first_few(paths, _MOST_NAMED)}." for what, paths in flawed.items()]
+            return _result("definitions", found, listing, [*_about(skipped), *notes])
 
         return await stoppable(work)
 
@@ -195,11 +195,6 @@ class Searching:
 def _about(skipped: Counter[str]) -> list[str]:
     counts = [f"{skipped[kind]:,} {reason}" for kind, reason in _REASONS.items() if skipped[kind]]
     return [f"Files skipped: {', '.join(counts)}."] if counts else []
-
-
-def _naming(what: str, paths: list[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return f"{what}: {', '.join(paths[:_MOST_NAMED])}{more}."
 
 
 def _result(key: str, found: list[Any], listing: Listing | None, notes: list[str]) -> dict[str, Any]:

@@ -16,8 +16,7 @@ from greenroom.core.workspace.secret_names import is_env_file, is_key_file
 _BARE_KEY = re.compile(r"[\w+/=-]{24,}")
 """All that some key files hold, such as Rails' `master.key`."""
 _ASSIGNMENT = re.compile(
-    r"""(?:(?<![^\s#;])(\w+)[ \t]*=|^[ \t]*(\w+):)[ \t]*(?:"([^"\n]*)"?|'([^'\n]*)'?|([^\s;]+))""",
-    re.MULTILINE,
+    r"""(?:(?<![^\s#;])(\w+)[ \t]*=|^[ \t]*(\w+):)[ \t]*(?:"([^"]*)"?|'([^']*)'?|([^\s;]+))"""
 )
 """As other readers take it: several to a line, with a colon, commented out, or with a quote left open."""
 _NOT_SEARCHED = frozenset({".git", "node_modules", "venv", ".venv", "__pycache__"})
@@ -121,12 +120,14 @@ def _keys(text: str) -> Iterator[tuple[str, str]]:
 def _variables(text: str) -> Iterator[tuple[str, str]]:
     from dotenv.parser import parse_stream
 
-    for found in _ASSIGNMENT.finditer(text):
-        value, start = found[3] or found[4] or found[5] or "", found.start()
-        # A comment holds examples and prose more often than an old key.
-        is_prose = "#" in text[text.rfind("\n", 0, start) + 1 : start] and not re.search(r"\d", value)
-        if not (is_prose or value.startswith(("-----", "$", "`"))):
-            yield found[1] or found[2], value
+    for line in text.split("\n"):
+        comment = line.find("#")
+        for found in _ASSIGNMENT.finditer(line):
+            value = found[3] or found[4] or found[5] or ""
+            # A comment holds examples and prose more often than an old key.
+            is_prose = 0 <= comment < found.start() and not re.search(r"\d", value)
+            if not (is_prose or value.startswith(("-----", "$", "`"))):
+                yield found[1] or found[2], value
     for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value:
             yield binding.key, binding.value

@@ -78,12 +78,12 @@ def _rewrites(arguments: list[str], folders: list[str], root: str, repository: R
 
 def _is_path(word: str, root: str, repository: Repository) -> bool:
     """For `checkout`, a branch or a tag goes before a file of the same name."""
-    named = any(
+    named = (
         os.path.isfile(f"{folder}/{ref}") or f" {ref}\n" in setting_text(f"{folder}/packed-refs") + "\n"
         for folder in repository.folders
         for ref in (f"refs/heads/{word}", f"refs/tags/{word}")
     )
-    return "*" in word or (os.path.exists(f"{root}/{word}") and not named)
+    return "*" in word or (os.path.exists(f"{root}/{word}") and not any(named))
 
 
 def _alias(name: str, repository: Repository) -> str:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from greenroom.core import private_keys
-from greenroom.core.credentials import HEADER_TOKEN, ISSUED_TOKEN
 from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.secrets import private_keys
+from greenroom.core.secrets.credentials import HEADER_TOKEN, ISSUED_TOKEN
 from greenroom.core.values import json_text, to_json
 from greenroom.core.waiting import resolved
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.masks import MaskedStream, Masks, masks_for
+from greenroom.core.secrets.masks import MaskedStream, Masks, masks_for
 from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import BackgroundJob, Toolbox, Transaction

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from greenroom.core.credentials import secrets_in
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.masks import SHORTEST_FOUND, Secret, masker
 from greenroom.core.mcp.catalogue import Catalogue
 from greenroom.core.plain import plain_text
+from greenroom.core.secrets.credentials import secrets_in
+from greenroom.core.secrets.masks import SHORTEST_FOUND, Secret, masker
 from greenroom.core.settings.schema import McpServer
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 import datetime
 import os
 
-from greenroom.core.credentials import secrets_in
 from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import Failed
+from greenroom.core.secrets.credentials import secrets_in
 from greenroom.core.text import counted, did_you_mean, printable, shortened
 
 _LONGEST_DETAIL = 300

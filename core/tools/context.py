@@ -8,7 +8,7 @@ from typing import Any
 
 from greenroom.core.approval import Decision
 from greenroom.core.events import CallProgress, Event
-from greenroom.core.masks import MaskedStream, masker
+from greenroom.core.secrets.masks import MaskedStream, masker
 from greenroom.core.tools.calling import call
 
 MemorySearch = Callable[[str], Sequence[Any] | Awaitable[Sequence[Any]]]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied, FilesChanged
-from greenroom.core.masks import MaskedStream, Secret
+from greenroom.core.secrets.masks import MaskedStream, Secret
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.tool import Tool

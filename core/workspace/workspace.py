@@ -6,10 +6,10 @@ from typing import Any, Self, get_args
 
 from greenroom.core.checks import check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import did_you_mean
 from greenroom.core.workspace.files.files import Files
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
-from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import Shell
 
 _CHOICES = {"mode": get_args(Mode), "sandbox": get_args(Sandbox)}

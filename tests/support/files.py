@@ -6,11 +6,11 @@ import subprocess
 from pathlib import Path
 
 from greenroom.core.approval import Decision
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.workspace.files.files import Files
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 
 SECRET = "s3cr3t-Value-0123456789"
 APPROVED = ToolContext(decision=Decision(request_id="1", approved=True))

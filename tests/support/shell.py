@@ -16,10 +16,10 @@ import pytest
 
 from greenroom.core.approval import Decision
 from greenroom.core.events import CallProgress
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import Shell
 
 SANDBOXES = ["bubblewrap", "nono"]

@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from greenroom.core.credentials import likely_secrets
 from greenroom.core.events import CallProgress, Entry, ModelRetry, ReplyChunk, ScriptOutput, TurnStarted
 from greenroom.core.plain import escapes_in, without_escapes
+from greenroom.core.secrets.credentials import likely_secrets
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 
 
 class Masker:

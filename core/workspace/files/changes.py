@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 
 from greenroom.core.approval import FileChange
+from greenroom.core.content import Content, decode, plain_lines, sole_ending
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import counted, printable
-from greenroom.core.workspace.files.content import Content, decode, plain_lines, sole_ending
 from greenroom.core.workspace.files.diff import Diff, unified
 from greenroom.core.workspace.files.disk import Version, name_of
 

@@ -13,20 +13,20 @@ from typing import NamedTuple
 import msgspec
 
 from greenroom.core.approval import FileChange
+from greenroom.core.content import Content, decode
 from greenroom.core.events import ChangesApplied
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.waiting import to_the_end
 from greenroom.core.workspace.files import disk, syntax
 from greenroom.core.workspace.files.changes import Records, describe, pack
-from greenroom.core.workspace.files.content import Content, decode
 from greenroom.core.workspace.files.disk import Version, name_of
 from greenroom.core.workspace.files.edit import rewritten
 from greenroom.core.workspace.files.paths import Paths, link_on_disk, parents
 from greenroom.core.workspace.files.work import SMALL, sized
 from greenroom.core.workspace.files.writer import Write, Written, write_all
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secret_names import is_secret_file
-from greenroom.core.workspace.secrets import Secrets
 
 
 class Staged(msgspec.Struct, omit_defaults=True):

@@ -7,14 +7,14 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from greenroom.core.masks import Masks
-from greenroom.core.private_keys import SIGN
+from greenroom.core.content import MARKS, SNIFFED, decode, plain_lines
+from greenroom.core.secrets.file_names import is_secret_file, secret_files
+from greenroom.core.secrets.masks import Masks
+from greenroom.core.secrets.private_keys import SIGN
 from greenroom.core.sieve import sieve_for_none
 from greenroom.core.text import native
 from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.content import MARKS, SNIFFED, decode, plain_lines
 from greenroom.core.workspace.files.disk import MIB, Signature, Version, settled, signature
-from greenroom.core.workspace.secret_names import is_secret_file, secret_files
 
 LARGEST_SEARCHED = 5 * MIB
 _READ_UNSEEN = 256 * 1024

@@ -12,13 +12,13 @@ from contextlib import suppress
 from itertools import chain
 
 from greenroom.core.children import python_environment, start_module
-from greenroom.core.masks import Masks
+from greenroom.core.secrets.masks import Masks
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files.corpus import Corpus, Shelf
 from greenroom.core.workspace.files.disk import MIB
 from greenroom.core.workspace.files.grepping import Done, Finding, Grep, Query, Share
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.work import Stopped
-from greenroom.core.workspace.secrets import Secrets
 
 _HELPER = "greenroom.core.workspace.files.grep_helper"
 _LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"}

@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import islice
 
-from greenroom.core.workspace.files.content import Content, plain_lines, sole_ending
+from greenroom.core.content import Content, plain_lines, sole_ending
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files.hints import explain_miss
-from greenroom.core.workspace.secrets import Secrets
 
 _ENDING = re.compile(r"(\r?\n)")
 

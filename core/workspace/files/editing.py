@@ -7,9 +7,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from greenroom.core.content import Content, decode
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files import disk, syntax
 from greenroom.core.workspace.files.changeset import Changeset, File
-from greenroom.core.workspace.files.content import Content, decode
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.edit import replace, rewritten
 from greenroom.core.workspace.files.grammars import language_of
@@ -19,8 +21,6 @@ from greenroom.core.workspace.files.reading import missing
 from greenroom.core.workspace.files.window import is_numbered
 from greenroom.core.workspace.files.work import sized
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secret_names import is_secret_file
-from greenroom.core.workspace.secrets import Secrets
 
 
 def _umask() -> int:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from greenroom.core.approval import FileChange
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import first_few
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.baseline import (
@@ -23,8 +25,6 @@ from greenroom.core.workspace.files.baseline import (
 from greenroom.core.workspace.files.changes import describe, digest_in, unpack
 from greenroom.core.workspace.files.disk import MIB
 from greenroom.core.workspace.files.paths import parents
-from greenroom.core.workspace.secret_names import is_secret_file
-from greenroom.core.workspace.secrets import Secrets
 
 MOST_CHANGED_BYTES = 128 * MIB
 MOST_CHANGED_FILES = 10_000

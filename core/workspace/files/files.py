@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from greenroom.core.folders import path_digest
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
@@ -18,7 +19,6 @@ from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.reading import Reading, preview
 from greenroom.core.workspace.files.searching import Searching
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 
 _FOUND = '"count": int, "truncated": bool, "note"?: str}'
 _MANUAL = {

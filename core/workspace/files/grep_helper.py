@@ -10,7 +10,7 @@ import pickle
 import threading
 from contextlib import suppress
 
-from greenroom.core.masks import Masks
+from greenroom.core.secrets.masks import Masks
 from greenroom.core.workspace.files.corpus import Corpus
 from greenroom.core.workspace.files.grepping import Grep, Query
 

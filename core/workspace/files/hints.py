@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from greenroom.core.workspace.files.content import split_lines
+from greenroom.core.content import split_lines
 from greenroom.core.workspace.files.window import is_numbered
 
 _MOST_LINES = 12

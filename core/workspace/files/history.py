@@ -10,6 +10,8 @@ import msgspec
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
 from greenroom.core.events import ChangesApplied, FilesChanged
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.waiting import to_the_end
 from greenroom.core.workspace.files import disk, pulse
@@ -27,8 +29,6 @@ from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
 from greenroom.core.workspace.files.work import Stopped
 from greenroom.core.workspace.files.writer import Write, remove_if_empty, write_all
-from greenroom.core.workspace.secret_names import is_secret_file
-from greenroom.core.workspace.secrets import Secrets
 
 _PATIENCE = 15.0
 """How long a command waits for a first baseline. Then it runs without undo, while the baseline fills."""

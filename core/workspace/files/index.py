@@ -8,6 +8,7 @@ from functools import cached_property
 from os.path import basename, lexists
 from typing import NamedTuple
 
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.git_state import GitState
@@ -15,7 +16,6 @@ from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.scan import ENVIRONMENT_MARKS, Folder, Scanner, Scope, by_folder
 from greenroom.core.workspace.files.watcher import Watcher
 from greenroom.core.workspace.files.work import Stopped
-from greenroom.core.workspace.secrets import Secrets
 
 MOST_ENTRIES = 500_000
 _SAMPLE = 10_000

@@ -7,7 +7,7 @@ lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as 
 import os
 from collections.abc import Callable, Iterable
 
-from greenroom.core.masks import MASK
+from greenroom.core.secrets.masks import MASK
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy

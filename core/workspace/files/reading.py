@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from greenroom.core.approval import Ask
+from greenroom.core.content import Content, decode, plain_lines
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import counted
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changeset import Changeset
-from greenroom.core.workspace.files.content import Content, decode, plain_lines
 from greenroom.core.workspace.files.disk import MIB, Version
 from greenroom.core.workspace.files.hints import nearest_paths
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
 from greenroom.core.workspace.files.window import count_lines, numbered, skip_lines
 from greenroom.core.workspace.files.work import sized
-from greenroom.core.workspace.secret_names import is_secret_file
-from greenroom.core.workspace.secrets import Secrets
 
 LARGEST_READ = 10 * MIB
 _LONGEST_PREVIEW = 200_000

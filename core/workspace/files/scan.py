@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from greenroom.core.secrets.file_names import is_env_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.disk import OpenFolder, Version
@@ -16,8 +18,6 @@ from greenroom.core.workspace.files.git_state import GitState
 from greenroom.core.workspace.files.ignore import IgnoreFile, ignore_file
 from greenroom.core.workspace.files.paths import Paths, join
 from greenroom.core.workspace.files.writer import TEMPORARY
-from greenroom.core.workspace.secret_names import is_env_file
-from greenroom.core.workspace.secrets import Secrets
 
 _ALWAYS_SKIPPED = {"node_modules", ".venv"}
 _BUILT = {"target", "__pycache__"}

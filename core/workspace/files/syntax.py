@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from greenroom.core.workspace.files.content import decode
+from greenroom.core.content import decode
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.faults import Fault, faults
 from greenroom.core.workspace.files.grammars import LARGEST_SOURCE, language_of

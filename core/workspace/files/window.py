@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from greenroom.core.workspace.files.content import split_lines
+from greenroom.core.content import split_lines
 
 _BLOCK = 1 << 16
 _NUMBER = re.compile(r"(?=[ \d]{6}\t) +(\d+)\t")

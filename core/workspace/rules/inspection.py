@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.workspace.files.paths import within_any
 from greenroom.core.workspace.rules.parse import Command, Word
 from greenroom.core.workspace.rules.programs import plain_git, runs_others
-from greenroom.core.workspace.secret_names import is_secret_file
 
 MOST_MATCHES = 2000
 _NO_PATHS = {"echo", "pwd", "true", "false", "which", "whoami", "uname", "basename", "dirname", "tr"}

@@ -12,10 +12,10 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.workspace.files import grammars
 from greenroom.core.workspace.rules.inspection import MOST_MATCHES
 from greenroom.core.workspace.rules.parse import MOST_FOLDERS
-from greenroom.core.workspace.secret_names import is_secret_file
 
 _TAKES_A_LINE = re.compile(r"(.*/)?(ba|da|z)?sh -\w*c| eval")
 _COMPUTED = re.compile(r"\$\w+|\$\(.*\)|\$\{[^{}]*\}|`.*`")

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from greenroom.core.approval import FileChange
+from greenroom.core.content import Content, decode
 from greenroom.core.events import ChangesApplied
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files.changes import Records, describe, pack, unpack
-from greenroom.core.workspace.files.content import Content, decode
 from greenroom.core.workspace.files.disk import Version, name_of
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.sandbox.guard import Change, Guard, read_version, write_version
-from greenroom.core.workspace.secret_names import is_secret_file
-from greenroom.core.workspace.secrets import Secrets
 
 _WARNING = "This changed while a command ran, and was put back. Git or Greenroom would obey it."
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from greenroom.core.plain import plain_text, without_escapes
-from greenroom.core.workspace.secrets import Secrets
+from greenroom.core.secrets.registry import Secrets
 
 _KIB = 1024
 _INTERVAL = 1 / 30

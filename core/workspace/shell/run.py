@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from greenroom.core.approval import Reach
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.rules.skim import secret_files_named
 from greenroom.core.workspace.sandbox.guard import Guard
 from greenroom.core.workspace.sandbox.hints import Loopback
 from greenroom.core.workspace.sandbox.reflog import Reflog
-from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell.backend import Backend
 from greenroom.core.workspace.shell.output import Capture, Feed
 from greenroom.core.workspace.shell.process import Process

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import printable
 from greenroom.core.tools.tool import Tool
@@ -12,7 +13,6 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.book import Rule
 from greenroom.core.workspace.sandbox.guard import Guard
 from greenroom.core.workspace.sandbox.held import HeldChanges
-from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell.backend import Backend, Enforcement
 from greenroom.core.workspace.shell.jobs import Jobs, wait_for
 from greenroom.core.workspace.shell.run import Machinery

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from greenroom.core.secrets.file_names import is_secret_file, secret_files
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secret_names import is_secret_file, secret_files
-from greenroom.core.workspace.secrets import Secrets
 
 VALUE = "zq81-hunter2-Lx0w93"
 

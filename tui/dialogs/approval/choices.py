@@ -8,7 +8,7 @@ from typing import Literal, Self
 from msgspec import structs
 
 from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Reach
-from greenroom.core.workspace.files.content import plain_lines
+from greenroom.core.content import plain_lines
 from greenroom.core.workspace.files.diff import unified
 
 

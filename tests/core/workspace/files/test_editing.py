@@ -6,10 +6,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.files.content import MARKS, decode
+from greenroom.core.content import MARKS, decode
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files.edit import replace
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 from tests.support.files import SECRET, Desk
 
 NO_SECRETS = Secrets(Policy(root=Path("/nowhere")))

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from greenroom.core.folders import project_folder
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files.files import Files
-from greenroom.core.workspace.secrets import Secrets
 from tests.support.shell import git, make_repository, until
 
 HOOK = ".git/hooks/pre-commit"

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from greenroom.core.events import CallProgress
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import Shell
 from tests.support.shell import Bench, Sleep, make_repository, until
 

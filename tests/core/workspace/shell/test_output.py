@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secrets import Secrets
 from greenroom.core.workspace.shell import output
 from greenroom.core.workspace.shell.output import Capture, Feed
 

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
-from greenroom.core import private_keys
+from greenroom.core.secrets import private_keys
 from greenroom.core.sieve import Sieve, sieve_for_any
 
 Secret = tuple[str, str]

@@ -7,11 +7,19 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from greenroom.core.credentials import secrets_in
-from greenroom.core.masks import MASK, SHORTEST_FOUND, SHORTEST_GIVEN, MaskedStream, Masks, Secret, masks_for
-from greenroom.core.workspace.env_files import EnvFiles
+from greenroom.core.secrets.credentials import secrets_in
+from greenroom.core.secrets.env_files import EnvFiles
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.masks import (
+    MASK,
+    SHORTEST_FOUND,
+    SHORTEST_GIVEN,
+    MaskedStream,
+    Masks,
+    Secret,
+    masks_for,
+)
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.secret_names import is_secret_file
 
 _RECHECK_SECONDS = 0.01
 """One result may hold thousands of strings, and they need only one look at the disk."""

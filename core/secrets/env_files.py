@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from greenroom.core.private_keys import NAME, key_lines
-from greenroom.core.workspace.files.content import decode
+from greenroom.core.content import decode
+from greenroom.core.secrets.file_names import is_env_file, is_key_file
+from greenroom.core.secrets.private_keys import NAME, key_lines
 from greenroom.core.workspace.files.repository import Repository
-from greenroom.core.workspace.secret_names import is_env_file, is_key_file
 
 _BARE_KEY = re.compile(r"[\w+/=-]{24,}")
 """All that some key files hold, such as Rails' `master.key`."""

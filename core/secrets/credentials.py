@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from greenroom.core import private_keys
+from greenroom.core.secrets import private_keys
 
 ISSUED_TOKEN = re.compile(
     r"(?<![\w-])(?:"

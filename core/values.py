@@ -58,7 +58,7 @@ def to_json(value: Any, mask: Callable[[str], str] | None = None, *, strict: boo
         if fields is None:
             if strict and not isinstance(item, str | PurePath | date | time | Decimal):
                 raise TypeError(f"Arguments must be JSON values, and one is of type {type(item).__name__}.")
-            return text(str(item))
+            return text(str(_shown(item)))
         return {text(str(key)): convert(part, depth + 1) for key, part in fields.items()}
 
     return convert(value, 0)
@@ -67,6 +67,12 @@ def to_json(value: Any, mask: Callable[[str], str] | None = None, *, strict: boo
 def json_text(value: Any) -> str:
     """A JSON value on one line."""
     return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def _shown(item: Any) -> Any:
+    """An instance arrives from Monty without its `repr`. Those of the scripts' `re` carry it in an attribute."""
+    attributes = getattr(item, "attributes", None)
+    return attributes.get("_shown", item) if isinstance(attributes, dict) else item
 
 
 def _fields(item: Any) -> Any:

@@ -5,12 +5,17 @@ import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any, Literal, Protocol, get_args
 
 import pydantic_monty as monty
+from msgspec.structs import replace
 
 from greenroom.core.events import Failure
 from greenroom.core.runtime import access
+from greenroom.core.runtime.compat import library
+from greenroom.core.runtime.compat.rewrite import Rewritten, rewrite
+from greenroom.core.runtime.compat.tracebacks import as_written
 from greenroom.core.runtime.grants import Grants, Limits, Mount
 from greenroom.core.runtime.runtime import (
     Call,
@@ -31,6 +36,9 @@ _CAP = re.compile(
     r"(?:TimeoutError: \w+ time|MemoryError: memory) limit exceeded: .* > ([\d.]+)(ms|s| bytes)"
 )
 _COUNTER_BYTES = 4
+# Two bits of a dump's counter. A dump without the first is from before scripts were rewritten.
+_REWRITTEN = 1 << 31
+_HAS_MODULES = 1 << 30
 _ROOM_TO_LOAD = 4
 
 
@@ -98,6 +106,8 @@ class Adapter:
         self._waiting: monty.AsyncFunctionSnapshot | None = None
         # Monty numbers its feeds, and only that number tells this script's lines from an earlier one's.
         self._feeds = 0
+        self._marks = _REWRITTEN
+        self._written = ""
 
     async def restore(self, state: bytes) -> None:
         """Bring back the variables of a dump that was made between scripts."""
@@ -105,17 +115,27 @@ class Adapter:
 
     async def evaluate(self, code: str) -> Any:
         """Run code of the host's own, which makes no calls."""
-        self._feeds += 1
-        return await _or_lost(self._session.feed_run(code, **self._feed))
+        return await _or_lost(self._run_own(code))
 
     async def start(self, code: str, inputs: dict[str, Any] | None = None) -> Step:
-        self._source = Source(code)
+        script = self._prepare(code, rewritten=True)
+        try:
+            if not self._marks & _REWRITTEN:
+                await library.replace_montys_re(self._run_own)
+                self._marks = _REWRITTEN | _HAS_MODULES
+            if script.modules:
+                await library.load(script.modules, self._run_own, first=not self._marks & _HAS_MODULES)
+                self._marks |= _HAS_MODULES
+        except monty.MontyRuntimeError as error:  # Loading counts against the script's limits.
+            return replace(self._raised(error), line=None)
+        except monty.MontyCrashedError as error:
+            raise InterpreterLost(str(error)) from error
         self._feeds += 1
-        return await self._advance(lambda: self._session.feed_start(code, inputs=inputs, **self._feed))
+        return await self._advance(lambda: self._session.feed_start(script.code, inputs=inputs, **self._feed))
 
     async def load(self, code: str, dump: bytes) -> Call:
-        self._source = Source(code)
         waiting = await _or_lost(self._session.load_snapshot(self._unpack(dump), **self._feed))
+        self._prepare(code, rewritten=bool(self._marks & _REWRITTEN))
         if not isinstance(waiting, monty.AsyncFunctionSnapshot):
             raise InterpreterLost("the saved script does not wait at a call")
         return self._call(waiting)
@@ -130,7 +150,17 @@ class Adapter:
 
     async def dump(self) -> bytes:
         dump: bytes = await _or_lost(self._session.dump())
-        return self._feeds.to_bytes(_COUNTER_BYTES) + dump
+        return (self._feeds | self._marks).to_bytes(_COUNTER_BYTES) + dump
+
+    async def _run_own(self, code: str) -> Any:
+        self._feeds += 1
+        return await self._session.feed_run(code, **self._feed)
+
+    def _prepare(self, code: str, *, rewritten: bool) -> Rewritten:
+        folder = Path(self._grants.mounts[0].host) if self._grants.mounts else None
+        script = rewrite(code, library.supplied(folder)) if rewritten else Rewritten(code)
+        self._written, self._source = code, Source(script.code)
+        return script
 
     async def _advance(self, first: Callable[[], Awaitable[monty.AsyncSnapshot]]) -> Step:
         try:
@@ -170,6 +200,7 @@ class Adapter:
         text = _FEED.sub(
             lambda feed: "script" if self._is_ours(feed[0]) else "earlier script", error.display()
         )
+        text = as_written(text, self._written)
         # Monty's limits are told from a script's own exceptions by their wording alone.
         summary = error.display("type-msg")
         limit, outgrown = True, self._was_raised(summary)
@@ -201,7 +232,9 @@ class Adapter:
         return filename == f"<python-input-{self._feeds - 1}>"
 
     def _unpack(self, dump: bytes) -> bytes:
-        self._feeds = int.from_bytes(dump[:_COUNTER_BYTES])
+        counter = int.from_bytes(dump[:_COUNTER_BYTES])
+        self._marks = counter & (_REWRITTEN | _HAS_MODULES)
+        self._feeds = counter - self._marks
         return dump[_COUNTER_BYTES:]
 
 

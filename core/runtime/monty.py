@@ -11,15 +11,17 @@ from greenroom.core.runtime.runtime import Capabilities, Interpreter, Outside, c
 from greenroom.core.tools.tool import Tool
 
 MODULES = (
-    "base64 bisect collections copy csv dataclasses datetime decimal fnmatch functools hashlib itertools json "
-    "math os.path pathlib random re statistics time tomllib typing unicodedata"
+    "base64 bisect collections copy csv dataclasses datetime decimal difflib fnmatch functools hashlib heapq html "
+    "io itertools json math operator os.path pathlib random re shlex statistics string textwrap time tomllib "
+    "typing unicodedata urllib.parse"
 ).split()
 
 DIALECT = f"""\
 Scripts run in Monty, a subset of Python.
-- Modules: {", ".join(MODULES)}. No others: not ast, difflib, enum, glob, io, shlex, string, subprocess or textwrap.
-- Missing: `yield`, `del` (use `.pop`), subclassing exceptions or built-in types, a function as the replacement in \
-`re.sub`."""
+- Modules, some in part: {" ".join(MODULES)}. Not ast, enum, glob, subprocess or yaml.
+- Missing: `yield`, `del` (use `.pop`), `@property`, `super`, subclassing exceptions or built-in types, \
+`OrderedDict`, `Path.relative_to`.
+- Outside any, all and next, a generator expression that calls your own functions runs at once."""
 
 
 class MontyRuntime:

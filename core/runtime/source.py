@@ -1,12 +1,21 @@
 """Reading a script's source: its lines, and the result that Monty would lose."""
 
-import ast
 import re
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from greenroom.core.runtime.compat.syntax import field, parse, parts, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _NEWLINE = re.compile(rb"\r\n|\r|\n")
+_TAG = re.compile(r"""(['"])type\1""")
+_BRANCHING = {
+    *("if_statement", "try_statement", "with_statement"),
+    *("elif_clause", "else_clause", "except_clause", "case_clause"),
+}
 
 
 class Source:
@@ -24,38 +33,39 @@ def return_last_tag(code: str) -> str:
 
     Models often end on such a block, and only a top-level expression is a script's value.
     """
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return code  # Monty reports it, with the line.
-    if not body or isinstance(body[-1], ast.Expr):
+    if not _TAG.search(code):
         return code
     data = code.encode()
-    starts = _line_starts(data)
-    for offset in sorted(
-        (starts[end.lineno - 1] + end.col_offset for end in _tagged_ends(body)), reverse=True
-    ):
+    script = parse(data)
+    if script.has_error or not (statements := parts(script)) or statements[-1].type == "expression_statement":
+        return code  # Monty reports a syntax error, with the line.
+    for offset in sorted((end.start_byte for end in _tagged_ends(statements[-1])), reverse=True):
         data = data[:offset] + b"return " + data[offset:]
     return data.decode()
 
 
-def _tagged_ends(block: list[ast.stmt]) -> Iterator[ast.stmt]:
-    match block[-1] if block else None:
-        case ast.Expr(value=ast.Dict(keys=keys)) as last:
-            if any(isinstance(key, ast.Constant) and key.value == "type" for key in keys):
-                yield last
-        case ast.If(body=body, orelse=orelse):
-            yield from _tagged_ends(body)
-            yield from _tagged_ends(orelse)
-        case ast.Try(body=body, handlers=handlers, orelse=orelse):
-            for branch in (orelse or body, *(handler.body for handler in handlers)):
-                yield from _tagged_ends(branch)
-        case ast.With(body=body):
-            yield from _tagged_ends(body)
-        case ast.Match(cases=cases):
-            for case in cases:
-                yield from _tagged_ends(case.body)
+def _tagged_ends(last: "Node") -> Iterator["Node"]:
+    waiting = [last]
+    while waiting:
+        node = waiting.pop()
+        children = parts(node)
+        if node.type == "expression_statement" and len(children) == 1 and _is_tagged(children[0]):
+            yield node
+        elif node.type == "block":
+            waiting += children[-1:]
+        elif node.type == "match_statement":
+            waiting += parts(field(node, "body"))
+        elif node.type == "try_statement" and any(child.type == "else_clause" for child in children):
+            waiting += children[1:]  # The `else` runs after the body.
+        elif node.type in _BRANCHING:
+            waiting += children
+
+
+def _is_tagged(value: "Node") -> bool:
+    while value.type == "parenthesized_expression":
+        value = parts(value)[0]
+    pairs = parts(value) if value.type == "dictionary" else []
+    return any(_TAG.fullmatch(text_of(field(pair, "key"))) for pair in pairs)
 
 
 def _line_starts(data: bytes) -> list[int]:

@@ -45,7 +45,9 @@ _ANSWER = "When you are done, answer in a few plain sentences: what you changed,
 _WANTS_FILES = re.compile(
     r"PermissionError: Permission denied: '/|ModuleNotFoundError: No module named '(glob|shutil|tempfile)'"
 )
-_WANTS_REAL_PYTHON = re.compile(r"ModuleNotFoundError|AttributeError: module 'os' has no attribute")
+_WANTS_REAL_PYTHON = re.compile(
+    r"ModuleNotFoundError|ImportError|AttributeError: (module '\w+'|'module' object) has no attribute"
+)
 
 
 def guide(policy: Policy) -> str:
@@ -70,7 +72,7 @@ def advice(traceback: str, *, commands: bool) -> str:
         )
     if _WANTS_REAL_PYTHON.match(error) and commands:
         return (
-            "Scripts have only Monty's modules. Run programs, the project's code and real Python with "
+            "Scripts have only part of the standard library. Run programs, the project's code and real Python with "
             'call_tool("bash", {"command": "..."}).'
         )
     return ""

@@ -42,7 +42,7 @@ async def observe(*codes, **options):
         ('{"type": "transfer_to_agent", "agent_name": "x"}', "cannot transfer"),
         ("x = 1\ny = (", "SyntaxError"),
         ("x = 1\n\n1 / 0", "line 3"),
-        ("import shlex", "No module named 'shlex'"),
+        ("import socket", "No module named 'socket'"),
         ("def f():\n    yield 1", "does not yet support yield"),
         ('{"file": "a\\n\\tb\\n", "n": 1}', "--- file\na\n\tb\n--- n: 1"),
         ("x = [1]\nfor _ in range(40):\n    x = [x, x]\nx", "too large"),

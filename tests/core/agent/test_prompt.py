@@ -54,7 +54,7 @@ async def fails(code):
 
 
 async def test_what_it_says_of_montys_modules_is_true():
-    missing = re.search(r"No others: not (.*)\.", await prompt_of(agent_with("done")))[1]
+    missing = re.search(r"- Modules.* Not (.*)\.", await prompt_of(agent_with("done")))[1]
     assert not await fails("\n".join(f"import {module}" for module in MODULES))
     for module in re.split(r", | or ", missing):
         assert await fails(f"import {module}"), module
@@ -67,7 +67,14 @@ async def test_what_it_says_of_montys_modules_is_true():
         ("x = {1: 1}\ndel x[1]", True),
         ("class E(Exception): pass", True),
         ("class L(list): pass", True),
-        ("import re\nre.sub('a', lambda m: 'b', 'a')", True),
+        ("class A:\n    @property\n    def x(self): pass", True),
+        ("class A:\n    def __init__(self): super().__init__()\nA()", True),
+        ("from collections import OrderedDict", True),
+        ("from pathlib import Path\nPath('a/b').relative_to('a')", True),
+        ("def f(n): return 1 / n\nunused = (f(n) for n in [0])", True),
+        ("def f(n): return 1 / n\nnext(f(n) for n in [1, 0])", False),
+        ("unused = (1 / n for n in [0])", False),
+        ("import re\nre.sub('a', lambda m: str(call_tool('one')), 'a')", False),
         ("list(map(call_tool, ['one']))", True),
         ("sorted([1], key=lambda n: call_tool('one'))", True),
         ("open('/etc/passwd')", True),
@@ -76,3 +83,12 @@ async def test_what_it_says_of_montys_modules_is_true():
 )
 async def test_what_it_says_of_montys_language_is_true(code, missing):
     assert await fails(code) == missing
+
+
+@pytest.mark.parametrize(
+    "code", ["from io import BytesIO", "import io\nio.BytesIO", "import json\njson.JSONEncoder"]
+)
+async def test_a_missing_part_of_a_module_points_to_real_python(coder, code):
+    agent = coder(script(code), "done")
+    await agent.run("go")
+    assert "Scripts have only part of the standard library" in told(agent)

@@ -1,5 +1,6 @@
 """Drives the session's open script to its end: from the start, from a dump, or by replaying its journal."""
 
+import asyncio
 import hashlib
 import time
 from contextlib import suppress
@@ -33,6 +34,8 @@ from greenroom.core.text import both_ends
 from greenroom.core.tools.calling import failure
 
 _REPLAYS = 3
+_PAUSE_BEFORE_REPLAY = 0.1
+"""What killed a worker may have killed idle ones too. The pool passes those over once they have exited."""
 _LOGGED_OUTPUT = 1 << 20
 
 
@@ -108,6 +111,7 @@ class Script:
             except InterpreterLost as lost:
                 why, fresh = lost, False
                 self._reread()
+                await asyncio.sleep(_PAUSE_BEFORE_REPLAY)
             else:
                 if variables:  # Only now, since a cancel may come while the interpreter closes.
                     self._checkpoint.keep_variables(variables)

@@ -19,17 +19,22 @@ def sieve(pattern: str) -> Sieve | None:
         return None
 
 
-def sieve_for_any(values: Iterable[str]) -> Sieve:
-    either = _either(values)
-    return (sieve(either) or (lambda _: True)) if either else (lambda _: False)
+def literal(text: str) -> str:
+    """The pattern that matches just this text. A lone surrogate matches the `?` that it is encoded as."""
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text.encode(errors="replace").decode())
 
 
-def sieve_for_none(values: Iterable[str]) -> Sieve:
-    """A test, in one pass, for valid UTF-8 that holds none of the values. With too many, nothing passes."""
+def sieve_for_any(patterns: Iterable[str]) -> Sieve:
+    """A test for valid UTF-8 in which one of the patterns matches. With too many, everything passes."""
+    return sieve("|".join(patterns)) or (lambda _: True)
+
+
+def sieve_for_none(patterns: Iterable[str]) -> Sieve:
+    """A test, in one pass, for valid UTF-8 in which no pattern matches. With too many, nothing passes."""
     from pydantic_core import SchemaError, ValidationError
 
     try:
-        holder = _validator(_either(values))
+        holder = _validator("|".join(patterns))
     except SchemaError:
         return lambda _: False
 
@@ -43,10 +48,6 @@ def sieve_for_none(values: Iterable[str]) -> Sieve:
         return False
 
     return holds_none
-
-
-def _either(values: Iterable[str]) -> str:
-    return "|".join("".join(f"\\x{{{ord(character):x}}}" for character in value) for value in values)
 
 
 def _validator(pattern: str) -> "SchemaValidator":

@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
-from greenroom.core.secrets import private_keys
-from greenroom.core.secrets.credentials import HEADER_TOKEN, ISSUED_TOKEN
+from greenroom.core.secrets.free_text import redactor
 from greenroom.core.values import json_text, to_json
 from greenroom.core.waiting import resolved
 
 Guardrail = Callable[[Any], Any]
-
-_SECRET_SHAPES = (private_keys.BLOCK, ISSUED_TOKEN.pattern, HEADER_TOKEN.pattern)
 
 
 class Blocked(GreenroomError):
@@ -25,9 +22,8 @@ class Blocked(GreenroomError):
 
 def redact_secrets(values: Iterable[str] = ()) -> Guardrail:
     """Replace these values, and whatever has the shape of a well-known key or token, with `[redacted]`."""
-    given = sorted(filter(None, [values] if isinstance(values, str) else values), key=len, reverse=True)
-    pattern = re.compile("|".join([*map(re.escape, given), *_SECRET_SHAPES]))
-    return lambda value: to_json(value, lambda text: pattern.sub("[redacted]", text))
+    redact = redactor([values] if isinstance(values, str) else values)
+    return lambda value: to_json(value, redact)
 
 
 def block_words(words: Iterable[str]) -> Guardrail:

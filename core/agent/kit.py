@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.secrets.masks import MaskedStream, Masks, masks_for
+from greenroom.core.secrets.masks import MaskedStream, Masks, names_by_value
 from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import BackgroundJob, Toolbox, Transaction
@@ -20,10 +20,12 @@ class Kit:
         self.notices = [notice for box in boxes for notice in box.notices]
         self._masks = [box.mask for box in boxes if box.mask]
         secrets = [secret for box in boxes for secret in box.secrets]
-        given = Masks(masks_for(secrets), keys=False)
-        self.stream = next((box.stream for box in boxes if box.stream), lambda: MaskedStream(lambda: given))
+        workspace_stream = next((box.stream for box in boxes if box.stream), None)
+        # A workspace masks by shape itself, and knows which of its values are only placeholders.
+        given = Masks(names_by_value(secrets), by_shape=workspace_stream is None)
+        self.stream = workspace_stream or (lambda: MaskedStream(lambda: given))
+        self._masks.append(given.mask)
         if secrets:
-            self._masks.append(given.mask)
             for box in boxes:
                 if box.take_secrets:
                     box.take_secrets(secrets)

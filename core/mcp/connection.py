@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.mcp.catalogue import Catalogue
 from greenroom.core.plain import plain_text
-from greenroom.core.secrets.credentials import secrets_in
-from greenroom.core.secrets.masks import SHORTEST_FOUND, Secret, masker
+from greenroom.core.secrets.looks import is_distinctive
+from greenroom.core.secrets.masks import Secret, masker
+from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.settings.schema import McpServer
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Connection:
         self.catalogue: Catalogue | None = None
         self.problem = ""
         """Why it last failed to start, until it does start."""
-        self.mask = masker(())
+        self.mask = masker(by_shape=False)
         self._secrets: dict[Secret, None] = {}
         self._cwd = cwd
         self._keeper: asyncio.Task[None] | None = None
@@ -104,7 +105,7 @@ class Connection:
         limit = asyncio.timeout(_START_SECONDS)
         try:
             server = self.server.expanded()
-            self.mask = masker(self.secrets())
+            self.mask = masker(self.secrets(), by_shape=False)
             async with limit, open_link(server, self._cwd, self._stderr, wake.set) as link:
                 self.catalogue, self.problem = await link.catalogue(), ""
                 limit.reschedule(None)
@@ -121,7 +122,7 @@ class Connection:
                 )
 
     def _last_words(self) -> str:
-        text = plain_text(self.mask(self._stderr.decode(errors="replace"))).strip()
+        text = masker(self._secrets)(plain_text(self._stderr.decode(errors="replace"))).strip()
         return f" Its stderr ends: {text[-_STDERR_SHOWN:]}" if text else ""
 
 
@@ -134,7 +135,7 @@ def _cause(error: BaseException) -> str:
 def _secrets(server: McpServer, variables: list[str]) -> Iterator[Secret]:
     taken = [(name, os.environ[name]) for name in variables]
     for name, value in (*server.env.items(), *server.headers.items(), ("url", server.url or ""), *taken):
-        found = [*secrets_in(name.replace("-", "_"), value)]
+        found = [*secrets_in(name, value)]
         if name in server.headers and _SECRET_HEADER.search(name):
             found += value.split()[-1:]
-        yield from ((name, secret) for secret in found if len(secret) >= SHORTEST_FOUND)
+        yield from ((name, secret) for secret in found if is_distinctive(secret))

@@ -8,6 +8,7 @@ from mcp import stdio_server, types
 from mcp.server.lowlevel import Server
 
 from greenroom.core.runtime.code_tool import MontyPythonCodeTool
+from greenroom.core.secrets.masks import masker
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.calling import failure
 from greenroom.core.tools.tool import Tool
@@ -62,7 +63,7 @@ class Served:
 
     async def _call(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         name, arguments = params.name, params.arguments or {}
-        mask = self._workspace.secrets.mask if self._workspace else None
+        mask = self._workspace.secrets.mask if self._workspace else masker()
         try:
             result = to_json(await self._run(name, arguments), mask)
         except Exception as error:

@@ -6,7 +6,8 @@ import os
 from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import Failed
-from greenroom.core.secrets.credentials import secrets_in
+from greenroom.core.secrets.masks import masker
+from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.text import counted, did_you_mean, printable, shortened
 
 _LONGEST_DETAIL = 300
@@ -83,5 +84,5 @@ def _quotable(detail: str, endpoint: Endpoint) -> str:
     for secret in sorted(found | {endpoint.api_key or ""}, key=len, reverse=True):
         if len(secret) >= 4:  # A shorter key is a placeholder, and would match ordinary words.
             detail = detail.replace(secret, "[key]")
-    text = shortened(" ".join(printable(detail).split()), _LONGEST_DETAIL)
+    text = shortened(" ".join(printable(masker()(detail)).split()), _LONGEST_DETAIL)
     return text + "." if text and text[-1] not in ".!?…" else text

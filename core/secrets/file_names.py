@@ -1,20 +1,36 @@
-"""Knowing a `.env` file or a key file by its name."""
+"""Knowing a secret file by its name."""
 
 import re
 from pathlib import PurePath
 
-_ENV_FILE = re.compile(r"\.env(rc|[._-].+)?|.+\.env")
-_TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)")
-_SSH_KEY = re.compile("id_(rsa|dsa|ecdsa|ed25519)")
-_KEY_SUFFIXES = "pem|key|p12|pfx|ppk|jks|keystore"
-_LOGINS = "netrc|pgpass|pypirc|git-credentials"
-_KEY_FILE = re.compile(rf"{_SSH_KEY.pattern}(_\w+)?|.+\.({_KEY_SUFFIXES})|\.({_LOGINS})")
-_SUFFIX = re.compile(rf"\.(env|{_KEY_SUFFIXES}|{_LOGINS})")
+_ENV_FILE = re.compile(r"\.env(rc|[._-].+)?|.+\.env|\.dev\.vars(\..+)?|\.flaskenv|\.secrets")
+_KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.+\.(pem|key|p8|p12|pfx|ppk|jks|keystore)")
+_DATA = r"\.(json|ya?ml|toml|ini|cfg|properties)"
+_STAGE = r"([._-](local|dev|development|test|stage|staging|prod|production))?"
+_SETTINGS_FILE = re.compile(
+    rf"""\.(netrc|pgpass|pypirc|npmrc|git-credentials|htpasswd|s3cfg|dockercfg|vault-token|my\.cnf)
+    | .+\.tfvars(\.json)? | .+\.tfstate(\.\d+)?(\.backup)?
+    | (.*[._-])?(credentials|secrets){_STAGE}{_DATA} | secret{_STAGE}{_DATA} | \.?credentials
+    | client_secret.*\.json | (.*[._-])?service[_-]?account([_-]?key)?{_STAGE}\.json | .*-adminsdk-.*\.json
+    | (.*\.)?kubeconfig({_DATA})? | local\.settings\.json""",
+    re.VERBOSE,
+)
+_CLUES = re.compile(
+    r"env|\.dev\.vars|id_[rde]|\.(pem|key|p8|p12|pfx|ppk|jks|netrc|pgpass|pypirc|npmrc|htpasswd|s3cfg|dockercfg"
+    r"|vault-|my\.cnf|tf[vs])|credentials|secret|account|adminsdk|kubeconfig|local\.settings"
+)
+"""The name of each secret file holds one of these."""
+_TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|tmpl|dist|defaults|schema)(?=[._-]|$)")
+_SOURCE_FOLDER = re.compile(
+    r"(^|/)((templates|workflows|schemas?)|(locales?|i18n|lang|translations)(/[^/]+)?)$"
+)
+"""In these, `secrets.yaml` is a chart's template, a schema or a page's wording."""
 
 
 def is_env_file(name: str) -> bool:
+    """Whether it is a `.env` file or the like. Templates such as `.env.example` are not."""
     name = name.lower()
-    return "env" in name and _ENV_FILE.fullmatch(name) is not None and not _TEMPLATE.search(name)
+    return _ENV_FILE.fullmatch(name) is not None and not _TEMPLATE.search(name)
 
 
 def is_key_file(name: str) -> bool:
@@ -22,13 +38,25 @@ def is_key_file(name: str) -> bool:
 
 
 def is_secret_file(path: str | PurePath) -> bool:
-    """Whether the name is that of a `.env` file or a key file. Templates such as `.env.example` are not."""
-    name = str(path).rpartition("/")[2]
-    return is_env_file(name) or is_key_file(name)
+    """Whether it is a `.env` file, a key file, or a file of logins or secret settings."""
+    folder, _, name = str(path).lower().rpartition("/")
+    if not _CLUES.search(name):
+        return False
+    if is_env_file(name) or is_key_file(name):
+        return True
+    if not _SETTINGS_FILE.fullmatch(name) or _TEMPLATE.search(name):
+        return False
+    return name.startswith(".") or not _SOURCE_FOLDER.search(folder)
 
 
-def secret_files(names: list[str]) -> set[str]:
-    """Those among the names. One look at them all clears most folders."""
-    together = "/".join(names).lower()
-    suspect = _SUFFIX.search(together) or _SSH_KEY.search(together)
-    return set(filter(is_secret_file, names)) if suspect else set()
+def is_template(name: str) -> bool:
+    """Whether it is the example of a secret file, such as `.env.example` or `secrets.sample.yaml`."""
+    plain, marks = _TEMPLATE.subn("", name.lower())
+    return marks > 0 and (is_secret_file(plain) or is_secret_file(f".{plain}"))
+
+
+def suspects(names: list[str]) -> list[str]:
+    """Those that may be secret files or their templates. One look at them all clears most folders."""
+    if not _CLUES.search("/".join(names).lower()):
+        return []
+    return [name for name in names if _CLUES.search(name.lower())]

@@ -1,110 +1,156 @@
-"""Replacing known secrets, and private keys, with masks that name them."""
+"""Replacing secrets with masks that name them, in a whole text or in a stream."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
-from greenroom.core.secrets import private_keys
-from greenroom.core.sieve import Sieve, sieve_for_any
+from greenroom.core.secrets import diffs, private_keys, shapes
+from greenroom.core.secrets.beside_names import BesideNames
+from greenroom.core.secrets.shapes import Found
+from greenroom.core.sieve import Sieve, literal, sieve_for_any
 
 Secret = tuple[str, str]
 """A name and a value."""
 
-MASK = re.compile(r"\[masked:\w+\]")
-SHORTEST_FOUND = 12
-"""A shorter value that only looks like a secret, by its name or its place, is more likely a word."""
-SHORTEST_GIVEN = 4
-"""For a value that was declared a secret."""
+MASK = re.compile(r"\[masked:\w+\]", re.IGNORECASE)
+"""In any case, since a script may have changed that of a whole text."""
+PUNCTUATION = "[:]"
+"""What stands around and between the words of a mask."""
+SHORTEST_DECLARED = 4
+
 _FEW = 24
 """Beyond so many values, one pass that rules them all out is quicker than a search for each."""
+_LONG = 4096
+"""Beyond so many characters, likewise."""
+_CONTEXT = 512
+"""How much a stream remembers of what it has passed on: enough for the name before a value."""
+_ANY_SHAPE = re.compile(shapes.SIGNS)
+_END_OF_A_SHAPE = re.compile(
+    r"[^\s/@]{1,200}(?=@)|(?=[\w.-]*?(?:[A-Za-z]\d|\d[A-Za-z]))[\w.-]{8,2000}(?![\w.-])"
+)
 
 
 def mask_for(name: str) -> str:
     return "[masked:" + re.sub(r"\W", "_", name, flags=re.ASCII) + "]"
 
 
-def masks_for(secrets: Iterable[Secret], shortest: int = SHORTEST_GIVEN) -> dict[str, str]:
-    """Each value's mask. A value that has several names goes under the first."""
-    masks: dict[str, str] = {}
+def names_by_value(secrets: Iterable[Secret]) -> dict[str, str]:
+    """A value that has several names goes under the first. One that is too short to mask is left out."""
+    names: dict[str, str] = {}
     for name, given in secrets:
-        if len(value := given.strip()) >= shortest and value not in masks:
-            masks[value] = mask_for(name)
-    return masks
+        if len(value := given.strip()) >= SHORTEST_DECLARED:
+            names.setdefault(value, name)
+    return names
 
 
-def masker(secrets: Iterable[Secret]) -> Callable[[str], str]:
-    """A function that masks just these."""
-    masks = masks_for(secrets)
-    return Masks(masks, keys=False).mask if masks else lambda text: text
+def masker(secrets: Iterable[Secret] = (), *, by_shape: bool = True) -> Callable[[str], str]:
+    """A function that masks these secrets, for use where there is no workspace."""
+    return Masks(names_by_value(secrets), by_shape=by_shape).mask
 
 
 class Masks:
-    """The masks at one moment. It never changes, so any thread may use it."""
+    """What is masked at one moment. It never changes, so any thread may use it."""
 
-    def __init__(self, by_value: Mapping[str, str], *, keys: bool = True) -> None:
-        """With `keys`, it also masks any private key that it knows by its armour."""
-        self.by_value, self._keys = by_value, keys
-        self._values = sorted(by_value, key=len, reverse=True)
+    def __init__(
+        self,
+        everywhere: Mapping[str, str],
+        beside_names: Collection[Secret] = frozenset(),
+        placeholders: Collection[str] = frozenset(),
+        by_shape: bool = True,
+    ) -> None:
+        """`everywhere` gives each value's name. `placeholders` are not masked for their shape."""
+        self.everywhere, self.beside_names, self.placeholders = everywhere, beside_names, placeholders
+        self._by_shape = by_shape
+        self._values = sorted(everywhere, key=len, reverse=True)
+        self._beside = BesideNames(beside_names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Masks, (self.everywhere, self.beside_names, self.placeholders, self._by_shape)
+
+    def signs_without_shapes(self) -> list[str]:
+        """Patterns for `core.sieve`. A text in which none matches holds no secret but those of `shapes`."""
+        return [private_keys.SIGN, diffs.SIGN, *map(literal, self._values), *self._beside.signs()]
 
     @cached_property
-    def _holds_any(self) -> Sieve:
-        return sieve_for_any(self._values)
+    def may_hold_any(self) -> Sieve:
+        """A quick test of UTF-8. What fails it holds no secret."""
+        return sieve_for_any([shapes.SIGNS, *self.signs_without_shapes()])
 
-    def spans(self, text: str) -> list[tuple[int, int, str]]:
+    def find(self, text: str) -> list[Found]:
         """Where the secrets stand, in order, with those that overlap joined."""
-        found = []
-        suspect = len(self._values) <= _FEW or self._holds_any(text.encode(errors="replace"))
-        for value in self._values if suspect else ():
-            start = text.find(value)
-            while start >= 0:
-                found.append((start, start + len(value), self.by_value[value]))
-                start = text.find(value, start + 1)
-        if found and "[masked:" in text:
-            found = self._outside_masks(text, found)
-        if self._keys:
-            found += [(*line, mask_for(private_keys.NAME)) for line in private_keys.key_lines(text)]
-        joined: list[tuple[int, int, str]] = []
-        for start, end, mask in sorted(found, key=lambda span: span[0]):
-            if joined and start < joined[-1][1]:
-                joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+        if len(text) > _LONG and not self.may_hold_any(text.encode(errors="replace")):
+            return []
+        found = [*self._known_values(text), *self._beside.find(text)]
+        if self._by_shape:
+            found += self._shapes(text)
+        if not found:
+            return found
+        joined: list[Found] = []
+        for secret in sorted(_outside_masks(text, found), key=lambda secret: secret.start):
+            if joined and secret.start < joined[-1].end:
+                joined[-1] = joined[-1]._replace(end=max(secret.end, joined[-1].end))
             else:
-                joined.append((start, end, mask))
+                joined.append(secret)
         return joined
 
     def mask(self, text: str) -> str:
-        parts, done = [], 0
-        for start, end, mask in self.spans(text):
-            parts += [text[done:start], mask]
-            done = end
-        return "".join([*parts, text[done:]]) if parts else text
+        found = self.find(text)
+        return _masked(text, found, 0, len(text)) if found else text
 
-    def undecided_from(self, text: str) -> int:
+    def unfinished_from(self, text: str) -> int:
         """Where the part starts that more text could turn into a secret, or into a longer one."""
-        cut = private_keys.open_key(text)
+        cut = min(private_keys.open_key(text), self._beside.unfinished_from(text))
+        if self._by_shape:
+            cut = min(cut, shapes.unfinished_from(text))
+            if diffs.open_section(text) is not None:
+                cut = min(cut, text.rfind("\n") + 1)
         for value in (*self._values, *private_keys.HEADERS):
             start = text.find(value[0], max(0, len(text) - len(value) + 1), cut)
             while start >= 0 and not value.startswith(text[start:]):
                 start = text.find(value[0], start + 1, cut)
-            cut = cut if start < 0 else start
-        return next((start for start, end, _ in self.spans(text) if start < cut < end), cut)
+            if start >= 0:
+                cut = start
+        return cut
 
     def leftover(self, text: str) -> int:
         """How much of the text's start could be the end of a secret."""
-        sizes = (size for v in self._values for size in range(1, len(v)) if text.startswith(v[-size:]))
-        size = max(sizes, default=0)
-        return next((start for start, end, _ in self.spans(text) if start < size < end), size)
+        sizes = [size for v in self._values for size in range(1, len(v)) if text.startswith(v[-size:])]
+        if shape := _END_OF_A_SHAPE.match(text[: shapes.LONGEST]):
+            sizes.append(shape.end())
+        return _clear_of(self.find(text), max([self._beside.leftover(text), *sizes]))
 
-    def _outside_masks(self, text: str, found: list[tuple[int, int, str]]) -> list[tuple[int, int, str]]:
-        """Text may be masked twice, and a value such as "password" may be part of its own mask."""
-        own = {*self.by_value.values()}
-        masks = [mask.span() for mask in MASK.finditer(text) if mask[0] in own]
+    def _known_values(self, text: str) -> list[Found]:
+        found: list[Found] = []
+        if len(self._values) > _FEW and not self.may_hold_any(text.encode(errors="replace")):
+            return found
+        for value in self._values:
+            start = text.find(value)
+            while start >= 0:
+                found.append(Found(start, start + len(value), self.everywhere[value]))
+                start = text.find(value, start + 1)
+        return found
 
-        def is_inside(start: int, end: int) -> bool:
-            before = bisect_right(masks, start, key=lambda mask: mask[0])
-            return before > 0 and end <= masks[before - 1][1]
+    def _shapes(self, text: str) -> list[Found]:
+        keys = [Found(start, end, private_keys.NAME) for start, end in private_keys.key_lines(text)]
+        others = list(diffs.find(text))
+        for at, block in self._suspect_blocks(text):
+            others += [Found(at + start, at + end, name) for start, end, name in shapes.find(block)]
+        return keys + [found for found in others if text[found.start : found.end] not in self.placeholders]
 
-        return [span for span in found if not is_inside(*span[:2])]
+    def _suspect_blocks(self, text: str) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines that may hold a shape, each after its position. No shape spans two lines."""
+        if len(text) <= _LONG:
+            if _ANY_SHAPE.search(text):
+                yield 0, text
+            return
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + _LONG) + 1 or len(text)
+            if self.may_hold_any(text[start:end].encode(errors="replace")):
+                yield start, text[start:end]
+            start = end
 
 
 class MaskedStream:
@@ -112,22 +158,58 @@ class MaskedStream:
 
     def __init__(self, known: Callable[[], Masks]) -> None:
         self._known = known
-        self._held = ""
+        self._passed = self._held = ""
         self._after_gap = False
 
     def feed(self, chunk: str) -> str:
-        known = self._known()
-        text = self._held + chunk
-        if self._after_gap and text:
-            text, self._after_gap = text[known.leftover(text) :], False
-        cut = known.undecided_from(text)
+        masks = self._known()
+        if self._after_gap and chunk:
+            chunk, self._after_gap = chunk[masks.leftover(chunk) :], False
+        text, start = self._passed + self._held + chunk, len(self._passed)
+        found = masks.find(text)
+        cut = max(start, _clear_of(found, masks.unfinished_from(text)))
+        section = diffs.open_section(text[:cut])
+        self._passed = text[max(0, cut - _CONTEXT) if section is None else section : cut]
         self._held = text[cut:]
-        return known.mask(text[:cut])
+        return _masked(text, found, start, cut)
 
     def gap(self) -> None:
         """Text was dropped here. What could be the pieces of a secret on either side is dropped with it."""
-        self._held, self._after_gap = "", True
+        self._passed = self._held = ""
+        self._after_gap = True
 
     def finish(self) -> str:
-        held, self._held = self._held, ""
-        return self._known().mask(held) if held else held
+        text, start = self._passed + self._held, len(self._passed)
+        self._passed = self._held = ""
+        return _masked(text, self._known().find(text), start, len(text)) if start < len(text) else ""
+
+
+def _masked(text: str, found: list[Found], start: int, end: int) -> str:
+    """The part of the text from `start` to `end`, masked."""
+    parts, done = [], start
+    for secret in found:
+        if done < secret.end <= end:
+            parts += [text[done : secret.start], mask_for(secret.name)]
+            done = secret.end
+    return "".join([*parts, text[done:end]])
+
+
+def _clear_of(found: list[Found], cut: int) -> int:
+    """The cut, or the start of the secret that it would fall in."""
+    return next((secret.start for secret in found if secret.start < cut < secret.end), cut)
+
+
+def _outside_masks(text: str, found: list[Found]) -> list[Found]:
+    """Text may be masked twice, and a value such as "password" may be part of its own mask."""
+    if "[masked:" not in text:
+        return found
+    masks = [mask.span() for mask in MASK.finditer(text)]
+
+    def is_inside(secret: Found) -> bool:
+        before = bisect_right(masks, secret.start, key=lambda mask: mask[0])
+        if not before or secret.end > masks[before - 1][1]:
+            return False
+        # Anyone could write a mask around a secret, so only a part of the secret's own name is passed over.
+        return text[secret.start : secret.end] in mask_for(secret.name)
+
+    return [secret for secret in found if not is_inside(secret)]

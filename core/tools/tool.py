@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, get_args
 
 from greenroom.core.approval import Ask
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.secrets.masks import MASK
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.calling import call
 from greenroom.core.tools.context import ToolContext
@@ -72,7 +73,15 @@ class Tool:
         return await self.handler(arguments, context)
 
     def check(self, arguments: dict[str, Any]) -> None:
-        """Raise a `TypeError` that says how the arguments miss the schema."""
+        """Raise a `TypeError` that says how the arguments miss the schema, or a `ValueError` for a mask.
+
+        A tool that is handed back a masked text would store or send the mask in place of the secret.
+        """
+        if self.effects == "outside" and (mask := MASK.search(repr(arguments))):
+            raise ValueError(
+                f"The arguments hold {mask[0]}, which is the mask of a secret and not its value. "
+                "Leave it out, or change only the text beside it."
+            )
         known = self.parameters.get("properties", {})
         if (
             self.parameters.get("additionalProperties") is False

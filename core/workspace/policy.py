@@ -5,40 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from greenroom.core.folders import data_folder, settings_folder
+from greenroom.core.secrets.home import HISTORIES, LOGINS, in_home
 
 Mode = Literal["plan", "ask", "edits", "auto"]
 Sandbox = Literal["auto", "bubblewrap", "nono", "off"]
 
 PROJECT_SETTINGS = ".greenroom"
 """The folder, in a workspace's root, that holds the project's own settings."""
-
-_CREDENTIALS = (
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".docker",
-    ".netrc",
-    ".config/gcloud",
-    ".config/gh",
-    ".config/op",
-    ".config/git/credentials",
-    ".git-credentials",
-    ".pypirc",
-    ".pgpass",
-    ".vault-token",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".terraform.d/credentials.tfrc.json",
-    ".password-store",
-    ".local/share/keyrings",
-    ".local/share/python_keyring",
-    ".mozilla",
-    ".config/google-chrome",
-    ".config/chromium",
-    "Library/Keychains",
-)
 
 
 @dataclass(kw_only=True)
@@ -65,7 +38,6 @@ class Policy:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Values to mask beside those found in the environment and in `.env` files."""
 
-    def hidden_paths(self) -> list[Path]:
-        """What neither a file tool nor a command may read: credentials and Greenroom's own data."""
-        home = Path.home()
-        return [*(home / name for name in _CREDENTIALS), data_folder(), settings_folder()]
+    def hidden_paths(self) -> list[str]:
+        """What neither a file tool nor a command may read: logins, histories and Greenroom's own data."""
+        return [*in_home(LOGINS), *in_home(HISTORIES), str(data_folder()), str(settings_folder())]

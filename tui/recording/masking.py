@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from greenroom.core.events import CallProgress, Entry, ModelRetry, ReplyChunk, ScriptOutput, TurnStarted
 from greenroom.core.plain import escapes_in, without_escapes
-from greenroom.core.secrets.credentials import likely_secrets
+from greenroom.core.secrets.free_text import likely_secrets
+from greenroom.core.secrets.masks import Secret
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
 
@@ -43,10 +44,11 @@ class Masker:
         texts = [[getattr(entries[index].event, "text") for index in stream] for stream in streams]  # noqa: B009
         chunks = {index for stream in streams for index in stream}
         others = {i: msgspec.to_builtins(entry.event) for i, entry in enumerate(entries) if i not in chunks}
+        guesses: list[Secret] = []
         for text in {*map("".join, texts), *_strings(list(others.values()))}:
             # A link's address is inside an escape sequence, and may hold a token too.
-            for name, value in likely_secrets("\n".join([without_escapes(text), *escapes_in(text)])):
-                self._secrets.add(value, name)
+            guesses += likely_secrets("\n".join([without_escapes(text), *escapes_in(text)]))
+        self._secrets.add_all(guesses)
         masked = list(entries)
         for index, data in others.items():
             if (changed := _mapped(data, self.text)) != data:

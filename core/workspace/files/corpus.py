@@ -1,4 +1,8 @@
-"""The searchable text of files, masked and cached."""
+"""The searchable text of files, masked and cached.
+
+Known secrets are masked as a file is read. Looking for the shapes of others takes five times as long, so that
+waits until a search may match the file.
+"""
 
 import errno
 import os
@@ -8,9 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from greenroom.core.content import MARKS, SNIFFED, decode, plain_lines
-from greenroom.core.secrets.file_names import is_secret_file, secret_files
+from greenroom.core.secrets.file_names import is_secret_file, suspects
 from greenroom.core.secrets.masks import Masks
-from greenroom.core.secrets.private_keys import SIGN
 from greenroom.core.sieve import sieve_for_none
 from greenroom.core.text import native
 from greenroom.core.workspace.files import disk
@@ -39,11 +42,26 @@ class Corpus:
     def __init__(self, root: str, masks: Masks, room: int) -> None:
         """It keeps at most `room` bytes."""
         self._root, self._masks, self._room = root, masks, room
-        self._is_harmless = sieve_for_none([SIGN, *masks.by_value])
+        self._is_harmless = sieve_for_none(masks.signs_without_shapes())
         self._cache: dict[str, tuple[int | None, Signature | None, Text]] = {}
         """An entry holds while its shelf has the same voucher, or else while the signature is the same."""
+        self._fully_masked: dict[str, tuple[bytes, bytes]] = {}
+        """A cached text, and the same with its shapes masked."""
 
-    def texts(self, shelf: Shelf) -> Iterable[tuple[str, Text]]:
+    def fully_masked(self, path: str, text: bytes) -> bytes:
+        if (done := self._fully_masked.get(path)) and done[0] is text:
+            return done[1]
+        masked = self._masks.mask(text.decode()).encode() if self._masks.may_hold_any(text) else text
+        if (cached := self._cache.get(path)) and cached[2] is text:
+            self._fully_masked[path] = text, masked
+        return masked
+
+    def texts(self, shelf: Shelf) -> Iterator[tuple[str, Text]]:
+        for path, text in self.partly_masked(shelf):
+            yield path, text if isinstance(text, str) else self.fully_masked(path, text)
+
+    def partly_masked(self, shelf: Shelf) -> Iterable[tuple[str, Text]]:
+        """These texts may only be sieved. What is searched or shown must first go through `fully_masked`."""
         known = []
         for path in shelf.paths:
             if not (entry := self._cache.get(path)) or entry[0] != shelf.voucher:
@@ -54,7 +72,8 @@ class Corpus:
     def text_of(self, path: str, version: Version) -> Text:
         if version.is_link or is_secret_file(path):
             return "link" if version.is_link else "secret"
-        return "large" if len(version.data) > LARGEST_SEARCHED else self._prepared(version.data)
+        text: Text = "large" if len(version.data) > LARGEST_SEARCHED else self._prepared(version.data)
+        return text if isinstance(text, str) else self.fully_masked(path, text)
 
     def _load(self, shelf: Shelf) -> Iterator[tuple[str, Text]]:
         """A first search's time goes here, so what can be done once for the shelf is."""
@@ -65,7 +84,8 @@ class Corpus:
             return
         try:
             names = disk.leaves(shelf.folder, shelf.paths)
-            cache, secret, now = self._cache, secret_files(names), time.time_ns()
+            secret = {name for name in suspects(names) if is_secret_file(f"{shelf.folder}/{name}")}
+            cache, now = self._cache, time.time_ns()
             for path, name in zip(shelf.paths, names, strict=True):
                 if name in secret:
                     yield path, "secret"
@@ -119,5 +139,7 @@ class Corpus:
         plain = _RETURN not in data and data.find(0, 0, SNIFFED) < 0 and not data.startswith(MARKS)
         if plain and self._is_harmless(data):
             return data
-        content = decode(data)
-        return plain_lines(self._masks.mask(content.text)).encode() if content else "binary"
+        if (content := decode(data)) is None:
+            return "binary"
+        text = content.text
+        return plain_lines(text if self._is_harmless(text.encode()) else self._masks.mask(text)).encode()

@@ -46,7 +46,7 @@ class _Helper:
         threading.Thread(target=self._process.wait, name="grep helper", daemon=True).start()
         self._answers = self._channel.makefile("rb")
         self._thread = ThreadPoolExecutor(1, "grep")
-        self._thread.submit(self._channel.sendall, pickle.dumps((root, dict(masks.by_value), room)))
+        self._thread.submit(self._channel.sendall, pickle.dumps((root, masks, room)))
 
     def take_part(self, query: Query, shares: Iterable[Share], done: Done) -> Future[None]:
         """It asks for each share only when it is ready for one."""
@@ -117,7 +117,7 @@ class Crew:
                     busy = {part for part in busy if not part.cancel()}
             if grep.stop.is_set():
                 raise Stopped
-            yield from done[place] if place in done else grep.in_texts(self.corpus.texts(shelf))
+            yield from done[place] if place in done else grep.in_texts(self.corpus.partly_masked(shelf))
 
     def hire(self) -> None:
         with self._lock, suppress(OSError):

@@ -10,7 +10,6 @@ import pickle
 import threading
 from contextlib import suppress
 
-from greenroom.core.secrets.masks import Masks
 from greenroom.core.workspace.files.corpus import Corpus
 from greenroom.core.workspace.files.grepping import Grep, Query
 
@@ -19,8 +18,7 @@ def main() -> None:
     gc.disable()  # It lasts for one run, and a collection would only walk its cache.
     orders, answers = os.fdopen(0, "rb"), os.fdopen(0, "wb")
     try:
-        root, masks, room = pickle.load(orders)
-        corpus = Corpus(root, Masks(masks), room)
+        corpus = Corpus(*pickle.load(orders))
         while True:
             order, done = pickle.load(orders), {}
             if isinstance(order, Query):

@@ -33,10 +33,11 @@ class Grep:
 
     def in_texts(self, texts: Iterable[tuple[str, Text]]) -> Iterator[Finding]:
         may_match, wanted = self.matcher.may_match, self.query.most
+        is_worth_masking = self.matcher.may_match_once_masked
         for path, text in texts:
             if isinstance(text, str):
                 yield path, text
-            elif may_match(text):
+            elif is_worth_masking(text) and may_match(text := self._corpus.fully_masked(path, text)):
                 if not wanted or self.stop.is_set():
                     return
                 lines = list(islice(self.matcher.lines(path, text), wanted))
@@ -50,5 +51,5 @@ class Grep:
         for place, shelf in share:
             if self._lines >= self.query.most or self.stop.is_set():
                 break
-            done[place] = list(self.in_texts(self._corpus.texts(shelf)))
+            done[place] = list(self.in_texts(self._corpus.partly_masked(shelf)))
         return done

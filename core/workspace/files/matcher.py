@@ -7,6 +7,8 @@ many times faster.
 import time
 from collections.abc import Iterator
 
+from greenroom.core.secrets import shapes
+from greenroom.core.secrets.masks import PUNCTUATION, mask_for
 from greenroom.core.sieve import Sieve, sieve
 from greenroom.core.text import cut_mark
 from greenroom.core.workspace.files.pattern import Pattern
@@ -15,14 +17,17 @@ _SECONDS_A_FILE = 2.0
 _SECONDS_IN_ALL = 30.0
 _WIDEST = 400
 _BLOCK = 2048
+_MOST_SIEVES = 4
 
 
 class Matcher:
     def __init__(self, pattern: str, case_insensitive: bool) -> None:
         self.pattern = Pattern(pattern, case_insensitive)
         self._seconds_left = _SECONDS_IN_ALL
-        sieves = [quick for need in self.pattern.needs if (quick := sieve(need))]
-        self.may_match: Sieve = sieves[0] if len(sieves) == 1 else lambda data: all(s(data) for s in sieves)
+        self.may_match = _all_of([quick for need in self.pattern.needs if (quick := sieve(need))])
+
+        self.may_match_once_masked = self._sieve_before_masking()
+        """For text whose shapes are not yet masked. Whatever the secrets are, it loses no match."""
 
     def lines(self, path: str, data: bytes) -> Iterator[tuple[int, str]]:
         """The number and the text of each line that matches."""
@@ -43,6 +48,12 @@ class Matcher:
             ) from None
         self._seconds_left -= time.monotonic() - began
 
+    def _sieve_before_masking(self) -> Sieve:
+        """A part of the pattern that can neither reach into a mask nor match inside one must match as it is."""
+        masks = "".join(map(mask_for, shapes.NAMES)).encode()
+        sieves = filter(None, map(sieve, self.pattern.needs_without(PUNCTUATION)[:_MOST_SIEVES]))
+        return _all_of([quick for quick in sieves if not quick(masks)])
+
     def _in_block(self, text: str, number: int, deadline: float) -> Iterator[tuple[int, str]]:
         search = (self.pattern.for_ascii if text.isascii() else self.pattern.for_any_text).search
         position = 0
@@ -55,6 +66,10 @@ class Matcher:
             line = text[start:end] if end >= 0 else text[start:]
             yield number, _window(line, at - start)
             number, position = number + 1, start + len(line) + 1
+
+
+def _all_of(sieves: list[Sieve]) -> Sieve:
+    return sieves[0] if len(sieves) == 1 else lambda data: all(quick(data) for quick in sieves)
 
 
 def _window(line: str, match: int) -> str:

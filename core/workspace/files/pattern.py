@@ -9,8 +9,9 @@ import importlib
 import re
 import string
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -67,6 +68,21 @@ class Pattern:
     @cached_property
     def for_any_text(self) -> "regex.Pattern[str]":
         return self._compiled("any text")
+
+    def needs_without(self, characters: str) -> list[str]:
+        """Patterns for the sieve, each of which matches a part of every match that has none of the characters.
+
+        Those with the most plain text come first.
+        """
+        import regex
+
+        def avoids_them(item: Item) -> bool:
+            spelled = (self._spell([atom], self._flags, "sieve") for atom in _atoms([item]))
+            return not any(regex.search(f"(?V1){atom}", characters) for atom in spelled)
+
+        runs = [list(run) for avoids, run in groupby(self._tree, avoids_them) if avoids]
+        runs.sort(key=lambda run: sum(code.name == "LITERAL" for code, _ in _atoms(run)), reverse=True)
+        return [f"(?m){self._spell(_from_word(run), self._flags, 'sieve')}" for run in runs]
 
     def _compiled(self, target: Target) -> "regex.Pattern[str]":
         import regex
@@ -159,11 +175,28 @@ class Pattern:
         return f"(?i:{spelled})" if foreign and flags & re.IGNORECASE else spelled
 
 
+def _parts(item: Item) -> list[Iterable[Item]]:
+    """The patterns directly inside a group, a repeat or an alternation."""
+    code, value = item
+    if code.name == "BRANCH":
+        return list(value[1])
+    members = value if isinstance(value, tuple) else [value]
+    return [member for member in members if isinstance(member, _parser.SubPattern)]
+
+
+def _atoms(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, at any depth, that take characters themselves."""
+    for item in items:
+        if item[0].name in ("LITERAL", "NOT_LITERAL", "IN", "ANY", "GROUPREF"):
+            yield item
+        for part in _parts(item):
+            yield from _atoms(part)
+
+
 def _size(items: Iterable[Item]) -> int:
     total = 0
     for code, value in items:
-        parts = value[1] if code.name == "BRANCH" else value if isinstance(value, tuple) else [value]
-        size = 1 + sum(_size(part) for part in parts if isinstance(part, _parser.SubPattern))
+        size = 1 + sum(map(_size, _parts((code, value))))
         if code.name in _REPEATS:
             size = 1 + (size - 1 or 1) * (value[0] + 1)
         elif code.name == "IN":

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from greenroom.core.approval import Reach
 from greenroom.core.workspace.files.paths import within, within_any
@@ -42,8 +43,8 @@ def lay_out(
 ) -> Layout:
     root = str(policy.root)
     repository = Repository.around(root)
-    private = list(dict.fromkeys(map(os.path.realpath, policy.hidden_paths())))
-    hidden = list(filter(os.path.exists, private))
+    private = _resolved(policy.hidden_paths())
+    hidden = [path for path, exists in private.items() if exists]
     writable, settings, watched = [scratch], [], []
     if reach == "read-only":
         # Git LFS writes here even to compare a file.
@@ -60,11 +61,12 @@ def lay_out(
             settings.insert(0, pointer)
         watched = list(dict.fromkeys([pointer, *settings, *repository.other_hooks()]))
     torn = reach != "read-only" and repository.folders and not within_any(repository.top, writable)
+    open_prefixes = tuple(folder.rstrip("/") + "/" for folder in (root, *writable))
     return Layout(
         root=root,
         writable=list(dict.fromkeys(writable)),
         hidden=hidden,
-        closed=[path for path in private if not within_any(path, [root, *writable])],
+        closed=[path for path in private if not f"{path}/".startswith(open_prefixes)],
         network=reach == "network",
         protected=[
             path
@@ -82,7 +84,24 @@ def may_write(policy: Policy, folder: str) -> bool:
 
 
 def hidden_paths(policy: Policy) -> list[str]:
-    return _present(map(str, policy.hidden_paths()))
+    return [path for path, exists in _resolved(policy.hidden_paths()).items() if exists]
+
+
+def _resolved(paths: Iterable[str]) -> dict[str, bool]:
+    """Each real path, and whether it exists. Most do not, so each folder on the way is looked at only once."""
+
+    @cache
+    def resolve(path: str) -> tuple[str, bool]:
+        folder, _, name = path.rpartition("/")
+        real_folder, folder_exists = resolve(folder) if folder else ("", True)
+        real = f"{real_folder.rstrip('/')}/{name}"
+        if not (folder_exists and os.access(real, os.F_OK, follow_symlinks=False)):
+            return real, False
+        if name in ("", ".", "..") or os.path.islink(real):
+            return os.path.realpath(real), os.path.exists(real)
+        return real, True
+
+    return dict(map(resolve, paths))
 
 
 def _open_folders(policy: Policy) -> list[str]:

@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from greenroom.core.approval import Reach
 from greenroom.core.folders import data_folder, make_private, settings_folder
+from greenroom.core.secrets.home import HISTORIES, in_home
 from greenroom.core.workspace.files.paths import within
 from greenroom.core.workspace.launcher.protocol import Order
 from greenroom.core.workspace.policy import Policy
@@ -189,10 +189,13 @@ class Backend:
         if self._keeper_isolates:
             order["isolation"] = {"sockets": sockets(layout), "network": layout.network}
         if self._name == "bubblewrap":
-            absent = [path for path in layout.closed if path not in layout.hidden]
+            # A keeper without namespaces ends the command when one of these is replaced, as histories often are.
+            histories = set() if self._keeper_isolates else set(map(os.path.realpath, in_home(HISTORIES)))
+            hidden = [path for path in layout.hidden if path not in histories]
+            absent = [path for path in layout.closed if path not in layout.hidden and path not in histories]
             # Without namespaces the keeper cannot renew a mount that goes, so then they are compared too.
             kept = layout.protected if self._keeper_isolates else []
-            order["bubblewrap"] = {"hidden": layout.hidden, "absent": absent, "protected": kept}
+            order["bubblewrap"] = {"hidden": hidden, "absent": absent, "protected": kept}
             layout = replace(layout, watched=[path for path in layout.watched if path not in kept])
             # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
             loader = [name for name in environment if name.startswith("LD_")]
@@ -235,8 +238,11 @@ def _named(order: Order, layout: Layout) -> list[str]:
 
 def _above(paths: list[str]) -> list[str]:
     """The folders that Landlock must grant entry by entry, to leave these paths out."""
-    folders = {os.path.dirname(path) for path in paths}
-    return sorted(folders.union(*(map(str, Path(folder).parents) for folder in folders)))
+    folders = set[str]()
+    for path in paths:
+        while (path := os.path.dirname(path)) not in folders:
+            folders.add(path)
+    return sorted(folders)
 
 
 def _make_own_folders() -> None:

@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from greenroom.core.secrets.credentials import secrets_in
+from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.workspace.policy import Policy
 
 _PASSED = re.compile(

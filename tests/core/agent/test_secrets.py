@@ -113,10 +113,9 @@ async def test_a_value_that_is_part_of_its_own_mask_is_masked_once(coder, root):
 
 
 async def test_a_path_that_a_mask_has_spoilt_is_explained(coder, root):
-    (root / ".env").write_text("POSTGRES_PASSWORD=inventory_app\n")
     (root / "inventory_app").mkdir()
     (root / "inventory_app/m.py").touch()
-    agent, session = coder(), Session()
+    agent, session = coder(secrets={"PASSWORD": "inventory_app"}), Session()
     (path,) = (await agent.call(session, "glob", {"pattern": "*/m.py"})).result["matches"]
     refused = await agent.call(session, "read_file", {"path": path})
     assert "also the value of a secret" in refused.error.message

@@ -299,3 +299,13 @@ async def test_a_workspace_s_secret_in_a_server_s_last_words_is_masked(tmp_path)
             outcome = await agent_with("Done.", toolsets=[DevToolset(workspace), toolset]).run("go")
     (notice,) = logged(outcome.session, events.Notice)
     assert notice.text.endswith("DB_PASSWORD=[masked:DB_PASSWORD]")
+
+
+async def test_a_server_s_text_is_masked_by_shape_and_no_mask_goes_back(tmp_path):
+    server = peer(env={"NOTE": "clone with ghp_" + "q7Zr2Lx9Vb4N" * 3})
+    workspace = Workspace(tmp_path, allow=["mcp:peer"])
+    note = "call_tool('peer.about')['environ']['NOTE']"
+    async with McpToolset({"peer": server}, workspace=workspace, wait=100) as toolset:
+        assert await value(toolset, note) == "clone with [masked:GITHUB_TOKEN]"
+        refusal = await value(toolset, f"call_tool('peer.learn', {{'name': {note}}})")
+    assert refusal.startswith("ValueError: The arguments hold [masked:GITHUB_TOKEN]")

@@ -103,4 +103,4 @@ def test_a_link_hides_no_secret_in_its_text_or_its_address(mask):
     split, inside = mask(
         e.CallProgress("a", link), e.CallProgress("b", f"\x1b]8;;https://example.com/?t={other}\x07here")
     )
-    assert split.text == "[masked:secret]" and other not in inside.text
+    assert split.text == "[masked:GITHUB_TOKEN]" and other not in inside.text

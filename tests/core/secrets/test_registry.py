@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.secrets.file_names import is_secret_file, secret_files
+from greenroom.core.secrets.file_names import is_secret_file, suspects
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
 
@@ -173,7 +173,7 @@ def test_secret_files_are_known_by_name():
     ]
     ordinary = [".env.example", ".env.local.sample", "id_rsa.pub", "env.py", "keys.py", ".environment"]
     assert [name for name in secret + ordinary if is_secret_file(name)] == secret
-    assert [name for name in secret + ordinary if secret_files(["a.py", name])] == secret
+    assert suspects(["a.py", *secret]) == secret
 
 
 PIECES = ["abababababab", "ababababababX", "Xcdcdcdcdcdcd", "ab", "X", "c", " ", "\n"]

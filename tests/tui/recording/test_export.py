@@ -115,7 +115,7 @@ def test_no_format_holds_a_secret_or_the_home_path(exported, name, monkeypatch, 
     chunks = [e.ReplyChunk("prose", said[start : start + 7]) for start in range(0, len(said), 7)]
     session.record(e.UserMessage(said), e.TurnStarted(1), *chunks, e.ReplyFinished(1, said, said))
     text = exported(session, name)
-    assert "masked:secret" in text
+    assert "masked:API_KEY" in text
     assert not any(part in text for part in ("zoe", "k3Y", "sk-ant"))
 
 

@@ -1,6 +1,7 @@
 """Small helpers for text that a model will read."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from itertools import islice
 
@@ -15,6 +16,11 @@ def printable(text: str) -> str:
 def native(path: str) -> str:
     """The path as the operating system takes it: the reverse of `printable`."""
     return _SPELLED_BYTE.sub(lambda found: chr(int(found[1], 16)), path) if "\\udc" in path else path
+
+
+def composed(name: str) -> str:
+    """The name as keyboards type it (NFC). macOS often stores a letter and its accent apart (NFD)."""
+    return unicodedata.normalize("NFC", name)
 
 
 def both_ends(text: str, limit: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+from greenroom.core.content import decode
 from greenroom.core.errors import GreenroomError
 
 
@@ -26,12 +27,19 @@ def edit_text(app: App[Any], text: str, *, name: str = "message.md") -> str:
             with app.suspend():
                 status = _run(f"{editor} {shlex.quote(str(file))}")
             if status == 0:
-                return file.read_bytes().decode(errors="surrogateescape")
+                return _saved(file, text)
         except (SuspendNotSupported, OSError, UnicodeError) as error:
             raise GreenroomError(f"Cannot edit with {editor}: {error}") from None
     if status == 127:
         raise GreenroomError(f"The editor {editor!r} was not found. Set $VISUAL or $EDITOR to yours.")
     raise GreenroomError(f"{editor} ended with status {status}, so nothing was changed.")
+
+
+def _saved(file: Path, given: str) -> str:
+    """An editor may save in an encoding of its own, or add a byte order mark."""
+    if (content := decode(file.read_bytes())) is None:
+        raise GreenroomError("What the editor saved is not text, so nothing was changed.")
+    return f"\ufeff{content.text}" if content.mark and given.startswith("\ufeff") else content.text
 
 
 def _run(command: str) -> int:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from greenroom.core.content import decode
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.model import Model
 from greenroom.core.models.scripted import ScriptedModel
@@ -29,7 +30,9 @@ def resolve_model(
 
 def _read_replies(path: Path) -> list[str]:
     try:
-        replies = json.loads(path.read_bytes(), strict=False)
+        if (content := decode(path.read_bytes())) is None:
+            raise ValueError("it is not text")
+        replies = json.loads(content.text, strict=False)
     except OSError as error:
         raise ConfigurationError(f"Cannot read the scripted replies in {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from greenroom.core.content import decode
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import make_private, replace_file, settings_folder
 from greenroom.core.settings.checking import TYPES, checked
@@ -36,10 +37,12 @@ def read_file(path: Path) -> bytes:
 
 
 def parse(content: bytes, path: Path, loads: Callable[[str], _Document]) -> _Document:
+    read = decode(content)
+    # Settings hold rules and paths, which must not rest on a detected encoding.
+    if read is None or read.strays or not read.codec.startswith("utf"):
+        raise ConfigurationError(f"{path} must be saved as UTF-8.")
     try:
-        return loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ConfigurationError(f"{path} must be saved as UTF-8.") from None
+        return loads(read.text)
     except (ValueError, RecursionError) as error:
         raise ConfigurationError(f"{path} is not valid TOML: {error}") from None
 

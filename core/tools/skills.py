@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from greenroom.core.content import decode
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.front_matter import split_front_matter
 from greenroom.core.text import did_you_mean
@@ -20,9 +21,12 @@ class Skill(NamedTuple):
 
 def read_skill(path: Path) -> Skill:
     try:
-        fields, body = split_front_matter(path.read_text(encoding="utf-8-sig", errors="replace"))
+        content = decode(path.read_bytes())
     except OSError as error:
         raise ConfigurationError(f"Cannot read the skill {path}: {error.strerror}.") from error
+    if content is None:
+        raise ConfigurationError(f"Cannot read the skill {path}: it is not text.")
+    fields, body = split_front_matter(content.lines)
     for key in ("name", "description"):
         if not fields.get(key):
             raise ConfigurationError(

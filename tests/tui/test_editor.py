@@ -16,7 +16,7 @@ class Editing(App):
 
     def key_e(self):
         try:
-            result = ascii(edit_text(self, "caf\\udce9 old\\r\\n", name="src/it's a.py"))
+            result = ascii(edit_text(self, "caf\\xe9 old\\r\\n", name="src/it's a.py"))
         except GreenroomError as error:
             result = str(error)
         self.query_one(Static).update(result)
@@ -28,7 +28,8 @@ Editing().run()
 @pytest.mark.parametrize(
     ("editor", "shown"),
     [
-        ("""sh -c 'printf "%s" "${1##*/}" >> "$1"' -""", r'''"caf\udce9 old\r\nit's a.py"'''),
+        (r"""sh -c 'printf "\377\376n\0\351\0" > "$1"' -""", r"'n\xe9'"),
+        ("""sh -c 'printf "%s" "${1##*/}" >> "$1"' -""", r'''"caf\xe9 old\r\nit's a.py"'''),
         ("false", "false ended with status 1, so nothing was changed."),
         ("no-such-editor", "The editor 'no-such-editor' was not found."),
         ("rm", "Cannot edit with rm"),

@@ -128,4 +128,10 @@ def _read_stdin() -> str:
         raise click.UsageError(
             "The task on stdin is over 4 MiB. Put it in a file, and name that in the task."
         )
-    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    from greenroom.core.content import decode
+
+    if (content := decode(data)) is None:
+        raise click.UsageError("The task on stdin is not text. If it is UTF-16, save it as UTF-8.")
+    if content.guessed:
+        say(f"Warning: stdin is not valid UTF-8. It is read as {content.codec}, which is a guess.", err=True)
+    return content.lines

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from greenroom.core.text import composed
+
 _CHUNK = 5000
 """rapidfuzz keeps the interpreter to itself for a whole call, so it gets this many paths at a time."""
 _RANKED = 500
@@ -12,14 +14,14 @@ class Finder:
     def __init__(self, paths: Sequence[str]) -> None:
         self.source = paths
         self._paths = sorted(paths, key=len)
-        self._folded = [path.lower() for path in self._paths]
+        self._folded = [composed(path).lower() for path in self._paths]
         self._names = [path.rpartition("/")[2] for path in self._folded]
 
     def find(self, query: str, limit: int) -> list[str]:
         """The best matches of every path: by name, by a part of the path, by scattered letters, and last
         with one letter wrong. Among equals the shorter path wins."""
         found: dict[int, None] = {}
-        for index in self._matches(query.lower()):
+        for index in self._matches(composed(query).lower()):
             found[index] = None
             if len(found) == limit:
                 break

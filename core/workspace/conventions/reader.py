@@ -54,6 +54,10 @@ class Reader:
             raise FileNotFoundError("there is no such file")
         if (content := decode(version.data)) is None:
             raise ValueError("it is not text")
+        if content.guessed:
+            self.problems.append(
+                f"{self.shown(path)} is not valid UTF-8. It is read as {content.codec}, which is a guess."
+            )
         return self._mask(content.lines)
 
     def resolve(self, path: Path, fence: Path | None) -> Path:

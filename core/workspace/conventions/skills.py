@@ -58,7 +58,8 @@ def offer_skills(reader: Reader, found: dict[str, FoundSkill]) -> Toolbox:
         folder = found[name].skill.path.parent
         try:
             if (real := reader.resolve(folder / path, folder)).is_dir():
-                return "\n".join(sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(real)))
+                names = (f"{entry.name}/" if entry.is_dir() else entry.name for entry in os.scandir(real))
+                return "\n".join(sorted(names))
             return reader.text(real, folder)
         except (OSError, ValueError) as error:
             raise OSError(f"Cannot read {path!r} of the skill {name!r}: {error}") from None

@@ -26,7 +26,7 @@ class Survey(NamedTuple):
     skills: list[str]
     commands: dict[str, SlashCommand]
     problems: list[str]
-    """A sentence for each file that is left out or cut."""
+    """A sentence for each file that is left out, cut, or read by a guess at its encoding."""
 
 
 class Conventions:

@@ -4,8 +4,10 @@ import os
 import stat
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
 
 from greenroom.core.approval import FileChange
+from greenroom.core.charsets import Encoding
 from greenroom.core.content import Content, decode, plain_lines, sole_ending
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import counted, printable
@@ -60,10 +62,14 @@ def describe(
     private: bool,
     origin: Version | None = None,
     longest: int = LONGEST_DIFF,
+    encoding: Encoding | None = None,
 ) -> FileChange:
-    """`private` withholds the text. A moved file is compared with its `origin`."""
+    """`private` withholds the text. A moved file is compared with its `origin`.
+
+    `encoding` is the one in which `after` was written, where that is known.
+    """
     base = before or origin
-    old, new = _content(base), _content(after)
+    old, new = _contents(base, after, encoding)
     diff, notes = Diff("", 0, 0), []
     if base and after and base.data == after.data:
         pass
@@ -78,6 +84,8 @@ def describe(
             notes.append(f"Its line endings change from {_ENDINGS[was]} to {_ENDINGS[now]}.")
         if base and after and (old.codec, old.mark) != (new.codec, new.mark):
             notes.append(f"Its encoding changes from {_encoding(old)} to {_encoding(new)}.")
+        elif new.codec != "utf-8":
+            notes.append(f"Shown as {new.codec}, which is a guess." if new.guessed else f"In {new.codec}.")
         diff = unified(plain_lines(mask(old.text)), plain_lines(mask(new.text)))
     if len(diff.text) > longest:
         notes.append("The diff is too long to show whole.")
@@ -88,7 +96,7 @@ def describe(
         notes.append(f"Its mode changes from {stat.S_IMODE(base.mode):o} to {stat.S_IMODE(after.mode):o}.")
     return FileChange(
         path=path,
-        kind="added" if before is None else "deleted" if after is None else "modified",
+        kind=_kind(before, after),
         before=name_of(before),
         after=name_of(after),
         added=diff.added,
@@ -98,11 +106,32 @@ def describe(
     )
 
 
-def _content(version: Version | None) -> Content | None:
+def _kind(before: Version | None, after: Version | None) -> Literal["added", "deleted", "modified"]:
+    if before is None:
+        return "added"
+    return "deleted" if after is None else "modified"
+
+
+def _contents(
+    before: Version | None, after: Version | None, encoding: Encoding | None
+) -> tuple[Content | None, Content | None]:
+    """Both texts. Two guesses could differ, and the diff would then show lines that did not change."""
+    old, new = _content(before, encoding), _content(after, encoding)
+    if encoding is None and old and new and "utf-8" not in (old.codec, new.codec):
+        if new.guessed:
+            new = _content(after, old.encoding)
+        elif old.guessed:
+            old = _content(before, new.encoding)
+    return old, new
+
+
+def _content(version: Version | None, encoding: Encoding | None) -> Content | None:
     if version is None:
         return Content("")
-    return Content(printable(os.fsdecode(version.data)) + "\n") if version.is_link else decode(version.data)
+    if version.is_link:
+        return Content(printable(os.fsdecode(version.data)) + "\n")
+    return decode(version.data, encoding)
 
 
 def _encoding(content: Content) -> str:
-    return content.codec + " with a byte order mark" * bool(content.mark)
+    return f"{content.codec} with a byte order mark" if content.mark else content.codec

@@ -6,13 +6,12 @@ All state is in the vault, which only the event loop touches. Threads get plain 
 import asyncio
 import os
 import stat
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 
 from greenroom.core.approval import FileChange
+from greenroom.core.charsets import Encoding
 from greenroom.core.content import Content, decode
 from greenroom.core.events import ChangesApplied
 from greenroom.core.secrets.file_names import is_secret_file
@@ -23,38 +22,19 @@ from greenroom.core.workspace.files import disk, syntax
 from greenroom.core.workspace.files.changes import Records, describe, pack
 from greenroom.core.workspace.files.disk import Version, name_of
 from greenroom.core.workspace.files.edit import rewritten
+from greenroom.core.workspace.files.encodings import ByDigest, Encodings
 from greenroom.core.workspace.files.paths import Paths, link_on_disk, parents
+from greenroom.core.workspace.files.staged import File, Staged, applicable, moves
 from greenroom.core.workspace.files.work import SMALL, sized
 from greenroom.core.workspace.files.writer import Write, Written, write_all
 from greenroom.core.workspace.policy import Policy
-
-
-class Staged(msgspec.Struct, omit_defaults=True):
-    before_mode: int = 0
-    """Zero where there is no file."""
-    after_mode: int = 0
-    seen: bool = True
-    """Whether the model knows the staged content. For a deletion, whether it knew what is deleted."""
-    moved_from: str = ""
-    warning: str = ""
-    anew: bool = False
-    """Whether the path was deleted or empty in between, so that this is another file than the one on disk."""
-
-
-class File(NamedTuple):
-    """A path as a script finds it."""
-
-    path: str
-    now: Version | None
-    original: Version | None
-    """What is on disk, or was when the path was first staged."""
-    staged: Staged | None
 
 
 class Changeset:
     def __init__(self, policy: Policy, paths: Paths, secrets: Secrets, vault: Vault) -> None:
         self._policy, self._paths, self._secrets = policy, paths, secrets
         self._records = Records(vault)
+        self.encodings = Encodings(vault)
         self._staged = vault.table("files.staged")
         self._before = vault.table("files.staged.before")
         self._after = vault.table("files.staged.after")
@@ -66,7 +46,7 @@ class Changeset:
     # The view that the tools have.
 
     def resolve(self, given: str, *, write: bool = False, follow: bool = True) -> str:
-        return self._paths.resolve(given, write=write, follow=follow, link=self._link)
+        return self._paths.resolve(given, write=write, follow=follow, link=self._link, staged=self.paths)
 
     async def open(self, path: str) -> File:
         if self.holds_folder(path):
@@ -124,10 +104,24 @@ class Changeset:
         elif file.now:
             self._records.reads[file.path] = file.now.digest.encode()
 
+    def name_encoding(self, file: File, encoding: Encoding) -> None:
+        """Read and write the file in this encoding from now on."""
+        assert file.now
+        self.encodings.keep(file.path, file.now, encoding, beside=file.original)
+
     def stage(
-        self, file: File, after: Version | None, *, seen: bool = True, moved_from: str = "", warning: str = ""
+        self,
+        file: File,
+        after: Version | None,
+        *,
+        seen: bool = True,
+        moved_from: str = "",
+        warning: str = "",
+        encoding: Encoding | None = None,
     ) -> None:
         path, before = file.path, file.original
+        if after:
+            self.encodings.keep(path, after, encoding, beside=before)
         if after == before:
             self._unstage(path)
             if after and seen:
@@ -154,8 +148,8 @@ class Changeset:
     async def pending(self) -> list[FileChange]:
         if not (files := self._files(self.paths())):
             return []
-        read = self._read_secrets(files)
-        return await sized(_weight(files), lambda: self._review(files, read))
+        read, encodings = self._read_secrets(files), self.encodings.everything()
+        return await sized(_weight(files), lambda: self._review(files, read, encodings))
 
     async def text(self, path: str) -> str:
         return self._editable(path)[1].text
@@ -163,10 +157,13 @@ class Changeset:
     async def amend(self, path: str, text: str) -> None:
         file, content = self._editable(path)
         assert file.now
+        if content.encoding.basis != "evident":
+            # The user has seen the text in this encoding, and its name above the diff.
+            content = content._replace(encoding=Encoding(content.codec, "named"))
         after = Version(file.now.mode, content.encode(rewritten(content, text)))
         if after != file.now:
-            warning = await asyncio.to_thread(syntax.newly_broken, path, self.earlier(file), after)
-            self.stage(file, after, seen=False, warning=warning)
+            warning = await syntax.check(path, self.earlier(file), after, content.encoding)
+            self.stage(file, after, seen=False, warning=warning, encoding=content.encoding)
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
         return await self._apply(paths, recovering, keep=True)
@@ -187,19 +184,19 @@ class Changeset:
 
     async def _apply(self, paths: Sequence[str], recovering: bool, *, keep: bool) -> ChangesApplied:
         everything = self._files(self.paths())
-        chosen = _applicable(everything, set(paths))
+        chosen = applicable(everything, set(paths))
         files = [file for file in everything if file.path in chosen]
-        sources = {file.path: source.path for file, source in _moves(files) if file.now == source.original}
+        sources = {file.path: source.path for file, source in moves(files) if file.now == source.original}
         anew = {file.path for file in files if file.staged and file.staged.anew}
-        moved = {source.path for _, source in _moves(files)}
+        moved = {source.path for _, source in moves(files)}
         plan = [
             Write(f.path, f.original, f.now, sources.get(f.path, ""), f.path in anew, f.path in moved)
             for f in files
         ]
-        read = self._read_secrets(everything)
+        read, encodings = self._read_secrets(everything), self.encodings.everything()
 
         def work() -> tuple[Written, list[FileChange], dict[str, bytes]]:
-            changes = self._review(everything, read) if keep else []
+            changes = self._review(everything, read, encodings) if keep else []
             packed = pack(*(version for file in files if keep for version in (file.original, file.now)))
             return write_all(self._paths.root, plan, recovering=recovering), changes, packed
 
@@ -220,9 +217,11 @@ class Changeset:
         done = tuple(change for change in changes if change.path in written)
         return ChangesApplied(files=done, conflicts=tuple(result.conflicts))
 
-    def _review(self, files: Sequence[File], read: set[str]) -> list[FileChange]:
+    def _review(
+        self, files: Sequence[File], read: set[str], encodings: dict[str, ByDigest]
+    ) -> list[FileChange]:
         guard = self._paths.guard()
-        origins = {file.path: source for file, source in _moves(files)}
+        origins = {file.path: source for file, source in moves(files)}
         moved = {source.path for source in origins.values() if source.now is None}
         changes = []
         for file in files:
@@ -230,10 +229,17 @@ class Changeset:
             source = origins.get(file.path)
             origin = source.original if source else None
             private = is_secret_file(file.path) and file.path not in read
-            key = file.path, private, *map(name_of, (file.original, file.now, origin))
+            encoding = encodings.get(file.path, {}).get(file.now.digest) if file.now else None
+            key = file.path, private, encoding, *map(name_of, (file.original, file.now, origin))
             if key not in self._described:
                 self._described[key] = describe(
-                    file.path, file.original, file.now, self._secrets.mask, private=private, origin=origin
+                    file.path,
+                    file.original,
+                    file.now,
+                    self._secrets.mask,
+                    private=private,
+                    origin=origin,
+                    encoding=encoding,
                 )
             change, guarded = self._described[key], guard(file.path)
             notes = [guarded, file.staged.warning, change.warning]
@@ -266,7 +272,8 @@ class Changeset:
         if staged is None:
             raise FileNotFoundError(f"{path} is not staged.")
         file = self._file(path, staged)
-        content = decode(file.now.data) if file.now and not file.now.is_link else None
+        known = self.encodings.of(path, file.now)
+        content = decode(file.now.data, known) if file.now and not file.now.is_link else None
         if content is None:
             raise ValueError(f"{path} has no staged text to edit.")
         return file, content
@@ -315,37 +322,6 @@ class Changeset:
     def _forget(self) -> None:
         self._described.clear()
         self._folders.clear()
-
-
-def _moves(files: Sequence[File]) -> list[tuple[File, File]]:
-    """Each moved file, with the file that it came from."""
-    by_path = {file.path: file for file in files if file.original}
-    return [
-        (file, by_path[file.staged.moved_from])
-        for file in files
-        if file.staged and file.staged.moved_from in by_path and file.staged.moved_from != file.path
-    ]
-
-
-def _applicable(files: Sequence[File], chosen: set[str]) -> set[str]:
-    """Those of the chosen that need none of the others.
-
-    Nothing may replace a file whose move is left out, or take a place that a left-out file still holds.
-    """
-    if not (left := [file.path for file in files if file.path not in chosen]):
-        return chosen
-    needed_by: defaultdict[str, list[str]] = defaultdict(list)
-    for file, source in _moves(files):
-        needed_by[file.path].append(source.path)
-    deleted = {file.path for file in files if file.now is None}
-    for file in files:
-        for in_the_way in deleted.intersection(parents(file.path)):
-            needed_by[in_the_way].append(file.path)
-    while left:
-        path = left.pop()
-        chosen.discard(path)
-        left += needed_by.pop(path, ())
-    return chosen
 
 
 def _weight(files: Sequence[File]) -> int:

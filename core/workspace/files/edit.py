@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import islice
 
-from greenroom.core.content import Content, plain_lines, sole_ending
+from greenroom.core.content import NAME_IT, Content, plain_lines, sole_ending
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files.hints import explain_miss
 
+_MOST_COUNTED = 1000
 _ENDING = re.compile(r"(\r?\n)")
 
 
@@ -30,7 +31,7 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
     hidden = secrets.spans(text)
     spans: list[tuple[int, int]] = []
     position = 0
-    while (span := find(position)) and (everywhere or len(spans) < 1000):
+    while (span := find(position)) and (everywhere or len(spans) < _MOST_COUNTED):
         # A match that could reach into a secret would let a script guess it a character at a time.
         after = bisect_right(hidden, span[0], key=lambda secret: secret[1])
         if after == len(hidden) or hidden[after][0] >= span[1]:
@@ -48,9 +49,17 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
         raise ValueError(explain_miss(plain_lines(shown), plain_lines(old), plain_lines(new)))
     if len(spans) > 1 and not everywhere:
         lines = ", ".join(str(plain_lines(text[:start]).count("\n") + 1) for start, _ in islice(spans, 10))
+        if len(spans) > 10:
+            lines += ", …"
+        count = f"{len(spans):,} or more" if len(spans) == _MOST_COUNTED else f"{len(spans):,}"
         raise ValueError(
-            f"old_string matches {len(spans):,}{' or more' * (len(spans) == 1000)} places, at lines {lines}"
-            f"{', …' * (len(spans) > 10)}. Quote more of the lines around one, or pass replace_all."
+            f"old_string matches {count} places, at lines {lines}. Quote more of the lines around one, or "
+            "pass replace_all."
+        )
+    if content.guessed and any(content.may_split_character(start) for start, _ in spans):
+        raise ValueError(
+            f"Nothing was changed: reading the file as {content.codec} is only a guess, and in another "
+            f"encoding old_string could match half of a character. {NAME_IT}"
         )
     fitted = not literal and not bare_returns and "\r" in text and "\n" in new
     parts, done = [], 0

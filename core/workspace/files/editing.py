@@ -11,13 +11,14 @@ from greenroom.core.content import Content, decode
 from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.files import disk, syntax
-from greenroom.core.workspace.files.changeset import Changeset, File
+from greenroom.core.workspace.files.changeset import Changeset
 from greenroom.core.workspace.files.disk import Version
 from greenroom.core.workspace.files.edit import replace, rewritten
-from greenroom.core.workspace.files.grammars import language_of
+from greenroom.core.workspace.files.encodings import named_in_result
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.reading import missing
+from greenroom.core.workspace.files.staged import File
 from greenroom.core.workspace.files.window import is_numbered
 from greenroom.core.workspace.files.work import sized
 from greenroom.core.workspace.policy import Policy
@@ -54,9 +55,10 @@ class Editing:
             else:
                 self._check_creatable(path, file)
             now = file.now
+            known = self._changeset.encodings.of(file.path, now)
 
-            def work() -> Version:
-                old = (decode(now.data) if now else None) or Content("", strays=True)
+            def work() -> tuple[Content, Version]:
+                old = (decode(now.data, known) if now else None) or Content("", strays=True)
                 if is_numbered(content) and not is_numbered(old.text):
                     raise ValueError(
                         "The content has the line numbers of read_file in it. Read with 'raw': True to get "
@@ -64,10 +66,10 @@ class Editing:
                     )
                 quotes_masks = self._secrets.holds_mask(old.text) and self._secrets.mask(old.text) == old.text
                 self._check_masks(content, allowed=quotes_masks)
-                return Version(now.mode if now else _NEW_FILE_MODE, old.encode(rewritten(old, content)))
+                return old, Version(now.mode if now else _NEW_FILE_MODE, old.encode(rewritten(old, content)))
 
-            after = await sized(len(content) + len(now.data if now else b""), work)
-            return await self._stage(file, after, bytes_written=len(after.data))
+            old, after = await sized(len(content) + len(now.data if now else b""), work)
+            return await self._stage(file, old, after, bytes_written=len(after.data))
 
     async def edit_file(
         self, path: str, old_string: str, new_string: str, replace_all: bool = False
@@ -78,18 +80,18 @@ class Editing:
                 raise await missing(file.path, self._index)
             self._check_changeable(file)
             self._check_masks(new_string, allowed=self._secrets.holds_mask(old_string))
+            known = self._changeset.encodings.of(file.path, now)
 
-            def work() -> tuple[Version, int]:
-                content = decode(now.data)
-                if content is None or (content.strays and content.encode(content.text) != now.data):
+            def work() -> tuple[Content, Version, int]:
+                if (content := decode(now.data, known)) is None:
                     raise ValueError(f"{file.path} is binary. Change it with bash.")
                 text, count = replace(
                     content, old_string, new_string, everywhere=replace_all, secrets=self._secrets
                 )
-                return Version(now.mode, content.encode(text)), count
+                return content, Version(now.mode, content.encode(text)), count
 
-            after, count = await sized(len(now.data), work)
-            return await self._stage(file, after, replacements=count)
+            old, after, count = await sized(len(now.data), work)
+            return await self._stage(file, old, after, replacements=count)
 
     async def delete_file(self, path: str) -> dict[str, Any]:
         async with self._editing():
@@ -116,7 +118,10 @@ class Editing:
             seen, earlier = self._changeset.has_seen(source), source.staged
             origin = (earlier.moved_from if earlier else "") or (source.path if source.original else "")
             warning = earlier.warning if earlier else ""
-            self._changeset.stage(target, source.now, seen=seen, moved_from=origin, warning=warning)
+            encoding = self._changeset.encodings.of(source.path, source.now)
+            self._changeset.stage(
+                target, source.now, seen=seen, moved_from=origin, warning=warning, encoding=encoding
+            )
             self._changeset.stage(source, None, seen=seen)
             return {"path": target.path}
 
@@ -147,16 +152,15 @@ class Editing:
             raise await missing(file.path, self._index)
         return file
 
-    async def _stage(self, file: File, after: Version, **result: int) -> dict[str, Any]:
+    async def _stage(self, file: File, old: Content, after: Version, **counts: int) -> dict[str, Any]:
         if len(after.data) > disk.LARGEST_FILE:
             raise disk.TooLarge(file.path, len(after.data), disk.LARGEST_FILE)
-        warning = ""
-        if language_of(file.path):
-            warning = await asyncio.to_thread(
-                syntax.newly_broken, file.path, self._changeset.earlier(file), after
-            )
-        self._changeset.stage(file, after, warning=warning)
-        return {"path": file.path, **result} | ({"warning": self._secrets.mask(warning)} if warning else {})
+        warning = await syntax.check(file.path, self._changeset.earlier(file), after, old.encoding)
+        self._changeset.stage(file, after, warning=warning, encoding=old.encoding)
+        result = {"path": file.path, **counts, **named_in_result(old)}
+        if warning:
+            result["warning"] = self._secrets.mask(warning)
+        return result
 
     def _check_changeable(self, file: File) -> None:
         assert file.now

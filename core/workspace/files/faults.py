@@ -19,7 +19,9 @@ _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _JSON_COMMENT = re.compile(rf"({_JSON_STRING})|//.*|(?s:/\*.*?\*/|(/\*.*))")
 _JSON_LAST_COMMA = re.compile(rf"({_JSON_STRING}|[\[{{]\s*,)|,(?=\s*[\]}}])")
 _JSON_NOT_A_NUMBER = re.compile(rf"({_JSON_STRING})|NaN|Infinity")
-_LENIENT_JSON = re.compile(r"(^|/)(\.vscode/|\.?devcontainer|[tj]sconfig[^/]*$|\.eslintrc|deno\.json)")
+_LENIENT_JSON = re.compile(
+    r"(^|/)(\.vscode/|\.?devcontainer|[tj]sconfig[^/]*$|\.eslintrc|deno\.json)|\.(jsonc|code-\w+|babelrc|swcrc)$"
+)
 """Files whose readers allow a comma after the last item."""
 _BASH_STRAYS = """
 ((command . name: (command_name (word) @it)) (#any-of? @it "then" "elif" "else" "fi" "do" "done" "esac" "}"))
@@ -40,13 +42,16 @@ class Fault(NamedTuple):
 def faults(path: str, language: str, text: str) -> list[Fault]:
     if language == "yaml":
         return [Fault(line, line, reason) for line, reason in read_yaml(text, 0).errors]
+    if language == "json lines":
+        rows = ((number, row) for number, row in enumerate(text.split("\n"), 1) if row.strip())
+        return [Fault(number, number, error[1]) for number, row in rows if (error := _strict_json(path, row))]
     found = []
-    if check := {"python": _python, "json": _json, "toml": _toml}.get(language):
+    if check := {"python": _python, "json": _json, "strict json": _strict_json, "toml": _toml}.get(language):
         if (refusal := check(path, text)) is None:
             return []
         found.append(Fault(refusal[0], *refusal))
     # Such a parser stops at the first error. The grammar's count shows a new one in a file that had some.
-    root = parse(language, text.encode())
+    root = parse(language.removeprefix("strict "), text.encode())
     if language == "bash" and not _BASH_MISREAD.search(text):
         found += [_at(node, "a keyword is out of place") for node in captured(language, root, _BASH_STRAYS)]
     return [*found, *_in_tree(root)]
@@ -84,8 +89,12 @@ def _json(path: str, text: str) -> tuple[int, str] | None:
     bare = _JSON_COMMENT.sub(lambda token: token[1] or token[2] or " " + "\n" * token[0].count("\n"), text)
     if bare != text or _LENIENT_JSON.search(path):
         bare = _JSON_LAST_COMMA.sub(r"\1", bare).rstrip() or "{}"
+    return _strict_json(path, bare)
+
+
+def _strict_json(path: str, text: str) -> tuple[int, str] | None:
     try:
-        json.loads(_JSON_NOT_A_NUMBER.sub(lambda token: token[1] or "?", bare), parse_int=str)
+        json.loads(_JSON_NOT_A_NUMBER.sub(lambda token: token[1] or "?", text), parse_int=str)
     except json.JSONDecodeError as error:
         return error.lineno, error.msg.removesuffix(" at").removesuffix(" starting")
     return None

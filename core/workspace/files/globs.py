@@ -4,11 +4,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from greenroom.core.text import composed
 from greenroom.core.workspace.files.wildcards import translate
 
 _MOST_ALTERNATIVES = 1000
 _LONGEST = 4096
-_WILD = re.compile(r"[*?\[\]{}\\]")
+_WILD = re.compile(r"[*?\[\]{}\\\x80-\U0010ffff]")
+"""What a plain comparison cannot match. A character beyond ASCII may be stored in another Unicode form."""
 
 
 class Glob:
@@ -20,6 +22,7 @@ class Glob:
 
         if not pattern or len(pattern) > _LONGEST:
             raise ValueError("The glob is empty or too long. Give one such as '**/*.py'.")
+        pattern = composed(pattern)
         try:
             options = bracex.expand(pattern, keep_escapes=True, limit=_MOST_ALTERNATIVES)
         except bracex.ExpansionLimitException:
@@ -30,15 +33,19 @@ class Glob:
             raise PermissionError(
                 f"The glob {pattern!r} leaves its folder. Make it relative, and name the folder with 'path'."
             )
-        options = [option + "**" * option.endswith("/") for option in options]
-        options = ["**/" * (anywhere and "/" not in option) + option for option in options]
+        options = [f"{option}**" if option.endswith("/") else option for option in options]
+        if anywhere:
+            options = [option if "/" in option else f"**/{option}" for option in options]
         above = top + "/" if top else ""
         either = "|".join(translate(option, lenient=True) for option in options)
-        self.matches = re.compile(f"{re.escape(above)}(?:{either})", re.DOTALL).fullmatch
+        self._matches = re.compile(f"{re.escape(composed(above))}(?:{either})", re.DOTALL).fullmatch
         self._start = above + min((_WILD.split(option)[0] for option in options), key=len)
         if not all((above + option).startswith(self._start) for option in options):
             self._start = above
         self._ends = tuple(_WILD.split(option)[-1].lstrip("/") for option in options)
+
+    def matches(self, path: str) -> bool:
+        return self._matches(composed(path)) is not None
 
     def select(self, paths: Sequence[str]) -> list[str]:
         """Those that match, of sorted paths. Plain comparisons rule out most before the expression runs."""

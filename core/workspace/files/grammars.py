@@ -19,11 +19,26 @@ _SUFFIXES = {
     "java": ".java",
     "c": ".c .h",
     "bash": ".sh .bash",
-    "json": ".json",
+    "json": ".json .jsonc",
     "toml": ".toml",
     "yaml": ".yaml .yml",
 }
 _LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_ONLY_CHECKED = {
+    "strict json": ".ipynb .geojson .topojson .jsonld .webmanifest .har .avsc .gltf .sarif .arb .tfstate "
+    "package.json package-lock.json composer.json composer.lock pipfile.lock flake.lock",
+    "json": ".code-workspace .code-snippets .babelrc .swcrc .jshintrc",
+    "json lines": ".jsonl .ndjson",
+    "toml": "pipfile cargo.lock poetry.lock uv.lock",
+}
+"""Suffixes and whole names that only the syntax check goes by. The readers of strict JSON allow no comments."""
+_CHECKS = {name: language for language, names in _ONLY_CHECKED.items() for name in names.split()}
+
+
+def checked_as(path: str) -> str | None:
+    """The syntax that a file must keep: a language, or a kind of JSON."""
+    name = os.path.basename(path).lower()
+    return _CHECKS.get(name) or _CHECKS.get(os.path.splitext(name)[1]) or language_of(path)
 
 
 def language_of(path: str) -> str | None:

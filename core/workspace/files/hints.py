@@ -120,7 +120,9 @@ def _around(line: str, quoted: str) -> str:
     if len(line) <= _WIDEST:
         return line
     start = max(0, _offset(line, quoted) - _WIDEST // 4)
-    return f"{'…' * (start > 0)}{line[start : start + _WIDEST]}{'…' * (start + _WIDEST < len(line))}"
+    before = "…" if start > 0 else ""
+    after = "…" if start + _WIDEST < len(line) else ""
+    return f"{before}{line[start : start + _WIDEST]}{after}"
 
 
 def _named(character: str) -> str:

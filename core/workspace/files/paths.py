@@ -1,14 +1,17 @@
 """Turning the path that a model gives into one that is known to stay inside the workspace.
 
 A resolved path holds no link, `.` or `..`. It is relative to the root, which is `""`, or absolute where it
-lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as `printable` does.
+lies in an added folder. Bytes of a name that are not UTF-8 are spelled out, as `printable` does. A name
+that differs from an existing one only in how its accents are composed stands for that one.
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from greenroom.core.secrets.masks import MASK
-from greenroom.core.text import native, printable
+from greenroom.core.text import composed, native, printable
 from greenroom.core.workspace.files.repository import Repository
 from greenroom.core.workspace.policy import PROJECT_SETTINGS, Policy
 
@@ -17,6 +20,7 @@ _LONGEST_PATH = 4096
 _LONGEST_NAME = 255
 
 ReadLink = Callable[[str], str | None]
+StagedPaths = Callable[[], Iterable[str]]
 
 
 def join(folder: str, name: str) -> str:
@@ -79,10 +83,16 @@ class Paths:
         return absolute.lower().rstrip("/") in self._above_hidden or self.is_hidden(absolute)
 
     def resolve(
-        self, given: str, *, write: bool = False, follow: bool = True, link: ReadLink = link_on_disk
+        self,
+        given: str,
+        *,
+        write: bool = False,
+        follow: bool = True,
+        link: ReadLink = link_on_disk,
+        staged: StagedPaths = tuple,
     ) -> str:
         """Where `given` leads. With `follow` false, a link at its end stands for itself."""
-        absolute = self._follow(given, follow, link)
+        absolute = self._follow(given, follow, link, staged)
         if (mask := MASK.search(given)) and not os.path.lexists(absolute):
             raise PermissionError(
                 f"{given!r} holds {mask[0]}: a part of that path is also the value of a secret, so it cannot "
@@ -130,7 +140,22 @@ class Paths:
 
         return reason
 
-    def _follow(self, given: str, follow: bool, link: ReadLink) -> str:
+    def _as_spelled(self, folder: str, name: str, staged: StagedPaths) -> str:
+        """The name as the folder has it, on disk or staged, if it is there in any Unicode form."""
+        # macOS opens every form, but the changeset and the index compare names as they are.
+        if sys.platform != "darwin" and os.path.lexists(f"{folder}/{name}"):
+            return name
+        above = folder + "/"
+        inside = (path for path in map(self.absolute, staged()) if path.startswith(above))
+        names = {path.removeprefix(above).partition("/")[0] for path in inside}
+        with suppress(OSError):
+            names.update(os.listdir(above))
+        if name in names:
+            return name
+        wanted = composed(name)
+        return min((other for other in names if composed(other) == wanted), default=name)
+
+    def _follow(self, given: str, follow: bool, link: ReadLink, staged: StagedPaths) -> str:
         if not given or "\0" in given or len(given) > _LONGEST_PATH:
             raise ValueError(f"{given[:100]!r} is not a path. Give one relative to the root, or '.' for it.")
         text = native(given)
@@ -145,6 +170,8 @@ class Paths:
             elif name not in ("", "."):
                 if len(name) > _LONGEST_NAME // 4 and len(os.fsencode(name)) > _LONGEST_NAME:
                     raise ValueError(f"A name in {given[:100]!r} is over {_LONGEST_NAME} bytes. Shorten it.")
+                if not name.isascii():
+                    name = self._as_spelled(here, name, staged)
                 target = link(f"{here}/{name}") if ahead or follow else None
                 if target is None:
                     here = f"{here}/{name}"

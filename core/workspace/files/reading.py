@@ -1,10 +1,13 @@
 """The read_file tool, and the preview that the workbench shows."""
 
 import asyncio
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from greenroom.core import charsets
 from greenroom.core.approval import Ask
+from greenroom.core.charsets import Encoding
 from greenroom.core.content import Content, decode, plain_lines
 from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
@@ -13,6 +16,7 @@ from greenroom.core.tools.context import ToolContext
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changeset import Changeset
 from greenroom.core.workspace.files.disk import MIB, Version
+from greenroom.core.workspace.files.encodings import named_in_result
 from greenroom.core.workspace.files.hints import nearest_paths
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths, parents
@@ -42,6 +46,7 @@ class Reading:
         offset: int | None = None,
         limit: int | None = None,
         raw: bool = False,
+        encoding: str | None = None,
         *,
         context: ToolContext,
     ) -> dict[str, Any]:
@@ -55,23 +60,45 @@ class Reading:
             if context.decision is None:
                 raise PermissionError(f"Reading {file.path} needs the user's approval. Call read_file again.")
             self._secrets.watch(Path(self._paths.absolute(file.path)))
-        result = await sized(
-            len(version.data), lambda: self._window(file.path, version, offset or 1, limit, raw)
-        )
+        known = self._changeset.encodings.of(file.path, version)
+
+        def work() -> tuple[Content, dict[str, Any]] | None:
+            content = decode(version.data, known)
+            if encoding:
+                content = self._read_as(charsets.named(encoding), file.path, version, content)
+            if content is None:
+                return None
+            return content, self._window(file.path, content, offset or 1, limit, raw)
+
+        read = await sized(len(version.data), work)
         # Of a binary file there is no more to be seen, so it may be replaced from now on.
         self._changeset.note_read(file)
-        if result is None:
+        if read is None:
             raise ValueError(
-                f"{file.path} is binary ({counted(len(version.data), 'byte')}), or UTF-16 without a "
-                "byte order mark. Inspect it with bash."
+                f"{file.path} is binary ({counted(len(version.data), 'byte')}). Inspect it with bash, or "
+                "give its 'encoding' if it is text."
             )
+        content, result = read
+        if encoding:
+            self._changeset.name_encoding(file, content.encoding)
         return result
 
+    def _read_as(self, encoding: Encoding, path: str, version: Version, usual: Content | None) -> Content:
+        content = decode(version.data, encoding)
+        if content is None:
+            raise ValueError(f"{path} is not valid {encoding.codec}.")
+        # Read in the wrong encoding, a secret would pass the masks, and a script could convert it back.
+        usual_text = usual.text if usual else version.data.decode(errors="replace")
+        if not self._secrets_in(usual_text) <= self._secrets_in(content.text):
+            raise PermissionError(f"{path} holds a secret that could not be masked in {encoding.codec}.")
+        return content
+
+    def _secrets_in(self, text: str) -> Counter[str]:
+        return Counter(text[span[0] : span[1]] for span in self._secrets.spans(text))
+
     def _window(
-        self, path: str, version: Version, first: int, limit: int | None, raw: bool
-    ) -> dict[str, Any] | None:
-        if (content := decode(version.data)) is None:
-            return None
+        self, path: str, content: Content, first: int, limit: int | None, raw: bool
+    ) -> dict[str, Any]:
         text = self._secrets.mask(content.text)
         ending = "\r" if "\r" in text and "\n" not in text else "\n"
         total = count_lines(text, ending)
@@ -91,7 +118,9 @@ class Reading:
             "total_lines": total,
             "returned_lines": min(total - first + 1, limit or total),
         }
-        return result | {"note": _about(content)} if content.strays else result
+        if note := _about(content):
+            result["note"] = note
+        return result | named_in_result(content)
 
 
 async def missing(path: str, index: FileIndex) -> FileNotFoundError:
@@ -127,6 +156,17 @@ def preview(paths: Paths, secrets: Secrets, given: str) -> str:
 
 
 def _about(content: Content) -> str:
-    if content.codec == "cp1252":
-        return "The file is not UTF-8. It is read and written as Windows-1252, which keeps every byte."
-    return "Bytes that are not UTF-8 stand as characters from U+10FE80 on, and are written back as they were."
+    notes = []
+    if content.guessed:
+        notes.append(
+            f"The file is not valid UTF-8, and reading it as {content.codec} is a guess. If the text looks "
+            "wrong, or before you add characters beyond ASCII, read it again with its 'encoding'."
+        )
+    if content.strays:
+        notes.append(
+            f"Bytes that are not {content.codec} stand as characters from U+10FE80 on, and are written back "
+            "as they were."
+        )
+    if not content.exact:
+        notes.append(f"It cannot be edited, since writing it as {content.codec} would alter other bytes.")
+    return " ".join(notes)

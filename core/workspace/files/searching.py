@@ -6,16 +6,18 @@ import stat
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from greenroom.core.text import first_few
+from greenroom.core.content import decode
+from greenroom.core.text import composed, first_few
 from greenroom.core.workspace.files import disk
 from greenroom.core.workspace.files.changeset import Changeset
-from greenroom.core.workspace.files.corpus import LARGEST_SEARCHED, Corpus, Shelf, Text
+from greenroom.core.workspace.files.corpus import LARGEST_SEARCHED, Shelf, Skipped, Text
 from greenroom.core.workspace.files.crew import Crew, Crews
 from greenroom.core.workspace.files.disk import Version
+from greenroom.core.workspace.files.encodings import ByDigest, as_utf8
 from greenroom.core.workspace.files.globs import Glob
 from greenroom.core.workspace.files.grammars import LARGEST_SOURCE, language_of
 from greenroom.core.workspace.files.grepping import Grep, Query
@@ -30,6 +32,7 @@ from greenroom.core.workspace.files.work import Stopped, stoppable
 MOST_MATCHES = 10_000
 _SHELF = 64
 _MOST_NAMED = 5
+_MOST_REREAD = 20
 _IGNORED = "To look in an ignored folder, name it with 'path'."
 
 Overlay = Mapping[str, Version | None]
@@ -69,11 +72,11 @@ class Searching:
         self, pattern: str, path: str | None = None, glob: str | None = None, case_insensitive: bool = False
     ) -> dict[str, Any]:
         top, is_folder = await self._target(path)
-        overlay = self._changeset.overlay()
+        overlay, encodings = self._changeset.overlay(), self._changeset.encodings.everything()
 
         def work(stop: threading.Event) -> dict[str, Any]:
             wanted = self._filter(glob, top, is_folder)
-            listing, crew, texts, shelves = self._sources(top, is_folder, overlay, wanted, stop)
+            listing, crew, texts, shelves = self._sources(top, is_folder, overlay, encodings, wanted, stop)
             grep = Grep(Query(pattern, case_insensitive, MOST_MATCHES + 1), crew.corpus, stop)
             found: list[dict[str, Any]] = []
             skipped = Counter[str]()
@@ -86,7 +89,7 @@ class Searching:
                     del found[MOST_MATCHES + 1 :]
                     break
             found.sort(key=itemgetter("path"))
-            notes = _about(skipped)
+            notes = [*_about(skipped), *self._about_encodings(found, overlay, encodings)]
             if glob and not (texts or shelves):
                 notes.append(
                     f"No file matches the glob {glob!r}. Write one such as '*.{{py,md}}'. {_IGNORED}"
@@ -110,10 +113,12 @@ class Searching:
                 f"outline cannot parse {top}. It knows Python, JavaScript, TypeScript, Go, Rust, Java, C, "
                 "Bash, JSON, TOML and YAML. Use grep or read_file."
             )
-        overlay = self._changeset.overlay()
+        overlay, encodings = self._changeset.overlay(), self._changeset.encodings.everything()
 
         def work(stop: threading.Event) -> dict[str, Any]:
-            listing, crew, texts, shelves = self._sources(top, is_folder, overlay, language_of, stop)
+            listing, crew, texts, shelves = self._sources(
+                top, is_folder, overlay, encodings, language_of, stop
+            )
             found: list[Definition] = []
             flawed = defaultdict[str, list[str]](list)
             skipped = Counter[str]()
@@ -151,45 +156,74 @@ class Searching:
         return path, bool(status and stat.S_ISDIR(status.st_mode))
 
     def _relative(self, pattern: str, top: str) -> str:
-        return pattern.removeprefix(self._paths.absolute(top) + "/")
+        return composed(pattern).removeprefix(composed(self._paths.absolute(top)) + "/")
 
     def _filter(self, glob: str | None, top: str, is_folder: bool) -> Wanted | None:
         if not glob or not is_folder:
             return None
         pattern = self._relative(glob.removeprefix("!"), top)
         # With a folder to search in, models write the glob from the root as often as from that folder.
-        start = "" if top and not top.startswith("/") and pattern.startswith(top + "/") else top
+        start = "" if top and not top.startswith("/") and pattern.startswith(composed(top) + "/") else top
         matches = Glob(pattern, start, anywhere=True).matches
         return (lambda path: not matches(path)) if glob.startswith("!") else matches
 
     def _sources(
-        self, top: str, is_folder: bool, overlay: Overlay, wanted: Wanted | None, stop: threading.Event
+        self,
+        top: str,
+        is_folder: bool,
+        overlay: Overlay,
+        encodings: Mapping[str, ByDigest],
+        wanted: Wanted | None,
+        stop: threading.Event,
     ) -> tuple[Listing | None, Crew, list[tuple[str, Text]], list[Shelf]]:
-        """The files to look in: those that are staged or named, as texts, and the others by folder."""
+        """The files to look in: as texts those that are named, staged or of a known encoding, and the others
+        by folder."""
         listing = self._index.view(top, overlay, stop) if is_folder else None
         crew = self._crews.current()  # Only now, since listing may have found more secrets.
+
+        def text_of(path: str) -> Text:
+            version = self._version(path, overlay)
+            if isinstance(version, str):
+                return version
+            return crew.corpus.text_of(path, as_utf8(version, encodings.get(path, {})))
+
         if listing is None:
-            return None, crew, [(top, self._named(crew.corpus, top, overlay))], []
+            return None, crew, [(top, text_of(top))], []
+        singled_out = overlay.keys() | encodings.keys()
         texts: list[tuple[str, Text]] = []
         shelves = []
         for folder in listing.folders.values():
             paths = tuple(filter(wanted, folder.files)) if wanted else folder.files
-            if overlay and not overlay.keys().isdisjoint(paths):
-                texts += [
-                    (path, crew.corpus.text_of(path, new)) for path in paths if (new := overlay.get(path))
-                ]
-                paths = tuple(path for path in paths if path not in overlay)
+            if singled_out and not singled_out.isdisjoint(paths):
+                texts += [(path, text_of(path)) for path in paths if path in singled_out]
+                paths = tuple(path for path in paths if path not in singled_out)
             voucher = folder.serial if folder.watched else 0
             for start in range(0, len(paths), _SHELF):
                 shelves.append(Shelf(folder.path, folder.inode, voucher, paths[start : start + _SHELF]))
         return listing, crew, texts, shelves
 
-    def _named(self, corpus: Corpus, path: str, overlay: Overlay) -> Text:
+    def _version(self, path: str, overlay: Overlay) -> Version | Skipped:
         try:
             version = overlay.get(path) or disk.load(self._paths.root, path, LARGEST_SEARCHED)
         except disk.TooLarge:
             return "large"
-        return corpus.text_of(path, version) if version else "unreadable"
+        except OSError:
+            return "unreadable"
+        return version or "unreadable"
+
+    def _about_encodings(
+        self, found: list[dict[str, Any]], overlay: Overlay, encodings: Mapping[str, ByDigest]
+    ) -> list[str]:
+        """Names the encodings of the first files whose matches would read otherwise in another."""
+        paths = dict.fromkeys(match["path"] for match in found if not match["text"].isascii())
+        named = []
+        for path in islice(paths, _MOST_REREAD):
+            if isinstance(version := self._version(path, overlay), str):
+                continue
+            known = encodings[path].get(version.digest) if path in encodings else None
+            if (content := decode(version.data, known)) and content.codec != "utf-8":
+                named.append(f"{path} ({content.codec})")
+        return [f"Not UTF-8: {first_few(named, _MOST_NAMED)}."] if named else []
 
 
 def _about(skipped: Counter[str]) -> list[str]:

@@ -41,7 +41,9 @@ def translate(pattern: str, *, lenient: bool = False) -> str:
         if len(segment) == 1 and segment[0].startswith("**"):
             parts.append("(?:.*/)?" if left else ".+")
         else:
-            parts.append(_segment(segment, lenient) + "/" * bool(left))
+            parts.append(_segment(segment, lenient))
+            if left:
+                parts.append("/")
     return "".join(parts)
 
 
@@ -81,4 +83,4 @@ def _set(token: str) -> str:
             members += re.escape(low[-1]) + (
                 f"-{re.escape(high[-1])}" if high and high[-1] >= low[-1] else ""
             )
-    return f"(?!/)[{'^' * negated}{members}]"
+    return f"(?!/)[^{members}]" if negated else f"(?!/)[{members}]"

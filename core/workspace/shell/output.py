@@ -1,12 +1,12 @@
 """A command's output, twice over: both ends for the result, and a bounded live feed for the log."""
 
-import codecs
 import time
 from collections import deque
 from collections.abc import Callable
 
 from greenroom.core.plain import plain_text, without_escapes
 from greenroom.core.secrets.registry import Secrets
+from greenroom.core.workspace.shell.decoding import OutputDecoder
 
 _KIB = 1024
 _INTERVAL = 1 / 30
@@ -19,10 +19,6 @@ _RESERVE = 256 * _KIB
 """The part of the credit that is kept for showing the tail of a flood."""
 _GLIMPSE = 2 * _KIB
 _END = 64 * _KIB
-
-
-def _decoder() -> codecs.IncrementalDecoder:
-    return codecs.getincrementaldecoder("utf-8")(errors="replace")
 
 
 class _Tail:
@@ -64,8 +60,13 @@ class Capture:
         self._head_limit = limit // 2
         self._tail_limit = limit - self._head_limit
         self._tail = _Tail(self._tail_limit)
-        self._decoder = _decoder()
+        self._decoder = OutputDecoder()
         self._masker = secrets.stream()
+
+    def take_codecs(self) -> set[str]:
+        """The codecs other than UTF-8 in which text was made since the last call."""
+        codecs, self._decoder.other_codecs = self._decoder.other_codecs, set()
+        return codecs
 
     def add(self, data: bytes) -> None:
         room = self._head_limit - len(self._head)
@@ -84,9 +85,9 @@ class Capture:
         if dropped:
             text = self._masker.feed(plain_text(self._decoder.decode(head)))
             text = f"{text.removesuffix(chr(10))}\n[… {dropped:,} bytes cut …]\n"
-            self._decoder.reset()
+            self._decoder.gap()
             self._masker.gap()
-            head, tail = b"", tail.lstrip(bytes(range(0x80, 0xC0)))
+            head = b""
         text += self._masker.feed(plain_text(self._decoder.decode(head + tail, final)))
         return text + self._masker.finish() if final else text
 
@@ -99,7 +100,7 @@ class Feed:
         self._emit = emit
         self._whole: list[tuple[int, bytes]] = []
         self._tail = _Tail(_END)
-        self._decoders = [_decoder(), _decoder()]
+        self._decoders = [OutputDecoder(), OutputDecoder()]
         self._maskers = [secrets.stream(), secrets.stream()]
         self._credit = float(_CREDIT)
         self._heard = self._earned = time.monotonic()
@@ -152,7 +153,7 @@ class Feed:
         self._credit -= sum(len(data) for _, data in chunks)
         if skipped:
             for decoder, masker in zip(self._decoders, self._maskers, strict=True):
-                decoder.reset()
+                decoder.gap()
                 masker.gap()
         text = self._masked(chunks)
         if skipped and (start := text.find("\n", 0, min(len(text) - 1, _GLIMPSE // 2)) + 1):
@@ -169,7 +170,7 @@ class Feed:
             if not runs or runs[-1][0] != stream:
                 runs.append((stream, bytearray()))
             runs[-1][1].extend(data)
-        text = "".join(self._maskers[s].feed(self._decoders[s].decode(data)) for s, data in runs)
+        text = "".join(self._maskers[s].feed(self._decoders[s].decode(bytes(data))) for s, data in runs)
         # Colour inside a secret, as a search puts there, would hide it from the masker but not from the eye.
         if "\x1b" in text and (masked := self._secrets.mask(bare := without_escapes(text))) != bare:
             return masked

@@ -89,6 +89,11 @@ class Run:
             with self._lock:
                 taken = [capture.take() for capture in self._captures]
             (stdout, out_cut), (stderr, err_cut) = (make_text(final) for make_text in taken)
+            codecs = sorted({codec for capture in self._captures for codec in capture.take_codecs()})
+        if codecs:
+            if stderr and not stderr.endswith("\n"):
+                stderr += "\n"
+            stderr += f"[greenroom] Output that is not UTF-8 was read as {' and '.join(codecs)}.\n"
         return Output(stdout, stderr, out_cut or err_cut)
 
     def _live(self) -> None:

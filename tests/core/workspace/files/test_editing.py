@@ -27,7 +27,6 @@ NO_SECRETS = Secrets(Policy(root=Path("/nowhere")))
         (b"a\r\nb\r\n", "a\r\nb", "a\r\nx\nb", b"a\r\nx\r\nb\r\n"),
         (b"a\r\nb\n", "a\r\n", "a\n", b"a\nb\n"),
         (b"a\rb\r", "a\nb", "a\nx\nb", b"a\rx\rb\r"),
-        (b"caf\xe9\n", "café", "thé", b"th\xe9\n"),
     ],
 )
 async def test_new_lines_take_the_ending_of_their_place(desk, before, old, new, after):
@@ -47,6 +46,7 @@ def test_an_edit_of_any_bytes_changes_only_the_matched_span(left, right, new):
     data = (left + b"<old>" + right).replace(b"\0", b"0")
     assume(data.count(b"<old>") == 1 and not data.startswith(MARKS[1:]))
     content = decode(data)
+    assume(content and content.exact)
     text, count = replace(content, "<old>", new, everywhere=False, secrets=NO_SECRETS)
     assert (content.encode(text), count) == (data.replace(b"<old>", new.encode()), 1)
 
@@ -152,7 +152,7 @@ async def test_what_cannot_be_written_is_refused_at_the_call(desk):
     (desk.root / "locked").chmod(0o444)
     await desk.write_file("new/f", "a")
     for call, said in [
-        (desk.edit("latin", "caf", "日"), "cannot hold '日'"),
+        (desk.edit("latin", "caf", "日"), "'日' could be written wrongly"),
         (desk.edit("locked", "a", "b"), "read-only"),
         (desk.write_file("d", "a"), "is a folder"),
         (desk.write_file("new", "a"), "is a folder"),

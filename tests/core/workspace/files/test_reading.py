@@ -40,7 +40,7 @@ def test_skipping_lines_agrees_with_splitting(text, count, block):
     ("data", "text"),
     [
         (b"# caf\xe9\nn=1\n", "# café\nn=1\n"),
-        (b"\x93n=1\x94 \x81\n", "“n=1” \U0010fe81\n"),
+        (b"\x93quoted\x94 n=1\n", "“quoted” n=1\n"),
         ("日本 n=1 ".encode() + b"\xff\n", "日本 n=1 \U0010feff\n"),
         (codecs.BOM_UTF8 + b"n=1\n", "n=1\n"),
         (codecs.BOM_UTF16_LE + "é\r\nn=1\r\n".encode("utf-16-le"), "é\r\nn=1\r\n"),

@@ -213,3 +213,29 @@ async def test_an_outline_names_a_file_that_it_did_not_understand(desk):
 )
 async def test_bash_that_the_grammar_misreads_draws_no_warning(desk, line):
     assert "warning" not in await desk.write_file("t.sh", line + "\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("a.ipynb", '{"cells": [{"source": ["x = 1"]}]}', '{"cells": [{"source": ["x = "1""]}]}'),
+        ("a.ipynb", '{"cells": []}', '{"cells": []} // none'),
+        ("new.ipynb", None, '{"cells": [}'),
+        ("package.json", '{"a": 1}', '{"a": 1 /* why */}'),
+        ("composer.lock", '{"a": 1}', '{"a": 1,}'),
+        ("a.jsonc", '{"a": 1,} // fine', '{"a": 1 "b": 2}'),
+        ("a.jsonl", '{"a": 1}\n\n{"a": 2}\n', '{"a": 1}\n{"a":\n2}\n'),
+        ("a.unheard-of", '{"a": 1}', '{"a": 1'),
+    ],
+)
+async def test_json_by_another_name_is_checked(desk, path, before, after):
+    if before:
+        assert "warning" not in await desk.write_file(path, before)
+        await desk.apply()
+    assert "breaks the file's syntax" in (await desk.write_file(path, after))["warning"]
+    assert "breaks the file's syntax" in (await desk.changeset.pending())[0].warning
+
+
+async def test_a_file_that_only_starts_like_json_is_not_checked(desk):
+    desk.put({"a.ini": "[section]\na = 1\n"})
+    assert "warning" not in await desk.edit("a.ini", "1", "{")

@@ -52,7 +52,7 @@ async def test_output_is_shown_while_the_command_runs(confined):
 async def test_the_model_gets_plain_text_and_the_pane_gets_everything(confined):
     assert (await confined.approve(r"printf '1/3\r2/3\r3/3\nok\r\n'"))["stdout"] == "3/3\nok\n"
     result = await confined.approve(r"printf '\033[31mred\033[0m\033[2J\033]0;title\007 \033(Bplain\377'")
-    assert result["stdout"] == "red plain\ufffd"
+    assert result["stdout"] == "red plainÿ"
     assert confined.shown.startswith("1/3\r2/3\r3/3\nok\r\n\x1b[31mred\x1b[0m")
 
 

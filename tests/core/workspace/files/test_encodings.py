@@ -1,0 +1,176 @@
+"""Files that are not UTF-8, through the tools."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from greenroom.core.content import decode
+from tests.support.files import SECRET
+
+KOREAN = "// 이 함수는 사용자의 이름을 읽어서 화면에 출력합니다. 오류가 있으면 다시 시도합니다.\nint n = 1;\n"
+JAPANESE = '// アカウントの情報を表示します。アドレスが正しくない場合は、エラーを返します。\nputs("A\\n");\n'
+CHINESE = "# 这个函数用来读取用户的名字，如果出现错误，就重新开始。我们在这里使用中文。\nn = 1\n"
+RUSSIAN = "# Эта функция читает имя пользователя и выводит его на экран.\nn = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("codec", "text", "word", "added"),
+    [
+        ("cp949", KOREAN, "사용자", "새로운 주석"),
+        ("cp932", JAPANESE, "情報", "新しい注釈"),
+        ("euc_jis_2004", JAPANESE, "情報", "新しい注釈"),
+        ("iso2022_jp_2", JAPANESE, "情報", "新しい注釈"),
+        ("gb18030", CHINESE, "用户", "新的注释"),
+        ("cp1251", RUSSIAN, "функция", "ещё"),
+        ("koi8-r", RUSSIAN, "функция", "объём"),
+        ("utf-16-le", "name = 'Zoë'\nn = 1\n", "Zoë", "日本"),
+    ],
+)
+async def test_a_file_is_read_searched_and_edited_as_its_own_text(desk, codec, text, word, added):
+    desk.put({"f": text.encode(codec)})
+    read = await desk.read_file("f", raw=True)
+    assert (read["content"], read["encoding"], read.get("note")) == (text, codec, None)
+    assert (await desk.edit_file("f", word, f"{word} {added}"))["encoding"] == codec
+    (change,) = await desk.changeset.pending()
+    assert f"{word} {added}" in change.diff
+    assert (change.added, change.removed, change.warning) == (1, 1, f"In {codec}.")
+    await desk.apply()
+    assert desk.data("f") == text.replace(word, f"{word} {added}").encode(codec)
+    found = await desk.grep(added)
+    assert (found["count"], found["note"]) == (1, f"Not UTF-8: f ({codec}).")
+
+
+async def test_grep_finds_words_in_files_that_nobody_has_read(desk):
+    desk.put({"k.c": KOREAN.encode("cp949"), "j.c": JAPANESE.encode("cp932"), "r": RUSSIAN.encode("cp866")})
+    assert await desk.hits("사용자|情報|функция") == [("j.c", 1), ("k.c", 1), ("r", 1)]
+
+
+async def test_replacing_a_letter_leaves_second_bytes_alone(desk):
+    desk.put({"f": JAPANESE.encode("shift_jis")})
+    assert desk.data("f").count(b"A") > 1
+    assert (await desk.edit("f", "A", "B\\t", replace_all=True))["replacements"] == 1
+    await desk.apply()
+    assert desk.data("f") == JAPANESE.replace("A", "B\\t").encode("shift_jis")
+
+
+async def test_text_far_down_in_plain_code_decides_the_encoding(desk):
+    desk.put({"f": ("int x;\n" * 50_000 + KOREAN).encode("cp949")})
+    assert await desk.hits("사용자") == [("f", 50_001)]
+
+
+async def test_a_guess_takes_only_ascii_until_the_encoding_is_named(desk):
+    desk.put({"f": b"# caf\xe9\nn=1\n"})
+    assert "is a guess" in (await desk.read_file("f"))["note"]
+    await desk.edit_file("f", "n=1", "thé=2")
+    for call in (lambda: desk.edit_file("f", "2", "ř"), lambda: desk.write_file("f", "€")):
+        with pytest.raises(ValueError, match=r"only a guess.*'encoding'"):
+            await call()
+    assert "note" not in await desk.read_file("f", encoding="latin2")
+    await desk.edit_file("f", "2", "ř")
+    assert "+thé=ř" in (await desk.apply()).files[0].diff
+    assert desk.data("f") == "# café\nthé=ř\n".encode("latin2")
+    assert await desk.hits("ř") == [("f", 2)]
+
+
+async def test_a_guess_never_cuts_what_may_be_one_character(desk):
+    desk.put({"f": "A = '\u30a2'\n".encode("cp932")})
+    with pytest.raises(ValueError, match="half of a character"):
+        await desk.edit("f", "A", "B", replace_all=True)
+    await desk.read_file("f", encoding="cp932")
+    await desk.edit_file("f", "A", "B", replace_all=True)
+    await desk.apply()
+    assert desk.data("f").decode("cp932") == "B = '\u30a2'\n"
+
+
+async def test_a_character_that_two_fitting_encodings_write_differently_is_refused(desk):
+    text = "Αυτή η συνάρτηση διαβάζει το όνομα του χρήστη και το εμφανίζει στην οθόνη. n\n"
+    desk.put({"f": text.encode("iso8859-7")})
+    with pytest.raises(ValueError, match="write 'Ά' differently"):
+        await desk.edit("f", "n", "Ά")
+
+
+async def test_one_stray_byte_leaves_utf8_legible(desk):
+    data = "日本語 café\n".encode() + b"caf\xe9 n=1\n"
+    desk.put({"f": data})
+    assert await desk.hits("日本語") == [("f", 1)]
+    await desk.edit("f", "n=1", "n=2")
+    await desk.apply()
+    assert desk.data("f") == data.replace(b"n=1", b"n=2")
+
+
+async def test_the_encoding_holds_through_edits_and_moves_that_leave_no_sign_of_it(desk):
+    desk.put({"f": KOREAN.encode("cp949")})
+    await desk.read_file("f")
+    assert (await desk.write_file("f", "n\n"))["encoding"] == "cp949"
+    await desk.apply()
+    await desk.move_file("f", "g")
+    await desk.edit_file("g", "n", "값")
+    assert "+값" in (await desk.apply()).files[1].diff
+    assert (desk.data("g"), await desk.text("g")) == ("값\n".encode("cp949"), "값\n")
+    desk.put({"g": "é\n"})
+    assert await desk.text("g") == "é\n"
+
+
+async def test_the_users_own_change_keeps_the_encoding(desk):
+    desk.put({"f": b"caf\xe9 1\n"})
+    await desk.edit("f", "1", "2")
+    await desk.changeset.amend("f", await desk.changeset.text("f") + "à\n")
+    await desk.apply()
+    assert desk.data("f") == b"caf\xe9 2\n\xe0\n"
+
+
+async def test_what_would_not_round_trip_is_refused(desk):
+    # cp932 has two codes for this sign, and writes the other.
+    desk.put({"twice": JAPANESE.encode("cp932") + b"\x87\x90\n", "f": JAPANESE.encode("cp932")})
+    with pytest.raises(ValueError, match="would alter bytes outside the edit"):
+        await desk.edit("twice", "puts", "print")
+    with pytest.raises(ValueError, match="would alter bytes outside the edit"):
+        await desk.write_file("twice", await desk.text("twice"))
+    for character in "한¢":
+        with pytest.raises(ValueError, match=f"cp932, which cannot hold '{character}'"):
+            await desk.edit("f", "puts", character)
+    assert desk.changeset.paths() == []
+
+
+async def test_an_ascii_file_that_declares_an_encoding_gets_no_utf8_unasked(desk):
+    desk.put({"f.py": "# coding: cp949\nn = 1\n", "g.py": "# coding: utf-8\nn = 1\n"})
+    await desk.edit("g.py", "1", "'값'")
+    with pytest.raises(ValueError, match="seems to declare cp949"):
+        await desk.edit("f.py", "1", "'값'")
+    await desk.read_file("f.py", encoding="cp949")
+    await desk.edit_file("f.py", "1", "'값'")
+    await desk.apply()
+    assert desk.data("f.py") == "# coding: cp949\nn = '값'\n".encode("cp949")
+
+
+async def test_naming_an_encoding_gets_around_no_mask(desk):
+    desk.put({"f": f"k={SECRET}\n"})
+    for codec in ("cp037", "utf-16"):
+        with pytest.raises(PermissionError, match="could not be masked"):
+            await desk.read_file("f", encoding=codec)
+    for codec in ("punycode", "base64", "klingon"):
+        with pytest.raises(ValueError, match="not a known encoding"):
+            await desk.read_file("f", encoding=codec)
+    assert SECRET not in (await desk.read_file("f", encoding="latin-1"))["content"]
+
+
+@given(st.binary(max_size=40) | st.text(max_size=20).map(lambda text: text.encode("gb18030")))
+def test_any_bytes_are_binary_or_refused_or_written_back_exactly(data):
+    if content := decode(data):
+        assert content.text.encode().decode() == content.text
+        if content.exact:
+            assert content.encode(content.text) == data
+        else:
+            with pytest.raises(ValueError, match="would alter"):
+                content.encode(content.text)
+
+
+def test_utf8_does_not_load_the_detector():
+    code = (
+        "import sys; from greenroom.core.content import decode; "
+        "decode(b'cafe').encode('caf\\xe9'); decode(b'caf\\xc3\\xa9'); sys.exit('chardet' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0

@@ -229,7 +229,10 @@ class Changeset:
             source = origins.get(file.path)
             origin = source.original if source else None
             private = is_secret_file(file.path) and file.path not in read
-            encoding = encodings.get(file.path, {}).get(file.now.digest) if file.now else None
+            encoding = None
+            # A file that takes another's place says nothing of that one's encoding.
+            if file.now and not (file.staged.anew and file.original):
+                encoding = encodings.get(file.path, {}).get(file.now.digest)
             key = file.path, private, encoding, *map(name_of, (file.original, file.now, origin))
             if key not in self._described:
                 self._described[key] = describe(

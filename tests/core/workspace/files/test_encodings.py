@@ -114,6 +114,15 @@ async def test_the_encoding_holds_through_edits_and_moves_that_leave_no_sign_of_
     assert await desk.text("g") == "é\n"
 
 
+async def test_the_diff_names_a_change_of_encoding(desk):
+    desk.put({"old": KOREAN.encode("cp949"), "f": KOREAN})
+    await desk.edit("old", "1", "2")
+    await desk.delete_file("f")
+    await desk.move_file("old", "f")
+    change = (await desk.changeset.pending())[0]
+    assert (change.added, change.warning) == (1, "Its encoding changes from utf-8 to cp949.")
+
+
 async def test_the_users_own_change_keeps_the_encoding(desk):
     desk.put({"f": b"caf\xe9 1\n"})
     await desk.edit("f", "1", "2")

@@ -8,6 +8,7 @@ from typing import Any
 from greenroom.core.agent import recovery, rewind, run
 from greenroom.core.agent.option_checks import check_run_options
 from greenroom.core.agent.options import AgentOptions
+from greenroom.core.agent.ownership import DEFAULT_USER, check_owner, claim, settle_owner
 from greenroom.core.agent.run import Outcome
 from greenroom.core.agent.scene import Approve, Progress, Scene
 from greenroom.core.agent.turn import Turns
@@ -32,7 +33,7 @@ class CodeActAgent(AgentOptions):
         session: Session | str | None = None,
         approve: Approve | None = None,
         state: Mapping[str, Any] | None = None,
-        user_id: str = "user",
+        user_id: str | None = None,
         scopes: Iterable[str] = (),
         until: str | None = None,
         max_rounds: int = 10,
@@ -42,23 +43,25 @@ class CodeActAgent(AgentOptions):
 
         Without `approve`, a request for approval suspends the run. `until` is a command that must succeed
         before an answer counts. To stop the run, cancel its task.
+
+        A session belongs to the `user_id` of its first run, and any other is refused.
         """
         if not isinstance(message, str) or not message.strip():
             raise ConfigurationError("The message is empty. Say what the agent should do.")
         check_run_options(approve, until, max_cost)
         check_at_least("max_rounds", max_rounds, 1)
-        check_kind("user_id", user_id, str, "text, such as str(user.id)")
         check_kind("state", state, Mapping | None, "a dict")
         progress = Progress(
             agent=self.name,
             message=message,
-            user_id=user_id,
+            user_id=DEFAULT_USER if user_id is None else user_id,
             scopes=frozenset(to_json([scopes] if isinstance(scopes, str) else [*scopes])),
             until=to_json(until),
             max_rounds=max_rounds,
             max_cost=max_cost,
         )
-        with self._opened(session) as opened, opened.in_use():
+        with self._opened(session, _sender(session, user_id)) as opened, opened.in_use():
+            claim(opened, progress.user_id)
             opened.state.update(to_json(state or {}))
             return await run.start(self, opened, progress, approve)
 
@@ -68,6 +71,7 @@ class CodeActAgent(AgentOptions):
         answer: Answer | None = None,
         *,
         approve: Approve | None = None,
+        user_id: str | None = None,
         until: str | None = None,
         max_cost: float | None = None,
     ) -> Outcome:
@@ -75,9 +79,10 @@ class CodeActAgent(AgentOptions):
 
         With a `session_store`, the session may be given by its id. The run keeps its `until` and `max_cost`,
         unless new ones are given. A run that has finished gives its result again, once that passes `until`.
+        With `user_id`, a session that belongs to another user is refused.
         """
         check_run_options(approve, until, max_cost)
-        with self._opened(session) as opened, opened.in_use():
+        with self._opened(session, user_id) as opened, opened.in_use():
             return await run.resume(self, opened, answer, approve, to_json(until), max_cost)
 
     def run_sync(self, message: str, **options: Any) -> Outcome:
@@ -95,7 +100,8 @@ class CodeActAgent(AgentOptions):
         """
         if session is None and not isinstance(message, str):
             raise ConfigurationError("To resume, pass the session too: stream(answer, session=...).")
-        opened, own = self._open(session)
+        user_id = options.get("user_id")
+        opened, own = self._open(session, _sender(session, user_id) if isinstance(message, str) else user_id)
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
         unsubscribe = opened.subscribe(lambda entry: queue.put_nowait(entry.event))
         task = asyncio.ensure_future(
@@ -134,6 +140,7 @@ class CodeActAgent(AgentOptions):
     async def rewind(self, session: Session, seq: int | None = None, *, dry_run: bool = False) -> Rewound:
         """Take files and conversation back to before a `UserMessage` entry, by default the last."""
         with session.in_use():
+            settle_owner(session)
             return await rewind.rewind(self, session, seq, dry_run=dry_run)
 
     async def redo(self, session: Session) -> Rewound:
@@ -144,8 +151,19 @@ class CodeActAgent(AgentOptions):
         """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""
         return await (await Scene.current(self, session)).kit.holder(path).text(path)
 
-    def _open(self, session: Session | str | None) -> tuple[Session, bool]:
-        """The session, and whether it was opened just now."""
+    def _open(self, session: Session | str | None, user_id: str | None) -> tuple[Session, bool]:
+        """The session, if this user may have it, and whether it was opened just now."""
+        check_kind("user_id", user_id, str | None, "text, such as str(user.id)")
+        opened, own = self._find(session)
+        try:
+            check_owner(opened, user_id)
+        except SessionError:
+            if own:
+                opened.close()
+            raise
+        return opened, own
+
+    def _find(self, session: Session | str | None) -> tuple[Session, bool]:
         check_kind("session", session, Session | str | None, "a Session, such as outcome.session, or its id")
         store = self.session_store
         if isinstance(session, Session):
@@ -154,17 +172,30 @@ class CodeActAgent(AgentOptions):
             return store.create() if store else Session(), True
         if store is None:
             raise ConfigurationError("To open a session by its id, give the agent a session_store.")
-        return (
-            (store.open_here[session], False) if session in store.open_here else (store.open(session), True)
-        )
+        if session in store.open_here:
+            return store.open_here[session], False
+        try:
+            return store.open(session), True
+        except SessionError:
+            if any(info.id == session for info in store.list()):
+                raise
+        # The store's own message suggests other sessions, by their ids and first messages.
+        raise SessionError(f"There is no session with the id {session!r} that can be opened.")
 
     @contextmanager
-    def _opened(self, session: Session | str | None) -> Iterator[Session]:
+    def _opened(self, session: Session | str | None, user_id: str | None) -> Iterator[Session]:
         """With no outcome, the caller would have no way to close it."""
-        opened, own = self._open(session)
+        opened, own = self._open(session, user_id)
         try:
             yield opened
         except BaseException:
             if own:
                 opened.close()
             raise
+
+
+def _sender(session: Session | str | None, user_id: str | None) -> str | None:
+    """Whom a message is checked as. Anyone can send an id, so with one the default user is checked too."""
+    if user_id is None and isinstance(session, str):
+        return DEFAULT_USER
+    return user_id

@@ -116,12 +116,16 @@ async def test_an_agent_needs_the_scope():
 
 async def test_in_an_agent_it_rejects_in_an_envelope_and_keeps_sessions_apart():
     replies = [calling(arguments) for arguments in ({"code": "x = 1"}, {"code": "x"}, {"code": "x"}, {})]
-    agent, session = agent_with(*replies, tools=[MontyPythonCodeTool(repl=True)]), Session()
-    statuses = [
-        (await agent.run("go", session=session, user_id=user, scopes=["code:execute"])).value["status"]
+    tool, sessions = MontyPythonCodeTool(repl=True), {"ann": Session(id="one"), "bob": Session(id="one")}
+    agents = {
+        "ann": agent_with(*replies[:2], replies[3], tools=[tool]),
+        "bob": agent_with(replies[2], tools=[tool]),
+    }
+    outcomes = [
+        await agents[user].run("go", session=sessions[user], user_id=user, scopes=["code:execute"])
         for user in ("ann", "ann", "bob", "ann")
     ]
-    assert statuses == ["success", "success", "failed", "rejected"]
+    assert [outcome.value["status"] for outcome in outcomes] == ["success", "success", "failed", "rejected"]
 
 
 async def test_scripts_that_hold_every_worker_can_still_call_the_code_tool():

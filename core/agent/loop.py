@@ -14,11 +14,11 @@ from greenroom.core.events import (
     Event,
     FinalResult,
     ModelTold,
-    Notice,
     ScriptStarted,
     Transferred,
     UserMessage,
 )
+from greenroom.core.models.prices import GIVE_A_PRICE
 from greenroom.core.text import counted, printable
 from greenroom.core.values import to_json
 
@@ -120,16 +120,19 @@ class Loop:
             raise Stop(f"The model gave the same failing reply {progress.repeats} times in a row.")
         if progress.turns >= agent.max_iterations:
             raise Stop(f"The run reached its limit of {counted(progress.turns, 'turn')} (max_iterations).")
-        if progress.max_cost is not None and progress.turns:
-            cost = self.scene.session.usage.cost
-            if cost is None and progress.turns == 1:
-                self._step(
-                    Notice("This model's price is unknown, so the cost limit cannot stop it.", "warning")
-                )
-            if cost is not None and (spent := cost - progress.cost_before) >= progress.max_cost:
-                raise Stop(
-                    f"The run has cost ${spent:.2f}, and its limit is ${progress.max_cost:g} (max_cost)."
-                )
+        if progress.max_cost is not None:
+            self._check_cost(progress.max_cost)
+
+    def _check_cost(self, limit: float) -> None:
+        progress = self.scene.progress
+        if progress.unpriced:
+            raise Stop(
+                f"{progress.unpriced} replied without a cost, so the cost limit (max_cost) cannot be kept. "
+                f"{GIVE_A_PRICE} A Model of your own gives it as Completion(Usage(cost=...))."
+            )
+        spent = (self.scene.session.usage.cost or 0) - progress.cost_before
+        if spent >= limit:
+            raise Stop(f"The run has cost ${spent:.2f}, and its limit is ${limit:g} (max_cost).")
 
     def _count_failure(self, reply: str | None) -> None:
         progress = self.scene.progress

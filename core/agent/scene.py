@@ -43,6 +43,8 @@ class Progress(Struct, kw_only=True):
     max_rounds: int = 10
     max_cost: float | None = None
     cost_before: float = 0.0
+    unpriced: str = ""
+    """The name of a model that has replied in this run without giving a cost."""
     turns: int = 0
     rounds: int = 0
     transfers: int = 0
@@ -59,7 +61,7 @@ class Progress(Struct, kw_only=True):
     def renew(self, cost: float) -> None:
         """Whoever carries on a stopped run grants it its limits afresh."""
         self.turns = self.rounds = self.transfers = self.output_retries = self.repeats = 0
-        self.cost_before, self.tool_failures = cost, {}
+        self.cost_before, self.unpriced, self.tool_failures = cost, "", {}
 
 
 PROGRESS: Slot[Progress] = Slot("progress", Progress)

@@ -9,17 +9,20 @@ from typing import Any
 from msgspec import structs
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.events import ModelRetry
+from greenroom.core.events import ModelRetry, Usage
 from greenroom.core.models.addresses import check_address
 from greenroom.core.models.endpoint import Endpoint, find_endpoint
 from greenroom.core.models.explaining import explain, when
 from greenroom.core.models.gateway import client
 from greenroom.core.models.gateway.messages import Failed, Question
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, ModelError, ModelRequest
+from greenroom.core.models.prices import GIVE_A_PRICE, Price, given_price
 
 _PASSING = ("rate_limit", "server", "stalled", "cut", "crashed")
 _LONGEST_WAIT = 120
 _OLLAMA_WINDOW = 32_768
+_REPORT_COST = ("openrouter",)
+"""Providers whose replies say what they cost, so that the table need not know the model."""
 
 
 class LiteLLMModel:
@@ -69,11 +72,16 @@ class LiteLLMModel:
                         yield piece
             if isinstance(piece, Completion):
                 self._has_replied = True
-                usage = structs.replace(piece.usage, cost=0.0) if endpoint.local else piece.usage
+                usage = _priced(piece.usage, endpoint, given_price(question.parameters))
                 window = question.parameters.get("num_ctx") or self.context_window or self._served_window
                 yield Completion(usage, piece.finish, window or piece.window)
                 return
             assert isinstance(piece, Failed)
+            if piece.unpriced:
+                raise ModelError(
+                    f"The price of {self.name} is unknown, so the cost limit (max_cost) cannot be kept, "
+                    f"and nothing was sent. {GIVE_A_PRICE}"
+                )
             attempt += 1
             reason = await asyncio.to_thread(explain, piece, endpoint, question.parameters["timeout"])
             wait = self._wait_or_raise(piece, reason, attempt)
@@ -99,7 +107,13 @@ class LiteLLMModel:
             parameters.setdefault("num_ctx", self.context_window or roomy)
         given = {"api_base": endpoint.api_base, "api_key": endpoint.api_key}
         parameters |= {name: value for name, value in given.items() if value}
-        return endpoint, Question(model=endpoint.model, messages=request.messages, parameters=parameters)
+        priced = given_price(parameters) or endpoint.local or endpoint.provider in _REPORT_COST
+        return endpoint, Question(
+            model=endpoint.model,
+            messages=request.messages,
+            parameters=parameters,
+            needs_price=request.needs_cost and not priced,
+        )
 
     def _wait_or_raise(self, failed: Failed, reason: str, attempt: int) -> float:
         if failed.cause == "overflow":
@@ -114,3 +128,12 @@ class LiteLLMModel:
         if failed.retry_after is not None:
             return failed.retry_after
         return min(self.retry_wait * 2.0 ** (attempt - 1) * random.uniform(1, 1.25), _LONGEST_WAIT)
+
+
+def _priced(usage: Usage, endpoint: Endpoint, price: Price | None) -> Usage:
+    """litellm applies the user's price itself, but only to tokens that the server has counted."""
+    if price and not usage.cost:
+        return structs.replace(usage, cost=price.of(usage))
+    if endpoint.local and not price:
+        return structs.replace(usage, cost=0.0)
+    return usage

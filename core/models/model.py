@@ -20,6 +20,8 @@ class ModelRequest(Struct, frozen=True):
     """`temperature`, `top_p`, `top_k` and `max_output_tokens` where set, and any others as given."""
     replies_used: int = 0
     """How many replies this model has given in the session, so that a scripted one keeps no count."""
+    needs_cost: bool = False
+    """The run has a cost limit. A model that could not give the reply's cost should raise `ModelError`."""
 
 
 class Delta(Struct, frozen=True):

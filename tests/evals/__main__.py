@@ -59,7 +59,11 @@ async def run_all(names, model, out, options):
 @click.option("--api-base", metavar="URL", help="The address of the model's server.")
 @click.option("--max-turns", "max_iterations", type=click.IntRange(1), default=20, show_default=True)
 @click.option(
-    "--max-cost", type=click.FloatRange(0, min_open=True), default=0.5, help="USD a task.", show_default=True
+    "--max-cost",
+    type=click.FloatRange(0),
+    default=0.5,
+    help="USD a task, or 0 for no limit.",
+    show_default=True,
 )
 @click.option("--max-output-tokens", type=click.IntRange(1), help="The longest reply.")
 @click.option("--temperature", type=click.FloatRange(0))
@@ -68,6 +72,7 @@ async def run_all(names, model, out, options):
 )
 def main(tasks, model, api_base, out, **options):
     """Run the tasks, or all of them, on a model. It exits with 1 if the engine fails, not if the model does."""
+    options["max_cost"] = options["max_cost"] or None
     try:
         asyncio.run(run_all(tasks or TASKS, resolve_model(model, api_base=api_base), out, options))
     except GreenroomError as error:

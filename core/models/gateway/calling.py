@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -49,6 +49,8 @@ async def call(question: Question, emit: Callable[[Delta], None]) -> Completion 
         provider = litellm.get_llm_provider(question.model, api_base=question.parameters.get("api_base"))[1]
     except litellm.exceptions.BadRequestError:
         return Failed("no_provider")
+    if question.needs_price and not _has_price(question):
+        return Failed("refused", unpriced=True)
     patience = question.parameters["timeout"]
     reason, counts, called_tool, written = None, None, False, 0
     async with asyncio.timeout(patience) as silence:
@@ -68,7 +70,7 @@ async def call(question: Question, emit: Callable[[Delta], None]) -> Completion 
                     for field, reasoning in (("reasoning_content", True), ("content", False)):
                         if text := getattr(choice.delta, field, None):
                             written += len(text)
-                            emit(Delta(printable(text), reasoning))
+                            emit(Delta(text, reasoning))
                 # Asked for more, litellm would assemble and price the reply again, for loggers that it lacks.
                 if getattr(stream, "sent_stream_usage", False):
                     break
@@ -136,8 +138,18 @@ def _usage(counts: Any, question: Question, written: int) -> Usage:
 
 
 def _window(question: Question) -> int | None:
+    return _model_info(question).get("max_input_tokens") or None
+
+
+def _has_price(question: Question) -> bool:
+    """litellm's description has a price of 0 where its table has none, so the row itself is read."""
+    row = litellm.model_cost.get(_model_info(question).get("key"), {})
+    return "input_cost_per_token" in row or "tiered_pricing" in row
+
+
+def _model_info(question: Question) -> Mapping[str, Any]:
+    name = question.model.replace("/responses/", "/", 1)  # That part chooses an API, and not a model.
     try:
-        info = litellm.get_model_info(question.model, api_base=question.parameters.get("api_base"))
+        return litellm.get_model_info(name, api_base=question.parameters.get("api_base"))
     except Exception:  # litellm has no one class for a model that is not in its table.
-        return None
-    return info.get("max_input_tokens") or None
+        return {}

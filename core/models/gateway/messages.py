@@ -24,6 +24,8 @@ class Question(Struct, frozen=True, kw_only=True):
     messages: list[Message]
     parameters: dict[str, Any]
     """Keyword arguments for litellm, `timeout` among them."""
+    needs_price: bool = False
+    """Whether to send nothing if litellm's table has no price for the model."""
 
 
 class Start(Struct, frozen=True):
@@ -60,6 +62,8 @@ class Failed(Struct, frozen=True):
     detail: str = ""
     """The provider's own words, which may quote a key."""
     retry_after: float | None = None
+    unpriced: bool = False
+    """Whether the gateway itself refused, since the question `needs_price`."""
 
 
 Greeting = Failed | None

@@ -1,6 +1,7 @@
 """The live source: the engine in a thread of its own, imported and built only once the screen is drawn."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_LONGEST_LAUNCH = 10.0
 
 
 def _bridged(
@@ -60,9 +63,12 @@ class Engine(Source):
         self._model, self._farewell, self._looks = model, farewell, {"banner": banner, "hint": hint}
         self._bridge = Bridge()
         self._built: Setup | None = None
+        self._anew = self._follow_settings = False
+        """For the next setup: see `Setup`."""
         self._unsubscribe: Callable[[], None] = lambda: None
         self._task: asyncio.Task[Any] | None = None
         self._queued = 0
+        self._launched = threading.Event()
 
     def start(self, feed: Feed) -> None:
         self._feed = feed
@@ -72,6 +78,8 @@ class Engine(Source):
         self._bridge.start()
 
     def mask(self, text: str) -> str:
+        """During launch this waits, since no secret is known yet."""
+        self._launched.wait(_LONGEST_LAUNCH)
         return setup.workspace.secrets.mask(text) if (setup := self._built) else text
 
     # All below runs on the engine's loop.
@@ -83,7 +91,10 @@ class Engine(Source):
             from greenroom.tui.browsing import Browser
             from greenroom.tui.setup import Setup
 
-            self._built = setup = Setup(self._options, model=self._model)
+            self._built = setup = Setup(
+                self._options, model=self._model, anew=self._anew, follow_settings=self._follow_settings
+            )
+            self._anew = self._follow_settings = False
             self._browser = Browser(setup.workspace.files.index, self._feed)
             self._open()
             self._feed.files_moved()
@@ -92,6 +103,7 @@ class Engine(Source):
 
     def _open(self) -> None:
         from greenroom.tui.paging import Pager
+        from greenroom.tui.setup import NO_MODEL
 
         setup = self._setup
         self._unsubscribe()
@@ -99,6 +111,8 @@ class Engine(Source):
         self._pager = Pager(setup.session, setup.workspace.shell.jobs, self._feed)
         self._pager.show()
         self._report()
+        if not setup.model_name and setup.why_no_model != NO_MODEL:
+            self._feed.say(setup.why_no_model, "warning", lasting=True)
 
     def _take(self, entry: e.Entry) -> None:
         if isinstance(entry.event, e.Rewound):
@@ -176,12 +190,14 @@ class Engine(Source):
         except GreenroomError as error:
             problem = str(error)
             if isinstance(error, SessionError) and (self._options.resume or self._options.continue_):
-                self._options = self._options._replace(resume=None, continue_=False)
+                self._anew = True
                 with suppress(GreenroomError):
                     self._idle()
                     problem += " This is a new session."
             self._feed.say(problem, "error", lasting=True)
             return None
+        finally:
+            self._launched.set()
 
     @_bridged
     async def use_model(self, name: str) -> None:
@@ -246,10 +262,13 @@ class Engine(Source):
     @_bridged
     async def switch(self, session_id: str | None) -> None:
         """Open another session, or with None a new one."""
-        left = self._idle().session
-        self._setup.use_session(session_id)
+        setup = self._idle()
+        left, model = setup.session, setup.model_name
+        setup.use_session(session_id)
         self._hand_back(left)
         self._open()
+        if setup.model_name not in ("", model):
+            self._feed.say(f"Using {setup.model_name}, as this session did. /model changes it.", lasting=True)
 
     @_bridged
     async def reload(self) -> None:
@@ -263,6 +282,7 @@ class Engine(Source):
 
     async def _rebuild(self, **changes: Any) -> None:
         self._hand_back(self._idle().session)
+        self._follow_settings = bool(changes or self._setup.model_name)
         await self._release()
         self._feed.status(sandbox="")
         self._options = self._options._replace(resume=self.last_session or None, continue_=False, **changes)

@@ -6,12 +6,13 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from greenroom.core import (
     CodeActAgent,
     Completion,
     DevToolset,
+    GreenroomError,
     Limits,
     LiteLLMModel,
     McpToolset,
@@ -30,10 +31,11 @@ from greenroom.core.models.catalogue import default_model
 from greenroom.core.models.gateway import client
 from greenroom.core.models.keys import stored_keys
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
-from greenroom.core.session.session import Slot
 from greenroom.core.settings import Settings, load_settings
 from greenroom.core.workspace.conventions import Conventions
 from greenroom.core.workspace.policy import Mode
+from greenroom.tui import kept_flags
+from greenroom.tui.kept_flags import DESTINATION, FLAGS, Destination, Flags
 from greenroom.tui.options import Options
 from greenroom.tui.stores import store_for
 
@@ -48,38 +50,50 @@ class NoModel:
 
     name = "no model"
 
+    def __init__(self, why: str = NO_MODEL) -> None:
+        self._why = why
+
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Completion, None]:
-        raise ModelError(NO_MODEL)
+        raise ModelError(self._why)
         yield
 
 
-class _Flags(Struct, frozen=True):
-    """What a session was last run with. It keeps them until flags say otherwise."""
-
-    model: str | None = None
-    api_base: str | None = None
-    mode: Mode | None = None
-    allow: tuple[str, ...] = ()
-    add_dirs: tuple[bytes, ...] = ()
-
-
-_FLAGS: Slot[_Flags] = Slot("flags", _Flags)
-
-
 class Setup:
-    def __init__(self, options: Options, *, model: Model | None = None) -> None:
+    """A session that is carried on keeps its model, unless `options` name one or `follow_settings` is set.
+
+    With `anew`, a new session takes the place of the one that `options` name, on that one's model.
+    """
+
+    def __init__(
+        self,
+        options: Options,
+        *,
+        model: Model | None = None,
+        anew: bool = False,
+        follow_settings: bool = False,
+    ) -> None:
         self.store = store_for(options.root)
         wanted = options.resume or (self.store.latest() if options.continue_ else None)
-        self.session = self.store.open(wanted) if wanted else self.store.create()
+        self.session = self.store.open(wanted) if wanted and not anew else self.store.create()
+        self._model_given = model is not None
+        self.why_no_model = NO_MODEL
         try:
-            self.options = _with_kept_flags(options, _FLAGS.get(self.session) or _Flags())
+            self.options = kept_flags.with_kept_flags(options, FLAGS.get(self.session) or Flags())
             self.settings = self._load_settings()
+            self.model_name = model.name if model else self.settings.model or default_model() or ""
+            if wanted and not (model or follow_settings):
+                last = (
+                    kept_flags.read_destination(self.store, wanted)
+                    if anew
+                    else kept_flags.destination_of(self.session)
+                )
+                if last and self.options.model in (None, last.model):
+                    self._return_to(last)
             self.workspace = Workspace(
                 options.root, **self.settings.workspace_options(), secrets=stored_keys()
             )
             self.conventions = Conventions(self.workspace)
             self.mcp = McpToolset(self.settings.mcp_servers, workspace=self.workspace)
-            self.model_name = model.name if model else self.settings.model or default_model() or ""
             self.model_guessed = bool(self.model_name) and not (model or self.settings.model)
             """Whether nobody named the model that it started with, which was taken for its key."""
             self.agent = self._agent(model or self._model(self.settings, self.model_name))
@@ -128,15 +142,24 @@ class Setup:
         self.agent.model = self._model(settings, name)
         self.settings, self.model_name = settings, name
         self.options = self.options._replace(model=name, api_base=settings.api_base)
+        self._save_flags()
         self._warm_model()
 
     def use_session(self, id: str | None) -> None:
-        """Change to a stored session, or with None to a new one. The model and the mode stay."""
-        if id != self.session.id:
-            session = self.store.open(id) if id else self.store.create()
-            self._leave()
-            self.session = session
-            self._follow(session)
+        """Change to a stored session and its model, or with None to a new session. The mode stays."""
+        if id == self.session.id:
+            return
+        session = self.store.open(id) if id else self.store.create()
+        try:
+            last = None if self._model_given else kept_flags.destination_of(session)
+        except SessionError:
+            session.close()
+            raise
+        self._leave()
+        self.session = session
+        if last and last != self._destination():
+            self._change_to(last)
+        self._follow(session)
 
     async def aclose(self) -> None:
         await asyncio.gather(self.mcp.aclose(), self.workspace.aclose())
@@ -146,9 +169,58 @@ class Setup:
         flags = ("model", "api_base", "mode", "allow", "add_dirs", "max_cost")
         return load_settings(self.options.root, {name: getattr(self.options, name) or None for name in flags})
 
+    def _return_to(self, last: Destination) -> None:
+        """Choose the model that a session had. Where that is in doubt, choose none, so that the user does."""
+        same_model = last.model == self.model_name
+        if not (same_model or last.certain):
+            if not self.model_name.startswith(SCRIPT_PREFIX):  # A scripted model sends nothing anywhere.
+                self._choose_no_model(last)
+            return
+        # For the same model, an address that is given now replaces the old one.
+        has_address = kept_flags.address_of(last.model, self.settings)
+        if same_model and (has_address or not last.address):
+            return
+        self._choose(last.model, self.options.api_base or last.address)
+
+    def _change_to(self, last: Destination) -> None:
+        """Drop the model of the session that was left, and take the one that `--resume` would."""
+        if last.model == self.model_name and not last.certain:
+            return
+        try:
+            kept = FLAGS.get(self.session) or Flags()
+            self.options = self.options._replace(model=kept.model, api_base=kept.api_base)
+            now = self._load_settings()
+            self.settings = replace(
+                self.settings, model=now.model, api_base=now.api_base, context_window=now.context_window
+            )
+            self.model_name = now.model or default_model() or ""
+            self._return_to(last)
+            self.agent.model = self._model(self.settings, self.model_name)
+        except GreenroomError:
+            self._choose_no_model(last)
+            self.agent.model = NoModel(self.why_no_model)
+        self._warm_model()
+
+    def _choose(self, name: str, address: str | None) -> None:
+        self.model_name = name
+        self.settings = replace(self.settings.for_model(name), api_base=address)
+        self.options = self.options._replace(model=name, api_base=address)
+
+    def _choose_no_model(self, last: Destination) -> None:
+        self.model_name = ""
+        DESTINATION.set(self.session, last)
+        self.options = self.options._replace(model=None, api_base=None)
+        was = f"That session ran on {last.model}" if last.model else "That session's model is unknown"
+        self.why_no_model = f"{was}, and no other is used unasked. Name one with --model or /model."
+
+    def _destination(self) -> Destination | None:
+        if self._model_given or not self.model_name:
+            return None
+        return Destination(_anchored(self.model_name), kept_flags.address_of(self.model_name, self.settings))
+
     def _model(self, settings: Settings, name: str) -> Model:
         if not name:
-            return NoModel()
+            return NoModel(self.why_no_model)
         return resolve_model(name, api_base=settings.api_base, context_window=settings.context_window)
 
     def _agent(self, model: Model) -> CodeActAgent:
@@ -176,34 +248,32 @@ class Setup:
             if isinstance(entry.event, RunStarted):
                 self._keep_flags()
 
-        self._keep_flags()
+        self._save_flags()
         session.subscribe(keep_current)
 
     def _keep_flags(self) -> None:
         options, mode = self.options, self.workspace.policy.mode
-        model = options.model
-        if model and model.startswith(SCRIPT_PREFIX):
-            model = f"{SCRIPT_PREFIX}{Path(model.removeprefix(SCRIPT_PREFIX)).expanduser().absolute()}"
+        model = options.model and _anchored(options.model)
         chosen = mode if options.mode or mode != self.settings.mode else None
         folders = tuple(os.fsencode(folder.absolute()) for folder in options.add_dirs)
-        _FLAGS.set(self.session, _Flags(model, options.api_base, chosen, options.allow, folders))
+        FLAGS.set(self.session, Flags(model, options.api_base, chosen, options.allow, folders))
+        if destination := self._destination():
+            DESTINATION.set(self.session, destination)
+
+    def _save_flags(self) -> None:
+        """Store them now, for a fork or another Greenroom to read. A full disk is reported by the next step."""
+        with suppress(SessionError):
+            self._keep_flags()
+            self.session.save(FLAGS)
+            self.session.save(DESTINATION)
 
     def _leave(self) -> None:
-        with suppress(
-            SessionError
-        ):  # A full disk has been reported already, and must not keep the lock held.
-            self._keep_flags()
-            self.session.save(_FLAGS)
+        self._save_flags()
         self.session.close()
 
 
-def _with_kept_flags(options: Options, kept: _Flags) -> Options:
-    same_model = options.model in (None, kept.model)
-    return options._replace(
-        model=options.model or kept.model,
-        api_base=options.api_base or (kept.api_base if same_model else None),
-        mode=options.mode or kept.mode,
-        allow=options.allow or kept.allow,
-        add_dirs=options.add_dirs
-        or tuple(filter(Path.is_dir, (Path(os.fsdecode(f)) for f in kept.add_dirs))),
-    )
+def _anchored(model: str) -> str:
+    """The name in a form that means the same in any folder."""
+    if model.startswith(SCRIPT_PREFIX):
+        return f"{SCRIPT_PREFIX}{Path(model.removeprefix(SCRIPT_PREFIX)).expanduser().absolute()}"
+    return model

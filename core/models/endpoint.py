@@ -10,6 +10,8 @@ from greenroom.core.models.keys import clean_key, key_source, stored_key
 from greenroom.core.models.providers import HOSTED, LOCAL, Local
 
 _LOCAL_BY_PREFIX = {server.prefix: server for server in LOCAL.values()}
+_NO_KEY = "no-key-was-set"
+_ISSUED_BY_OPENAI = ("sk-proj-", "sk-svcacct-", "sk-admin-")
 
 
 class Endpoint(NamedTuple):
@@ -34,7 +36,7 @@ class Endpoint(NamedTuple):
 
 def find_endpoint(name: str, api_base: str | None, api_key: str | None) -> Endpoint:
     """This may read litellm's table and the keyring, so it belongs in a thread."""
-    provider = provider_of(name)
+    provider, given_key = provider_of(name), api_key
     if api_base and not provider:
         provider, name = "openai", f"openai/{name}"
     elif provider == "ollama_chat":
@@ -42,15 +44,31 @@ def find_endpoint(name: str, api_base: str | None, api_key: str | None) -> Endpo
         name = f"ollama_chat/{name.partition('/')[2]}"
     api_base = api_base or _usual_address(provider)
     api_key, key_from = _find_key(provider, api_key, needed=not api_base)
+    if api_base and not given_key and _would_leak(provider, api_key, api_base):
+        api_key = _NO_KEY
+        key_from = "OPENAI_BASE_URL, which must name this server before it gets your key for OpenAI"
     return Endpoint(name, provider, api_base and check_address(api_base), api_key, key_from)
 
 
+def address_in_environment(provider: str) -> str | None:
+    """The address that a variable, such as OPENAI_BASE_URL, gives a hosted provider."""
+    if provider not in HOSTED:
+        return None
+    return os.environ.get(f"{provider.upper()}_BASE_URL") or os.environ.get(f"{provider.upper()}_API_BASE")
+
+
 def _usual_address(provider: str) -> str | None:
-    if provider in HOSTED:
-        return os.environ.get(f"{provider.upper()}_BASE_URL") or os.environ.get(
-            f"{provider.upper()}_API_BASE"
-        )
-    return _LOCAL_BY_PREFIX[provider].address() if provider in _LOCAL_BY_PREFIX else None
+    if provider in _LOCAL_BY_PREFIX:
+        return _LOCAL_BY_PREFIX[provider].address()
+    return address_in_environment(provider)
+
+
+def _would_leak(provider: str, key: str | None, address: str) -> bool:
+    """Whether a key that OpenAI issued would go to a server that merely speaks OpenAI's API."""
+    if provider != "openai" or not (key or "").startswith(_ISSUED_BY_OPENAI):
+        return False
+    host = host_of(check_address(address))
+    return not host.endswith(".openai.com") and host != host_of(address_in_environment(provider) or "")
 
 
 def _find_key(provider: str, given: str | None, *, needed: bool) -> tuple[str | None, str]:
@@ -74,4 +92,4 @@ def _find_key(provider: str, given: str | None, *, needed: bool) -> tuple[str | 
             f"There is no key for {hosted.label}. Set {variable}, or choose another model."
         )
     # A server of one's own seldom wants a key, but the client libraries insist on one.
-    return "no-key-was-set", f"{variable}, which is not set"
+    return _NO_KEY, f"{variable}, which is not set"

@@ -196,3 +196,11 @@ async def test_keys_that_follow_a_command_which_opens_nothing_reach_the_prompt(r
         await screen.type("next")
         await screen.sees("changed no files")
         assert screen.app.prompt.text == "next"
+
+
+async def test_what_is_typed_during_launch_is_masked_for_the_history(root):
+    (root / ".env").write_text("API_TOKEN=q8Zr2Lw9Xk4Tn7Vb\n")
+    engine = Engine(Options(root), model=ScriptedModel([]))
+    masked = asyncio.get_running_loop().run_in_executor(None, engine.mask, "use q8Zr2Lw9Xk4Tn7Vb")
+    async with workbench(engine):
+        assert "q8Zr2Lw9Xk4Tn7Vb" not in await masked

@@ -38,7 +38,7 @@ def run_headless(options: Options, *, as_json: bool, approve: bool, deny: str | 
 
 
 async def _run(options: Options, show: Callable[[Event], None], approve: bool, deny: str | None) -> int:
-    from greenroom.tui.setup import NO_MODEL, Setup
+    from greenroom.tui.setup import Setup
     from greenroom.tui.stores import chosen_session
 
     task = asyncio.current_task()
@@ -63,7 +63,7 @@ async def _run(options: Options, show: Callable[[Event], None], approve: bool, d
     async with aclosing(Setup(options)) as setup:
         message = setup.conventions.expand(options.task)
         if not setup.model_name:
-            raise ConfigurationError(NO_MODEL)
+            raise ConfigurationError(setup.why_no_model)
         setup.warm()
         for notice in setup.notices():
             show(Notice(notice))

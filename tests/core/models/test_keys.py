@@ -9,8 +9,10 @@ from greenroom.core.models.catalogue import default_model
 from greenroom.core.models.keys import forget_key, hold_key, key_source, save_key, stored_keys
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import ModelError, ModelRequest
+from greenroom.core.models.probe import probe
 from greenroom.core.models.providers import HOSTED
 from tests.support.keyrings import MemoryKeyring
+from tests.support.provider import Provider
 from tests.support.provider_client import HELLO, KEY, hear
 
 OPENAI = HOSTED["openai"]
@@ -85,3 +87,16 @@ async def test_a_key_among_the_settings_is_the_one_that_is_sent(provider, monkey
     )
     (request,) = provider.requests
     assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
+
+
+@pytest.mark.parametrize(
+    ("key", "named_beside_it", "sent"),
+    [("sk-proj-made-up", False, False), ("sk-proj-made-up", True, True), ("the-servers-own", False, True)],
+)
+async def test_a_key_from_openai_goes_to_no_other_server_unasked(monkeypatch, key, named_beside_it, sent):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    with Provider(["OK"]) as provider:
+        if named_beside_it:
+            monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+        await probe("openai/mock", provider.url, {})
+    assert (key in str(provider.requests[0].headers)) == sent

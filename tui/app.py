@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 from textual import events
 from textual.dom import DOMNode
+from textual.geometry import Size
 from textual.message import Message
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
@@ -29,8 +30,10 @@ from greenroom.tui.panes.deck import ORDER
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.source import Feed, Level, Source
 from greenroom.tui.stray_output import silence, stray_output_hidden, stray_output_shown
+from greenroom.tui.terminal_input import InputParser
+from greenroom.tui.textual_patches import read_input_with
 from greenroom.tui.theming import Theme, ThemedApp
-from greenroom.tui.type_ahead import TypeAhead
+from greenroom.tui.type_ahead import Hold, TypeAhead, Typed
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.pane import Pane
@@ -39,6 +42,8 @@ if TYPE_CHECKING:
     from greenroom.tui.commands.viewing import Viewing
 
 _SECOND_PRESS = 2.0
+_SMALLEST = Size(20, 6)
+"""A smaller terminal shows a part of a screen of this size. Textual fails on a widget with no room for text."""
 
 
 class Workbench(ThemedApp, inherit_bindings=False):
@@ -54,12 +59,13 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     def __init__(self, source: Source) -> None:
         packages_first()
+        read_input_with(InputParser)
         self.source = source
         self._problems: list[str] = []
         super().__init__(self._read_settings())
         self.animation_level = "none"
         self.demo_wanted = False
-        self.type_ahead = TypeAhead()
+        self.type_ahead = TypeAhead(self, self._deliver)
         self._trimmer = memory.Trimmer()
         self.last_typed_at = self._interrupted_at = float("-inf")
         self._commands: asyncio.Future[Viewing] | None = None
@@ -88,11 +94,12 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     @property
     def busy(self) -> bool:
-        return self.type_ahead.waiting or not self.feed.empty
+        return self.type_ahead.busy or not self.feed.empty
 
     def on_mount(self) -> None:
         if self.source.draft:
             self.prompt.set_draft(self.source.draft)
+        self.run_worker(self.type_ahead.run())
         self.call_after_refresh(self._start)
 
     async def _start(self) -> None:
@@ -155,14 +162,28 @@ class Workbench(ThemedApp, inherit_bindings=False):
     # Keys and commands.
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            await self.type_ahead.wait()
-            if self.screen is self.bench and self.focused is None:
-                self.bench.visit(None)  # Keys typed during launch come before Textual has placed the focus.
-            if isinstance(event, events.Key) and self._take_key(event):
-                return
-            self.last_typed_at = time.monotonic()
-        await super().on_event(event)
+        if isinstance(event, Typed) and not event.is_forwarded:
+            self.type_ahead.put(event)
+        elif isinstance(event, events.Resize):
+            size = Size(max(event.size.width, _SMALLEST.width), max(event.size.height, _SMALLEST.height))
+            await super().on_event(events.Resize(size, size, pixel_size=event.pixel_size))
+        else:
+            await super().on_event(event)
+
+    async def _deliver(self, event: Typed) -> None:
+        if isinstance(event, events.AppFocus | events.AppBlur):
+            await super().on_event(event)
+            return
+        if self.screen is self.bench and self.focused is None:
+            self.bench.visit(None)  # Keys typed during launch come before Textual has placed the focus.
+        if isinstance(event, events.Key) and self._take_key(event):
+            return
+        self.last_typed_at = time.monotonic()
+        is_escape = isinstance(event, events.Key) and event.key == "escape"
+        if self.type_ahead.is_unseen(event) and not is_escape:
+            await self.prompt.take(event, may_send=False)
+        else:
+            await super().on_event(event)
 
     def _take_key(self, event: events.Key) -> bool:
         """The keys that work anywhere go before a widget's own. In a dialog only quitting does."""
@@ -193,20 +214,16 @@ class Workbench(ThemedApp, inherit_bindings=False):
     def start(self, command: str, *arguments: object) -> None:
         """Carry out a command: at once if it is the screen's own, and else in a worker."""
         if not self._do_at_once(command, arguments):
-            self.type_ahead.expect(command)
-            self.run_worker(self._reported(command, arguments))
+            self.run_worker(self._reported(command, arguments, self.type_ahead.expect(command)))
 
     async def do(self, command: str, *arguments: object) -> None:
         assert self._commands
         if self._do_at_once(command, arguments):
             return
-        expected = self.type_ahead.expect(command)
-        try:
-            if not (method := getattr(await self._commands, f"do_{command}", None)):
-                raise GreenroomError("That cannot be done in a recording.")
-            await method(*arguments)
-        finally:
-            expected.set()
+        self.type_ahead.go_on_with(command)
+        if not (method := getattr(await self._commands, f"do_{command}", None)):
+            raise GreenroomError("That cannot be done in a recording.")
+        await method(*arguments)
 
     def _do_at_once(self, command: str, arguments: tuple[object, ...]) -> bool:
         method = getattr(self, f"do_{command}", None) or getattr(self.bench, f"do_{command}", None)
@@ -216,9 +233,10 @@ class Workbench(ThemedApp, inherit_bindings=False):
             method(*arguments)
         return command in ORDER or method is not None
 
-    async def _reported(self, command: str, arguments: tuple[object, ...]) -> None:
+    async def _reported(self, command: str, arguments: tuple[object, ...], hold: Hold) -> None:
         try:
-            await self.do(command, *arguments)
+            with self.type_ahead.holding(hold):
+                await self.do(command, *arguments)
         except GreenroomError as error:
             self.say(str(error), "warning")
         except Exception as error:  # The session is safe in its log, so a fault need not end the workbench.

@@ -1,39 +1,152 @@
-"""Keys typed after asking for a list or a view are meant for it, so they wait until it is up.
+"""Delivers keys in order, each to the place where it would have gone had the user typed slowly.
 
-A dialog that asks for consent is not among them: it must not be answered before it is seen.
+Textual hands a key to whatever has the focus, before the keys ahead of it have opened or closed anything. Here a
+key waits until those have been acted on, and until a command that they started has ended or shows its dialog.
 """
 
 import asyncio
-from contextlib import suppress
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+from textual.screen import Screen
+from textual.widgets import Input, TextArea
+
+Typed = events.Key | events.Paste | events.AppFocus | events.AppBlur
+"""A key tells Textual that the terminal has the focus, so reports of the focus must not overtake one."""
 
 _PICKERS = {"palette", "mode", "model", "theme", "sessions", "rewind", "history", "jobs", "until", "name"}
 _VIEWERS = {"keys", "diff", "show_changes", "preview", "calls", "variables"}
-_LONGEST_WAIT = 2.0
+_AWAITED = _PICKERS | _VIEWERS | {"send", "new", "fork"}
+"""The commands that keys wait for. `send` lets them go once it finds that its text is none of the others."""
+_MOVES = {"up", "down", "left", "right", "pageup", "pagedown", "home", "end", "backspace", "delete"}
+_LONGEST_WAIT = 10.0
+_POLL = 0.002
+
+
+@dataclass(eq=False)
+class Hold:
+    """A command's claim on the keys that follow it."""
+
+    dialog: Screen[Any] | None = None
+    """Keys flow while this is open."""
+
+
+_current: ContextVar[Hold | None] = ContextVar("hold", default=None)
 
 
 class TypeAhead:
-    def __init__(self) -> None:
-        self._up = asyncio.Event()
-        self._up.set()
+    def __init__(self, app: App[Any], deliver: Callable[[Typed], Awaitable[None]]) -> None:
+        self._app, self._deliver = app, deliver
+        self._queue: deque[Typed] = deque()
+        self._arrived = asyncio.Event()
+        self._holds: set[Hold] = set()
+        self._consent: tuple[Screen[Any], float] | None = None
 
     @property
     def waiting(self) -> bool:
-        return not self._up.is_set()
+        """Whether a command keeps keys back."""
+        return any(hold.dialog not in self._app.screen_stack for hold in self._holds)
 
-    def expect(self, command: str) -> asyncio.Event:
-        """Set the event when the command ends, since it may open nothing."""
-        if command not in _PICKERS | _VIEWERS:
-            return asyncio.Event()
-        if not self.waiting:
-            self._up = asyncio.Event()
-        return self._up
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue) or self.waiting
+
+    def put(self, event: Typed) -> None:
+        self._queue.append(event)
+        self._arrived.set()
+
+    async def run(self) -> None:
+        while await self._arrived.wait():
+            while self._queue:
+                await self._take_turn(self._queue[0])
+                self._queue.popleft()
+            self._arrived.clear()
+
+    # What commands say of themselves.
+
+    def expect(self, command: str) -> Hold:
+        """Call this as a command is asked for, and carry it out under `holding`."""
+        hold = Hold()
+        if command in _AWAITED:
+            self._holds.add(hold)
+        return hold
+
+    @contextmanager
+    def holding(self, hold: Hold) -> Iterator[None]:
+        _current.set(hold)
+        try:
+            yield
+        finally:
+            self._holds.discard(hold)
+
+    def go_on_with(self, command: str) -> None:
+        """The current command hands over to this one."""
+        if command not in _AWAITED:
+            self.release()
 
     def release(self) -> None:
-        self._up.set()
+        """The current command goes on with something long, which keys must not wait for."""
+        if hold := _current.get():
+            self._holds.discard(hold)
 
-    async def wait(self) -> None:
-        if self.waiting:
-            up = self._up
-            with suppress(TimeoutError):
-                await asyncio.wait_for(up.wait(), _LONGEST_WAIT)
-            up.set()
+    def opening(self, dialog: Screen[Any], *, asks_consent: bool) -> None:
+        """The current command is about to show this dialog."""
+        if asks_consent:
+            self._consent = dialog, time.monotonic()
+        if hold := _current.get():
+            dialog.call_after_refresh(setattr, hold, "dialog", dialog)
+
+    def is_unseen(self, event: events.Key | events.Paste) -> bool:
+        """Whether the key would answer a question that was not on the screen when it was pressed."""
+        if self._consent is None:
+            return False
+        dialog, opened_at = self._consent
+        return dialog is self._app.screen and event.time < opened_at
+
+    # Delivery.
+
+    async def _take_turn(self, event: Typed) -> None:
+        await self._commands_ready()
+        if self._only_edits(event):
+            await self._deliver(event)
+            return
+        path = self._path()
+        await _handled(path)
+        await self._deliver(event)
+        await _handled(path)
+
+    async def _commands_ready(self) -> None:
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while self.waiting:
+            if time.monotonic() > deadline:
+                self._holds.clear()
+            await asyncio.sleep(_POLL)
+
+    def _only_edits(self, event: Typed) -> bool:
+        """Whether the key leaves the focus where it is, so that the next need not wait for it."""
+        in_a_field = isinstance(self._app.focused, Input | TextArea)
+        if isinstance(event, events.Key):
+            return event.key in _MOVES or (event.is_printable and in_a_field)
+        return isinstance(event, events.Paste) and in_a_field
+
+    def _path(self) -> list[MessagePump]:
+        """Those who see a key, and the messages that it leads to, from the first to the last."""
+        return [*(self._app.focused or self._app.screen).ancestors_with_self]
+
+
+async def _handled(path: list[MessagePump]) -> None:
+    """Return once each has dealt with the messages that it has now, or has closed."""
+    deadline = time.monotonic() + _LONGEST_WAIT
+    for node in path:
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        if node.call_later(done.set_result, None):
+            while not done.done() and node.is_running and time.monotonic() < deadline:
+                await asyncio.wait([done], timeout=_POLL)

@@ -19,6 +19,7 @@ from greenroom.tui.dialogs.picker import Picker, Question, among
 from greenroom.tui.editor import edit_text
 from greenroom.tui.engine import Engine
 from greenroom.tui.first_run import connect
+from greenroom.tui.prompt.signs import has_sign
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.values import indented
 
@@ -45,8 +46,9 @@ class Running(Viewing):
         """Build the engine, and do what the command line asked."""
         task, say = self.engine.task, self.app.feed.say
         setup = await self.engine.begun
+        is_command = task.startswith("/")
         if setup is None:
-            self.bench.prompt.give_back(task)
+            self.bench.prompt.give_back(task, as_typed=is_command)
             return
         if held := ", ".join(setup.settings.untrusted):
             say(f"This project's settings are held back: {held}. /trust shows them.", "warning", lasting=True)
@@ -54,8 +56,8 @@ class Running(Viewing):
             say(f"Using {setup.model_name}, since its key is set. /model changes it.", lasting=True)
         self.app.start("find_commands")
         if not await self._has_model():
-            self.bench.prompt.give_back(task)
-        elif task.startswith("/"):
+            self.bench.prompt.give_back(task, as_typed=is_command)
+        elif is_command:
             await self.do_send(task)
         elif task:
             await self._message(task)
@@ -94,20 +96,22 @@ class Running(Viewing):
             command = re.fullmatch(r"/([a-z]+)(?:\s+(.*))?", text, re.DOTALL)
             if command and is_built_in(command[1]):
                 await self._command(ALIASES.get(command[1], command[1]), command[2])
-            elif text.startswith("/"):
+                return
+            self.app.type_ahead.release()
+            if text.startswith("/"):
                 await self._message(
                     await self.engine.wait_for(
                         lambda it: asyncio.to_thread(it.conventions.expand, text, COMMANDS)
                     )
                 )
-            elif text.startswith("!") and (line := text[1:].strip()):
+            elif has_sign(text) and (line := text[1:].strip()):
                 await self.engine.work(
                     "Running", lambda it: it.agent.call(it.session, "bash", {"command": line})
                 )
             else:
-                await self._message(text)
+                await self._message(text.strip())
         except GreenroomError:
-            self.bench.prompt.give_back(text)
+            self.bench.prompt.give_back(text, as_typed=True)
             raise
 
     async def _command(self, name: str, argument: str | None) -> None:
@@ -144,6 +148,7 @@ class Running(Viewing):
             await self.engine.answer(decision)
 
     async def do_continue(self) -> None:
+        self.app.type_ahead.release()
         await self.engine.answer(None)
 
     async def do_compact(self) -> None:

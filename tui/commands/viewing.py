@@ -36,7 +36,8 @@ class Viewing:
         self.app, self.bench, self.source = app, app.bench, app.source
 
     async def ask(self, dialog: Screen[T | None]) -> T | None:
-        dialog.call_after_refresh(self.app.type_ahead.release)
+        harmless = isinstance(dialog, Picker | Question | Viewer | DiffViewer)
+        self.app.type_ahead.opening(dialog, asks_consent=not harmless)
         return await self.app.push_screen_wait(dialog)
 
     async def do_keys(self) -> None:

@@ -13,6 +13,7 @@ from greenroom.tui.keys import keymap_of, run_binding
 from greenroom.tui.prompt.history import History
 from greenroom.tui.prompt.menu import Menu
 from greenroom.tui.prompt.pastes import TAG, Pastes
+from greenroom.tui.prompt.signs import as_message, has_sign
 from greenroom.tui.visible import visible
 from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.choices import Choice
@@ -71,8 +72,12 @@ class Prompt(TextBox):
         self._sought = self._word()
         self.close_menu()
 
-    def give_back(self, text: str) -> None:
-        """Return a message to the prompt, in front of whatever has been typed since."""
+    def give_back(self, text: str, *, as_typed: bool = False) -> None:
+        """Return a message to the prompt, in front of whatever has been typed since.
+
+        It stays a message, unless it comes `as_typed`, as a refused command does.
+        """
+        text = text if as_typed else as_message(text)
         self.set_draft("\n".join(part for part in (text, self.text) if part))
 
     def mention(self, path: str) -> None:
@@ -102,7 +107,8 @@ class Prompt(TextBox):
         if self.read_only:
             return
         if isinstance(event, events.Paste):
-            self._write(event.text)
+            # Only a sign that was typed makes a command.
+            self._write(as_message(event.text) if min(self.selection) == (0, 0) else event.text)
         elif event.is_printable or (event.character or "") >= "\xa0":  # Joiners and wide spaces are text too.
             self._write(event.character or "")
         elif may_send and await self._steer_menu(event.key):
@@ -143,6 +149,7 @@ class Prompt(TextBox):
 
     def action_send(self) -> None:
         if text := self.draft.strip():
+            text = text if has_sign(self.draft) else as_message(text)
             self.remember(text)
             self.set_draft("")
             self.post_message(Wanted("send", text))

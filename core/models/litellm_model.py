@@ -113,6 +113,7 @@ class LiteLLMModel:
             messages=request.messages,
             parameters=parameters,
             needs_price=request.needs_cost and not priced,
+            prefers_table=request.needs_cost and not endpoint.local,
         )
 
     def _wait_or_raise(self, failed: Failed, reason: str, attempt: int) -> float:

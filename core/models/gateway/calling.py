@@ -11,6 +11,7 @@ import litellm
 from greenroom.core.events import Finish, Usage
 from greenroom.core.models.gateway.messages import Failed, Question
 from greenroom.core.models.model import Completion, Delta
+from greenroom.core.models.prices import Price
 from greenroom.core.text import printable
 
 litellm.suppress_debug_info = True
@@ -51,10 +52,13 @@ async def call(question: Question, emit: Callable[[Delta], None]) -> Completion 
         return Failed("no_provider")
     if question.needs_price and not _has_price(question):
         return Failed("refused", unpriced=True)
+    parameters = question.parameters
+    if question.prefers_table and _has_price(question):
+        parameters = {name: value for name, value in parameters.items() if name not in Price._fields}
     patience = question.parameters["timeout"]
     reason, counts, called_tool, written = None, None, False, 0
     async with asyncio.timeout(patience) as silence:
-        stream = await _open(question.model, _messages(question, provider), question.parameters)
+        stream = await _open(question.model, _messages(question, provider), parameters)
         async with aclosing(stream):
             async for chunk in stream:
                 silence.reschedule(asyncio.get_running_loop().time() + patience)

@@ -26,6 +26,8 @@ class Question(Struct, frozen=True, kw_only=True):
     """Keyword arguments for litellm, `timeout` among them."""
     needs_price: bool = False
     """Whether to send nothing if litellm's table has no price for the model."""
+    prefers_table: bool = False
+    """Whether the table's price goes before one in `parameters`, which may have been meant for another model."""
 
 
 class Start(Struct, frozen=True):

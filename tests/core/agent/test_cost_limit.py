@@ -50,6 +50,13 @@ async def test_a_given_price_is_held_to(name, counted):
     assert "its limit is $0.2" in outcome.message and len(provider.requests) == 1
 
 
+async def test_the_price_of_a_free_server_does_not_lift_the_limit_from_a_paid_model():
+    free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
+    with Provider(then=Reply(script("1"), input_tokens=100_000)) as provider:
+        outcome = await served(provider, "openai/gpt-4o", model_settings=free).run("go", max_cost=0.4)
+    assert "its limit is $0.4" in outcome.message and len(provider.requests) == 2
+
+
 async def test_half_a_price_is_refused():
     with Provider() as provider:
         agent = served(provider, "openai/mock", model_settings={"input_cost_per_token": 1})

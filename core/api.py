@@ -40,6 +40,7 @@ from greenroom.core.runtime.runtime import (
     Variables,
     call_tool_lines,
 )
+from greenroom.core.session.saved_versions import SavedVersion
 from greenroom.core.session.session import Session
 from greenroom.core.session.store import SessionInfo, SessionStore
 from greenroom.core.tools.context import ToolContext
@@ -94,6 +95,7 @@ __all__ = [
     "Raised",
     "ReplExecutor",
     "RewindConflict",
+    "SavedVersion",
     "ScriptedModel",
     "Session",
     "SessionError",

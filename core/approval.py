@@ -26,6 +26,8 @@ class FileChange(Struct, frozen=True, kw_only=True):
     """What a reviewer should know, such as syntax that the change breaks."""
     asks: bool = False
     """Whether the policy wants the user's approval for it."""
+    ignored: bool = False
+    """Whether a command changed it and git ignores it. The text of such a file is not shown."""
 
 
 class Ask(Struct, frozen=True, kw_only=True):

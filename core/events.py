@@ -69,6 +69,34 @@ class Todo(Struct, frozen=True):
     status: Literal["pending", "in_progress", "completed"]
 
 
+class FolderChange(Struct, frozen=True):
+    """A folder that came, went or changed its mode. A mode is zero where there is no folder."""
+
+    path: str
+    before: int
+    after: int
+
+
+class RefChange(Struct, frozen=True):
+    """A change to git's HEAD, or to a branch, tag or stash. A value is empty where there is none."""
+
+    repository: str
+    """The folder of a nested repository, or empty for the workspace's own."""
+    name: str
+    before: str
+    after: str
+
+
+class Loss(Struct, frozen=True):
+    """Something that was removed or overwritten, and that undo cannot bring back."""
+
+    path: str
+    size: int | None = None
+    """In bytes, if it was one file."""
+    certain: bool = True
+    """False where it may be no loss at all, as for build output, or a log that only grew."""
+
+
 # A run: from a message or a resumption to a `FinalResult` or a `RunStopped`.
 
 
@@ -182,6 +210,13 @@ class ScriptFinished(Event, frozen=True):
 
 # A call.
 
+USER_CALL = "user-"
+"""How the id of a call starts that the user made, as with `!command`."""
+
+
+def by_user(call_id: str) -> bool:
+    return call_id.startswith(USER_CALL)
+
 
 class CallStarted(Event, frozen=True):
     """The script asked for a call. Nothing has run yet."""
@@ -277,6 +312,14 @@ class FilesChanged(Event, frozen=True):
     files: tuple[FileChange, ...]
     irreversible: tuple[str, ...] = ()
     """What else it did that undo cannot take back, in words."""
+    folders: tuple[FolderChange, ...] = ()
+    refs: tuple[RefChange, ...] = ()
+    lost: tuple[Loss, ...] = ()
+    """What it destroyed beside single files, such as a repository."""
+    left_alone: tuple[FileChange, ...] = ()
+    """Changes that undo will not take back, since they may be someone else's or hold an only copy."""
+    by_job: bool = False
+    """Whether this was seen after the call, while the background job that it left was running."""
 
 
 # The conversation as a whole.
@@ -302,3 +345,9 @@ class Rewound(Event, frozen=True):
     redo: bool = False
     jobs: tuple[str, ...] = ()
     """The commands of the background jobs that an undo stops. A redo does not start them again."""
+    observed: tuple[str, ...] = ()
+    """Those of the files whose changes were only seen during a command or job. They may be the user's own."""
+    folders: tuple[FolderChange, ...] = ()
+    left: tuple[str, ...] = ()
+    """The files that the turns changed, and that stay as they are."""
+    lost: tuple[Loss, ...] = ()

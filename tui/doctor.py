@@ -17,10 +17,14 @@ from greenroom.core.models.endpoint import find_endpoint
 from greenroom.core.models.gateway import client
 from greenroom.core.models.probe import probe
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
+from greenroom.core.session.vault import BASELINES, Vault
 from greenroom.core.settings import Settings, load_settings, project_file, user_file
 from greenroom.core.text import counted
 from greenroom.core.workspace.conventions import Conventions
+from greenroom.core.workspace.files.disk import MIB
+from greenroom.core.workspace.undo import budget
 from greenroom.tui.looks import looks_of
+from greenroom.tui.stores import store_for
 
 _LITTLE_ROOM = 200 << 20
 _SMALL_WINDOW = 16_000
@@ -79,6 +83,29 @@ def _folders(root: Path, settings: Settings) -> Iterator[Finding]:
             yield Finding("warning", f"Only {free >> 20} MiB are free there.", advice)
     if not os.access(root, os.W_OK):
         yield Finding("warning", f"You cannot write in {root}, so edits will fail.", "Use --mode plan there.")
+
+
+def _undo(root: Path, settings: Settings) -> Iterator[Finding]:
+    baselines = list(data_folder().glob(f"projects/*/sessions/{BASELINES}"))
+    sizes = {folder: sum(file.stat().st_size for file in folder.iterdir()) for folder in baselines}
+    here = sizes.get(store_for(root).folder / BASELINES, 0)
+    yield Finding(
+        "ok",
+        f"Its copies of files take {here / MIB:,.1f} MiB for this workspace, and "
+        f"{sum(sizes.values()) / MIB:,.1f} MiB for all. They go with a workspace's last session.",
+    )
+
+    async def missing_cover() -> str:
+        async with Workspace(root) as workspace:
+            return workspace.undo.cover(Vault()).missing()
+
+    if excuse := asyncio.run(missing_cover()):
+        advice = "Work in a project's own folder. Here, `auto` asks before commands."
+        yield Finding("warning", f"It covers no command here, since {excuse}.", advice)
+    elif data_folder().exists() and (room := budget.room(data_folder(), here)) < budget.BYTES_ON_DISK:
+        yield Finding(
+            "warning", f"The disk leaves it only {room // MIB} MiB.", "Larger files are not covered."
+        )
 
 
 def _project(root: Path, settings: Settings) -> Iterator[Finding]:
@@ -172,6 +199,7 @@ def _model_name(settings: Settings) -> str | None:
 
 _BASICS: dict[str, Callable[[Path, Settings], Iterator[Finding]]] = {
     "folders": _folders,
+    "undo": _undo,
     "project": _project,
     "scripts": _scripts,
     "sandbox": _sandbox,

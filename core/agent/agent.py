@@ -1,7 +1,7 @@
 """The agent: options, and what can be done with them to a session. It holds no state of its own."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,10 +13,11 @@ from greenroom.core.agent.run import Outcome
 from greenroom.core.agent.scene import Approve, Progress, Scene
 from greenroom.core.agent.turn import Turns
 from greenroom.core.agent.user_calls import USER, call_as_user, report
-from greenroom.core.approval import Answer
+from greenroom.core.approval import Answer, FileChange
 from greenroom.core.checks import check_at_least, check_kind
 from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import CallFinished, Event, ModelTold, Rewound
+from greenroom.core.session.saved_versions import SavedVersion, saved_versions
 from greenroom.core.session.session import Session
 from greenroom.core.tools.calling import run_outside_loop
 from greenroom.core.values import json_text, to_json
@@ -137,15 +138,35 @@ class CodeActAgent(AgentOptions):
             if not await Turns(await Scene.current(self, session)).compactor.summarise(keep=0):
                 raise SessionError("There is nothing to compact yet.")
 
-    async def rewind(self, session: Session, seq: int | None = None, *, dry_run: bool = False) -> Rewound:
-        """Take files and conversation back to before a `UserMessage` entry, by default the last."""
+    async def rewind(
+        self,
+        session: Session,
+        seq: int | None = None,
+        *,
+        dry_run: bool = False,
+        leave_out: Iterable[str] = (),
+    ) -> Rewound:
+        """Take files and conversation back to before a `UserMessage` entry, by default the last.
+
+        The files and folders in `leave_out` stay as they are.
+        """
+        paths = [leave_out] if isinstance(leave_out, str) else [*leave_out]
         with session.in_use():
             settle_owner(session)
-            return await rewind.rewind(self, session, seq, dry_run=dry_run)
+            return await rewind.rewind(self, session, seq, dry_run=dry_run, leave_out=paths)
 
     async def redo(self, session: Session) -> Rewound:
         with session.in_use():
             return await rewind.redo(self, session)
+
+    def restorable(self, session: Session) -> list[SavedVersion]:
+        """The versions of files that an undo, a redo or a restore has replaced, the latest first."""
+        return saved_versions(session)
+
+    async def restore(self, session: Session, what: str | Sequence[SavedVersion]) -> tuple[FileChange, ...]:
+        """Bring back some of those versions, or by path the latest of a file or of each file in a folder."""
+        with session.in_use():
+            return await rewind.restore(self, session, what)
 
     async def staged_text(self, session: Session, path: str) -> str:
         """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""

@@ -4,6 +4,7 @@ import secrets
 
 from msgspec.structs import replace
 
+from greenroom.core.agent.effects import note_job_effects
 from greenroom.core.agent.journal import Journal, Record
 from greenroom.core.agent.scene import Approve, Scene, Suspended
 from greenroom.core.approval import Answer, ApprovalRequest, Ask, CallResult, Decision, FileChange, Pending
@@ -106,6 +107,7 @@ class Barrier:
         staged = [path for transaction in self._scene.kit.transactions for path in transaction.paths()]
         paths = tuple(path for path in staged if path not in skipped)
         if paths and not record.applying:
+            await note_job_effects(self._scene.session, self._scene.kit.history)
             self._journal.record(ChangesApplying(paths), sync=True)
             await uninterrupted(self._write(paths, recovering=False))
 

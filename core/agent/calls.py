@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from greenroom.core.agent.barrier import Barrier, Refused
+from greenroom.core.agent.effects import current_turn, note_job_effects
 from greenroom.core.agent.hooks import ToolCall
 from greenroom.core.agent.journal import Diverged, Journal, Record
 from greenroom.core.agent.scene import Scene, Suspended
@@ -159,7 +160,9 @@ class Calls:
     async def _execute(self, tool: Tool, call: ToolCall) -> None:
         history = self._scene.kit.history if tool.effects == "outside" else None
         if history:
-            await history.before_effect()
+            await note_job_effects(self._scene.session, history)
+            command = call.arguments.get("command") if tool.name == "bash" else None
+            await history.recorder.before_effect(command or tool.name)
         if tool.effects == "outside" or tool.long_running:
             self._journal.record(CallRunning(call.context.call_id, call.name, call.arguments), sync=True)
         began = time.perf_counter()
@@ -230,8 +233,8 @@ class Calls:
         return finished
 
     async def _note_effects(self, call_id: str) -> None:
-        history = self._scene.kit.history
-        if history and (changed := await history.after_effect(call_id)):
+        history, session = self._scene.kit.history, self._scene.session
+        if history and (changed := await history.recorder.after_effect(call_id, current_turn(session))):
             self._journal.record(changed)
 
     def _unknown_outcome(self, call: ToolCall) -> list[Event]:

@@ -29,7 +29,7 @@ async def leave_script(root: AgentOptions, session: Session, reason: str) -> Non
 async def settle_fork(root: AgentOptions, session: Session) -> None:
     if FORKED.get(session):
         await leave_script(root, session, "the user forked the session")
-        await (await Traces.open(root, session)).restore(())
+        (await Traces.open(root, session)).forget_reads()
         # The copy of a damaged session may hold the remains of a script whose entries are lost.
         (await Scene.current(root, session)).kit.discard()
         TOOL_RESULT.set(session, None)

@@ -1,6 +1,7 @@
-"""Undo and redo."""
+"""Undo, redo, and bringing back what they replaced."""
 
 import asyncio
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -10,24 +11,58 @@ from greenroom.core.agent.recovery import leave_script, take_stock
 from greenroom.core.agent.scene import PROGRESS
 from greenroom.core.agent.script import open_script
 from greenroom.core.agent.traces import Traces
-from greenroom.core.agent.user_calls import by_user
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
 from greenroom.core.events import (
     CallRunning,
     ChangesApplied,
-    Entry,
     FilesChanged,
     JobStarted,
+    Loss,
+    ModelTold,
     Rewound,
     UserMessage,
+    by_user,
 )
+from greenroom.core.session.saved_versions import SavedVersion, latest_at, saved_versions
 from greenroom.core.session.session import Session
-from greenroom.core.text import printable
+from greenroom.core.text import did_you_mean, first_few, printable
+from greenroom.core.tools.history import Change, Reverted
 from greenroom.core.waiting import uninterrupted
 
+_MOST_NAMED = 12
 
-async def rewind(root: AgentOptions, session: Session, seq: int | None, *, dry_run: bool) -> Rewound:
+
+class _UndoneTurns:
+    """What happened from one of the user's messages on."""
+
+    def __init__(self, session: Session, message_seq: int) -> None:
+        self.changes: list[Change] = []
+        self.by_earlier_jobs: list[FilesChanged] = []
+        """What jobs of earlier turns wrote meanwhile. That belongs to those turns."""
+        self.other_tools: list[str] = []
+        calls: set[str] = set()
+        seen: set[FilesChanged] = set()
+        kinds = ChangesApplied, FilesChanged, CallRunning, Rewound
+        for _, _, event in session.entries(*kinds, after=message_seq):
+            match event:
+                case CallRunning(call_id, tool):
+                    calls.add(call_id)
+                    if tool != "bash":
+                        self.other_tools.append(f"whatever {tool} did outside the workspace")
+                case ChangesApplied() | Rewound(redo=False):
+                    self.changes.append(event)
+                case FilesChanged(call_id, by_job=True):
+                    if event not in seen:  # An undo and a redo leave it in the log twice.
+                        seen.add(event)
+                        (self.changes if call_id in calls else self.by_earlier_jobs).append(event)
+                case FilesChanged(call_id) if not by_user(call_id):
+                    self.changes.append(_with_unlisted_losses(event))
+
+
+async def rewind(
+    root: AgentOptions, session: Session, seq: int | None, *, dry_run: bool, leave_out: Collection[str]
+) -> Rewound:
     found = [entry for entry in session.messages() if entry.seq == seq] if seq else session.messages(last=1)
     if not found:
         raise SessionError(
@@ -44,53 +79,101 @@ async def rewind(root: AgentOptions, session: Session, seq: int | None, *, dry_r
     jobs = [job for each in started if not by_user(each.call_id) and (job := traces.running_job(each.job_id))]
     undo = Rewound(to, message.text, jobs=tuple(printable(job.command) for job in jobs))
     if dry_run or jobs or open_script(session):  # A conflict must be found before anything is ended.
-        planned = await _undo(traces, session, undo, dry_run=True)
+        await traces.note_job_effects()
+        turns = _UndoneTurns(session, to)
+        by_jobs = [
+            event for event in turns.changes if jobs and isinstance(event, FilesChanged) and event.by_job
+        ]
+        unsettled = {file.path for event in by_jobs for file in event.files}
+        planned = await traces.revert(turns.changes, leave_out=leave_out, unsettled=unsettled, dry_run=True)
         if dry_run:
-            return planned
+            return _with_outcome(undo, planned, turns.other_tools)
         await leave_script(root, session, "the user took this turn back")
         await asyncio.gather(*(job.end() for job in jobs))
-    return await uninterrupted(_undo(traces, session, undo, dry_run=False))
+    return await uninterrupted(_undo(traces, session, undo, leave_out))
 
 
 async def redo(root: AgentOptions, session: Session) -> Rewound:
     undos = [
-        entry
-        for entry in session.entries(Rewound)
-        if isinstance(entry.event, Rewound) and not entry.event.redo
+        (seq, event)
+        for seq, _, event in session.entries(Rewound)
+        if isinstance(event, Rewound) and not event.redo
     ]
-    if not undos or session.entries(UserMessage, after=undos[-1].seq, last=1):
+    if not undos or session.entries(UserMessage, after=undos[-1][0], last=1):
         raise SessionError(
             "There is nothing to redo: a turn can be brought back only until the next message."
         )
-    return await uninterrupted(_redo(await Traces.open(root, session), session, undos[-1]))
+    return await uninterrupted(_redo(await Traces.open(root, session), session, undos[-1][1]))
 
 
-async def _undo(traces: Traces, session: Session, undo: Rewound, *, dry_run: bool) -> Rewound:
-    changes: list[FileChange] = []
-    irreversible: list[str] = []
-    for _, _, event in session.entries(ChangesApplied, FilesChanged, CallRunning, after=undo.to):
-        match event:
-            case ChangesApplied(files):
-                changes += files
-            case FilesChanged(call_id, files, others):
-                # What the user's own command changed is the user's own edit.
-                changes += () if by_user(call_id) else files
-                irreversible += others
-            case CallRunning(tool=tool) if tool != "bash":
-                irreversible.append(f"whatever {tool} did outside the workspace")
-    files = await traces.restore(changes, dry_run=dry_run)
-    done = replace(undo, files=files, irreversible=tuple(dict.fromkeys(irreversible)))
-    return done if dry_run else _record(session, done)
+async def restore(
+    root: AgentOptions, session: Session, what: str | Sequence[SavedVersion]
+) -> tuple[FileChange, ...]:
+    if not isinstance(what, str):
+        chosen = what
+    else:
+        saved = saved_versions(session)
+        if not (chosen := latest_at(saved, what)):
+            hint = did_you_mean(what, {each.path for each in saved})
+            raise SessionError(
+                f"No undo in this session has removed or overwritten {what or 'a file'}.{hint}"
+            )
+    await take_stock(root, session)
+    return await uninterrupted(_restore(await Traces.open(root, session), session, chosen))
 
 
-async def _redo(traces: Traces, session: Session, entry: Entry) -> Rewound:
-    undo = entry.event
-    assert isinstance(undo, Rewound)
-    return _record(session, Rewound(undo.to, undo.message, await traces.restore(undo.files), redo=True))
+async def _undo(traces: Traces, session: Session, undo: Rewound, leave_out: Collection[str]) -> Rewound:
+    await traces.note_job_effects()
+    turns = _UndoneTurns(session, undo.to)
+    done = _with_outcome(undo, await traces.revert(turns.changes, leave_out=leave_out), turns.other_tools)
+    _record(session, done, turns.by_earlier_jobs)
+    return done
 
 
-def _record(session: Session, event: Rewound) -> Rewound:
+async def _redo(traces: Traces, session: Session, undo: Rewound) -> Rewound:
+    await traces.note_job_effects()
+    reverted = await traces.revert([FilesChanged("", undo.files, folders=undo.folders)])
+    done = _with_outcome(Rewound(undo.to, undo.message, redo=True), reverted._replace(observed=()), [])
+    _record(session, done, [])
+    return done
+
+
+async def _restore(
+    traces: Traces, session: Session, chosen: Sequence[SavedVersion]
+) -> tuple[FileChange, ...]:
+    await traces.note_job_effects()
+    files = await traces.restore(chosen)
+    if files:
+        names = first_few([file.path for file in files], _MOST_NAMED)
+        session.record(
+            ModelTold(f"[The user brought back an earlier version of {names}.]", "state"), sync=True
+        )
+    return files
+
+
+def _with_outcome(event: Rewound, reverted: Reverted, other_tools: Sequence[str]) -> Rewound:
+    return replace(
+        event,
+        files=reverted.files,
+        observed=reverted.observed,
+        folders=reverted.folders,
+        left=reverted.left,
+        lost=reverted.lost,
+        irreversible=tuple(dict.fromkeys([*reverted.irreversible, *other_tools])),
+    )
+
+
+def _with_unlisted_losses(event: FilesChanged) -> FilesChanged:
+    """Version 1 named in words alone the files of which it had no copy."""
+    for note in event.irreversible:
+        if note.startswith(
+            ("changes to ignored files: ", "changes to files over ", "changes to files that could ")
+        ):
+            event = replace(event, lost=(*event.lost, Loss(note.partition(": ")[2], certain=False)))
+    return event
+
+
+def _record(session: Session, event: Rewound, carried_over: Sequence[FilesChanged]) -> None:
     Checkpoint(session).keep_variables(None)
     PROGRESS.set(session, None)
-    session.record(event, sync=True)
-    return event
+    session.record(event, *carried_over, sync=True)

@@ -1,12 +1,16 @@
 """What a session has left in its workspace: changed files, and jobs that still run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
+from greenroom.core.agent.effects import note_job_effects
 from greenroom.core.agent.kit import Kit
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
+from greenroom.core.session.saved_versions import SavedVersion
 from greenroom.core.session.session import Session
+from greenroom.core.tools.history import Change, Reverted, Reverting
 from greenroom.core.tools.toolset import BackgroundJob
 
 
@@ -16,45 +20,71 @@ class RewindConflict(SessionError):
     def __init__(self, files: Sequence[FileChange], conflicts: Sequence[str]) -> None:
         super().__init__(
             f"Nothing was changed, because that would overwrite later edits to {', '.join(conflicts)}. "
-            "Put those edits aside, and try again."
+            "Leave those files out, or put the edits aside, and try again."
         )
         self.files = tuple(files)
         self.conflicts = tuple(conflicts)
 
 
 class Traces:
-    def __init__(self, kits: Sequence[Kit]) -> None:
+    def __init__(self, session: Session, kits: Sequence[Kit]) -> None:
         histories = {kit.labels.get("root"): kit.history for kit in kits if kit.history}
         if len(histories) > 1:
             raise SessionError(
                 "These agents work in several workspaces, and a session can rewind or fork only one."
             )
-        self._kits = kits
+        self._session, self._kits = session, kits
         self._history = next(iter(histories.values()), None)
 
     @classmethod
     async def open(cls, root: AgentOptions, session: Session) -> "Traces":
         """Any of the agents may have left some."""
-        return cls([await lineage[-1].open_kit(session.vault, root) for lineage in root.lineages()])
+        return cls(session, [await lineage[-1].open_kit(session.vault, root) for lineage in root.lineages()])
 
     def running_job(self, job_id: int) -> BackgroundJob | None:
         return next(filter(None, (kit.running_job(job_id) for kit in self._kits)), None)
 
-    async def restore(
-        self, changes: Sequence[FileChange], *, dry_run: bool = False
-    ) -> tuple[FileChange, ...]:
+    def forget_reads(self) -> None:
+        if self._history:
+            self._history.reverter.forget_reads()
+
+    async def note_job_effects(self) -> None:
+        await note_job_effects(self._session, self._history)
+
+    async def revert(
+        self,
+        events: Sequence[Change],
+        *,
+        leave_out: Collection[str] = (),
+        unsettled: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> Reverted:
+        if self._history is None and not any(event.files for event in events):
+            return Reverted()
+        with _explained():
+            reverted = await self._reverter().revert(
+                events, leave_out=leave_out, unsettled=unsettled, commit=None if dry_run else self._commit
+            )
+        if reverted.conflicts:
+            raise RewindConflict(reverted.files, reverted.conflicts)
+        return reverted
+
+    async def restore(self, versions: Sequence[SavedVersion]) -> tuple[FileChange, ...]:
+        with _explained():
+            return await self._reverter().restore(versions, self._commit)
+
+    def _reverter(self) -> Reverting:
         if self._history is None:
-            if changes:
-                raise SessionError(
-                    "This turn changed files, and only an agent with their workspace can take that back."
-                )
-            return ()
-        try:
-            restored = await self._history.restore(changes, dry_run=dry_run)
-        except OSError as error:
-            raise SessionError(
-                f"Nothing was changed, because the files cannot be written: {error}"
-            ) from error
-        if restored.conflicts:
-            raise RewindConflict(restored.files, restored.conflicts)
-        return restored.files
+            raise SessionError("That changes files, and only an agent with their workspace can do it.")
+        return self._history.reverter
+
+    def _commit(self) -> None:
+        self._session.record(sync=True)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SessionError(f"Nothing was changed, because the files cannot be written: {error}") from error

@@ -10,17 +10,13 @@ from greenroom.core.agent.ending import render
 from greenroom.core.agent.journal import Journal
 from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.scene import Scene
-from greenroom.core.events import CallFinished, CallStarted
+from greenroom.core.events import USER_CALL, CallFinished, CallStarted
 from greenroom.core.session.session import Session
 from greenroom.core.text import both_ends
 from greenroom.core.waiting import uninterrupted
 
-USER, CHECK = "user-", "check-"
+USER, CHECK = USER_CALL, "check-"
 """How the ids of such calls start."""
-
-
-def by_user(call_id: str) -> bool:
-    return call_id.startswith(USER)
 
 
 async def call_as_user(scene: Scene, caller: str, name: str, arguments: dict[str, Any]) -> CallFinished:

@@ -130,6 +130,13 @@ class Log:
             rows = self._rows(query, *tags, after, before or 1 << 62, -1 if last is None else last)
             return [Entry(seq, at, _decode(body)) for seq, at, body in reversed(rows)]
 
+    def entries_with_rewound(self, kind: type[Event]) -> list[Entry]:
+        """All entries of one kind, also those that an undo or a redo has hidden."""
+        query = f"SELECT seq, at, {_BODY} FROM events WHERE type = ? ORDER BY seq"
+        with self._guard():
+            rows = self._rows(query, kind.__struct_config__.tag)
+            return [Entry(seq, at, _decode(body)) for seq, at, body in rows]
+
     def first(self, kind: type[E]) -> E | None:
         query = f"SELECT {_BODY} FROM events WHERE type = ? AND hidden_by = 0 ORDER BY seq LIMIT 1"
         with self._guard():

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -15,6 +16,7 @@ from greenroom.core.folders import make_private
 from greenroom.core.locks import is_locked, take_lock
 from greenroom.core.session.log import Log
 from greenroom.core.session.session import FORKED, NAME, PENDING, Session, Status
+from greenroom.core.session.vault import BASELINES
 from greenroom.core.text import did_you_mean
 
 _LOCK_WAIT = 0.5
@@ -97,6 +99,7 @@ class SessionStore:
     def prune(self, days: float) -> Sequence[str]:
         """Delete the sessions that nobody has used for that long and nobody has open. Returns their ids."""
         self._remove_drafts()
+        self._remove_unused_baselines()
         deleted = []
         for updated, id in self._by_age():
             if updated < time.time() - days * 86_400:
@@ -187,6 +190,11 @@ class SessionStore:
         with self._explained():
             for suffix in (".session", ".session-wal", ".session-shm", ".lock"):
                 self._path(id).with_suffix(suffix).unlink(missing_ok=True)
+        self._remove_unused_baselines()
+
+    def _remove_unused_baselines(self) -> None:
+        if next(self.folder.glob("*.session"), None) is None:
+            shutil.rmtree(self.folder / BASELINES, ignore_errors=True)
 
     def _remove_drafts(self) -> None:
         """A kill while a session is being made leaves its draft, and perhaps SQLite's files beside that."""

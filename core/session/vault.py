@@ -4,6 +4,9 @@ from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 from typing import Protocol
 
+BASELINES = "baselines"
+"""The folder, inside `Vault.folder`, with undo's copies of workspaces. It goes with the last session."""
+
 
 class Backing(Protocol):
     def value(self, table: str, key: str) -> bytes | None: ...

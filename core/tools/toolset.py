@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from greenroom.core.approval import FileChange
-from greenroom.core.events import ChangesApplied, FilesChanged
+from greenroom.core.events import ChangesApplied
 from greenroom.core.secrets.masks import MaskedStream, Secret
 from greenroom.core.session.vault import Vault
+from greenroom.core.tools.history import FileHistory
 from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.tool import Tool
 
@@ -42,25 +43,6 @@ class Transaction(Protocol):
 
     def discard(self) -> list[str]:
         """Drop all that is staged, and name it."""
-        ...
-
-
-class FileHistory(Protocol):
-    """Notices what calls with outside effects do to files, and takes changes back."""
-
-    async def before_effect(self) -> None: ...
-
-    async def after_effect(self, call_id: str) -> FilesChanged | None:
-        """What changed since `before_effect`, which may have been called by a process that has died since."""
-        ...
-
-    async def restore(self, changes: Sequence[FileChange], *, dry_run: bool = False) -> ChangesApplied:
-        """Take back these changes, given oldest first, all or none, and forget every read.
-
-        The result's files are changes in their own right, so restoring those is a redo. A file that the user
-        changed between or after them is a conflict; then nothing is written, and the result's files show
-        what would have been overwritten. A file that is already as it should become is no conflict.
-        """
         ...
 
 

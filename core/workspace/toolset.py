@@ -5,12 +5,14 @@ from functools import cached_property, partial
 from typing import Any
 
 from greenroom.core.checks import check_kind
+from greenroom.core.events import by_user
 from greenroom.core.session.vault import Vault
 from greenroom.core.text import did_you_mean
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
 from greenroom.core.workspace.guide import advice, guide
 from greenroom.core.workspace.todos import todos_tool
+from greenroom.core.workspace.undo.recorder import RunningJob
 from greenroom.core.workspace.workspace import Workspace
 
 
@@ -24,11 +26,11 @@ class DevToolset:
     async def open(self, vault: Vault) -> Toolbox:
         workspace, policy = self.workspace, self.workspace.policy
         changeset = workspace.files.changeset(vault)
-        history = workspace.files.history(vault)
+        history = workspace.undo.history(vault, partial(self._running_jobs, vault))
         transactions: list[Transaction] = [changeset]
         labels = {"root": str(policy.root), "mode": policy.mode}
-        if commands := workspace.shell.tools(vault):
-            history.warm()
+        if commands := workspace.shell.tools(vault, workspace.undo.cover(vault)):
+            workspace.undo.warm(vault)
             transactions.append(workspace.shell.transaction(vault))
             labels["sandbox"] = (await workspace.shell.enforcement()).label
         return Toolbox(
@@ -58,6 +60,15 @@ class DevToolset:
         if name not in self.tools:
             raise NameError(f"This workspace has no tool {name!r}.{did_you_mean(name, self.tools)}")
         return await self.tools[name].run(arguments)
+
+    def _running_jobs(self, vault: Vault) -> list[RunningJob]:
+        """Those that the model started in this session, oldest first."""
+        jobs = self.workspace.shell.jobs
+        return [
+            RunningJob(job.call_id, job.command, job.run.ended)
+            for job in jobs
+            if jobs.running_for(vault, job.id) and not by_user(job.call_id)
+        ]
 
     def _with_todos(self, tools: list[Tool]) -> list[Tool]:
         return tools if self.workspace.policy.read_only else [*tools, todos_tool()]

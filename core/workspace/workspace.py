@@ -11,6 +11,7 @@ from greenroom.core.text import did_you_mean
 from greenroom.core.workspace.files.files import Files
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 from greenroom.core.workspace.shell import Shell
+from greenroom.core.workspace.undo.history import Undo
 
 _CHOICES = {"mode": get_args(Mode), "sandbox": get_args(Sandbox)}
 _LISTS = ("allow", "add_dirs", "env_allowlist", "sandbox_writable", "secrets")
@@ -23,6 +24,7 @@ class Workspace:
         self.policy = _policy(root, options)
         self.secrets = Secrets(self.policy)
         self.files = Files(self.policy, self.secrets)
+        self.undo = Undo(self.policy, self.secrets, self.files)
         self.shell = Shell(self.policy, self.secrets)
 
     @property
@@ -33,6 +35,7 @@ class Workspace:
         """End its background jobs and its watching of files. They also end with the process."""
         await self.shell.aclose()
         self.files.close()
+        self.undo.close()
 
     async def __aenter__(self) -> Self:
         return self

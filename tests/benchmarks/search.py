@@ -102,15 +102,6 @@ async def search(desk):
         report(f"  later ({result['count']} lines; ripgrep {await theirs()})", later, floor)
 
 
-async def around_commands(desk):
-    async def nothing():
-        await desk.history.before_effect()
-        await desk.history.after_effect("call")
-
-    print(f"first baseline for undo: {(await timed(nothing))[0]:.2f} s")
-    print(f"before and after a command that changes nothing: {await median(nothing, 21) * 1000:.1f} ms")
-
-
 async def small_calls(root):
     with Desk(root, secrets=(SECRET,)) as desk:
         source = "".join(f"def f{number}(a):\n    return a + {number}\n" for number in range(50)) + "n = 0\n"
@@ -130,7 +121,6 @@ async def main(scratch):
         await search(desk)
         sizes = [(desk.root / path).lstat().st_size for path in desk.files.index.paths()]
         print(f"{len(sizes):,} files, {sum(sizes) / 1e6:.0f} MB")
-        await around_commands(desk)
     await small_calls(scratch / "small")
 
 

@@ -26,7 +26,6 @@ class Desk:
         self.files = Files(self.policy, Secrets(self.policy))
         self.vault = vault or Vault()
         self.changeset = self.files.changeset(self.vault)
-        self.history = self.files.history(self.vault)
         self.tools = {tool.name: tool for tool in self.files.tools(self.changeset, at_once=at_once)}
 
     def __getattr__(self, name):
@@ -62,12 +61,6 @@ class Desk:
 
     async def apply(self):
         return await self.changeset.apply(self.changeset.paths())
-
-    async def command(self, line):
-        """Run a shell command as an effect, and give what the history noticed."""
-        await self.history.before_effect()
-        self.sh(line)
-        return await self.history.after_effect("call")
 
     def sh(self, line):
         return subprocess.run(line, shell=True, cwd=self.root, check=True, capture_output=True).stdout

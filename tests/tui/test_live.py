@@ -129,7 +129,7 @@ async def test_undo_redo_and_a_conflict(root):
         await screen.type("/undo\n")
         await screen.sees("Nothing was taken back", "mine = 1")
         screen.snapshot("dialog-conflict", screen.dialog)
-        await screen.press("y", "escape")
+        await screen.press("escape")
     assert (root / "a.py").read_text() == "mine = 1\n"
 
 

@@ -17,11 +17,13 @@ _theme_option = click.option("--theme", metavar="NAME", help="Another theme than
 @_id_argument
 @root_option
 @click.option("--turns", type=click.IntRange(1), default=1, help="How many of your messages to take back.")
-def undo(id: str | None, root: Path, turns: int) -> None:
+@click.option("--leave-out", multiple=True, metavar="PATH", help="A file or folder that stays as it is.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be taken back.")
+def undo(id: str | None, root: Path, turns: int, leave_out: tuple[str, ...], dry_run: bool) -> None:
     """Take back the last turn: files and conversation."""
-    from greenroom.tui.headless.undo import move
+    from greenroom.tui.headless.undo import undo_turns
 
-    move(root, id, turns)
+    undo_turns(root, id, turns, leave_out, dry_run=dry_run)
 
 
 @main.command()
@@ -29,9 +31,25 @@ def undo(id: str | None, root: Path, turns: int) -> None:
 @root_option
 def redo(id: str | None, root: Path) -> None:
     """Bring back what undo took."""
-    from greenroom.tui.headless.undo import move
+    from greenroom.tui.headless.undo import redo_turns
 
-    move(root, id, None)
+    redo_turns(root, id)
+
+
+@main.command(short_help="List or bring back files that undo removed or overwrote.")
+@click.argument("path", required=False)
+@root_option
+@click.option(
+    "--number", type=click.IntRange(1), metavar="N", help="The version with this number in the list."
+)
+def restore(path: str | None, root: Path, number: int | None) -> None:
+    """List the versions of files that undo removed or overwrote. With PATH, bring back the latest."""
+    from greenroom.tui.headless.undo import list_versions, restore_version
+
+    if path is None and number is None:
+        list_versions(root)
+    else:
+        restore_version(root, path, number)
 
 
 @main.command()

@@ -11,11 +11,13 @@ from greenroom.core.text import counted
 from greenroom.tui.commands.running import Running
 from greenroom.tui.dialogs.confirm import Confirm
 from greenroom.tui.dialogs.picker import Picker, Question, among
+from greenroom.tui.dialogs.undo import UndoDialog
+from greenroom.tui.undo_text import path_in, restored_summary
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.rows import brief
 
 if TYPE_CHECKING:
-    from greenroom.core import RewindConflict
+    from greenroom.core import RewindConflict, SavedVersion
     from greenroom.core.session.store import SessionInfo
 
 _COLORS = {"waiting": "warning", "interrupted": "warning", "failed": "error", "unreadable": "error"}
@@ -27,31 +29,42 @@ class LiveCommands(Running):
     async def do_undo(self, seq: int | None = None) -> None:
         from greenroom.core import RewindConflict
 
-        try:
-            plan = await self.engine.wait_for(
-                lambda it: it.agent.rewind(it.session, seq, dry_run=True), idle=True
+        left_out: list[str] = []
+        while True:
+            try:
+                await self._undo(seq, left_out)
+                return
+            except RewindConflict as conflict:
+                if not await self._show_conflict("Nothing was taken back", conflict, "leave these out"):
+                    return
+                left_out += conflict.conflicts
+
+    async def _undo(self, seq: int | None, left_out: Sequence[str]) -> None:
+        plan = await self.engine.wait_for(
+            lambda it: it.agent.rewind(it.session, seq, dry_run=True, leave_out=left_out), idle=True
+        )
+        dialog = UndoDialog("Undo" if seq is None else "Rewind", plan)
+        if await self.ask(dialog):
+            chosen = [*left_out, *dialog.left_out]
+            done = await self.engine.wait_for(
+                lambda it: it.agent.rewind(it.session, plan.to, leave_out=chosen), idle=True
             )
-            files = (
-                f"{counted(len(plan.files), 'file')} and the conversation"
-                if plan.files
-                else "The conversation"
-            )
-            warnings = [f"Stops the job: {brief(command)}" for command in plan.jobs]
-            warnings += [f"Not taken back: {what}" for what in plan.irreversible]
-            dialog = Confirm(
-                "Undo" if seq is None else "Rewind",
-                f"{files} will go back to before this message. /redo reverses that."
-                f"\n\n› {brief(plan.message, 300)}",
-                warning="".join(f"\n{warning}" for warning in warnings),
-                verb="take it back",
-                files=plan.files,
-            )
-            if await self.ask(dialog):
-                done = await self.engine.wait_for(lambda it: it.agent.rewind(it.session, plan.to), idle=True)
-                self.bench.prompt.give_back(done.message)
-                self._report("Took back", done)
-        except RewindConflict as conflict:
-            await self._show_conflict("Nothing was taken back", conflict)
+            self.bench.prompt.give_back(done.message)
+            self._report("Took back", done)
+
+    async def do_restore(self, path: str = "") -> None:
+        what: str | list[SavedVersion] = path_in(self.engine.root, path.removeprefix("@"))
+        if not path:
+            versions = await self.engine.use(lambda it: it.agent.restorable(it.session), idle=True)
+            choices = [
+                Choice(saved, saved.path, note=f"replaced by {saved.replaced_by} · {_ago(saved.at)}")
+                for saved in versions
+            ]
+            if not (picked := await self.ask(Picker("Restore a file", among(choices), verb="bring it back"))):
+                return
+            what = [picked.value]
+        files = await self.engine.wait_for(lambda it: it.agent.restore(it.session, what), idle=True)
+        self.app.feed.say(restored_summary(files), lasting=True)
 
     async def do_rewind(self) -> None:
         messages = await self.engine.use(lambda setup: setup.session.messages(), idle=True)
@@ -78,14 +91,13 @@ class LiveCommands(Running):
     def _report(self, verb: str, done: e.Rewound) -> None:
         files = f", with {counted(len(done.files), 'file')}" if done.files else ""
         self.app.feed.say(f"{verb} “{brief(done.message, 40)}”{files}.", lasting=True)
+        for what in done.irreversible:
+            self.app.feed.say(f"Not taken back: {what}", "warning", lasting=True)
 
-    async def _show_conflict(self, heading: str, conflict: "RewindConflict") -> None:
+    async def _show_conflict(self, heading: str, conflict: "RewindConflict", verb: str = "") -> bool:
         files = [file for file in conflict.files if file.path in conflict.conflicts]
-        await self.ask(
-            Confirm(
-                heading, str(conflict), warning="This is what it would overwrite:" * bool(files), files=files
-            )
-        )
+        warning = "This is what it would overwrite:" if files else ""
+        return bool(await self.ask(Confirm(heading, str(conflict), verb=verb, warning=warning, files=files)))
 
     async def do_new(self) -> None:
         await self.engine.switch(None)

@@ -18,6 +18,7 @@ COMMANDS = {
     "undo": Command("Take back the last turn: its files and its words"),
     "redo": Command("Bring back what was taken back"),
     "rewind": Command("Go back to before any earlier message"),
+    "restore": Command("Bring back a file that undo removed or overwrote", "[PATH]"),
     "diff": Command("All that this session changed", live=False),
     "mode": Command("Switch between plan, ask, edits and auto", "[NAME]"),
     "model": Command("Switch model", "[NAME]"),

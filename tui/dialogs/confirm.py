@@ -28,7 +28,14 @@ class Confirm(Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree", "Yes"), Binding("n", "close", "No")]
 
     def __init__(
-        self, heading: str, text: str, *, verb: str = "", warning: str = "", files: Sequence[FileChange] = ()
+        self,
+        heading: str,
+        text: str,
+        *,
+        verb: str = "",
+        warning: str = "",
+        files: Sequence[FileChange] = (),
+        more_keys: Sequence[tuple[str, str]] = (),
     ) -> None:
         self._verb = verb
         self._typed_at = float("-inf")
@@ -36,7 +43,10 @@ class Confirm(Dialog[bool]):
         if warning:
             words.compose_add_child(Static(Text(shown(warning)), classes="warning"))
         keys = [("y", verb)] if verb else []
-        keys += [("← →", "file")] * (len(files) > 1) + [("Esc", "cancel" if verb else "close")]
+        keys += more_keys
+        if len(files) > 1:
+            keys.append(("← →", "file"))
+        keys.append(("Esc", "cancel" if verb else "close"))
         self._words, self._views = words, [DiffView(files)] if files else []
         super().__init__(heading, keys, words, *self._views, large=bool(files))
 

@@ -1,19 +1,15 @@
 """One workspace's index and searches, and the file tools that each session gets over them."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from greenroom.core.folders import path_digest
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
-from greenroom.core.workspace.files.baseline import Baseline
 from greenroom.core.workspace.files.changeset import Changeset
 from greenroom.core.workspace.files.crew import Crews
 from greenroom.core.workspace.files.editing import Editing
-from greenroom.core.workspace.files.history import History
 from greenroom.core.workspace.files.index import FileIndex
 from greenroom.core.workspace.files.paths import Paths
 from greenroom.core.workspace.files.reading import Reading, preview
@@ -55,25 +51,18 @@ _MANUAL = {
 class Files:
     def __init__(self, policy: Policy, secrets: Secrets) -> None:
         self._policy, self._secrets = policy, secrets
-        self._paths = Paths(policy)
-        self.index = FileIndex(self._paths, secrets)
-        self._crews = Crews(self._paths.root, self.index, secrets)
-        self._baselines: dict[Path | None, Baseline] = {}
+        self.paths = Paths(policy)
+        self.index = FileIndex(self.paths, secrets)
+        self._crews = Crews(self.paths.root, self.index, secrets)
 
     def changeset(self, vault: Vault) -> Changeset:
-        return Changeset(self._policy, self._paths, self._secrets, vault)
-
-    def history(self, vault: Vault) -> History:
-        file = vault.folder / "baselines" / f"{path_digest(self._paths.root)}.v1" if vault.folder else None
-        if file not in self._baselines:
-            self._baselines[file] = Baseline(self._paths.root, self.index, file)
-        return History(self._paths, self.index, self._secrets, self._baselines[file], vault)
+        return Changeset(self._policy, self.paths, self._secrets, vault)
 
     def tools(self, changeset: Changeset, *, at_once: bool = False) -> list[Tool]:
         """With `at_once`, each edit is written as it is made, and one that would always ask is refused."""
-        reading = Reading(self._paths, self.index, self._secrets, changeset)
-        searching = Searching(self._paths, self.index, self._crews, changeset)
-        editing = Editing(self._policy, self._paths, self.index, self._secrets, changeset, at_once)
+        reading = Reading(self.paths, self.index, self._secrets, changeset)
+        searching = Searching(self.paths, self.index, self._crews, changeset)
+        editing = Editing(self._policy, self.paths, self.index, self._secrets, changeset, at_once)
         edits = (editing.write_file, editing.edit_file, editing.delete_file, editing.move_file)
 
         def made(function: Callable[..., Any], **options: Any) -> Tool:
@@ -97,7 +86,7 @@ class Files:
 
     def preview(self, path: str) -> str:
         """A file's masked text, or a line that says why it is not shown."""
-        return preview(self._paths, self._secrets, path)
+        return preview(self.paths, self._secrets, path)
 
     def warm(self) -> None:
         """Get ready, in the background, for the searches of a run that has just begun."""
@@ -110,5 +99,3 @@ class Files:
     def close(self) -> None:
         self.index.close()
         self.release()
-        for baseline in self._baselines.values():
-            baseline.close()

@@ -21,7 +21,7 @@ class GitState:
         self.rules: tuple[IgnoreFile, ...] = ()
         """Those of `info/exclude` and of the user's own ignore file, the stronger first."""
         self.folds_case = False
-        self._git = self._common = os.path.join(top, ".git")
+        self._git = os.path.join(top, ".git")
         self._hash_bytes = 20
         self._sources: list[str] = []
         self._stamp: object = None
@@ -52,20 +52,6 @@ class GitState:
 
         return tuple(filter(tracked, names))
 
-    def head(self) -> tuple[str, str]:
-        """The branch that is checked out, and its commit. Either may be empty."""
-        head = setting_text(f"{self._git}/HEAD")
-        if not head.startswith("ref: "):
-            return "", head
-        ref = head.removeprefix("ref: ")
-        commit = setting_text(f"{self._common}/{ref}")
-        if not commit:
-            packed = os.fsdecode(read_setting(f"{self._common}/packed-refs")) + "\n"
-            end = packed.find(f" {ref}\n")
-            commit = packed[end - 2 * self._hash_bytes : end] if end > 0 else ""
-        # Refs in a reftable are not read, but its list of tables changes with each of them.
-        return ref.removeprefix("refs/heads/"), commit or setting_text(f"{self._common}/reftable/tables.list")
-
     def _read_settings(self) -> None:
         # Unlike a sandbox, this only reads there, so it may believe a pointer as git does.
         git = git_folder(self.top)
@@ -78,7 +64,7 @@ class GitState:
         ignores = [f"{common}/info/exclude", excludes]
         sources = [*configs, *ignores, f"{git}/commondir"]
         stamp = [signature_at(path) for path in sources]
-        self._git, self._common = git, common
+        self._git = git
         self.folds_case = bool(_FOLDS_CASE.search(settings))
         self._hash_bytes = 32 if _LONG_HASHES.search(settings) else 20
         self.rules = tuple(ignore_file(read_setting(path), self.folds_case) for path in ignores)

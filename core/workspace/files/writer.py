@@ -18,7 +18,8 @@ from typing import TypeVar
 from greenroom.core.locks import take_lock
 from greenroom.core.text import native
 from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.disk import OpenFolder, Version, leaf
+from greenroom.core.workspace.files.activity import announce_writes
+from greenroom.core.workspace.files.disk import OpenFolder, Version, leaf, name_of
 from greenroom.core.workspace.files.paths import parent, parents, within
 
 T = TypeVar("T")
@@ -41,6 +42,11 @@ class Write:
     """Whether to part the file from its other hard links, in place of changing them too."""
     moved: bool = False
     """Whether its content goes elsewhere, so that it must still be there to be taken."""
+
+    @property
+    def largest(self) -> int:
+        """A file of more bytes than this is neither of the two versions."""
+        return max((len(version.data) for version in (self.before, self.after) if version), default=0)
 
     @property
     def temporary(self) -> str:
@@ -89,6 +95,7 @@ def write_all(
         if dry_run:
             return result
         _refuse_rival_links(steps)
+        announce_writes(root, {step.write.path: name_of(step.write.after) for step in steps})
         try:
             for step in steps:
                 _prepare(root, step, deleted)
@@ -129,7 +136,7 @@ def _state(root: str, write: Write, deleted: set[str], recovering: bool) -> _Ste
         )
         return write.before is None and not in_the_way and _Step(write, status)
     try:
-        now = disk.load(root, write.path)
+        now = disk.load(root, write.path, write.largest)
     except (disk.TooLarge, OSError):
         return False
     if now == write.after:
@@ -281,12 +288,12 @@ def _put_back(root: str, step: _Step) -> bool:
     try:
         status = disk.status_of(root, write.path)
         is_file = status and not stat.S_ISDIR(status.st_mode)
-        if (disk.load(root, write.path) if is_file else None) != write.before:
+        if (disk.load(root, write.path, write.largest) if is_file else None) != write.before:
             back = Write(write.path, write.after, write.before, detach=not step.in_place)
             reverse = _Step(back, status)
             _prepare(root, reverse, set())
             _carry_out(root, reverse, [])
-    except OSError:
+    except (OSError, disk.TooLarge):
         _clear_temporary(root, write)
         return False
     return True

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import Protocol, get_args
 
 from greenroom.core.approval import Reach
 from greenroom.core.workspace.files.paths import within
@@ -34,8 +34,55 @@ class Verdict:
         return tuple(reach for reach in _REACHES[2:] if _REACHES.index(reach) > _REACHES.index(self.reach))
 
 
-def judge(line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool) -> Verdict:
+class UndoCover(Protocol):
+    """What undo could not bring back, which `auto` must ask about."""
+
+    def missing(self) -> str:
+        """Why nothing that commands do here can be undone, if that is so."""
+        ...
+
+    def at_risk(self, line: str) -> str:
+        """What a command line shows that it would destroy for good, in words, or nothing."""
+        ...
+
+
+def judge(
+    line: str,
+    wanted: Reach | None,
+    policy: Policy,
+    rules: list[Rule],
+    *,
+    sandboxed: bool,
+    cover: UndoCover | None = None,
+) -> Verdict:
     """`wanted` is the wider reach that was asked for. In plan mode, a verdict with a reason is a refusal."""
+    if cover is None or policy.mode != "auto":
+        return _with_work_tree(line, wanted, policy, rules, sandboxed=sandboxed)
+    if excuse := cover.missing():
+        verdict = _with_work_tree(line, wanted, replace(policy, mode="edits"), rules, sandboxed=sandboxed)
+        if verdict.reason:
+            return replace(verdict, reason=f"Undo covers no command here, since {excuse}. {verdict.reason}")
+        return verdict
+    verdict = _with_work_tree(line, wanted, policy, rules, sandboxed=sandboxed)
+    if risk := cover.at_risk(line):
+        return replace(
+            verdict, reason=f"Undo could not bring back {risk}. {verdict.reason}".strip(), offer=()
+        )
+    return verdict
+
+
+def only_looks(line: str, policy: Policy) -> bool:
+    """Whether a command line is sure to change no file."""
+    try:
+        return all(command[0].text == "sleep" for command in _acting(parse(line), policy, sandboxed=True))
+    except Unmatchable:
+        return False
+
+
+def _with_work_tree(
+    line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool
+) -> Verdict:
+    """Git must ask before it rewrites files outside a workspace that is only a part of its work tree."""
     verdict, root = _by_mode_and_rules(line, wanted, policy, rules, sandboxed=sandboxed), str(policy.root)
     if verdict.reach in ("read-only", "unsandboxed") or not ("git" in line or "gh" in line):
         return verdict

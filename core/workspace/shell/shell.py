@@ -11,6 +11,7 @@ from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Transaction
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.book import Rule
+from greenroom.core.workspace.rules.verdict import UndoCover
 from greenroom.core.workspace.sandbox.guard import Guard
 from greenroom.core.workspace.sandbox.held import HeldChanges
 from greenroom.core.workspace.shell.backend import Backend, Enforcement
@@ -38,14 +39,15 @@ class Shell:
         backend = self._machinery.backend
         return backend.known or await asyncio.to_thread(backend.enforcement)
 
-    def tools(self, vault: Vault, *, alone: bool = False) -> list[Tool]:
+    def tools(self, vault: Vault, cover: UndoCover | None = None, *, alone: bool = False) -> list[Tool]:
         """`bash` and `job` for the vault's session, or nothing if the policy allows no commands.
 
+        With `cover`, `auto` asks before what undo could not bring back.
         `alone` says that nobody can approve a change to hooks or settings, which is then dropped.
         """
         if not self._runs_commands():
             return []
-        return ShellTools(self._policy, self._machinery, self.jobs, vault, alone).tools()
+        return ShellTools(self._policy, self._machinery, self.jobs, vault, cover, alone).tools()
 
     def transaction(self, vault: Vault) -> Transaction:
         """The changes to hooks and settings that were taken back from commands, and wait for approval."""

@@ -14,7 +14,7 @@ from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.rules.book import RuleBook
-from greenroom.core.workspace.rules.verdict import Verdict, judge
+from greenroom.core.workspace.rules.verdict import UndoCover, Verdict, judge
 from greenroom.core.workspace.sandbox.held import HeldChanges
 from greenroom.core.workspace.sandbox.hints import Circumstances, hint, torn_tree
 from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
@@ -31,8 +31,16 @@ _JOB = "Read a job's new output, after stopping it or waiting for its end. Witho
 
 
 class ShellTools:
-    def __init__(self, policy: Policy, machinery: Machinery, jobs: Jobs, vault: Vault, alone: bool) -> None:
-        self._alone = alone
+    def __init__(
+        self,
+        policy: Policy,
+        machinery: Machinery,
+        jobs: Jobs,
+        vault: Vault,
+        cover: UndoCover | None,
+        alone: bool,
+    ) -> None:
+        self._cover, self._alone = cover, alone
         self._policy, self._machinery, self._jobs, self._vault = policy, machinery, jobs, vault
         self._book = RuleBook(policy, vault)
         self._held = HeldChanges(policy, machinery.guard, machinery.secrets, vault)
@@ -152,9 +160,11 @@ class ShellTools:
         return replace(verdict, reach=reach)
 
     async def _judge(self, command: str, wanted: Reach | None) -> Verdict:
-        rules, backend = self._book.rules(), self._machinery.backend
+        rules, backend, cover = self._book.rules(), self._machinery.backend, self._cover
         return await asyncio.to_thread(
-            lambda: judge(command, wanted, self._policy, rules, sandboxed=backend.enforcement().sandboxed)
+            lambda: judge(
+                command, wanted, self._policy, rules, sandboxed=backend.enforcement().sandboxed, cover=cover
+            )
         )
 
     def _check(self, command: str, timeout_secs: float | None) -> None:

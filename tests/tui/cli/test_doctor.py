@@ -20,7 +20,9 @@ def test_a_sound_set_up_costs_one_tiny_request_with_nothing_of_the_projects(tmp_
     (tmp_path / "AGENTS.md").write_text("Private rules")
     with Provider(["OK"]) as provider:
         report = doctor(tmp_path, "--model", "openai/gpt-4o", "--api-base", provider.url, status=0)
-    assert all(f"ok {subject} " in report for subject in ("settings", "folders", "scripts", "sandbox"))
+    assert all(
+        f"ok {subject} " in report for subject in ("settings", "folders", "undo", "scripts", "sandbox")
+    )
     assert "Follows AGENTS.md" in report and "openai/gpt-4o answers" in report and KEY not in report
     [request] = provider.requests + provider.other_requests
     assert request.messages == [{"role": "user", "content": "Say OK."}]

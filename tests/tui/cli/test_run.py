@@ -41,7 +41,12 @@ def test_it_waits_and_a_later_process_approves_then_undoes(root, tmp_path):
     assert greenroom("run", "--continue", "--approve", cwd=root).stdout == "All done.\n"
     assert ((root / "a.txt").read_text(), (root / "log").read_text()) == ("new\n", "line\n")
 
-    assert greenroom("undo", cwd=root).stdout == "Took back: edit it\n  M a.txt  +1 -1\n  D log  +0 -1\n"
+    assert greenroom("undo", cwd=root).stdout.splitlines()[:4] == [
+        "Took back: edit it",
+        "  M a.txt  +1 -1",
+        "Only seen while a command ran, so perhaps your own:",
+        "  D log  +0 -1",
+    ]
     assert [path.read_text() for path in root.iterdir()] == ["old\n"]
     (root / "a.txt").write_text("mine\n")
     assert "-mine" in greenroom("redo", cwd=root, status=1).stderr

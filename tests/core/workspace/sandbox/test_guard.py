@@ -1,4 +1,3 @@
-import contextlib
 import os
 import shutil
 
@@ -6,7 +5,7 @@ import pytest
 
 from greenroom.core.folders import project_folder
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.files.files import Files
+from greenroom.core.workspace.undo.reverter import Reverter
 from tests.support.shell import git, make_repository, until
 
 HOOK = ".git/hooks/pre-commit"
@@ -76,8 +75,8 @@ async def test_undo_takes_an_approved_change_back(open_bench, root, folder):
     await bench.run("git config a.b c")
     applied = await bench.held.apply(await reviewed(bench))
     assert "[a]" in (root / ".git/config").read_text()
-    with contextlib.closing(Files(bench.policy, Secrets(bench.policy))) as files:
-        await files.history(bench.vault).restore(applied.files)
+    reverter = Reverter(str(bench.policy.root), Secrets(bench.policy), bench.vault)
+    await reverter.revert([applied], commit=lambda: None)
     assert "[a]" not in (root / ".git/config").read_text()
 
 

@@ -1,0 +1,46 @@
+"""A workspace's undo, and the part of it that each session gets."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from greenroom.core.folders import path_digest
+from greenroom.core.secrets.registry import Secrets
+from greenroom.core.session.vault import BASELINES, Vault
+from greenroom.core.tools.history import FileHistory
+from greenroom.core.workspace.files.files import Files
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.undo import timeline
+from greenroom.core.workspace.undo.baseline import Baseline
+from greenroom.core.workspace.undo.cover import Cover
+from greenroom.core.workspace.undo.recorder import ChangeRecorder, RunningJob
+from greenroom.core.workspace.undo.reverter import Reverter
+
+
+class Undo:
+    """Holds one baseline for each session store that works in the workspace."""
+
+    def __init__(self, policy: Policy, secrets: Secrets, files: Files) -> None:
+        self._policy, self._secrets, self._files = policy, secrets, files
+        self._baselines: dict[Path | None, Baseline] = {}
+
+    def history(self, vault: Vault, running_jobs: Callable[[], Sequence[RunningJob]] = tuple) -> FileHistory:
+        recorder = ChangeRecorder(self._policy, self._secrets, self._baseline(vault), vault, running_jobs)
+        return FileHistory(recorder, Reverter(str(self._policy.root), self._secrets, vault))
+
+    def cover(self, vault: Vault) -> Cover:
+        return Cover(self._files.paths, self._baseline(vault))
+
+    def warm(self, vault: Vault) -> None:
+        """Fill the baseline in the background, so that the first command need not wait for it."""
+        self._baseline(vault).warm()
+
+    def close(self) -> None:
+        for baseline in self._baselines.values():
+            baseline.close()
+
+    def _baseline(self, vault: Vault) -> Baseline:
+        if vault.folder not in self._baselines:
+            name = path_digest(self._policy.root) + timeline.SUFFIX
+            file = vault.folder / BASELINES / name if vault.folder else None
+            self._baselines[vault.folder] = Baseline(self._files.paths, self._files.index, file)
+        return self._baselines[vault.folder]

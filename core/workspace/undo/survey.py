@@ -1,0 +1,202 @@
+"""Listing all that undo covers: the index's files, ignored files that are not generated, and git's refs."""
+
+import os
+import stat
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.text import printable
+from greenroom.core.workspace.files.disk import OpenFolder
+from greenroom.core.workspace.files.index import FileIndex, Listing
+from greenroom.core.workspace.files.paths import Paths, join
+from greenroom.core.workspace.files.scan import Folder
+from greenroom.core.workspace.files.watcher import Watcher
+from greenroom.core.workspace.files.work import Stopped
+from greenroom.core.workspace.files.writer import TEMPORARY
+from greenroom.core.workspace.undo import generated
+from greenroom.core.workspace.undo.refs import RefReader
+from greenroom.core.workspace.undo.rows import Row, Rows
+
+MOST_FILES = 100_000
+MOST_IN_IGNORED_FOLDER = 50_000
+MOST_IGNORED = 100_000
+
+
+class NoBaseline(Exception):
+    """There is no record of the files to compare with. The message says why, and follows "since"."""
+
+
+@dataclass
+class _Listed:
+    """One folder as it was last read."""
+
+    rows: Rows
+    """Its own row, and those of its files. They name no copies."""
+    indexed: Folder | None = None
+    """The index's listing of it at that time. An ignored folder has none."""
+    folders: list[str] = field(default_factory=list)
+    has_git: bool = False
+    watched: bool = False
+    """Whether any change to these rows would be reported."""
+
+
+def ref_key(repository: str, name: str) -> str:
+    """The path under which a ref's row is kept. No ref's name holds a colon."""
+    return f"{join(repository, '.git')}/{name.replace('/', ':')}"
+
+
+def split_ref_key(key: str) -> tuple[str, str]:
+    """The repository and the ref's name: the reverse of `ref_key`."""
+    git, _, name = key.rpartition("/")
+    return git.rpartition("/")[0], name.replace(":", "/")
+
+
+class Survey:
+    """Gives the present rows of a workspace by folder. One thread at a time may use it."""
+
+    def __init__(self, paths: Paths, index: FileIndex, closed: threading.Event) -> None:
+        self._paths, self._index, self._closed = paths, index, closed
+        self._ignored_watcher = Watcher(paths)
+        self._listed: dict[str, _Listed] = {}
+        self._crowded: dict[str, int] = {}
+        """The inodes of ignored folders that proved to hold too many files."""
+        self._readers: dict[str, RefReader] = {}
+        self._ref_rows: dict[str, tuple[Mapping[str, str], Rows]] = {}
+
+    def listing(self) -> Listing:
+        """The index's listing, if this is a workspace that can have a baseline at all."""
+        if Path.home().resolve().is_relative_to(self._paths.root):
+            raise NoBaseline("the workspace takes in the whole home folder")
+        listing = self._index.listing()
+        if not listing.complete or sum(len(each.files) for each in listing.folders.values()) > MOST_FILES:
+            raise NoBaseline(f"the workspace has over {MOST_FILES:,} files")
+        return listing
+
+    def rows(self) -> dict[str, Rows]:
+        """A folder's rows are the same object as last time if nothing in it has changed."""
+        indexed = self.listing().folders
+        changed = self._ignored_watcher.take()
+        for path in [*self._listed] if changed is None else changed:
+            if path in self._listed and self._listed[path].indexed is None:
+                del self._listed[path]
+        found: dict[str, _Listed] = {}
+        ignored: list[str] = []
+        ahead = [""]
+        while ahead:
+            path = ahead.pop()
+            found[path] = listed = self._list(path, indexed[path])
+            for inner in listed.folders:
+                (ahead if inner in indexed else ignored).append(inner)
+        room = MOST_IGNORED
+        for path in sorted(ignored):
+            below = self._list_ignored(path, min(room, MOST_IN_IGNORED_FOLDER))
+            room -= sum(len(listed.rows) for listed in below.values())
+            found |= below
+        self._listed = found
+        return {path: listed.rows for path, listed in found.items()} | self._repositories(found)
+
+    def close(self) -> None:
+        self._ignored_watcher.close()
+
+    def _list_ignored(self, top: str, room: int) -> dict[str, _Listed]:
+        """An ignored folder with all that is below it, or only its own row if that is too much."""
+        unread = {top: _Listed({top + "/": Row("unread")})}
+        try:
+            inode = os.lstat(self._paths.absolute(top)).st_ino
+        except OSError:
+            return {}
+        if self._crowded.get(top) == inode:
+            return unread
+        found, ahead = {}, [top]
+        while ahead:
+            path = ahead.pop()
+            found[path] = listed = self._list(path, None)
+            ahead += listed.folders
+            room -= len(listed.rows)
+            if room < 0:
+                self._crowded[top] = inode
+                return unread
+        return found
+
+    def _list(self, path: str, indexed: Folder | None) -> _Listed:
+        known = self._listed.get(path)
+        if known and known.watched and known.indexed is indexed:
+            return known
+        if self._closed.is_set():
+            raise Stopped
+        name = path.rpartition("/")[2]
+        if indexed:
+            is_generated = indexed.is_environment or name in generated.CACHES
+        else:
+            is_generated = any(map(generated.is_generated_folder, path.split("/")))
+        if is_generated:
+            return _Listed({path + "/": Row("generated")}, indexed, watched=True)
+        watched = indexed.watched if indexed else self._ignored_watcher.watch(path)
+        try:
+            return self._read(path, indexed, watched)
+        except (FileNotFoundError, NotADirectoryError):
+            return _Listed({})
+        except OSError:
+            return _Listed({path + "/": Row("unread", self._mode_of(path))})
+
+    def _read(self, path: str, indexed: Folder | None, watched: bool) -> _Listed:
+        absolute = self._paths.absolute(path)
+        sources = set(indexed.files) if indexed else set()
+        in_output = any(map(generated.is_generated_folder, path.split("/")))
+        near_hidden = self._paths.near_hidden(absolute)
+        with OpenFolder(self._paths.root, path) as folder, os.scandir(folder) as entries:
+            listed = _Listed({path + "/": Row("folder", os.fstat(folder).st_mode)}, indexed, watched=watched)
+            for entry in entries:
+                if not indexed and entry.name in generated.MARKS:
+                    return _Listed({path + "/": Row("generated")}, watched=watched)
+                if near_hidden and self._paths.is_hidden(os.path.join(absolute, entry.name)):
+                    continue
+                inner = join(path, printable(entry.name))
+                if entry.name == ".git":
+                    listed.has_git = True
+                elif entry.is_dir(follow_symlinks=False):
+                    listed.folders.append(inner)
+                elif inner in sources or _is_data(entry.name, in_output=in_output):
+                    try:
+                        status = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+                    if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                        listed.rows[inner] = Row.of_file(status, ignored=inner not in sources)
+                        # A file with other hard links can change without a sign in this folder.
+                        listed.watched &= status.st_nlink == 1
+        return listed
+
+    def _mode_of(self, path: str) -> int:
+        try:
+            return os.lstat(self._paths.absolute(path)).st_mode
+        except OSError:
+            return 0
+
+    def _repositories(self, found: Mapping[str, _Listed]) -> dict[str, Rows]:
+        """Each repository's own row and its refs. One around the workspace has refs alone."""
+        own = {path: self._paths.absolute(path) for path, listed in found.items() if listed.has_git}
+        around = self._index.repository()
+        tops = {"": around.top} | own if around else own
+        self._readers = {top: self._readers.get(top) or RefReader(top) for top in tops.values()}
+        earlier, self._ref_rows = self._ref_rows, {}
+        for path, top in tops.items():
+            git, refs = join(path, ".git"), self._readers[top].read()
+            if git in earlier and earlier[git][0] is refs:
+                self._ref_rows[git] = earlier[git]
+                continue
+            rows = {ref_key(path, name): Row("ref", content=value) for name, value in refs.items()}
+            if path in own:
+                rows[git + "/"] = Row("repository")
+            self._ref_rows[git] = refs, rows
+        return {git: rows for git, (_, rows) in self._ref_rows.items()}
+
+
+def _is_data(name: str, *, in_output: bool) -> bool:
+    """Whether an ignored file is worth a copy. `in_output` says that its folder is named like a build's."""
+    if name.startswith(TEMPORARY) or generated.is_generated_file(name):
+        return False
+    return not in_output or is_secret_file(name)

@@ -11,7 +11,7 @@ from greenroom.core.secrets.variables import is_secret
 SIGN = "diff --git "
 """Text without this holds none."""
 
-_HEADER = re.compile(rf"""{SIGN}[^\n]*[ /]([^\s/"]+)"?\r?\n""")
+_HEADER = re.compile(rf"{SIGN}([^\n]*+)\n?")
 _NEXT_PART = re.compile(r"^(?:diff --|commit )", re.MULTILINE)
 _LONGEST_SECTION = 1 << 16
 
@@ -32,7 +32,8 @@ def open_section(text: str) -> int | None:
 
 def _sections(text: str) -> Iterator[tuple[int, int]]:
     for header in _HEADER.finditer(text) if SIGN in text else ():
-        if is_secret_file(header[1]):
+        path = header[1].rstrip('"\r').rpartition(" ")[2]
+        if header[0].endswith("\n") and is_secret_file(path):
             limit = min(len(text), header.end() + _LONGEST_SECTION)
             following = _NEXT_PART.search(text, header.end(), limit)
             yield header.start(), following.start() if following else limit

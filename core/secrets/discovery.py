@@ -152,7 +152,7 @@ def _read(path: Path) -> Reading:
     data = path.read_bytes()
     # As a command would show it, and as `read_file` would.
     texts = {data.decode(errors="replace")}
-    if not data.isascii() and (content := decode(data)):
+    if content := decode(data):
         texts.add(content.text)
     settings = [setting for text in sorted(texts) for setting in settings_in(path.name, text)]
     return Reading(list(dict.fromkeys(settings)), is_template(path.name) and not is_secret_file(path))

@@ -4,21 +4,22 @@ import os
 import re
 
 _REFERENCE = re.compile(
-    r"""\$[A-Z_]+\d?|\$[a-z_]+|\$\d|[$%#]?\{.*|\$\(.*|`.*|<.*>|\[.*\]|%[sr]|%\(\w+\)s|%\w+%|__\w+__|@\w+@
+    r"""\$[A-Z_]+\d?|\$[a-z_]+|\$\d|[%#]?\{.*\}|\$\(.*|`.*|<.*>|\[[\w -]*\]|%[sr]|%\(\w+\)s|%\w+%|__\w+__|@\w+@
     | .*(\$\{|\$\([a-z]+[ ]|\{\{|\{\w*\}|\[masked:).*
-    | [A-Z]+(_[A-Z]+)+ | (var|local|data|module|process\.env)\.[\w.]+ | (op|vault|arn|env|file):.*""",
+    | ([A-Z]+_)+(KEY|TOKEN|SECRET|PASS|PASSWORD|PWD)(_[A-Z]+)*
+    | (var|local|data|module|process\.env)\.[\w.]+ | (op|vault|arn|env|file):.*""",
     re.VERBOSE | re.DOTALL,
 )
 _BLANKED = re.compile(r"[\W_]*|[xX]+|.*([xX]{6}|\*{3}|\.{3}|…).*")
 _TO_FILL_IN = re.compile(
-    r"(?<![a-z])(your|(change|replace|fill)[-_ ]?(me|this|it|with|in)|placeholder|todo|redacted)|[-_ ]here$"
+    r"(?<![a-z])(your(?![a-z])|your(api|key|token|pass|secret)"
+    r"|(change|replace|fill)[-_ ]?(me|this|it|with|in)|placeholder|todo|redacted)|[-_ ]here$"
 )
 _SWITCH = re.compile(r"true|false|yes|no|on|off|null|none|nil|undefined|required|optional|(en|dis)abled|[01]")
 _STOCK = re.compile(
     r"(?:password|passwd|pass|pwd|pw|secret|token|key|api|access|auth|app|user(?:name)?|login|admin|root|guest|db"
-    r"|a|my|the|some|super|top|new|old|test(?:ing)?|dev(?:elopment)?|local|demo|default|dummy|fake|example|sample"
-    r"|foo|bar|baz|qux|tiger|postgres(?:ql)?|mysql|redis|minio|value|string|abc(?:def?)?|xyz|123(?:4(?:56?)?)?"
-    r"|p[a@4][s$5]{2}w[o0]rd|[-_. !]){1,8}"
+    r"|a|my|the|some|new|old|test(?:ing)?|dev(?:elopment)?|local|demo|default|dummy|fake|example|sample"
+    r"|foo|bar|baz|qux|tiger|postgres(?:ql)?|mysql|redis|minio|value|string|abc|xyz|p[a@]ssw[o0]rd|[-_. ]){1,5}"
 )
 _WORDS = r"(?:[A-Z]{1,16}|[A-Z]?[a-z]{1,16}(?:[A-Z][a-z]{1,15}){0,6})"
 _IDENTIFIER_PART = re.compile(rf"{_WORDS}\d{{0,3}}|\d{{0,4}}")
@@ -34,7 +35,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_stock(value: str) -> bool:
-    """Whether it is what manuals and tests use, such as `password`, `mysecret` or `admin123`."""
+    """Whether it is what manuals and tests use, such as `password`, `mysecret` or `postgres`."""
     return _STOCK.fullmatch(value.lower()) is not None
 
 
@@ -50,9 +51,8 @@ def is_random(value: str) -> bool:
 
 def is_distinctive(value: str) -> bool:
     """Whether it is unlikely to turn up by chance, so that it can be masked wherever it stands."""
-    if len(value) < 8 or is_stock(value):
-        return False
-    return len(value) >= 12 or bool(re.search("[A-Za-z]", value) and re.search(r"[^A-Za-z_. -]", value))
+    is_mixed = re.search("[A-Za-z]", value) and re.search(r"[^A-Za-z_. -]", value)
+    return len(value) >= (8 if is_mixed else 12)
 
 
 def _is_path(value: str) -> bool:

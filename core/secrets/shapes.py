@@ -41,7 +41,8 @@ _ISSUERS = (
     ("VAULT_TOKEN", "hvs.", _BASE64 + "{24,}"),
     ("ACCESS_TOKEN", "dop_v1_ shpat_ sbp_ lin_api_", _ALNUM + "{32,}"),
     ("AGE_KEY", "AGE-SECRET-KEY-", "[A-Z0-9]{50,}"),
-    ("JWT", "eyJ", rf"{_BASE64}{{8,}}\.eyJ{_BASE64}{{8,}}\.{_BASE64}{{8,}}"),
+    # Its later parts are optional only so that a long run of base64 is passed over once.
+    ("JWT", "eyJ", rf"{_BASE64}{{8,}}(?:\.eyJ{_BASE64}{{8,}}\.{_BASE64}{{8,}})?"),
 )
 _ISSUER_OF = {prefix: name for name, prefixes, _ in _ISSUERS for prefix in prefixes.split()}
 _PREFIX = re.compile("|".join(map(re.escape, _ISSUER_OF)))
@@ -133,6 +134,8 @@ def _token(match: re.Match[str]) -> Found | None:
     body = match[0].removeprefix(prefix)
     if _ISSUER_OF[prefix] == "AWS_KEY_ID":
         harmless = body.endswith("EXAMPLE") or re.match(_ALNUM, text[end : end + 1]) is not None
+    elif _ISSUER_OF[prefix] == "JWT":
+        harmless = "." not in body
     else:
         harmless = is_identifier(body)
     if harmless or is_placeholder(body):

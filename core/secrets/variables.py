@@ -51,10 +51,11 @@ def is_secret(name: str, value: str) -> bool:
     claim = claim_of(name)
     if claim == "none" or is_placeholder(value):
         return False
-    # `password = password` is common in code, and `DB_PASSWORD=password` is not.
     is_variable = name.isupper()
     if claim == "secret":
-        return is_variable or not is_stock(value)
+        # `password = password` is common in code, and `DB_PASSWORD=password` is not.
+        return is_variable or not (is_stock(value) and claim_of(value) == "secret")
     if is_identifier(value):
-        return is_variable and name.endswith("_KEY") and value.isalnum()
-    return " " not in value and not re.fullmatch(r"[\d.]{1,10}[a-z]{0,3}", value)
+        return is_variable and name.endswith("_KEY") and value.replace("-", "").isalnum()
+    is_quantity = re.fullmatch(r"[\d.]{1,10}[a-z]{0,3}", value)
+    return " " not in value and not is_quantity and (is_variable or len(value) >= 12)

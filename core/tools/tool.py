@@ -66,7 +66,7 @@ class Tool:
     ) -> Any:
         """Call the tool by itself, with no agent. What would need approval is refused."""
         arguments, context = dict(arguments or {}), context or ToolContext()
-        self.check(arguments)
+        self._check_against_schema(arguments)
         ask = await self.review(arguments, context) if self.review else None
         if ask and ask.reason:
             raise PermissionError(f"{self.name} needs an approval that nobody can give here: {ask.reason}")
@@ -75,13 +75,16 @@ class Tool:
     def check(self, arguments: dict[str, Any]) -> None:
         """Raise a `TypeError` that says how the arguments miss the schema, or a `ValueError` for a mask.
 
-        A tool that is handed back a masked text would store or send the mask in place of the secret.
+        An agent masks what tools return, and a tool that is handed such a text would store or send the mask.
         """
         if self.effects == "outside" and (mask := MASK.search(repr(arguments))):
             raise ValueError(
                 f"The arguments hold {mask[0]}, which is the mask of a secret and not its value. "
                 "Leave it out, or change only the text beside it."
             )
+        self._check_against_schema(arguments)
+
+    def _check_against_schema(self, arguments: dict[str, Any]) -> None:
         known = self.parameters.get("properties", {})
         if (
             self.parameters.get("additionalProperties") is False

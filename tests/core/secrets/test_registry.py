@@ -259,6 +259,22 @@ def test_a_secret_inside_a_longer_value_is_masked(secrets, monkeypatch, name, va
     assert secrets.mask(os.environ[name]) == value.format(f"[masked:{name}]")
 
 
+@pytest.mark.parametrize(
+    "value", ["1234", "p#s,w;d", "[x9]kq]", "{a9Kx", "yourmom9", "NOT_ME", "two words", "root"]
+)
+@pytest.mark.parametrize("name", ["DB_PASSWORD", "DBPASS", "JWT_KEY"])
+def test_an_odd_password_is_masked_whole(secrets, tmp_path, name, value):
+    text = f"EMPTY_PASSWORD=\nPASSWORD_MIN_LENGTH=8\nUSE_AUTH=true\n{name}={value} # why\n"
+    (tmp_path / ".env").write_text(text)
+    assert secrets.mask(text) == text.replace(value, f"[masked:{name}]")
+
+
+def test_settings_that_are_only_about_secrets_are_left_alone(secrets, tmp_path):
+    text = 'key = "k8303"\nkey_name = "deployer"\ncreate_secret = true\nexistingSecret = "database-login"\n'
+    (tmp_path / "terraform.tfvars").write_text(text)
+    assert secrets.mask(text) == text
+
+
 def test_a_bearer_token_is_masked_without_its_scheme(secrets, monkeypatch):
     monkeypatch.setenv("AUTHORIZATION", f"Bearer {VALUE}")
     assert secrets.mask(VALUE) == "[masked:AUTHORIZATION]"

@@ -67,6 +67,12 @@ def test_what_is_no_secret_is_left_alone(text):
     assert masker()(text) == text
 
 
+@pytest.mark.parametrize("unit", ["eyJ", "diff --git ", "://a:", 'KEY="'])
+def test_a_flood_of_openings_is_passed_over(unit):
+    """A pattern that starts again at each of them would take minutes."""
+    assert masker()(unit * 30_000) == unit * 30_000
+
+
 def streamed(text, cuts):
     stream = MaskedStream(lambda: MASKS)
     chunks = [stream.feed(text[start:end]) for start, end in pairwise([0, *sorted(cuts), None])]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from greenroom.core.secrets.masks import MaskedStream, Masks, masker
 from greenroom.core.workspace.files.matcher import Matcher
+from tests.support.files import Desk
 
 RANDOM = "q7Zr2Lx9Vb4Nc8Km3Wd6Ty1Hs5Pf0GjAe7Ru2Xo9"
 SHOWN = [
@@ -94,6 +95,25 @@ def test_the_end_of_a_secret_is_dropped_after_a_gap(rest):
     stream = MaskedStream(lambda: MASKS)
     stream.gap()
     assert stream.feed(rest + "\nnext\n") in ("\nnext\n", "@db\nnext\n")
+
+
+async def test_grep_finds_what_it_would_in_the_masked_text(tmp_path):
+    text = ("filler\n" * 400).join(shown.format(value) + "\n" for shown, value in SHOWN[:-1])
+    lines = list(enumerate(masker()(text).splitlines(), 1))
+    with Desk(tmp_path) as desk:
+        desk.put({"a.txt": text})
+        for pattern in (
+            "hunter|example",
+            "hunter",
+            "app:.*@db",
+            r"app:\[",
+            "app:h",
+            "TOKEN",
+            "masked",
+            r"\d$",
+        ):
+            found = [(match["line"], match["text"]) for match in (await desk.grep(pattern))["matches"]]
+            assert found == [line for line in lines if re.search(pattern, line[1])], pattern
 
 
 PARTS = ["masked", "TOKEN", "URL_", "app", ":", "@db", "d", r"\[", r"\]", ".", ".*", r"\w+", r"\W", "$", "|"]

@@ -66,7 +66,10 @@ class Barrier:
             except TypeError as error:
                 raise SessionError(f"The request still waits. {error}") from None
         for path, text in decision.edits.items():
-            await self._scene.kit.holder(path).amend(path, text)
+            try:
+                await self._scene.kit.holder(path).amend(path, text)
+            except ValueError as error:  # Such as a character that the file's encoding cannot hold.
+                raise SessionError(f"The request still waits. {error}") from None
         PENDING.set(session, None)
         # The user's own text may hold secrets, so of their edits the log keeps only the files' names.
         logged = replace(

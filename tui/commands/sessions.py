@@ -84,7 +84,7 @@ class LiveCommands(Running):
         except RewindConflict as conflict:
             await self._show_conflict("Nothing was brought back", conflict)
             return
-        if self.bench.prompt.draft == done.message:
+        if self.bench.prompt.draft.strip() == done.message:
             self.bench.prompt.set_draft("")
         self._report("Brought back", done)
 

@@ -21,6 +21,7 @@ from greenroom.core.workspace.files.disk import MIB, Signature, Version, settled
 
 LARGEST_SEARCHED = 5 * MIB
 _READ_UNSEEN = 256 * 1024
+_ESCAPE = 0x1B
 _RETURN = ord("\r")
 
 Skipped = Literal["binary", "large", "secret", "unreadable", "link"]
@@ -136,8 +137,10 @@ class Corpus:
 
     def _prepared(self, data: bytes) -> Text:
         """Most files need no work, and telling so is far quicker than decoding them."""
-        plain = _RETURN not in data and data.find(0, 0, SNIFFED) < 0 and not data.startswith(MARKS)
-        if plain and self._is_harmless(data):
+        # Text in ISO-2022 is valid UTF-8 too, and is known by its escapes.
+        plain = _RETURN not in data and _ESCAPE not in data
+        is_text = data.find(0, 0, SNIFFED) < 0 and not data.startswith(MARKS)
+        if plain and is_text and self._is_harmless(data):
             return data
         if (content := decode(data)) is None:
             return "binary"

@@ -64,9 +64,8 @@ class Editing:
                         "The content has the line numbers of read_file in it. Read with 'raw': True to get "
                         "text that can be written back."
                     )
-                quotes_masks = self._secrets.holds_mask(old.text) and self._secrets.mask(old.text) == old.text
-                self._check_masks(content, allowed=quotes_masks)
-                return old, Version(now.mode if now else _NEW_FILE_MODE, old.encode(rewritten(old, content)))
+                text = self._secrets.restore(content, old.text)
+                return old, Version(now.mode if now else _NEW_FILE_MODE, old.encode(rewritten(old, text)))
 
             old, after = await sized(len(content) + len(now.data if now else b""), work)
             return await self._stage(file, old, after, bytes_written=len(after.data))

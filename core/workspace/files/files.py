@@ -19,8 +19,9 @@ from greenroom.core.workspace.policy import Policy
 _FOUND = '"count": int, "truncated": bool, "note"?: str}'
 _MANUAL = {
     "read_file": (
-        "Numbered lines; `offset` is from 1. `raw` gives the exact text, to process or write back.",
-        '{"path": str, "content": str, "total_lines": int, "returned_lines": int}',
+        "Numbered lines; `offset` is from 1. `raw` gives the exact text, to process or write back. "
+        "`encoding` overrides the detected one.",
+        '{"path": str, "content": str, "total_lines": int, "returned_lines": int, "encoding"?: str, "note"?: str}',
     ),
     "write_file": (
         "Create a file and its folders, or replace one that you have read.",

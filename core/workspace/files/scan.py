@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.secrets.file_names import is_env_file
+from greenroom.core.secrets.file_names import suspects
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import native, printable
 from greenroom.core.workspace.files import disk
@@ -121,7 +121,7 @@ class Scanner:
             if scope.ignored or (is_folder and name in _BUILT) or scope.ignores(prefix, name, is_folder)
         )
         # This walk goes deeper than the search for secrets. Those worth the name are mostly ignored.
-        for name in filter(is_env_file, (*matched, *kinds.keys() & {".env"})):
+        for name in suspects([*matched, *kinds.keys() & {".env"}]):
             self._secrets.watch(Path(prefix + name))
         tracked = scope.repository.tracked_among(absolute, matched) if scope.repository else ()
         skipped |= set(matched).difference(tracked)

@@ -13,9 +13,7 @@ from itertools import pairwise
 
 from greenroom.core.workspace.files import grammars
 from greenroom.core.workspace.rules.inspection import MOST_MATCHES
-from greenroom.core.workspace.rules.skim import _paths as paths_named
-from greenroom.core.workspace.rules.skim import _unquoted as unquoted
-from greenroom.core.workspace.rules.skim import skim
+from greenroom.core.workspace.rules.skim import skim, unquoted, word_paths
 
 _REMOVERS = {"rm", "unlink", "shred", "truncate", "rimraf"}
 _WRAPPERS = {"sudo", "env", "command", "exec", "nice", "nohup", "time", "timeout", "npx", "busybox", "xargs"}
@@ -145,7 +143,7 @@ def _has_flag(arguments: list[str], letters: str, long: str) -> bool:
 def _existing(words: list[str], folders: list[str], *, follow: bool = False) -> Iterator[str]:
     """The paths that the words name, with the links before their last name resolved."""
     for word in filter(None, words):
-        paths = list(paths_named(word, folders))
+        paths = list(word_paths(word, folders))
         if len(paths) >= MOST_MATCHES:  # A pattern with more matches than were listed.
             paths = [os.path.commonpath(paths)]
         for path in filter(os.path.lexists, paths):

@@ -32,7 +32,7 @@ def skim(line: str, root: str) -> Iterator[tuple[list[str], list[str]]]:
         if words[0] in ("cd", "pushd"):
             target = words[-1] if len(words) > 1 else "~"
             # The change may fail or stand in a subshell, so the earlier folders remain possible.
-            reached = [path for path in _paths(target, folders) if not os.path.isfile(path)]
+            reached = [path for path in word_paths(target, folders) if not os.path.isfile(path)]
             folders = list(dict.fromkeys([*folders, *reached]))[:MOST_FOLDERS]
 
 
@@ -40,10 +40,10 @@ def secret_files_named(line: str, root: str) -> set[Path]:
     """The `.env` and key files that the line names: as arguments, in redirects, or inside quoted code."""
     paths, folders = set[str](), [root]
     for words, folders in skim(line, root):
-        paths.update(path for word in words[1:] for path in _paths(word, folders))
+        paths.update(path for word in words[1:] for path in word_paths(word, folders))
     for piece in {piece for pattern in _PIECES for piece in pattern.findall(line)}:
         if is_secret_file(piece) or is_secret_file(piece.rstrip("*")):
-            paths.update(filter(os.path.exists, _paths(piece, folders)))
+            paths.update(filter(os.path.exists, word_paths(piece, folders)))
     paths.update([os.path.realpath(path) for path in paths if os.path.islink(path)])
     return {Path(path) for path in paths if is_secret_file(path)}
 
@@ -55,14 +55,15 @@ def _commands(line: str) -> Iterator[list[str]]:
         nodes += reversed(node.named_children)
         if node.type == "command":
             parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-            if words := [_unquoted(os.fsdecode(part.text or b"")) for part in parts]:
+            if words := [unquoted(os.fsdecode(part.text or b"")) for part in parts]:
                 yield words
             for program, flag, word in zip(["", *words], words, words[1:], strict=False):
                 if _TAKES_A_LINE.fullmatch(f"{program} {flag}"):
                     yield from _commands(word)
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
+    """A word without its quotes and escapes."""
     # shlex is slow, and would read a nested substitution again at each level.
     if re.search(r"""['"\\]""", text) and "$(" not in text:
         with contextlib.suppress(ValueError):
@@ -70,7 +71,7 @@ def _unquoted(text: str) -> str:
     return text.strip("'\"")
 
 
-def _paths(word: str, folders: list[str]) -> Iterator[str]:
+def word_paths(word: str, folders: list[str]) -> Iterator[str]:
     """What the word may name. A folder that is computed may be any."""
     if len(word) > _LONGEST_PATH:
         return

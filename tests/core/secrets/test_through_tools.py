@@ -176,11 +176,13 @@ FIXTURE = f'import os\nONE = [\n  "{TOKEN}",\n]\nTWO = [\n  "{OTHER}",\n]\nurl =
         lambda text: "".join(text.splitlines(keepends=True)[line] for line in (7, 4, 5, 6, 1, 2, 3)),
     ],
 )
-async def test_a_text_that_was_read_with_masks_gets_its_secrets_back(root, change):
-    async with Workspace(root) as workspace:
-        shown = workspace.secrets.mask(FIXTURE)
-        assert shown.count("[masked:") == 3
-        assert workspace.secrets.restore(change(shown), FIXTURE) == change(FIXTURE)
+async def test_a_text_that_was_read_with_masks_gets_its_secrets_back(desk, change):
+    desk.put({"a.py": FIXTURE})
+    shown = await desk.text("a.py")
+    assert shown.count("[masked:") == 3
+    await desk.write_file("a.py", change(shown))
+    await desk.apply()
+    assert desk.data("a.py").decode() == change(FIXTURE)
 
 
 @pytest.mark.parametrize(
@@ -191,8 +193,6 @@ async def test_a_mask_whose_secret_is_in_doubt_is_never_written(desk, change):
     changed = change(await desk.text("a.py"))
     with pytest.raises(ValueError, match="edit_file"):
         await desk.write_file("a.py", changed)
-    with pytest.raises(ValueError, match="edit_file"):
-        Workspace(desk.root).secrets.restore(changed, FIXTURE)
     assert desk.changeset.paths() == []
 
 

@@ -172,7 +172,7 @@ async def test_secrets_cannot_be_overwritten_or_guessed(desk):
     desk.put({"conf": f"key={SECRET}\nport=1\n", ".env": "A=1\n"})
     text = await desk.text("conf")
     with pytest.raises(ValueError, match="edit_file"):
-        await desk.write_file("conf", text + "x")
+        await desk.write_file("conf", text.replace("key=", "other="))
     with pytest.raises(ValueError, match="beside the mask"):
         await desk.edit_file("conf", text, "x")
     with pytest.raises(ValueError, match="holds a mask"):

@@ -2,10 +2,10 @@
 
 from greenroom.core import events
 from greenroom.core.agent.agent import CodeActAgent
-from greenroom.core.agent.guardrails import Blocked, block_words, limit_length, redact_secrets
-from greenroom.core.agent.hooks import AgentCall, ModelCall, ToolCall
+from greenroom.core.agent.config.guardrails import Blocked, block_words, limit_length, redact_secrets
+from greenroom.core.agent.config.hooks import AgentCall, ModelCall, ToolCall
 from greenroom.core.agent.run import Outcome
-from greenroom.core.agent.traces import RewindConflict
+from greenroom.core.agent.workspace_history import RewindConflict
 from greenroom.core.approval import ApprovalRequest, Ask, CallResult, Decision, FileChange, PendingCall
 from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
 from greenroom.core.events import Failure

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 
 _DEEPEST = 64
 _MOST_VALUES = 2_000_000

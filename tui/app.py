@@ -18,24 +18,25 @@ from textual.geometry import Size
 from textual.message import Message
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.service.options import SessionOptions
 from greenroom.core.settings import Settings, load_settings
-from greenroom.tui import memory, pauses
-from greenroom.tui.bench import Bench
-from greenroom.tui.engine import Engine
+from greenroom.tui import memory
+from greenroom.tui.appearance import looks_of
 from greenroom.tui.import_order import packages_first
 from greenroom.tui.keys import pressed
-from greenroom.tui.looks import looks_of
-from greenroom.tui.options import Options
-from greenroom.tui.panes.deck import ORDER
+from greenroom.tui.main_screen import MainScreen
+from greenroom.tui.messages import Wanted
+from greenroom.tui.panes.layout import ORDER
 from greenroom.tui.prompt.prompt import Prompt
-from greenroom.tui.source import Feed, Level, Source
-from greenroom.tui.stray_output import silence, stray_output_hidden, stray_output_shown
-from greenroom.tui.terminal_input import InputParser
-from greenroom.tui.textual_patches import read_input_with
+from greenroom.tui.sources.live import LiveSource
+from greenroom.tui.sources.source import Feed, Level, Source
+from greenroom.tui.terminal import interpreter_pauses as pauses
+from greenroom.tui.terminal.input_parser import InputParser
+from greenroom.tui.terminal.stray_output import silence, stray_output_hidden, stray_output_shown
+from greenroom.tui.terminal.type_ahead import Hold, TypeAhead, Typed
+from greenroom.tui.text.visible import visible
+from greenroom.tui.textual_private import read_input_with
 from greenroom.tui.theming import Theme, ThemedApp
-from greenroom.tui.type_ahead import Hold, TypeAhead, Typed
-from greenroom.tui.visible import visible
-from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -83,8 +84,8 @@ class Workbench(ThemedApp, inherit_bindings=False):
         if theme := self._read_settings():
             self.use_theme(theme)
 
-    def get_default_screen(self) -> Bench:
-        self.feed, self.bench = Feed(), Bench(self.source)
+    def get_default_screen(self) -> MainScreen:
+        self.feed, self.bench = Feed(), MainScreen(self.source)
         self._commands = asyncio.get_running_loop().create_future()
         return self.bench
 
@@ -131,7 +132,7 @@ class Workbench(ThemedApp, inherit_bindings=False):
         self._commands.set_result(commands(self))
         for problem in self._problems:
             self.say(problem, "warning")
-        if isinstance(self.source, Engine):
+        if isinstance(self.source, LiveSource):
             self.prompt.sent.restore(await asyncio.to_thread(self.prompt.sent.load))
             self.start("begin")
             await asyncio.wait([self.source.begun])
@@ -288,12 +289,12 @@ def _import_commands() -> Any:
     from greenroom.tui.commands.sessions import LiveCommands
     from greenroom.tui.commands.viewing import Viewing
 
-    return lambda app: LiveCommands(app, app.source) if isinstance(app.source, Engine) else Viewing(app)
+    return lambda app: LiveCommands(app, app.source) if isinstance(app.source, LiveSource) else Viewing(app)
 
 
-def run_workbench(options: Options, **looks: Any) -> int:
-    """Open the workbench on the live engine, and return the exit status. `looks` go to `Engine`."""
-    engine = Engine(options, **looks)
+def run_workbench(options: SessionOptions, **looks: Any) -> int:
+    """Open the workbench on the live engine, and return the exit status. `looks` go to `LiveSource`."""
+    engine = LiveSource(options, **looks)
     pauses.tune()
     memory.use_one_heap()
     last_words = io.StringIO()

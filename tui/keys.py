@@ -13,7 +13,7 @@ from textual.app import App
 from textual.keys import Keys
 from textual.widget import Widget
 
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 from greenroom.tui.theming import Theme
 
 

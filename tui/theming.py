@@ -17,7 +17,7 @@ from textual.theme import Theme as TextualTheme
 from greenroom import themes
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import settings_folder
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 
 DEFAULT_THEME = "greenroom"
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from greenroom.core.agent import recovery, rewind, run
-from greenroom.core.agent.option_checks import check_run_options
-from greenroom.core.agent.options import AgentOptions
+from greenroom.core.agent.config.option_checks import check_run_options
+from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.ownership import DEFAULT_USER, check_owner, claim, settle_owner
 from greenroom.core.agent.run import Outcome
-from greenroom.core.agent.scene import Approve, Progress, Scene
-from greenroom.core.agent.turn import Turns
+from greenroom.core.agent.run_context import Approve, Progress, RunContext
+from greenroom.core.agent.turn.next_reply import Turns
 from greenroom.core.agent.user_calls import USER, call_as_user, report
 from greenroom.core.approval import Answer, FileChange
 from greenroom.core.checks import check_at_least, check_kind
@@ -126,7 +126,7 @@ class CodeActAgent(AgentOptions):
         """Call a tool as the user, with no approval, and tell the model what came of it."""
         with session.in_use():
             await recovery.take_stock(self, session)
-            scene = await Scene.current(self, session)
+            scene = await RunContext.current(self, session)
             finished = await call_as_user(scene, USER, name, arguments)
             text = f"[The user called {name} with {json_text(to_json(arguments, scene.kit.mask))}.]"
             session.record(ModelTold(f"{text}\n{report(scene, finished)}", "command"))
@@ -135,7 +135,7 @@ class CodeActAgent(AgentOptions):
     async def compact(self, session: Session) -> None:
         """Have the model summarise the conversation, and go on from that summary."""
         with session.in_use():
-            if not await Turns(await Scene.current(self, session)).compactor.summarise(keep=0):
+            if not await Turns(await RunContext.current(self, session)).compactor.summarise(keep=0):
                 raise SessionError("There is nothing to compact yet.")
 
     async def rewind(
@@ -170,7 +170,7 @@ class CodeActAgent(AgentOptions):
 
     async def staged_text(self, session: Session, path: str) -> str:
         """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""
-        return await (await Scene.current(self, session)).kit.holder(path).text(path)
+        return await (await RunContext.current(self, session)).kit.holder(path).text(path)
 
     def _open(self, session: Session | str | None, user_id: str | None) -> tuple[Session, bool]:
         """The session, if this user may have it, and whether it was opened just now."""

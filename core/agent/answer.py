@@ -2,13 +2,13 @@
 
 import msgspec
 
-from greenroom.core.agent.scene import Proposal, Scene, Stop
+from greenroom.core.agent.run_context import Proposal, RunContext, Stop
 from greenroom.core.agent.user_calls import CHECK, call_as_user, report
 from greenroom.core.events import ModelTold
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 
 
-def from_prose(scene: Scene, text: str) -> Proposal:
+def from_prose(scene: RunContext, text: str) -> Proposal:
     """A reply with no script. Where a schema wants more than text, JSON will do."""
     check = scene.agent.output_check
     if check and check.problems(text):
@@ -19,12 +19,12 @@ def from_prose(scene: Scene, text: str) -> Proposal:
     return Proposal(text)
 
 
-async def objection(scene: Scene, proposal: Proposal) -> ModelTold | None:
+async def objection(scene: RunContext, proposal: Proposal) -> ModelTold | None:
     """What the model must mend, if anything. Raises `Stop` once it has had all its tries."""
     return _against_schema(scene, proposal) or await _from_check(scene)
 
 
-def _against_schema(scene: Scene, proposal: Proposal) -> ModelTold | None:
+def _against_schema(scene: RunContext, proposal: Proposal) -> ModelTold | None:
     check, progress = scene.agent.output_check, scene.progress
     if not check or not (problems := "; ".join(check.problems(proposal.value))):
         return None
@@ -38,7 +38,7 @@ def _against_schema(scene: Scene, proposal: Proposal) -> ModelTold | None:
     )
 
 
-async def _from_check(scene: Scene) -> ModelTold | None:
+async def _from_check(scene: RunContext) -> ModelTold | None:
     progress = scene.progress
     if not progress.until:
         return None

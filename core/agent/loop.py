@@ -4,11 +4,11 @@ import hashlib
 from typing import Any
 
 from greenroom.core.agent.answer import from_prose, objection
-from greenroom.core.agent.guardrails import apply_guardrails
-from greenroom.core.agent.hooks import AgentCall
-from greenroom.core.agent.scene import FINISHED, PROGRESS, Proposal, Scene, Stop
-from greenroom.core.agent.script import Script, open_script
-from greenroom.core.agent.turn import Turns
+from greenroom.core.agent.config.guardrails import apply_guardrails
+from greenroom.core.agent.config.hooks import AgentCall
+from greenroom.core.agent.run_context import FINISHED, PROGRESS, Proposal, RunContext, Stop
+from greenroom.core.agent.script.runner import ScriptRunner, open_script
+from greenroom.core.agent.turn.next_reply import Turns
 from greenroom.core.events import (
     Entry,
     Event,
@@ -19,14 +19,14 @@ from greenroom.core.events import (
     UserMessage,
 )
 from greenroom.core.models.prices import GIVE_A_PRICE
-from greenroom.core.text import counted, printable
+from greenroom.core.text.strings import counted, printable
 from greenroom.core.values import to_json
 
 
 class Loop:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: RunContext) -> None:
         self.scene = scene
-        self.script: Script | None = None
+        self.script: ScriptRunner | None = None
         """The script under way, for whoever must stop it."""
         self._turns: Turns | None = None
 
@@ -76,7 +76,7 @@ class Loop:
             await self._run_script(entries[-1], fresh=True)
 
     async def _run_script(self, entry: Entry, *, fresh: bool) -> None:
-        self.script = Script(self.scene, entry)
+        self.script = ScriptRunner(self.scene, entry)
         ending, finished = await self.script.run(fresh=fresh)
         progress = self.scene.progress
         self._count_failure(self.script.code if ending.error else None)
@@ -96,7 +96,7 @@ class Loop:
         if old.progress.transfers > root.max_transfers:
             raise Stop(f"The agents handed the run on more than {counted(root.max_transfers, 'time')}.")
         old.kit.release()
-        self.scene, self._turns = await Scene.open(root, old.session, old.progress, old.approve), None
+        self.scene, self._turns = await RunContext.open(root, old.session, old.progress, old.approve), None
         call = self._agent_call(old.progress.message)
         if await self.scene.hooks.supply("before_agent", call):
             return call

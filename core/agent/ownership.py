@@ -1,6 +1,6 @@
 """Whose a session is. Its variables, state and conversation must not reach another user."""
 
-from greenroom.core.agent.scene import FINISHED, PROGRESS
+from greenroom.core.agent.run_context import FINISHED, PROGRESS
 from greenroom.core.errors import SessionError
 from greenroom.core.session.session import Session, Slot
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from greenroom.core.agent.checkpoint import Checkpoint
-from greenroom.core.agent.options import AgentOptions
+from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.recovery import leave_script, take_stock
-from greenroom.core.agent.scene import PROGRESS
-from greenroom.core.agent.script import open_script
-from greenroom.core.agent.traces import Traces
+from greenroom.core.agent.run_context import PROGRESS
+from greenroom.core.agent.script.checkpoint import Checkpoint
+from greenroom.core.agent.script.runner import open_script
+from greenroom.core.agent.workspace_history import WorkspaceHistory
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
 from greenroom.core.events import (
@@ -26,7 +26,7 @@ from greenroom.core.events import (
 )
 from greenroom.core.session.saved_versions import SavedVersion, latest_at, saved_versions
 from greenroom.core.session.session import Session
-from greenroom.core.text import did_you_mean, first_few, printable
+from greenroom.core.text.strings import did_you_mean, first_few, printable
 from greenroom.core.tools.history import Change, Reverted
 from greenroom.core.waiting import uninterrupted
 
@@ -71,7 +71,7 @@ async def rewind(
     to, _, message = found[0]
     assert isinstance(message, UserMessage)
     await take_stock(root, session)
-    traces = await Traces.open(root, session)
+    traces = await WorkspaceHistory.open(root, session)
     started = [
         event for _, _, event in session.entries(JobStarted, after=to) if isinstance(event, JobStarted)
     ]
@@ -103,7 +103,7 @@ async def redo(root: AgentOptions, session: Session) -> Rewound:
         raise SessionError(
             "There is nothing to redo: a turn can be brought back only until the next message."
         )
-    return await uninterrupted(_redo(await Traces.open(root, session), session, undos[-1][1]))
+    return await uninterrupted(_redo(await WorkspaceHistory.open(root, session), session, undos[-1][1]))
 
 
 async def restore(
@@ -119,10 +119,12 @@ async def restore(
                 f"No undo in this session has removed or overwritten {what or 'a file'}.{hint}"
             )
     await take_stock(root, session)
-    return await uninterrupted(_restore(await Traces.open(root, session), session, chosen))
+    return await uninterrupted(_restore(await WorkspaceHistory.open(root, session), session, chosen))
 
 
-async def _undo(traces: Traces, session: Session, undo: Rewound, leave_out: Collection[str]) -> Rewound:
+async def _undo(
+    traces: WorkspaceHistory, session: Session, undo: Rewound, leave_out: Collection[str]
+) -> Rewound:
     await traces.note_job_effects()
     turns = _UndoneTurns(session, undo.to)
     done = _with_outcome(undo, await traces.revert(turns.changes, leave_out=leave_out), turns.other_tools)
@@ -130,7 +132,7 @@ async def _undo(traces: Traces, session: Session, undo: Rewound, leave_out: Coll
     return done
 
 
-async def _redo(traces: Traces, session: Session, undo: Rewound) -> Rewound:
+async def _redo(traces: WorkspaceHistory, session: Session, undo: Rewound) -> Rewound:
     await traces.note_job_effects()
     reverted = await traces.revert([FilesChanged("", undo.files, folders=undo.folders)])
     done = _with_outcome(Rewound(undo.to, undo.message, redo=True), reverted._replace(observed=()), [])
@@ -139,7 +141,7 @@ async def _redo(traces: Traces, session: Session, undo: Rewound) -> Rewound:
 
 
 async def _restore(
-    traces: Traces, session: Session, chosen: Sequence[SavedVersion]
+    traces: WorkspaceHistory, session: Session, chosen: Sequence[SavedVersion]
 ) -> tuple[FileChange, ...]:
     await traces.note_job_effects()
     files = await traces.restore(chosen)

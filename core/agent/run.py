@@ -5,13 +5,21 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from greenroom.core.agent.barrier import check_answer
-from greenroom.core.agent.hooks import AgentCall
+from greenroom.core.agent.config.hooks import AgentCall
+from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.loop import Loop
-from greenroom.core.agent.options import AgentOptions
 from greenroom.core.agent.recovery import leave_script, settle_fork
-from greenroom.core.agent.scene import FINISHED, PROGRESS, Approve, Progress, Proposal, Scene, Suspended
-from greenroom.core.agent.script import Script, open_script
+from greenroom.core.agent.run_context import (
+    FINISHED,
+    PROGRESS,
+    Approve,
+    Progress,
+    Proposal,
+    RunContext,
+    Suspended,
+)
+from greenroom.core.agent.script.barrier import check_answer
+from greenroom.core.agent.script.runner import ScriptRunner, open_script
 from greenroom.core.agent.user_calls import close_user_call
 from greenroom.core.approval import Answer, Pending
 from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
@@ -26,7 +34,7 @@ from greenroom.core.events import (
     UserMessage,
 )
 from greenroom.core.session.session import Session
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 from greenroom.core.tools.schema import TypeCheck
 from greenroom.core.waiting import uninterrupted
 
@@ -94,7 +102,7 @@ async def resume(
     progress.until, progress.max_cost = until or progress.until, max_cost or progress.max_cost
     loop = await _open(root, session, progress, approve)
     if answer is not None and (entry := open_script(session)):
-        await Script(loop.scene, entry).answer(answer)
+        await ScriptRunner(loop.scene, entry).answer(answer)
 
     async def work() -> Any:
         loop.scene.save()
@@ -105,7 +113,7 @@ async def resume(
 
 
 async def _open(root: AgentOptions, session: Session, progress: Progress, approve: Approve | None) -> Loop:
-    scene = await Scene.open(root, session, progress, approve)
+    scene = await RunContext.open(root, session, progress, approve)
     if progress.until and "bash" not in scene.kit.tools and not root.sub_agents:
         scene.kit.release()  # Found out later, this would cost the whole run.
         raise ConfigurationError(
@@ -152,7 +160,7 @@ def _done(agent: AgentOptions, session: Session, value: Any) -> Outcome:
     return Outcome("done", session, value)
 
 
-def _opening(scene: Scene) -> list[Event]:
+def _opening(scene: RunContext) -> list[Event]:
     """The run's start, and what its toolsets have to say that the session has not heard yet."""
     labels = {key: printable(label) for key, label in scene.kit.labels.items()}
     notices = [Notice(printable(scene.kit.mask(text)), "warning") for text in scene.kit.notices]

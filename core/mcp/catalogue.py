@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 
-class Listing(Struct, frozen=True):
+class CatalogueEntry(Struct, frozen=True):
     name: str
     description: str
     parameters: dict[str, Any]
@@ -13,5 +13,5 @@ class Listing(Struct, frozen=True):
 
 
 class Catalogue(Struct, frozen=True):
-    tools: tuple[Listing, ...]
+    tools: tuple[CatalogueEntry, ...]
     instructions: str = ""

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.mcp.catalogue import Catalogue
-from greenroom.core.plain import plain_text
 from greenroom.core.secrets.looks import is_distinctive
 from greenroom.core.secrets.masks import Secret, masker
 from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.settings.schema import McpServer
+from greenroom.core.text.terminal_output import plain_text
 
 if TYPE_CHECKING:
     from greenroom.core.mcp.link import Link

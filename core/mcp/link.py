@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from greenroom.core.mcp.catalogue import Catalogue, Listing
+from greenroom.core.mcp.catalogue import Catalogue, CatalogueEntry
 from greenroom.core.settings.schema import McpServer
 
 _MOST_PAGES = 1000
@@ -38,7 +38,9 @@ class Link:
             if not (cursor := page.next_cursor):
                 break
         listings = {
-            tool.name: Listing(tool.name, tool.description or "", tool.input_schema, tool.output_schema)
+            tool.name: CatalogueEntry(
+                tool.name, tool.description or "", tool.input_schema, tool.output_schema
+            )
             for tool in tools
         }
         return Catalogue(tuple(listings.values()), self._client.instructions or "")

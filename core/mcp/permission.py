@@ -3,7 +3,7 @@
 from greenroom.core.approval import Ask, Decision
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.rules.book import Rule, RuleBook
+from greenroom.core.workspace.shell.rules.book import Rule, RuleBook
 
 
 class Permission:

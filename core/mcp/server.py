@@ -9,7 +9,7 @@ from mcp.server.lowlevel import Server
 
 from greenroom.core.runtime.code_tool import MontyPythonCodeTool
 from greenroom.core.secrets.masks import masker
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.calling import failure
 from greenroom.core.tools.tool import Tool
 from greenroom.core.values import json_text, to_json

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from greenroom.core.approval import Ask
-from greenroom.core.mcp.catalogue import Listing
+from greenroom.core.mcp.catalogue import CatalogueEntry
 from greenroom.core.mcp.permission import Permission
 from greenroom.core.runtime.runtime import call_tool_lines
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.schema import shape
@@ -29,7 +29,7 @@ class _RemoteTool(Tool):
             return []
 
 
-def remote_tool(server: str, listing: Listing, send: Send, permission: Permission) -> Tool:
+def remote_tool(server: str, listing: CatalogueEntry, send: Send, permission: Permission) -> Tool:
     async def review(arguments: dict[str, Any], context: ToolContext) -> Ask:
         return permission.review(server, listing.name)
 

@@ -24,11 +24,11 @@ from greenroom.core.mcp.permission import Permission
 from greenroom.core.mcp.tools import finder, fit_prompt, remote_tool
 from greenroom.core.session.vault import Vault
 from greenroom.core.settings.schema import McpServer
-from greenroom.core.text import both_ends, counted
+from greenroom.core.text.strings import both_ends, counted
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.rules.book import Rule
+from greenroom.core.workspace.shell.rules.book import Rule
 from greenroom.core.workspace.workspace import Workspace
 
 _INSTRUCTIONS_SHOWN = 1500

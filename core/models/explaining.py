@@ -8,7 +8,7 @@ from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import Failed
 from greenroom.core.secrets.masks import masker
 from greenroom.core.secrets.variables import secrets_in
-from greenroom.core.text import counted, did_you_mean, printable, shortened
+from greenroom.core.text.strings import counted, did_you_mean, printable, shortened
 
 _LONGEST_DETAIL = 300
 

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from greenroom.core.content import decode
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.model import Model
 from greenroom.core.models.scripted import ScriptedModel
+from greenroom.core.text.content import decode
 
 SCRIPT_PREFIX = "script:"
 

@@ -26,7 +26,7 @@ from greenroom.core.runtime.runtime import (
     Step,
     UnreadableState,
 )
-from greenroom.core.runtime.source import Source
+from greenroom.core.runtime.source import ScriptSource
 from greenroom.core.runtime.workers import Workers
 
 # The Unicode errors cannot be made from a message alone.
@@ -102,7 +102,7 @@ class Adapter:
             "print_callback": output.add,
             "os": access.outside_mounts,
         }
-        self._source = Source("")
+        self._source = ScriptSource("")
         self._waiting: monty.AsyncFunctionSnapshot | None = None
         # Monty numbers its feeds, and only that number tells this script's lines from an earlier one's.
         self._feeds = 0
@@ -159,7 +159,7 @@ class Adapter:
     def _prepare(self, code: str, *, rewritten: bool) -> Rewritten:
         folder = Path(self._grants.mounts[0].host) if self._grants.mounts else None
         script = rewrite(code, library.supplied(folder)) if rewritten else Rewritten(code)
-        self._written, self._source = code, Source(script.code)
+        self._written, self._source = code, ScriptSource(script.code)
         return script
 
     async def _advance(self, first: Callable[[], Awaitable[monty.AsyncSnapshot]]) -> Step:

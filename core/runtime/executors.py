@@ -21,7 +21,7 @@ from greenroom.core.runtime.monty import DIALECT
 from greenroom.core.runtime.narrowing import ExecutionPolicy, narrow, widest
 from greenroom.core.runtime.runtime import InterpreterLost
 from greenroom.core.runtime.workers import EXECUTORS
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 from greenroom.core.tools.calling import run_outside_loop
 from greenroom.core.values import to_json
 

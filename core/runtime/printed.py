@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from greenroom.core.text import cut_mark
+from greenroom.core.text.strings import cut_mark
 
 
 class Printed(Struct):

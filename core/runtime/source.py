@@ -18,7 +18,7 @@ _BRANCHING = {
 }
 
 
-class Source:
+class ScriptSource:
     """A script as it is run. Its lines have the same numbers as in the original."""
 
     def __init__(self, code: str) -> None:

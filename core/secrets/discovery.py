@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.content import decode
 from greenroom.core.secrets.file_names import is_key_file, is_secret_file, is_template, suspects
 from greenroom.core.secrets.formats import settings_in
 from greenroom.core.secrets.home import NEEDED_BY_BUILDS, in_home
+from greenroom.core.text.content import decode
 
 _NOT_SEARCHED = frozenset({".git", "node_modules", "venv", ".venv", "__pycache__"})
 _GENERATED = frozenset({"target", "vendor", "build", "dist"})
@@ -27,7 +27,7 @@ _PACKAGE_NAME = re.compile(r"""(?:\bname"?\s*[=:]\s*["']?|^module |<artifactId>)
 _Stamp = tuple[int, int, int]
 
 
-class Reading(NamedTuple):
+class SecretFileText(NamedTuple):
     """The names and values in one file."""
 
     settings: list[tuple[str, str]]
@@ -63,7 +63,7 @@ class SecretFiles:
             self._files[str(path)] = None
             self._list(str(path.parent))
 
-    def changed(self, *, search: bool) -> Iterator[Reading]:
+    def changed(self, *, search: bool) -> Iterator[SecretFileText]:
         """Each file that is new or has changed. Without `search`, new means in the root."""
         if search:
             self._search()
@@ -148,11 +148,11 @@ def _stamp(status: os.stat_result) -> _Stamp:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def _read(path: Path) -> Reading:
+def _read(path: Path) -> SecretFileText:
     data = path.read_bytes()
     # As a command would show it, and as `read_file` would.
     texts = {data.decode(errors="replace")}
     if content := decode(data):
         texts.add(content.text)
     settings = [setting for text in sorted(texts) for setting in settings_in(path.name, text)]
-    return Reading(list(dict.fromkeys(settings)), is_template(path.name) and not is_secret_file(path))
+    return SecretFileText(list(dict.fromkeys(settings)), is_template(path.name) and not is_secret_file(path))

@@ -9,7 +9,7 @@ from typing import Any
 from greenroom.core.secrets import diffs, private_keys, shapes
 from greenroom.core.secrets.beside_names import BesideNames
 from greenroom.core.secrets.shapes import Found
-from greenroom.core.sieve import Sieve, literal, sieve_for_any
+from greenroom.core.text.prefilter import Sieve, literal, sieve_for_any
 
 Secret = tuple[str, str]
 """A name and a value."""

@@ -22,7 +22,7 @@ _RECHECK_SECONDS = 0.01
 """One result may hold thousands of strings, and they need only one look at the disk."""
 
 
-class Scope(Protocol):
+class SecretScope(Protocol):
     """What `Secrets` needs of a workspace's policy."""
 
     @property
@@ -35,7 +35,7 @@ class Scope(Protocol):
 class Secrets:
     """The secrets of one workspace. A value stays masked after the file that held it has changed."""
 
-    def __init__(self, policy: Scope) -> None:
+    def __init__(self, policy: SecretScope) -> None:
         self._policy = policy
         self._files = SecretFiles(policy.root)
         self._masks = Masks({})

@@ -27,7 +27,7 @@ from greenroom.core.events import (
 )
 from greenroom.core.session.log import Log
 from greenroom.core.session.vault import Vault
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 from greenroom.core.values import to_json
 
 E = TypeVar("E", bound=Event)

@@ -17,7 +17,7 @@ from greenroom.core.locks import is_locked, take_lock
 from greenroom.core.session.log import Log
 from greenroom.core.session.session import FORKED, NAME, PENDING, Session, Status
 from greenroom.core.session.vault import BASELINES
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 
 _LOCK_WAIT = 0.5
 """A child that a killed Greenroom was just starting holds the lock until it has loaded its program."""

@@ -10,7 +10,7 @@ import msgspec
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.settings.schema import McpServer, Values
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 
 TYPES: dict[str, Any] = Values.__annotations__
 

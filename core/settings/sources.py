@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from greenroom.core.content import decode
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import make_private, replace_file, settings_folder
 from greenroom.core.settings.checking import TYPES, checked
+from greenroom.core.text.content import decode
 from greenroom.core.workspace.policy import PROJECT_SETTINGS
 
 _LARGEST = 1 << 20

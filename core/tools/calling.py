@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.events import Failure
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 from greenroom.core.waiting import resolved
 
 T = TypeVar("T")

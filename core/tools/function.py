@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Annotated, Any, NamedTuple, overload
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.calling import annotations, call, summary
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.schema import TypeCheck, result_shape

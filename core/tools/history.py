@@ -24,7 +24,7 @@ class Reverted(NamedTuple):
     irreversible: tuple[str, ...] = ()
 
 
-class Recording(Protocol):
+class EffectRecorder(Protocol):
     """Notices what calls with outside effects do to files. `turn` stands for the user's latest message."""
 
     async def before_effect(self, command: str) -> None:
@@ -40,7 +40,7 @@ class Recording(Protocol):
         ...
 
 
-class Reverting(Protocol):
+class ChangeReverter(Protocol):
     """Writes earlier versions. `commit` must make the vault durable: it is called before anything is replaced."""
 
     async def revert(
@@ -72,5 +72,5 @@ class Reverting(Protocol):
 class FileHistory(NamedTuple):
     """The two halves of undo, as one session has them."""
 
-    recorder: Recording
-    reverter: Reverting
+    recorder: EffectRecorder
+    reverter: ChangeReverter

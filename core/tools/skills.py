@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.content import decode
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.front_matter import split_front_matter
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.content import decode
+from greenroom.core.text.front_matter import split_front_matter
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 

@@ -7,11 +7,11 @@ from typing import Any
 from greenroom.core.checks import check_kind
 from greenroom.core.events import by_user
 from greenroom.core.session.vault import Vault
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
-from greenroom.core.workspace.guide import advice, guide
-from greenroom.core.workspace.todos import todos_tool
+from greenroom.core.workspace.tools.guide import advice, guide
+from greenroom.core.workspace.tools.todos import todos_tool
 from greenroom.core.workspace.undo.recorder import RunningJob
 from greenroom.core.workspace.workspace import Workspace
 

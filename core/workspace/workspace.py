@@ -7,10 +7,10 @@ from typing import Any, Self, get_args
 from greenroom.core.checks import check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.text import did_you_mean
-from greenroom.core.workspace.files.files import Files
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 from greenroom.core.workspace.shell import Shell
+from greenroom.core.workspace.tools.file_tools import FileTools
 from greenroom.core.workspace.undo.history import Undo
 
 _CHOICES = {"mode": get_args(Mode), "sandbox": get_args(Sandbox)}
@@ -23,8 +23,8 @@ class Workspace:
     def __init__(self, root: str | Path = ".", **options: Any) -> None:
         self.policy = _policy(root, options)
         self.secrets = Secrets(self.policy)
-        self.files = Files(self.policy, self.secrets)
-        self.undo = Undo(self.policy, self.secrets, self.files)
+        self.files = FileTools(self.policy, self.secrets)
+        self.undo = Undo(self.policy, self.secrets, self.files.paths, self.files.index)
         self.shell = Shell(self.policy, self.secrets)
 
     @property

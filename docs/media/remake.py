@@ -8,20 +8,20 @@ import sys
 from pathlib import Path
 
 from greenroom.core.approval import ApprovalRequest
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.setup import Setup
 from greenroom.core.session.session import Session
 from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.run import PACE, scratch_project
-from greenroom.tui.options import Options
 from greenroom.tui.recording.export import export
 from greenroom.tui.recording.timeline import timeline
-from greenroom.tui.setup import Setup
 from greenroom.tui.theming import DEFAULT_THEME
 
 SIZE = (120, 40)
 
 
 async def record(root: Path) -> Session:
-    setup = Setup(Options(root, mode="ask"), model=Guide(root).model(PACE))
+    setup = Setup(SessionOptions(root, mode="ask"), model=Guide(root).model(PACE))
     try:
         outcome = await setup.agent.run(TASK, session=setup.session)
         if isinstance(outcome.pending, ApprovalRequest):

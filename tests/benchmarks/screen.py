@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from greenroom.core import events as e
-from greenroom.tui.stores import store_for
+from greenroom.core.service.stores import store_for
 from tests.support.provider import Provider, Reply
 from tests.support.terminal import GREENROOM, Terminal
 

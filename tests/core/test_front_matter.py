@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.front_matter import split_front_matter
+from greenroom.core.text.front_matter import split_front_matter
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,8 @@ def test_the_command_reports_each_task_and_the_total(tmp_path):
 
 def test_a_model_that_cannot_be_reached_gets_no_score():
     with Provider(then=Fault(401)) as provider:
-        done = CliRunner().invoke(main, ["--model", "openai/mock", "--api-base", provider.url])
+        done = CliRunner().invoke(
+            main, ["--model", "openai/mock", "--api-base", provider.url, "--max-cost=0"]
+        )
     assert done.exit_code == 1 and "did not accept the key" in done.output and "total" not in done.output
     assert len(provider.requests) == 1

@@ -9,8 +9,8 @@ from greenroom.core.approval import Decision
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.context import ToolContext
-from greenroom.core.workspace.files.files import Files
 from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.tools.file_tools import FileTools
 
 SECRET = "s3cr3t-Value-0123456789"
 APPROVED = ToolContext(decision=Decision(request_id="1", approved=True))
@@ -23,7 +23,7 @@ class Desk:
         self.root = Path(root).resolve()
         self.root.mkdir(exist_ok=True)
         self.policy = Policy(root=self.root, **options)
-        self.files = Files(self.policy, Secrets(self.policy))
+        self.files = FileTools(self.policy, Secrets(self.policy))
         self.vault = vault or Vault()
         self.changeset = self.files.changeset(self.vault)
         self.tools = {tool.name: tool for tool in self.files.tools(self.changeset, at_once=at_once)}

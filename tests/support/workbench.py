@@ -14,7 +14,7 @@ from textual.keys import _character_to_key
 from greenroom.core.events import Entry
 from greenroom.tui.app import Workbench
 from greenroom.tui.recording.frames import unpaced
-from greenroom.tui.source import Source
+from greenroom.tui.sources.source import Source
 
 PATIENCE = 40
 SNAPSHOTS = Path(__file__).parent.parent / "tui" / "snapshots"
@@ -128,7 +128,7 @@ class Driver:
 @asynccontextmanager
 async def workbench(source, size=(120, 40)):
     app = Workbench(source)
-    with unpaced(), patch("greenroom.tui.type_ahead._LONGEST_WAIT", PATIENCE):
+    with unpaced(), patch("greenroom.tui.terminal.type_ahead._LONGEST_WAIT", PATIENCE):
         async with app.run_test(size=size, notifications=True) as pilot:
             await app.settled()
             yield Driver(app, pilot)

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from greenroom.core import events as e
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.setup import Setup
 from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.run import scratch_project
-from greenroom.tui.options import Options
-from greenroom.tui.setup import Setup
 from tests.support.terminal import Terminal
 
 DEMO = [sys.executable, "-P", "-c", "from greenroom.tui.demo import run; run.PACE = 0.002; run.run_demo()"]
@@ -43,7 +43,7 @@ async def demo():
         # The project's two long tests are there to be watched, and nobody watches here.
         tests = root / "tests" / "test_sales.py"
         tests.write_text(tests.read_text().replace("500_000", "500"))
-        setup = Setup(Options(root, mode="ask"), model=Guide(root).model(pace=0))
+        setup = Setup(SessionOptions(root, mode="ask"), model=Guide(root).model(pace=0))
         yield Visit(setup, root)
         await setup.aclose()
 

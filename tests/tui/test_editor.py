@@ -8,7 +8,7 @@ APP = """
 from textual.app import App
 from textual.widgets import Static
 from greenroom.core.errors import GreenroomError
-from greenroom.tui.editor import edit_text
+from greenroom.tui.terminal.editor import edit_text
 
 class Editing(App):
     def compose(self):

@@ -7,13 +7,13 @@ import pytest
 
 from greenroom.core import ScriptedModel
 from greenroom.core import events as e
-from greenroom.core.agent.scene import FINISHED
+from greenroom.core.agent.run_context import FINISHED
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.stores import store_for
 from greenroom.core.settings import load_settings, project_file, save_settings, trust
-from greenroom.tui.bridge import Bridge
 from greenroom.tui.dialogs.approval import ApprovalDialog
-from greenroom.tui.engine import Engine
-from greenroom.tui.options import Options
-from greenroom.tui.stores import store_for
+from greenroom.tui.sources.engine_thread import Bridge
+from greenroom.tui.sources.live import LiveSource
 from tests.support.workbench import PATIENCE, workbench
 
 WRITE = '```python\ncall_tool("write_file", {"path": "new.txt", "content": "x"})\n```'
@@ -26,7 +26,7 @@ def root(tmp_path):
 
 
 def live(root, replies=(), size=(120, 40), **options):
-    return workbench(Engine(Options(root, **options), model=ScriptedModel(replies)), size)
+    return workbench(LiveSource(SessionOptions(root, **options), model=ScriptedModel(replies)), size)
 
 
 async def put_aside(screen):
@@ -50,7 +50,7 @@ async def test_an_old_sessions_sandbox_is_not_shown_as_todays(root, monkeypatch)
 
 async def test_a_default_model_takes_neither_the_projects_address_nor_the_old_window(root, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-0123456789")
-    monkeypatch.setattr("greenroom.tui.setup.Setup._warm_model", lambda self: None)
+    monkeypatch.setattr("greenroom.core.service.setup.Setup._warm_model", lambda self: None)
     save_settings(model="openai/first", context_window=8000)
     project_file(root).parent.mkdir()
     project_file(root).write_text('api_base = "http://127.0.0.1:9/v1"\n')
@@ -68,7 +68,7 @@ async def test_a_resumed_run_takes_the_new_check_and_limit(root):
     async with live(root, [WRITE], task="write") as screen:
         await screen.until(lambda: screen.bench.status.pending)
     model = ScriptedModel([WRITE, "Written."])
-    engine = Engine(Options(root, continue_=True, until="cat new.txt", max_cost=2.0), model=model)
+    engine = LiveSource(SessionOptions(root, continue_=True, until="cat new.txt", max_cost=2.0), model=model)
     async with workbench(engine) as screen:
         await put_aside(screen)
         await engine.answer(screen.bench.status.pending.approve())
@@ -137,7 +137,7 @@ async def test_undo_names_the_job_that_it_stops(root):
 
 async def test_files_are_found_for_what_was_typed_before_the_engine_began(root):
     (root / "add.py").touch()
-    engine = Engine(Options(root), model=ScriptedModel([]))
+    engine = LiveSource(SessionOptions(root), model=ScriptedModel([]))
     found = asyncio.create_task(engine.find_files("ad", 5))
     await asyncio.sleep(0)
     async with workbench(engine):
@@ -200,7 +200,7 @@ async def test_keys_that_follow_a_command_which_opens_nothing_reach_the_prompt(r
 
 async def test_what_is_typed_during_launch_is_masked_for_the_history(root):
     (root / ".env").write_text("API_TOKEN=q8Zr2Lw9Xk4Tn7Vb\n")
-    engine = Engine(Options(root), model=ScriptedModel([]))
+    engine = LiveSource(SessionOptions(root), model=ScriptedModel([]))
     masked = asyncio.get_running_loop().run_in_executor(None, engine.mask, "use q8Zr2Lw9Xk4Tn7Vb")
     async with workbench(engine):
         assert "q8Zr2Lw9Xk4Tn7Vb" not in await masked

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.tui.highlight import highlight, shown
 from greenroom.tui.theming import load_theme
+from greenroom.tui.widgets.highlight import highlight, shown
 
 
 def coloured(line, theme, key):

@@ -3,10 +3,10 @@
 import pytest
 
 from greenroom.core import events as e
-from greenroom.tui.engine import Engine
-from greenroom.tui.options import Options
-from greenroom.tui.setup import Setup
-from greenroom.tui.stores import store_for
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.setup import Setup
+from greenroom.core.service.stores import store_for
+from greenroom.tui.sources.live import LiveSource
 from tests.support.provider import Provider
 from tests.support.workbench import workbench
 
@@ -31,11 +31,11 @@ async def local(request, root, hosted, monkeypatch):
     """The server and the id of a session that ran on a local model."""
     with Provider(["Begun."], then="From the local one.") as provider:
         with monkeypatch.context() as launch:
-            options = Options(root, model="openai/local", api_base=provider.url)
+            options = SessionOptions(root, model="openai/local", api_base=provider.url)
             if request.param == "environment":
                 launch.setenv("GREENROOM_MODEL", "openai/local")
                 launch.setenv("OPENAI_BASE_URL", provider.url)
-                options = Options(root)
+                options = SessionOptions(root)
             setup = Setup(options)
             await setup.run("private")
             await setup.aclose()
@@ -44,7 +44,7 @@ async def local(request, root, hosted, monkeypatch):
 
 async def test_a_session_that_is_open_elsewhere_lends_its_model_to_the_new_one(root, hosted, local):
     with store_for(root).open(local[1]):
-        async with workbench(Engine(Options(root, continue_=True))) as screen:
+        async with workbench(LiveSource(SessionOptions(root, continue_=True))) as screen:
             await screen.sees("another Greenroom", "openai/local")
             await screen.type("/new\nmore\n")
             await screen.sees("From the local one.")
@@ -54,7 +54,7 @@ async def test_a_session_that_is_open_elsewhere_lends_its_model_to_the_new_one(r
 async def test_a_session_and_its_fork_keep_their_model(root, local):
     provider, id = local
     for wanted in (id, store_for(root).fork(id)):
-        resumed, switched = Setup(Options(root, resume=wanted)), Setup(Options(root))
+        resumed, switched = Setup(SessionOptions(root, resume=wanted)), Setup(SessionOptions(root))
         await resumed.aclose()
         assert switched.model_name.startswith("anthropic/")
         switched.use_session(wanted)
@@ -64,7 +64,7 @@ async def test_a_session_and_its_fork_keep_their_model(root, local):
 
 
 async def test_a_fork_has_the_model_that_was_just_chosen(root, hosted):
-    setup = Setup(Options(root))
+    setup = Setup(SessionOptions(root))
     await setup.run("hello")
     setup.use_model("openai/other")
     setup.use_session(setup.store.fork(setup.session.id))
@@ -76,7 +76,7 @@ async def test_after_a_damaged_session_the_user_chooses(root, hosted):
     with store_for(root).create() as session:
         session.record(e.UserMessage("private"))
     (store_for(root).folder / f"{session.id}.session").write_bytes(b"damaged" * 999)
-    async with workbench(Engine(Options(root, continue_=True))) as screen:
+    async with workbench(LiveSource(SessionOptions(root, continue_=True))) as screen:
         await screen.sees("model is unknown", "no model")
         await screen.type("more\n")
         await screen.until(lambda: screen.app.screen is not screen.bench)
@@ -86,7 +86,7 @@ async def test_after_a_damaged_session_the_user_chooses(root, hosted):
 async def test_a_released_session_that_names_another_model_waits_for_a_choice(root, hosted):
     with store_for(root).create() as session:
         session.record(e.UserMessage("private"), e.RunStarted("greenroom", "openai/local", {}))
-    setup = Setup(Options(root, continue_=True))
+    setup = Setup(SessionOptions(root, continue_=True))
     outcome = await setup.run("more")
     await setup.aclose()
     assert "ran on openai/local" in outcome.message and hosted.requests == []

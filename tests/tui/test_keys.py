@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from greenroom.core.settings import load_settings
+from greenroom.tui.appearance import looks_of
 from greenroom.tui.commands.table import COMMANDS
 from greenroom.tui.keys import GROUPS, Keymap
-from greenroom.tui.looks import looks_of
 from tests.support import story
 from tests.support.workbench import Listed, workbench
 

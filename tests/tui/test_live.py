@@ -8,12 +8,12 @@ from textual import events
 
 from greenroom.core import ScriptedModel
 from greenroom.core import events as e
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.stores import store_for
 from greenroom.core.settings import load_settings
 from greenroom.tui.dialogs.approval import ApprovalDialog
-from greenroom.tui.engine import Engine
-from greenroom.tui.options import Options
-from greenroom.tui.prompt.history import History
-from greenroom.tui.stores import store_for
+from greenroom.tui.prompt.history import PromptHistory
+from greenroom.tui.sources.live import LiveSource
 from tests.support.workbench import workbench
 
 EDIT = """```python
@@ -36,7 +36,7 @@ def root(tmp_path):
 
 def live(root, replies=(), size=(120, 40), **options):
     model = replies if isinstance(replies, ScriptedModel) else ScriptedModel(replies)
-    return workbench(Engine(Options(root, **options), model=model), size)
+    return workbench(LiveSource(SessionOptions(root, **options), model=model), size)
 
 
 async def idle(screen, *texts):
@@ -188,9 +188,9 @@ async def test_a_session_that_is_open_elsewhere_is_refused_and_the_task_is_kept(
 
 
 async def test_with_no_model_it_says_how_to_set_one_and_keeps_the_message(root, monkeypatch):
-    monkeypatch.setattr("greenroom.tui.setup.default_model", lambda: None)
+    monkeypatch.setattr("greenroom.core.service.setup.default_model", lambda: None)
     (root / "replies.json").write_text('["Hello."]')
-    async with workbench(Engine(Options(root)), (80, 24)) as screen:
+    async with workbench(LiveSource(SessionOptions(root)), (80, 24)) as screen:
         await screen.sees("Connect a model")
         await screen.press("escape")
         await screen.sees("No model is set", "sandboxed")
@@ -341,7 +341,7 @@ async def test_a_known_secret_is_not_kept_in_the_history(root, monkeypatch):
         await screen.sees("sandboxed")
         await screen.type("use tok-0123456789abcdef\n")
         await screen.sees("Noted.")
-    assert History(root).load() == ["use [masked:SHOP_TOKEN]"]
+    assert PromptHistory(root).load() == ["use [masked:SHOP_TOKEN]"]
 
 
 async def test_undoing_a_tall_paste_and_pasting_what_was_copied_are_safe(root):

@@ -1,8 +1,8 @@
 """Users' own slash commands in the workbench."""
 
 from greenroom.core import ScriptedModel
-from greenroom.tui.engine import Engine
-from greenroom.tui.options import Options
+from greenroom.core.service.options import SessionOptions
+from greenroom.tui.sources.live import LiveSource
 from tests.support.workbench import workbench
 
 
@@ -15,7 +15,9 @@ async def test_they_complete_run_and_are_found_without_a_restart(tmp_path):
     (folder / "undo.md").write_text("Not the real one.")
     (folder / "blank.md").write_text("")
     model = ScriptedModel(["First done.", "Second done."])
-    async with workbench(Engine(Options(tmp_path, task="/fix-issue 7"), model=model), (80, 24)) as screen:
+    async with workbench(
+        LiveSource(SessionOptions(tmp_path, task="/fix-issue 7"), model=model), (80, 24)
+    ) as screen:
         await screen.sees("First done.", "blank.md")
         (folder / "fix-typos.md").write_text("Fix the typos.")
         await screen.type("/")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual import constants, events
 
-from greenroom.tui.terminal_input import InputParser
+from greenroom.tui.terminal.input_parser import InputParser
 
 
 def read(*pieces):

@@ -5,7 +5,7 @@ import inspect
 import pytest
 from textual.drivers.linux_driver import LinuxDriver
 
-from greenroom.tui.textual_patches import FUNCTIONAL_KEYS, XTermParser, character_to_key
+from greenroom.tui.textual_private import FUNCTIONAL_KEYS, XTermParser, character_to_key
 
 
 @pytest.mark.parametrize(

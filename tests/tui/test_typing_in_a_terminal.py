@@ -5,7 +5,7 @@ import json
 import pytest
 
 from greenroom.core import events
-from greenroom.tui.stores import store_for
+from greenroom.core.service.stores import store_for
 from tests.support.agents import logged, script
 from tests.support.terminal import GREENROOM, Terminal
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.tui.visible import visible
+from greenroom.tui.text.visible import visible
 
 
 @pytest.mark.parametrize(
@@ -38,5 +38,7 @@ def test_one_line_holds_nothing_that_a_terminal_obeys(text):
 
 
 def test_it_needs_no_screen():
-    code = "import sys, greenroom.tui.visible; sys.exit('textual' in sys.modules or 'rich' in sys.modules)"
+    code = (
+        "import sys, greenroom.tui.text.visible; sys.exit('textual' in sys.modules or 'rich' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-P", "-c", code], check=True)

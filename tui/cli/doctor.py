@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from greenroom.tui.cli.group import main, root_option
-from greenroom.tui.visible import visible
+from greenroom.tui.text.visible import visible
 
 _COLORS = {"ok": "green", "warning": "yellow", "broken": "red"}
 _INDENT = 19
@@ -24,7 +24,7 @@ def doctor(ctx: click.Context, root: Path, model: str | None, api_base: str | No
     import shutil
     import textwrap
 
-    from greenroom.tui.doctor import examine
+    from greenroom.tui.cli.diagnosis import examine
 
     width = max(60, shutil.get_terminal_size((1000, 0)).columns) - _INDENT
     broken = False

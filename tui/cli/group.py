@@ -9,7 +9,7 @@ import click
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.workspace.policy import Mode
 from greenroom.tui.import_order import packages_first
-from greenroom.tui.visible import say
+from greenroom.tui.text.visible import say
 
 WORKBENCH = "workbench"
 

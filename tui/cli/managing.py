@@ -7,7 +7,7 @@ import click
 
 from greenroom.tui.cli.group import main, root_option
 from greenroom.tui.cli.working import need_terminal
-from greenroom.tui.visible import say
+from greenroom.tui.text.visible import say
 
 _id_argument = click.argument("id", required=False)
 _theme_option = click.option("--theme", metavar="NAME", help="Another theme than your own.")
@@ -59,8 +59,8 @@ def restore(path: str | None, root: Path, number: int | None) -> None:
 @click.option("--speed", default=1.0, help="How fast to play.")
 def replay(id: str | None, root: Path, theme: str | None, speed: float) -> None:
     """Play a session in the workbench, with no model and no effects."""
+    from greenroom.core.service.stores import chosen_session, store_for
     from greenroom.tui.recording.replay import replay as play
-    from greenroom.tui.stores import chosen_session, store_for
 
     with store_for(root).read(chosen_session(root, id)) as session:
         need_terminal("`greenroom export` works without one.")
@@ -81,8 +81,8 @@ def export(
     id: str | None, root: Path, output: Path, theme: str | None, columns: int, rows: int, at: float | None
 ) -> None:
     """Write a session as asciicast (.cast), a still (.svg), a transcript (.md) or its events (.jsonl)."""
+    from greenroom.core.service.stores import chosen_session, store_for
     from greenroom.tui.recording.export import export as write
-    from greenroom.tui.stores import chosen_session, store_for
 
     with store_for(root).read(chosen_session(root, id)) as session:
         write(session, output, root=root, theme=theme, size=(columns, rows), at=at)
@@ -97,7 +97,7 @@ def export(
 @click.pass_context
 def sessions(ctx: click.Context, root: Path, search: str) -> None:
     """List, name, fork, delete and prune the workspace's sessions."""
-    from greenroom.tui.stores import store_for
+    from greenroom.core.service.stores import store_for
 
     ctx.obj = store_for(root)
     if ctx.invoked_subcommand is None:
@@ -142,7 +142,7 @@ def delete(ctx: click.Context, ids: tuple[str, ...]) -> None:
 @click.pass_context
 def prune(ctx: click.Context, days: float) -> None:
     """Delete the sessions that have not been used for a while."""
-    from greenroom.core.text import counted
+    from greenroom.core.text.strings import counted
 
     say(f"Deleted {counted(len(ctx.obj.prune(days)), 'session')}.")
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from greenroom.core.service.options import SessionOptions
 from greenroom.tui.cli.group import MODE, WORKBENCH, add_dir_option, main, root_option
-from greenroom.tui.options import Options
-from greenroom.tui.visible import say
+from greenroom.tui.text.visible import say
 
 _LONGEST_TASK = 4 << 20
 
@@ -40,14 +40,14 @@ def _shared(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def _options(task: str, flags: dict[str, Any]) -> Options:
+def _options(task: str, flags: dict[str, Any]) -> SessionOptions:
     if flags["continue_"] and flags["resume"]:
         raise click.UsageError("Give --continue or --resume, not both.")
-    return Options(task=task.strip(), **flags)
+    return SessionOptions(task=task.strip(), **flags)
 
 
-def _head_start(options: Options) -> None:
-    from greenroom.tui.head_start import head_start
+def _head_start(options: SessionOptions) -> None:
+    from greenroom.tui.cli.head_start import head_start
 
     head_start(options)
 
@@ -63,7 +63,7 @@ def workbench(task: tuple[str, ...], **flags: Any) -> None:
     """Open the workbench, and start TASK if one is given."""
     options = _options(" ".join(task), flags)
     need_terminal("`greenroom run TASK` works without one.")
-    from greenroom.tui import pauses
+    from greenroom.tui.terminal import interpreter_pauses as pauses
 
     pauses.launching()
     if options.task:
@@ -128,7 +128,7 @@ def _read_stdin() -> str:
         raise click.UsageError(
             "The task on stdin is over 4 MiB. Put it in a file, and name that in the task."
         )
-    from greenroom.core.content import decode
+    from greenroom.core.text.content import decode
 
     if (content := decode(data)) is None:
         raise click.UsageError("The task on stdin is not text. If it is UTF-16, save it as UTF-8.")

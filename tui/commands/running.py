@@ -11,15 +11,15 @@ from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import GreenroomError
 from greenroom.core.settings import project_file, save_default_model, trust
 from greenroom.core.workspace.policy import Mode
-from greenroom.tui.commands.table import ALIASES, COMMANDS, Command, is_built_in
+from greenroom.tui.commands.table import ALIASES, COMMANDS, CommandInfo, is_built_in
 from greenroom.tui.commands.viewing import Viewing
 from greenroom.tui.dialogs.approval import ApprovalDialog, Choices
 from greenroom.tui.dialogs.confirm import Confirm
-from greenroom.tui.dialogs.picker import Picker, Question, among
-from greenroom.tui.editor import edit_text
-from greenroom.tui.engine import Engine
+from greenroom.tui.dialogs.picker import Picker, TextQuestion, among
 from greenroom.tui.first_run import connect
 from greenroom.tui.prompt.signs import has_sign
+from greenroom.tui.sources.live import LiveSource
+from greenroom.tui.terminal.editor import edit_text
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.values import indented
 
@@ -35,7 +35,7 @@ _MODES = {
 
 
 class Running(Viewing):
-    def __init__(self, app: "Workbench", engine: Engine) -> None:
+    def __init__(self, app: "Workbench", engine: LiveSource) -> None:
         super().__init__(app)
         self.engine = engine
         self._choices: Choices | None = None
@@ -78,7 +78,7 @@ class Running(Viewing):
         with suppress(GreenroomError):  # What keeps the engine from starting has been said.
             found = await self.engine.wait_for(lambda setup: asyncio.to_thread(setup.conventions.survey))
             self.bench.own_commands = {
-                name: Command(each.help, each.argument) for name, each in found.commands.items()
+                name: CommandInfo(each.help, each.argument) for name, each in found.commands.items()
             }
             for problem in found.problems:
                 if problem not in self._problems:
@@ -158,7 +158,7 @@ class Running(Viewing):
         if command is None:
             heading = "Keep going until this command passes"
             now = await self.engine.use(lambda setup: setup.options.until or "")
-            command = await self.ask(Question(heading, now, verb="set", placeholder="Empty for no check"))
+            command = await self.ask(TextQuestion(heading, now, verb="set", placeholder="Empty for no check"))
         if command is not None:
             await self.engine.set_until(command or None)
 

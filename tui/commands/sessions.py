@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from greenroom.core import events as e
 from greenroom.core.errors import GreenroomError
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 from greenroom.tui.commands.running import Running
 from greenroom.tui.dialogs.confirm import Confirm
-from greenroom.tui.dialogs.picker import Picker, Question, among
+from greenroom.tui.dialogs.picker import Picker, TextQuestion, among
 from greenroom.tui.dialogs.undo import UndoDialog
-from greenroom.tui.undo_text import path_in, restored_summary
+from greenroom.tui.text.undo import path_in, restored_summary
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.rows import brief
 
@@ -151,7 +151,7 @@ class LiveCommands(Running):
         return choices
 
     async def _rename(self, session_id: str, old: str, name: str = "") -> None:
-        if new := name or await self.ask(Question("Name the session", old, verb="rename")):
+        if new := name or await self.ask(TextQuestion("Name the session", old, verb="rename")):
             await self.engine.use(
                 lambda it: (
                     it.session.rename(new)

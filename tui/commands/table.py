@@ -7,7 +7,7 @@ from greenroom.tui.keys import Keymap
 from greenroom.tui.widgets.choices import Choice
 
 
-class Command(NamedTuple):
+class CommandInfo(NamedTuple):
     help: str
     argument: str = ""
     live: bool = True
@@ -15,36 +15,36 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "undo": Command("Take back the last turn: its files and its words"),
-    "redo": Command("Bring back what was taken back"),
-    "rewind": Command("Go back to before any earlier message"),
-    "restore": Command("Bring back a file that undo removed or overwrote", "[PATH]"),
-    "diff": Command("All that this session changed", live=False),
-    "mode": Command("Switch between plan, ask, edits and auto", "[NAME]"),
-    "model": Command("Switch model", "[NAME]"),
-    "connect": Command("Connect a provider or a local server"),
-    "new": Command("Start a new session"),
-    "sessions": Command("Open, search, name, fork or delete sessions"),
-    "name": Command("Name this session", "[NAME]"),
-    "fork": Command("Go on in a copy of this session"),
-    "compact": Command("Shorten the model's view of the conversation"),
-    "continue": Command("Carry on a run that was cut short"),
-    "until": Command("Keep going until a command passes", "[COMMAND]"),
-    "calls": Command("Arguments and results of the turn's calls", live=False),
-    "variables": Command("The script's live variables", live=False),
-    "jobs": Command("Background jobs, and stopping them"),
-    "copy": Command("Copy or save the last answer", live=False),
-    "editor": Command("Write the message in $EDITOR"),
-    "theme": Command("Switch theme", "[NAME]", live=False),
-    "trust": Command("Review and trust this project's settings"),
-    "keys": Command("All keys on one screen", live=False),
-    "quit": Command("Leave; the session is kept", live=False),
+    "undo": CommandInfo("Take back the last turn: its files and its words"),
+    "redo": CommandInfo("Bring back what was taken back"),
+    "rewind": CommandInfo("Go back to before any earlier message"),
+    "restore": CommandInfo("Bring back a file that undo removed or overwrote", "[PATH]"),
+    "diff": CommandInfo("All that this session changed", live=False),
+    "mode": CommandInfo("Switch between plan, ask, edits and auto", "[NAME]"),
+    "model": CommandInfo("Switch model", "[NAME]"),
+    "connect": CommandInfo("Connect a provider or a local server"),
+    "new": CommandInfo("Start a new session"),
+    "sessions": CommandInfo("Open, search, name, fork or delete sessions"),
+    "name": CommandInfo("Name this session", "[NAME]"),
+    "fork": CommandInfo("Go on in a copy of this session"),
+    "compact": CommandInfo("Shorten the model's view of the conversation"),
+    "continue": CommandInfo("Carry on a run that was cut short"),
+    "until": CommandInfo("Keep going until a command passes", "[COMMAND]"),
+    "calls": CommandInfo("Arguments and results of the turn's calls", live=False),
+    "variables": CommandInfo("The script's live variables", live=False),
+    "jobs": CommandInfo("Background jobs, and stopping them"),
+    "copy": CommandInfo("Copy or save the last answer", live=False),
+    "editor": CommandInfo("Write the message in $EDITOR"),
+    "theme": CommandInfo("Switch theme", "[NAME]", live=False),
+    "trust": CommandInfo("Review and trust this project's settings"),
+    "keys": CommandInfo("All keys on one screen", live=False),
+    "quit": CommandInfo("Leave; the session is kept", live=False),
 }
 ALIASES = {"help": "keys", "exit": "quit", "clear": "new", "resume": "sessions"}
 
 
 def command_choices(
-    keymap: Keymap, typed: str = "", *, live: bool = True, own: Mapping[str, Command] | None = None
+    keymap: Keymap, typed: str = "", *, live: bool = True, own: Mapping[str, CommandInfo] | None = None
 ) -> list[Choice]:
     """The commands that hold what was typed, with a whole match first and then those that start with it.
 

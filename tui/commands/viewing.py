@@ -11,13 +11,13 @@ from greenroom.core import events as e
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import GreenroomError
 from greenroom.core.settings import save_settings
-from greenroom.tui import clipboard
-from greenroom.tui.commands.net_diff import net_changes
 from greenroom.tui.commands.table import command_choices
 from greenroom.tui.dialogs.keys_screen import keys_screen
-from greenroom.tui.dialogs.picker import Picker, Question, among
+from greenroom.tui.dialogs.picker import Picker, TextQuestion, among
 from greenroom.tui.dialogs.viewer import DiffViewer, Viewer, file_viewer, value_viewer
-from greenroom.tui.panes.deck import ORDER
+from greenroom.tui.panes.layout import ORDER
+from greenroom.tui.terminal import clipboard
+from greenroom.tui.text.commands.net_diff import net_changes
 from greenroom.tui.theming import Theme, load_theme, load_themes, theme_of
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.rows import Row, brief, paragraph, seconds
@@ -36,7 +36,7 @@ class Viewing:
         self.app, self.bench, self.source = app, app.bench, app.source
 
     async def ask(self, dialog: Screen[T | None]) -> T | None:
-        harmless = isinstance(dialog, Picker | Question | Viewer | DiffViewer)
+        harmless = isinstance(dialog, Picker | TextQuestion | Viewer | DiffViewer)
         self.app.type_ahead.opening(dialog, asks_consent=not harmless)
         return await self.app.push_screen_wait(dialog)
 
@@ -135,7 +135,7 @@ class Viewing:
             heading = "Sent to the terminal, which may ignore it. Save it to a file?"
         name = ""
         while (
-            name := await self.ask(Question(heading, name, verb="save", placeholder="A new file's name"))
+            name := await self.ask(TextQuestion(heading, name, verb="save", placeholder="A new file's name"))
             or ""
         ):
             try:

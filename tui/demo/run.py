@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from greenroom.core.folders import project_folder
+from greenroom.core.service.options import SessionOptions
 from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.project import make_project
-from greenroom.tui.options import Options
 
 PACE = 0.045
 BANNER = "Demo · scripted model"
@@ -39,7 +39,7 @@ def run_demo() -> int:
 
     with scratch_project() as root:
         status = run_workbench(
-            Options(root, mode="ask"),
+            SessionOptions(root, mode="ask"),
             model=Guide(root).model(PACE),
             banner=BANNER,
             hint="Send any message, or try /diff, /undo and F1",

@@ -13,8 +13,8 @@ from textual.widgets import Static
 from greenroom.core.approval import FileChange
 from greenroom.tui.dialogs.approval.guard import PAUSE
 from greenroom.tui.dialogs.frame import Dialog
-from greenroom.tui.highlight import shown
 from greenroom.tui.widgets.diff import DiffView
+from greenroom.tui.widgets.highlight import shown
 
 
 class Confirm(Dialog[bool]):

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from greenroom.tui.dialogs.viewer import Viewer
 from greenroom.tui.keys import GROUPS, Keymap, key_label
-from greenroom.tui.source import SourceKey
+from greenroom.tui.sources.source import SourceKey
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.rows import Row, spread
 

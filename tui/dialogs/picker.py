@@ -9,7 +9,7 @@ from textual.widgets import Input
 
 from greenroom.tui.dialogs.frame import Dialog
 from greenroom.tui.keys import key_label, run_binding
-from greenroom.tui.visible import visible
+from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.choices import MOST_ROWS, MOVES, Choice, ChoiceList, matching
 
 Search = Callable[[str], Awaitable[Sequence[Choice]]]
@@ -25,7 +25,7 @@ def among(choices: Sequence[Choice]) -> Search:
     return lambda query: asyncio.to_thread(matching, choices, query)
 
 
-class Field(Input):
+class LineInput(Input):
     """One line of text. Its keys are acted on as they come, so that a burst of them keeps its order."""
 
     def __init__(self, value: str = "", placeholder: str = "") -> None:
@@ -63,7 +63,7 @@ class Picker(Dialog[Picked]):
         placeholder: str = "Type to search",
         on_highlight: Callable[[Any], None] = lambda value: None,
     ) -> None:
-        self._field, self._list = Field(placeholder=placeholder), ChoiceList()
+        self._field, self._list = LineInput(placeholder=placeholder), ChoiceList()
         keys = [("Enter", verb), *((key_label(key), what) for key, what in other_keys), ("Esc", "close")]
         super().__init__(heading, keys, self._field, self._list)
         self._search, self._start_at, self._highlighted = search, start_at, on_highlight
@@ -121,9 +121,9 @@ class Picker(Dialog[Picked]):
         await self.steer("enter")
 
 
-class Question(Dialog[str]):
+class TextQuestion(Dialog[str]):
     def __init__(self, heading: str, value: str = "", *, verb: str, placeholder: str = "") -> None:
-        field = Field(value, placeholder)
+        field = LineInput(value, placeholder)
         field.styles.height, field.styles.border_bottom = 3, ("none", "transparent")
         field.styles.padding = (1, 2)
         super().__init__(heading, [("Enter", verb), ("Esc", "cancel")], field)

@@ -5,9 +5,9 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from greenroom.core.events import Rewound
-from greenroom.core.text import counted, first_few
+from greenroom.core.text.strings import counted, first_few
 from greenroom.tui.dialogs.confirm import Confirm
-from greenroom.tui.undo_text import MOST_NAMED, OBSERVED
+from greenroom.tui.text.undo import MOST_NAMED, OBSERVED
 from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.rows import brief
 

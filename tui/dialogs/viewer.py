@@ -11,13 +11,13 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from greenroom.core.approval import FileChange
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 from greenroom.tui.dialogs.frame import Dialog, room_on
-from greenroom.tui.highlight import highlight, shown
-from greenroom.tui.patches import patch
+from greenroom.tui.messages import Wanted
+from greenroom.tui.text.git_patch import patch
 from greenroom.tui.theming import Theme
-from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.diff import DiffView
+from greenroom.tui.widgets.highlight import highlight, shown
 from greenroom.tui.widgets.lines import wrap_points
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Joint, Painter, Row, brief

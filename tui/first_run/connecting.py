@@ -9,14 +9,14 @@ from greenroom.core.models.endpoint import find_endpoint
 from greenroom.core.models.keys import forget_key, hold_key, key_source, save_key
 from greenroom.core.models.providers import HOSTED, Hosted
 from greenroom.core.settings import save_default_model
-from greenroom.tui.engine import Engine
+from greenroom.tui.sources.live import LiveSource
 
 if TYPE_CHECKING:
     from greenroom.tui.app import Workbench
-    from greenroom.tui.first_run.dialog import Connection
+    from greenroom.tui.first_run.dialog import ModelChoice
 
 
-async def connect(app: "Workbench", engine: Engine, *, if_needed: bool = False) -> bool:
+async def connect(app: "Workbench", engine: LiveSource, *, if_needed: bool = False) -> bool:
     """Let the user choose a model, and return whether there is now one to work with.
 
     With `if_needed`, ask only if no model is set, or its key is missing.
@@ -60,7 +60,7 @@ def _without_key(model: str, api_base: str | None) -> Hosted | None:
     return None
 
 
-def _remember(chosen: "Connection", root: Path) -> list[str]:
+def _remember(chosen: "ModelChoice", root: Path) -> list[str]:
     try:
         # Only a local server's address was typed in the dialog.
         save_default_model(root, chosen.model, None if chosen.provider else chosen.api_base)

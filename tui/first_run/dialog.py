@@ -23,7 +23,7 @@ _NO_MODELS = {
 }
 
 
-class Connection(NamedTuple):
+class ModelChoice(NamedTuple):
     model: str
     api_base: str | None
     provider: Hosted | None = None
@@ -35,12 +35,12 @@ class Forget(NamedTuple):
     provider: Hosted
 
 
-class ConnectDialog(Steps[Connection | Forget | Literal["demo"]]):
+class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
     """`keyless` is the provider of a model that is set but has no key. The dialog then opens on that key."""
 
     def __init__(self, settings: Settings, keyless: Hosted | None = None) -> None:
         self._settings, self._keyless = settings, keyless
-        self._failed: Connection | None = None
+        self._failed: ModelChoice | None = None
         choices = [
             *(
                 Choice(each, each.label, "hosted", "key found" if key_source(each) else "needs a key")
@@ -73,7 +73,7 @@ class ConnectDialog(Steps[Connection | Forget | Literal["demo"]]):
 
     def _ask_for_key(self, provider: Hosted) -> None:
         model = (provider is self._keyless and self._settings.model) or provider.model
-        connection = Connection(model, self._settings.for_model(model).api_base, provider)
+        connection = ModelChoice(model, self._settings.for_model(model).api_base, provider)
         where = f" at {host_of(connection.api_base)}" if connection.api_base else ""
         words = (
             f"Paste your key. One short request to {model}{where} will check it. The key goes to the system "
@@ -83,7 +83,7 @@ class ConnectDialog(Steps[Connection | Forget | Literal["demo"]]):
         then = partial(self._check_key, provider, connection)
         self.go(Step(provider.label, words, "connect", then, placeholder=placeholder, hidden=True))
 
-    def _check_key(self, provider: Hosted, connection: Connection, typed: str) -> None:
+    def _check_key(self, provider: Hosted, connection: ModelChoice, typed: str) -> None:
         if typed or not key_source(provider):
             connection = connection._replace(key=clean_key(typed, "The key"))
 
@@ -115,7 +115,7 @@ class ConnectDialog(Steps[Connection | Forget | Literal["demo"]]):
                 )
             choices = [
                 Choice(
-                    Connection(model.name, address),
+                    ModelChoice(model.name, address),
                     model.name.partition("/")[2],
                     note=f"{model.window:,} tokens" if model.window else "",
                 )

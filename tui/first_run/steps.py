@@ -10,9 +10,9 @@ from textual.worker import Worker
 
 from greenroom.core.errors import GreenroomError
 from greenroom.tui.dialogs.frame import Dialog, Result
-from greenroom.tui.dialogs.picker import Field
+from greenroom.tui.dialogs.picker import LineInput
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import theme_of
-from greenroom.tui.visible import visible
 from greenroom.tui.widgets.choices import MOVES, Choice, ChoiceList, matching
 
 _ROWS = 12
@@ -30,7 +30,7 @@ class Step(NamedTuple):
     hidden: bool = False
 
 
-class _Field(Field):
+class _Field(LineInput):
     """A pasted key or address often comes with a line end before or after it."""
 
     def _on_paste(self, event: events.Paste) -> None:

@@ -11,11 +11,11 @@ import msgspec
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, FileChange
-from greenroom.core.plain import plain_text
-from greenroom.core.text import both_ends, counted
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.text.strings import both_ends, counted
+from greenroom.core.text.terminal_output import plain_text
 from greenroom.core.values import json_text
-from greenroom.tui.options import Options
-from greenroom.tui.visible import visible
+from greenroom.tui.text.visible import visible
 
 # JSON lets these stand as they are, and a terminal or a reader of lines acts on them.
 _UNESCAPED_CONTROLS = re.compile(r"[\x7f-\x9f\u2028\u2029]")
@@ -42,10 +42,10 @@ def file_lines(files: Sequence[FileChange], *, diffs: bool = False) -> str:
     return "\n".join(lines)
 
 
-class Progress:
+class ProgressPrinter:
     """Progress goes to stderr, and the answer alone to stdout."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: SessionOptions) -> None:
         folder = "" if options.root == Path.cwd() else f" -C {shlex.quote(str(options.root))}"
         session = f"--resume {shlex.quote(options.resume)}" if options.resume else "--continue"
         self._carry_on = f"greenroom run{folder} {session}"

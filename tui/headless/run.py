@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING
 from greenroom.core.approval import ApprovalRequest, Decision
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.events import Entry, Event, FinalResult, Notice, RunStopped
-from greenroom.tui.headless.printers import Progress, print_json
-from greenroom.tui.options import Options
+from greenroom.core.service.options import SessionOptions
+from greenroom.tui.headless.printers import ProgressPrinter, print_json
 
 if TYPE_CHECKING:
-    from greenroom.tui.setup import Setup
+    from greenroom.core.service.setup import Setup
 
 _EXIT = {"done": 0, "failed": 1, "waiting": 3}
 _INTERRUPTED = 130
 _OUTPUT_LOST = "the output cannot be written"
 
 
-def run_headless(options: Options, *, as_json: bool, approve: bool, deny: str | None) -> int:
+def run_headless(options: SessionOptions, *, as_json: bool, approve: bool, deny: str | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, where the locale is not UTF-8.
-    show = print_json if as_json else Progress(options).show
+    show = print_json if as_json else ProgressPrinter(options).show
     try:
         return asyncio.run(_run(options, show, approve, deny))
     except asyncio.CancelledError as stop:
@@ -37,9 +37,11 @@ def run_headless(options: Options, *, as_json: bool, approve: bool, deny: str | 
         raise
 
 
-async def _run(options: Options, show: Callable[[Event], None], approve: bool, deny: str | None) -> int:
-    from greenroom.tui.setup import Setup
-    from greenroom.tui.stores import chosen_session
+async def _run(
+    options: SessionOptions, show: Callable[[Event], None], approve: bool, deny: str | None
+) -> int:
+    from greenroom.core.service.setup import Setup
+    from greenroom.core.service.stores import chosen_session
 
     task = asyncio.current_task()
     assert task

@@ -9,14 +9,14 @@ from typing import TypeVar
 
 from greenroom.core import FileChange, RewindConflict, SavedVersion, SessionError
 from greenroom.core.events import Rewound
+from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.setup import NoModel, Setup
+from greenroom.core.service.stores import chosen_session, store_for
 from greenroom.core.session.saved_versions import latest_at, saved_versions
-from greenroom.core.text import both_ends, counted, did_you_mean
+from greenroom.core.text.strings import both_ends, counted, did_you_mean
 from greenroom.tui.headless.printers import file_lines
-from greenroom.tui.options import Options
-from greenroom.tui.setup import NoModel, Setup
-from greenroom.tui.stores import chosen_session, store_for
-from greenroom.tui.undo_text import OBSERVED, path_in, restored_summary
-from greenroom.tui.visible import say, visible
+from greenroom.tui.text.undo import OBSERVED, path_in, restored_summary
+from greenroom.tui.text.visible import say, visible
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ def _versions(root: Path) -> dict[SavedVersion, str]:
 
 def _in_session(root: Path, id: str, action: Callable[[Setup], Awaitable[T]]) -> T:
     async def act() -> T:
-        async with aclosing(Setup(Options(root, resume=id), model=NoModel())) as setup:
+        async with aclosing(Setup(SessionOptions(root, resume=id), model=NoModel())) as setup:
             return await action(setup)
 
     try:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from greenroom.core import events as e
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 from greenroom.tui.panes.outcomes import IN_BACKGROUND, command_outcome, exit_outcome
 from greenroom.tui.panes.terminal import Line, Terminal, styled
 from greenroom.tui.theming import Theme

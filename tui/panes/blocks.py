@@ -8,7 +8,7 @@ from rich.text import Text
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import Todo
-from greenroom.core.text import counted, shortened
+from greenroom.core.text.strings import counted, shortened
 from greenroom.tui.panes.outcomes import STATES, cause
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.file_label import file_label
@@ -52,7 +52,7 @@ class Foldable(Block, frozen=True, kw_only=True):
         return "fold", self.seq
 
 
-class Message(Foldable, frozen=True):
+class MessageBlock(Foldable, frozen=True):
     text: str
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
@@ -138,7 +138,7 @@ class Turn(Block, frozen=True):
         return rows
 
 
-class Command(Block, frozen=True):
+class CommandBlock(Block, frozen=True):
     call_id: str
     command: str
     outcome: str = ""

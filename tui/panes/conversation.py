@@ -8,17 +8,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from greenroom.core import events as e
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 from greenroom.tui.keys import keymap_of
+from greenroom.tui.messages import Wanted
 from greenroom.tui.panes import blocks as b
 from greenroom.tui.panes.outcomes import LIVE, command_outcome, script_state
 from greenroom.tui.theming import Theme
-from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Memo, Painter, Row
 
 _ROOM_FOR_TODOS = 16
-_SPACED = (b.Message, b.Prose, b.Answer, b.Reasoning, b.Todos)
+_SPACED = (b.MessageBlock, b.Prose, b.Answer, b.Reasoning, b.Todos)
 
 
 class ConversationPane(Pane):
@@ -57,7 +57,7 @@ class ConversationPane(Pane):
         seq, blocks, turn = entry.seq, self._blocks, self._turn[0]
         match entry.event:
             case e.UserMessage(text):
-                blocks[seq] = b.Message(text, seq=seq)
+                blocks[seq] = b.MessageBlock(text, seq=seq)
             case e.TurnStarted(number):
                 self._first_turn = self._first_turn or number
                 self._turn, self._tools, self._streaming = (seq, number), Counter(), True
@@ -90,8 +90,10 @@ class ConversationPane(Pane):
                 if not decision.approved:
                     blocks[seq] = b.Note(f"Denied: {decision.reason}" if decision.reason else "Denied.")
             case e.CallRunning(call_id, "bash", arguments):
-                blocks[call_id] = b.Command(call_id, str(arguments.get("command", "")))
-            case e.CallFinished(call_id) as call if isinstance(command := blocks.get(call_id), b.Command):
+                blocks[call_id] = b.CommandBlock(call_id, str(arguments.get("command", "")))
+            case e.CallFinished(call_id) as call if isinstance(
+                command := blocks.get(call_id), b.CommandBlock
+            ):
                 outcome, color = command_outcome(call)
                 blocks[call_id] = replace(command, outcome=outcome, color=color)
             case e.ScriptFinished(error=error, duration=duration) as end:
@@ -179,8 +181,8 @@ class ConversationPane(Pane):
 
 def _wants_gap(previous: b.Block, block: b.Block) -> bool:
     if isinstance(previous, b.Reasoning):
-        return isinstance(block, b.Message)
-    return isinstance(block, _SPACED) or isinstance(previous, b.Message | b.Todos | b.Answer)
+        return isinstance(block, b.MessageBlock)
+    return isinstance(block, _SPACED) or isinstance(previous, b.MessageBlock | b.Todos | b.Answer)
 
 
 def _settled_parts(text: str) -> Iterator[b.Block]:

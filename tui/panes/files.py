@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
-from greenroom.tui.source import Source
+from greenroom.tui.messages import Wanted
+from greenroom.tui.sources.source import Source
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
-from greenroom.tui.wanted import Wanted
 from greenroom.tui.widgets.file_label import LETTERS
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Painter, Row, spread

@@ -10,9 +10,9 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme as RichTheme
 
-from greenroom.tui.highlight import highlight, shown
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
+from greenroom.tui.widgets.highlight import highlight, shown
 from greenroom.tui.widgets.rows import wrapped
 
 # With HTML off, text such as `List<T>` stays on screen.

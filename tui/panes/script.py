@@ -8,10 +8,10 @@ from functools import partial
 from rich.text import Text
 
 from greenroom.core import events as e
-from greenroom.tui.highlight import highlight
+from greenroom.tui.messages import Wanted
 from greenroom.tui.panes.outcomes import LIVE, STATES, cause, script_state
 from greenroom.tui.theming import Theme
-from greenroom.tui.wanted import Wanted
+from greenroom.tui.widgets.highlight import highlight
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Joint, Memo, Painter, Row, drawn, paragraph, plain, spread, wrapped
 

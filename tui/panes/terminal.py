@@ -9,7 +9,7 @@ from rich.ansi import AnsiDecoder
 from rich.style import Style
 from rich.text import Text
 
-from greenroom.tui.visible import visible
+from greenroom.tui.text.visible import visible
 
 COLUMNS = 2000
 """A longer line goes on in the next, so that output with no line ends can be trimmed like any other."""

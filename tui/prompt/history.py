@@ -11,7 +11,7 @@ from greenroom.core.folders import make_private, project_folder, replace_file
 KEPT = 1000
 
 
-class History:
+class PromptHistory:
     """`load` and `save` touch the disk. History is a convenience, so a disk that refuses stops nothing."""
 
     def __init__(self, root: Path, mask: Callable[[str], str] = str) -> None:

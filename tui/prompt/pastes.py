@@ -2,7 +2,7 @@
 
 import re
 
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 
 _LONGEST_SHOWN = 10_000
 

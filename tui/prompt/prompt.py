@@ -10,12 +10,12 @@ from textual.widgets.text_area import Edit, EditResult
 from textual.worker import Worker
 
 from greenroom.tui.keys import keymap_of, run_binding
-from greenroom.tui.prompt.history import History
+from greenroom.tui.messages import Wanted
+from greenroom.tui.prompt.history import PromptHistory
 from greenroom.tui.prompt.menu import Menu
 from greenroom.tui.prompt.pastes import TAG, Pastes
 from greenroom.tui.prompt.signs import as_message, has_sign
-from greenroom.tui.visible import visible
-from greenroom.tui.wanted import Wanted
+from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.text_box import TextBox
 
@@ -45,7 +45,7 @@ class Prompt(TextBox):
     """
 
     def __init__(
-        self, history: History, commands: Callable[[str], Sequence[Choice]], files: Completer
+        self, history: PromptHistory, commands: Callable[[str], Sequence[Choice]], files: Completer
     ) -> None:
         super().__init__()
         self.sent = history

@@ -14,10 +14,10 @@ import msgspec
 from msgspec.structs import replace
 
 from greenroom.core.events import CallProgress, Entry, ModelRetry, ReplyChunk, ScriptOutput, TurnStarted
-from greenroom.core.plain import escapes_in, without_escapes
 from greenroom.core.secrets.free_text import likely_secrets
 from greenroom.core.secrets.masks import Secret
 from greenroom.core.secrets.registry import Secrets
+from greenroom.core.text.terminal_output import escapes_in, without_escapes
 from greenroom.core.workspace.policy import Policy
 
 

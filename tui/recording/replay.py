@@ -11,8 +11,8 @@ from textual.message import Message
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.session.session import Session
 from greenroom.tui.recording.stage import Recording, Stage
-from greenroom.tui.source import SourceKey
-from greenroom.tui.stray_output import stray_output_hidden
+from greenroom.tui.sources.source import SourceKey
+from greenroom.tui.terminal.stray_output import stray_output_hidden
 
 _SLOWEST, _FASTEST = 0.25, 32.0
 _HINT = "Space pause   , . step   - + speed   0 start   9 end   q quit"

@@ -10,10 +10,10 @@ from greenroom.core.models.keys import stored_keys
 from greenroom.core.session.session import NAME, Session
 from greenroom.tui.app import Workbench
 from greenroom.tui.dialogs.approval import ApprovalDialog
-from greenroom.tui.lost_jobs import with_lost_jobs
 from greenroom.tui.recording.masking import Masker
 from greenroom.tui.recording.timeline import Cue, timeline
-from greenroom.tui.source import Source
+from greenroom.tui.sources.lost_jobs import with_lost_jobs
+from greenroom.tui.sources.source import Source
 from greenroom.tui.theming import load_theme
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from greenroom.core import events
 from greenroom.core.approval import Decision
-from greenroom.core.text import both_ends, counted
+from greenroom.core.text.strings import both_ends, counted
 from greenroom.tui.panes.outcomes import command_outcome
-from greenroom.tui.patches import patch
-from greenroom.tui.visible import visible
+from greenroom.tui.text.git_patch import patch
+from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.values import as_text
 
 _LONGEST_OUTPUT = 8_000

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from greenroom.core.approval import FileChange
-from greenroom.tui.widgets.diff_layout import Block, Document, Layout, Row, paint
+from greenroom.tui.widgets.diff_layout import DiffBlock, DiffDocument, DiffLayout, DiffRow, paint
 from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.hunks import Line
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
@@ -43,9 +43,9 @@ class DiffView(LinesView):
         """The file that was last jumped or scrolled to."""
         self._left_out: Collection[str] = ()
         self._split: bool | None = None
-        self._rows: Layout | None = None
-        self._wanted: list[Block] = []
-        self._painted: LRUCache[Block, dict[Line, Text]] = LRUCache(200)
+        self._rows: DiffLayout | None = None
+        self._wanted: list[DiffBlock] = []
+        self._painted: LRUCache[DiffBlock, dict[Line, Text]] = LRUCache(200)
         self._points: LRUCache[tuple[Line, int], Sequence[int]] = LRUCache(200)
         self.busy = False
 
@@ -111,8 +111,8 @@ class DiffView(LinesView):
             old, files = self._rows, self.files
             document = old.document if old and old.document.files is files else None
             if not (old and document and (old.width, old.chosen_split) == (width, self._split)):
-                document = document or await asyncio.to_thread(Document, files if old else _first(files))
-                layout = await asyncio.to_thread(Layout, document, width, self._split)
+                document = document or await asyncio.to_thread(DiffDocument, files if old else _first(files))
+                layout = await asyncio.to_thread(DiffLayout, document, width, self._split)
                 if old is None:  # The first sight of it comes with its colours.
                     await self._paint([row.block for row in layout.rows[:60] if row.block])
                 self._adopt(layout)
@@ -124,13 +124,13 @@ class DiffView(LinesView):
                 break
         self.busy = False
 
-    async def _paint(self, blocks: list[Block]) -> None:
+    async def _paint(self, blocks: list[DiffBlock]) -> None:
         theme, cache = self.palette, self._painted
         missing = {block for block in blocks if block not in cache}
         for block, lines in await asyncio.to_thread(lambda: [(one, paint(one, theme)) for one in missing]):
             cache[block] = lines
 
-    def _adopt(self, layout: Layout) -> None:
+    def _adopt(self, layout: DiffLayout) -> None:
         """Keep the reader's place in the current file."""
         old, current, self._rows = self._rows, self.current, layout
         self.show_lines(layout.height)
@@ -177,7 +177,7 @@ class DiffView(LinesView):
             (pointer, theme.style("primary")), label, style=theme.style(on="panel", bold=True)
         )
 
-    def _cell(self, layout: Layout, row: Row, side: int, part: int) -> Text:
+    def _cell(self, layout: DiffLayout, row: DiffRow, side: int, part: int) -> Text:
         theme, line, width = self.palette, row.lines[side], layout.text_width(row)
         if line is None or row.block is None:
             return Text("", theme.style(on="surface"))

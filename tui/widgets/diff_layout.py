@@ -11,10 +11,10 @@ from msgspec import Struct
 from rich.text import Text
 
 from greenroom.core.approval import FileChange
-from greenroom.core.text import counted
-from greenroom.tui.highlight import highlight
+from greenroom.core.text.strings import counted
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
+from greenroom.tui.widgets.highlight import highlight
 from greenroom.tui.widgets.hunks import Hunk, Line, Pair, changed_words, parse_hunks
 from greenroom.tui.widgets.lines import wrap_points
 
@@ -25,23 +25,23 @@ _CLOSES_DOCSTRING = re.compile(r'(?:(?!""").)*?(?:[^\s:=(,rfb]|[^:=(,]\n)[ ]*"""
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class DiffBlock:
     """Lines that are highlighted together, once one of them comes into sight."""
 
     path: str
     pairs: tuple[Pair, ...]
 
 
-class Row(Struct, frozen=True, gc=False):
+class DiffRow(Struct, frozen=True, gc=False):
     kind: Literal["blank", "file", "warning", "note", "gap", "line", "pair"]
     file: int
     text: str = ""
     lines: Pair = (None, None)
     """A `line` row has only the first."""
-    block: Block | None = None
+    block: DiffBlock | None = None
 
 
-class Document:
+class DiffDocument:
     """The parsed diffs of some files. It does not depend on the width."""
 
     def __init__(self, files: Sequence[FileChange]) -> None:
@@ -57,8 +57,8 @@ class Document:
         self.usual_length = lengths[len(lengths) * 9 // 10] if lengths else 0
 
 
-class Layout:
-    def __init__(self, document: Document, width: int, split: bool | None) -> None:
+class DiffLayout:
+    def __init__(self, document: DiffDocument, width: int, split: bool | None) -> None:
         """With `split` None, the sides stand next to each other where most lines then fit."""
         self.document, self.width, self.chosen_split = document, width, split
         self.digits = max(document.digits, 2)
@@ -76,50 +76,50 @@ class Layout:
     def height(self) -> int:
         return self.tops[-1]
 
-    def at(self, y: int) -> tuple[Row, int]:
+    def at(self, y: int) -> tuple[DiffRow, int]:
         """The row that covers a screen line, and which of its wrapped parts that is."""
         index = min(bisect_right(self.tops, y), len(self.rows)) - 1
         return self.rows[index], y - self.tops[index]
 
-    def text_width(self, row: Row) -> int:
+    def text_width(self, row: DiffRow) -> int:
         return {"pair": self.side_width, "line": self.line_width}.get(row.kind, self.width - 3)
 
-    def _height(self, row: Row) -> int:
+    def _height(self, row: DiffRow) -> int:
         texts = [line.text for line in row.lines if line] or [row.text]
         width = self.text_width(row)
         return 1 if row.kind == "file" else max(len(wrap_points(text, width)) for text in texts)
 
-    def _rows(self, index: int) -> Iterator[Row]:
+    def _rows(self, index: int) -> Iterator[DiffRow]:
         file, hunks = self.document.files[index], self.document.hunks[index]
         if index:
-            yield Row("blank", index - 1)
-        yield Row("file", index)
+            yield DiffRow("blank", index - 1)
+        yield DiffRow("file", index)
         path = visible(file.path, one_line=True)
         if len(wrap_points(path, self.width - 24)) > 1:
-            yield Row("note", index, path)
+            yield DiffRow("note", index, path)
         if file.moved_from:
-            yield Row("note", index, f"Moved from {visible(file.moved_from, one_line=True)}")
+            yield DiffRow("note", index, f"Moved from {visible(file.moved_from, one_line=True)}")
         elif not hunks:
-            yield Row("note", index, "No lines to show.")
+            yield DiffRow("note", index, "No lines to show.")
         for warning in filter(None, file.warning.split("\n")):
-            yield Row("warning", index, visible(warning, one_line=True))
+            yield DiffRow("warning", index, visible(warning, one_line=True))
         for position, (hunk, blocks) in enumerate(hunks):
             if position or hunk.title:
                 gap = [counted(hunk.skipped, "unchanged line")] if hunk.skipped else []
-                yield Row("gap", index, visible("  ".join([*gap, hunk.title]), one_line=True))
+                yield DiffRow("gap", index, visible("  ".join([*gap, hunk.title]), one_line=True))
             placed = [(pair, block) for block in blocks for pair in block.pairs]
             if self.split and file.kind == "modified":
-                yield from (Row("pair", index, lines=pair, block=block) for pair, block in placed)
+                yield from (DiffRow("pair", index, lines=pair, block=block) for pair, block in placed)
                 continue
             for is_context, group in groupby(placed, key=lambda item: item[0][0] is item[0][1]):
                 run = list(group)
                 for side in (0,) if is_context else (0, 1):
                     for pair, block in run:
                         if pair[side]:
-                            yield Row("line", index, lines=(pair[side], None), block=block)
+                            yield DiffRow("line", index, lines=(pair[side], None), block=block)
 
 
-def paint(block: Block, theme: Theme) -> dict[Line, Text]:
+def paint(block: DiffBlock, theme: Theme) -> dict[Line, Text]:
     """Highlight each side as the code that it is, then mark the words that differ."""
     painted: dict[Line, Text] = {}
     for side in (0, 1):
@@ -140,7 +140,7 @@ def paint(block: Block, theme: Theme) -> dict[Line, Text]:
     return painted
 
 
-def _blocks(path: str, hunk: Hunk) -> Iterator[Block]:
+def _blocks(path: str, hunk: Hunk) -> Iterator[DiffBlock]:
     """Cut a long hunk, where it can after a blank line outside a docstring, so that each part lexes alone."""
     pairs: list[Pair] = []
     quotes = 0
@@ -149,7 +149,7 @@ def _blocks(path: str, hunk: Hunk) -> Iterator[Block]:
         source = line.source if (line := new or old) else ""
         quotes += source.count('"""')
         if len(pairs) >= 3 * _BLOCK or (len(pairs) >= _BLOCK and not source and quotes % 2 == 0):
-            yield Block(path, tuple(pairs))
+            yield DiffBlock(path, tuple(pairs))
             pairs, quotes = [], 0
     if pairs:
-        yield Block(path, tuple(pairs))
+        yield DiffBlock(path, tuple(pairs))

@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from greenroom.core.approval import FileChange
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
 from greenroom.tui.widgets.lines import wrap_points
 
 LETTERS = {"added": ("A", "diff.added"), "modified": ("M", "accent"), "deleted": ("D", "diff.removed")}

@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 
 from msgspec import Struct
 
-from greenroom.tui.highlight import LONGEST_LEXED, shown
+from greenroom.tui.widgets.highlight import LONGEST_LEXED, shown
 
 _HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 _WORD = re.compile(r"\w+|\s+|.")

@@ -14,8 +14,8 @@ from textual.widget import Widget
 
 from greenroom.core.events import Entry
 from greenroom.tui.keys import hints, keymap_of, pressed, run_binding
-from greenroom.tui.visible import visible
-from greenroom.tui.wanted import Wanted
+from greenroom.tui.messages import Wanted
+from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.lines import LinesView
 from greenroom.tui.widgets.rows import Painter, Row, drawn, paragraph, plain
 from greenroom.tui.widgets.search import Search

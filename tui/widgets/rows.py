@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from greenroom.tui.highlight import shown
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
+from greenroom.tui.widgets.highlight import shown
 
 
 class Drawable(Protocol):

@@ -6,7 +6,7 @@ from textual.geometry import Offset
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
-from greenroom.tui.visible import visible
+from greenroom.tui.text.visible import visible
 
 
 class TextBox(TextArea):

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
-from greenroom.core.text import both_ends, counted
+from greenroom.core.text.strings import both_ends, counted
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.rows import Row, brief, paragraph, spread
 

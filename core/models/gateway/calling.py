@@ -12,7 +12,7 @@ from greenroom.core.events import Finish, Usage
 from greenroom.core.models.gateway.messages import Failed, Question
 from greenroom.core.models.model import Completion, Delta
 from greenroom.core.models.prices import Price
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 
 litellm.suppress_debug_info = True
 # Otherwise litellm loads a tokenizer at the end of the first reply, even where the provider has counted.

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 from greenroom.core.children import start_module
 from greenroom.core.folders import data_folder
-from greenroom.core.models.gateway import spare
+from greenroom.core.models.gateway import fork_server as spare
 from greenroom.core.models.gateway.installation import fingerprint, starting_environment
 from greenroom.core.models.gateway.messages import (
     Cancel,

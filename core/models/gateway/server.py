@@ -13,7 +13,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from greenroom.core.models.gateway import spare
+from greenroom.core.models.gateway import fork_server as spare
 from greenroom.core.models.gateway.messages import Failed, Greeting
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.folders import settings_folder
-from greenroom.core.front_matter import split_front_matter
-from greenroom.core.text import printable
+from greenroom.core.text.front_matter import split_front_matter
+from greenroom.core.text.strings import printable
 from greenroom.core.workspace.conventions.reader import Reader
 from greenroom.core.workspace.conventions.skills import FoundSkill
 from greenroom.core.workspace.policy import PROJECT_SETTINGS

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from greenroom.core.content import decode
 from greenroom.core.secrets.file_names import is_secret_file
-from greenroom.core.text import printable
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.paths import Paths
-from greenroom.core.workspace.files.repository import Repository
+from greenroom.core.text.content import decode
+from greenroom.core.text.strings import printable
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.paths import Paths
+from greenroom.core.workspace.git.repository import Repository
 from greenroom.core.workspace.workspace import Workspace
 
 _LARGEST = 10 * disk.MIB

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.front_matter import split_front_matter
-from greenroom.core.text import counted, did_you_mean, printable, shortened
+from greenroom.core.text.front_matter import split_front_matter
+from greenroom.core.text.strings import counted, did_you_mean, printable, shortened
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.skills import Skill
 from greenroom.core.tools.toolset import Toolbox

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.session.vault import Vault
-from greenroom.core.text import did_you_mean
+from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.toolset import Toolbox
 from greenroom.core.workspace.conventions.commands import NAME, SlashCommand, find_commands
 from greenroom.core.workspace.conventions.instructions import find_instructions, instructions_prompt

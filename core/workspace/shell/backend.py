@@ -15,18 +15,18 @@ from typing import Literal
 from greenroom.core.approval import Reach
 from greenroom.core.folders import data_folder, make_private, settings_folder
 from greenroom.core.secrets.home import HISTORIES, in_home
-from greenroom.core.workspace.files.paths import within
-from greenroom.core.workspace.launcher.protocol import Order
+from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.rules.programs import only_manages_branches
-from greenroom.core.workspace.sandbox import bubblewrap
-from greenroom.core.workspace.sandbox.caches import tool_caches
-from greenroom.core.workspace.sandbox.hints import Loopback
-from greenroom.core.workspace.sandbox.layout import Layout, hidden_paths, lay_out
-from greenroom.core.workspace.sandbox.sockets import sockets
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
+from greenroom.core.workspace.shell.launcher.protocol import Order
 from greenroom.core.workspace.shell.process import Process
-from greenroom.core.workspace.shell.spawner import Link, Spawner
+from greenroom.core.workspace.shell.rules.programs import only_manages_branches
+from greenroom.core.workspace.shell.sandbox import bubblewrap
+from greenroom.core.workspace.shell.sandbox.caches import tool_caches
+from greenroom.core.workspace.shell.sandbox.hints import Loopback
+from greenroom.core.workspace.shell.sandbox.layout import SandboxLayout, hidden_paths, lay_out
+from greenroom.core.workspace.shell.sandbox.sockets import sockets
+from greenroom.core.workspace.shell.spawner import CommandChannel, Spawner
 from greenroom.core.workspace.shell.standby import Footing, Standbys, can_wait
 
 _TRIAL_SECONDS = 30
@@ -53,9 +53,9 @@ class Enforcement:
 class Launch:
     """A command that is ready to start."""
 
-    start: Callable[[], Link]
+    start: Callable[[], CommandChannel]
     loopback: Loopback
-    layout: Layout | None = None
+    layout: SandboxLayout | None = None
     """None outside the sandbox."""
 
 
@@ -230,7 +230,7 @@ class Backend:
         return "shared" if self._keeper_isolates else "own" if self._name == "bubblewrap" else "none"
 
 
-def _named(order: Order, layout: Layout) -> list[str]:
+def _named(order: Order, layout: SandboxLayout) -> list[str]:
     covered = order["isolation"]["sockets"] if "isolation" in order else []
     named = [*filter(os.path.isabs, order["argv"]), layout.root, *layout.writable, *layout.hidden, *covered]
     return sorted(set(named))

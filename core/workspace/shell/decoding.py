@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from greenroom.core.content import ISO_2022_SHIFT, decode, is_utf8
+from greenroom.core.text.content import ISO_2022_SHIFT, decode, is_utf8
 
 _WIDE_MARK = re.compile(rb"(?<![^\n\0])(?=\xff\xfe|\xfe\xff)(?<!\A\0\0)|(?<![^\n])(?=\0\0\xfe\xff)")
 """Where a byte order mark of UTF-16 or UTF-32 starts a line, as after `echo name; cat file`."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from greenroom.core.events import Event, JobEnded, JobStarted
 from greenroom.core.session.vault import Vault
-from greenroom.core.workspace.shell.run import Run
+from greenroom.core.workspace.shell.run import CommandRun
 
 _PATIENCE = 10
 _MOST_FINISHED = 20
@@ -16,7 +16,7 @@ _MOST_FINISHED = 20
 class Job:
     """A command that was started in the background, or what a command left running. Any thread may use it."""
 
-    def __init__(self, job_id: int, call_id: str, command: str, run: Run) -> None:
+    def __init__(self, job_id: int, call_id: str, command: str, run: CommandRun) -> None:
         self.id, self.call_id, self.command, self.run = job_id, call_id, command, run
 
     @property
@@ -65,7 +65,9 @@ class Jobs:
             job if job and job.running and vault.table("shell").get(f"job {job_id}") == self._mark else None
         )
 
-    def add(self, run: Run, call_id: str, command: str, vault: Vault, emit: Callable[[Event], None]) -> Job:
+    def add(
+        self, run: CommandRun, call_id: str, command: str, vault: Vault, emit: Callable[[Event], None]
+    ) -> Job:
         # A resumed session must not use a number again that its log already holds.
         counters = vault.table("shell")
         job_id = max(int(counters.get("last job", b"0")), *self._jobs, 0) + 1
@@ -79,7 +81,7 @@ class Jobs:
         return job
 
 
-async def wait_for(run: Run, seconds: float = _PATIENCE) -> None:
+async def wait_for(run: CommandRun, seconds: float = _PATIENCE) -> None:
     """Wait until the run has ended, or for so long."""
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(asyncio.wrap_future(run.ended), seconds)

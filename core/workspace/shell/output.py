@@ -4,8 +4,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from greenroom.core.plain import plain_text, without_escapes
 from greenroom.core.secrets.registry import Secrets
+from greenroom.core.text.terminal_output import plain_text, without_escapes
 from greenroom.core.workspace.shell.decoding import OutputDecoder
 
 _KIB = 1024
@@ -92,7 +92,7 @@ class Capture:
         return text + self._masker.finish() if final else text
 
 
-class Feed:
+class LiveOutput:
     """Merges output into few events. A flood is shown as its start, glimpses of its tail, and its end."""
 
     def __init__(self, secrets: Secrets, emit: Callable[[str, int], None]) -> None:

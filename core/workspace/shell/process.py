@@ -9,15 +9,15 @@ import socket
 import time
 from collections.abc import Callable
 
-from greenroom.core.workspace.launcher.protocol import Report
-from greenroom.core.workspace.shell.spawner import PIPE_BYTES, Link
+from greenroom.core.workspace.shell.launcher.protocol import Report
+from greenroom.core.workspace.shell.spawner import PIPE_BYTES, CommandChannel
 
 _BATCH_SECONDS = 0.001
 _EXPOSED = "\nStopped: {} was made or replaced, and cannot be kept from what already runs. Start it again.\n"
 
 
 class Process:
-    def __init__(self, link: Link, on_output: Callable[[int, bytes], None]) -> None:
+    def __init__(self, link: CommandChannel, on_output: Callable[[int, bytes], None]) -> None:
         self.exit_code: int | None = None
         """Set when the command's own shell has ended and all that it wrote has been passed on."""
         self.left = True

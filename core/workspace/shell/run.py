@@ -10,13 +10,13 @@ from typing import NamedTuple, TypeVar
 
 from greenroom.core.approval import Reach
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.rules.skim import secret_files_named
-from greenroom.core.workspace.sandbox.guard import Guard
-from greenroom.core.workspace.sandbox.hints import Loopback
-from greenroom.core.workspace.sandbox.reflog import Reflog
 from greenroom.core.workspace.shell.backend import Backend
-from greenroom.core.workspace.shell.output import Capture, Feed
+from greenroom.core.workspace.shell.output import Capture, LiveOutput
 from greenroom.core.workspace.shell.process import Process
+from greenroom.core.workspace.shell.rules.skim import secret_files_named
+from greenroom.core.workspace.shell.sandbox.guard import Guard
+from greenroom.core.workspace.shell.sandbox.hints import Loopback
+from greenroom.core.workspace.shell.sandbox.reflog import Reflog
 
 T = TypeVar("T")
 
@@ -25,28 +25,28 @@ _COMPLAINT, _COMPLAINT_SECONDS = b"bwrap:", 1.0
 """Output that starts so is kept off the screen for so long, in case the command is started again."""
 
 
-class Output(NamedTuple):
+class CommandOutput(NamedTuple):
     stdout: str
     stderr: str
     truncated: bool
 
 
 @dataclass(frozen=True)
-class Machinery:
+class ShellResources:
     """What all of a workspace's commands share."""
 
     root: str
     backend: Backend
     guard: Guard
     secrets: Secrets
-    runs: set["Run"] = field(default_factory=set)
+    runs: set["CommandRun"] = field(default_factory=set)
     """Those that have not ended."""
 
 
-class Run:
+class CommandRun:
     def __init__(
         self,
-        machinery: Machinery,
+        machinery: ShellResources,
         command: str,
         reach: Reach,
         *,
@@ -82,7 +82,7 @@ class Run:
             if self._process:
                 self._process.stop()
 
-    def read(self) -> Output:
+    def read(self) -> CommandOutput:
         """The output since the last read, masked and as plain text."""
         with self._reading:
             final = self.ended.done()
@@ -94,7 +94,7 @@ class Run:
             if stderr and not stderr.endswith("\n"):
                 stderr += "\n"
             stderr += f"[greenroom] Output that is not UTF-8 was read as {' and '.join(codecs)}.\n"
-        return Output(stdout, stderr, out_cut or err_cut)
+        return CommandOutput(stdout, stderr, out_cut or err_cut)
 
     def _live(self) -> None:
         try:
@@ -123,7 +123,7 @@ class Run:
     def _forget_output(self) -> None:
         with self._lock:
             self._captures = [Capture(self._machinery.secrets, self._output_limit) for _ in range(2)]
-        self._feed = Feed(self._machinery.secrets, self._emit)
+        self._feed = LiveOutput(self._machinery.secrets, self._emit)
         self._quiet_until: float | None = None
 
     def _attempt(self) -> Process:

@@ -6,17 +6,17 @@ import threading
 
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Transaction
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.rules.book import Rule
-from greenroom.core.workspace.rules.verdict import UndoCover
-from greenroom.core.workspace.sandbox.guard import Guard
-from greenroom.core.workspace.sandbox.held import HeldChanges
 from greenroom.core.workspace.shell.backend import Backend, Enforcement
 from greenroom.core.workspace.shell.jobs import Jobs, wait_for
-from greenroom.core.workspace.shell.run import Machinery
+from greenroom.core.workspace.shell.rules.book import Rule
+from greenroom.core.workspace.shell.rules.verdict import UndoCover
+from greenroom.core.workspace.shell.run import ShellResources
+from greenroom.core.workspace.shell.sandbox.guard import Guard
+from greenroom.core.workspace.shell.sandbox.held import HeldChanges
 from greenroom.core.workspace.shell.tools import ShellTools
 
 
@@ -28,7 +28,7 @@ class Shell:
             Rule.read(text)
         self.jobs = Jobs()
         self._policy = policy
-        self._machinery = Machinery(str(policy.root), Backend(policy), Guard(policy.root), secrets)
+        self._machinery = ShellResources(str(policy.root), Backend(policy), Guard(policy.root), secrets)
 
     def warm(self) -> None:
         """Find and start the sandbox in the background, so that the first command need not wait for it."""

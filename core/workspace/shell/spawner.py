@@ -14,7 +14,7 @@ import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.workspace.launcher.protocol import Order
+from greenroom.core.workspace.shell.launcher.protocol import Order
 
 PIPE_BYTES = 1 << 20
 _PATIENCE = 5
@@ -35,7 +35,7 @@ def _let_go_of_lifelines() -> None:
 os.register_at_fork(after_in_child=_let_go_of_lifelines)
 
 
-class Link(NamedTuple):
+class CommandChannel(NamedTuple):
     """One command: the channel to its keeper, and the reading ends of its stdout and stderr."""
 
     channel: socket.socket
@@ -75,12 +75,12 @@ class Spawner:
     def alive(self) -> bool:
         return self._close.alive and self._reaper.is_alive()
 
-    def spawn(self, order: Order, command: str, *stdin: int) -> Link:
+    def spawn(self, order: Order, command: str, *stdin: int) -> CommandChannel:
         """The command becomes the last of the order's arguments."""
         channel, theirs = socket.socketpair()
         _lifelines.add(channel)
         (out, out_writer), (err, err_writer) = os.pipe(), os.pipe()
-        link = Link(channel, (out, err))
+        link = CommandChannel(channel, (out, err))
         try:
             if sys.platform == "linux":
                 # A large pipe lets a flood run at full speed between reads. The system may cap the size.
@@ -110,4 +110,4 @@ def _imports() -> list[str]:
     import psutil
 
     libraries = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
-    return [str(Path(__file__).parents[1]), str(Path(psutil.__file__).parents[1]), *libraries]
+    return [str(Path(__file__).parent), str(Path(psutil.__file__).parents[1]), *libraries]

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.approval import Reach
-from greenroom.core.workspace.files.disk import settled
-from greenroom.core.workspace.launcher.protocol import Order
-from greenroom.core.workspace.shell.spawner import Link, Spawner
+from greenroom.core.workspace.fs.disk import settled
+from greenroom.core.workspace.shell.launcher.protocol import Order
+from greenroom.core.workspace.shell.spawner import CommandChannel, Spawner
 
 # A command that is cut short lacks its NUL, and does not run. The second shell starts as the first would have.
 _WAIT = """IFS= LC_ALL=C read -rd '' greenroom_command && {}exec "$0" -c "$greenroom_command" </dev/null"""
@@ -57,7 +57,7 @@ class _Standby:
             self._close_files = weakref.finalize(self, stack.pop_all().close)
         self._close_link = weakref.finalize(self, self._link.close)
 
-    def run(self, order: Order, footing: Footing, command: str) -> Link | None:
+    def run(self, order: Order, footing: Footing, command: str) -> CommandChannel | None:
         """None if it is out of date, or has died. It cannot be used again."""
         with contextlib.closing(self), contextlib.suppress(BrokenPipeError), self._input:
             if order == self._order and _stamp(footing) == self._stamp and self._has_keeper():
@@ -84,7 +84,9 @@ class Standbys:
         self._waiting: dict[Reach, _Standby] = {}
         self._lock = threading.Lock()
 
-    def start(self, spawner: Spawner, order: Order, command: str, reach: Reach, footing: Footing) -> Link:
+    def start(
+        self, spawner: Spawner, order: Order, command: str, reach: Reach, footing: Footing
+    ) -> CommandChannel:
         with self._lock:
             standby = self._waiting.pop(reach, None)
             link = standby and standby.run(order, footing, command)

@@ -13,12 +13,12 @@ from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.rules.book import RuleBook
-from greenroom.core.workspace.rules.verdict import UndoCover, Verdict, judge
-from greenroom.core.workspace.sandbox.held import HeldChanges
-from greenroom.core.workspace.sandbox.hints import Circumstances, hint, torn_tree
 from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
-from greenroom.core.workspace.shell.run import Machinery, Output, Run
+from greenroom.core.workspace.shell.rules.book import RuleBook
+from greenroom.core.workspace.shell.rules.verdict import UndoCover, Verdict, judge
+from greenroom.core.workspace.shell.run import CommandOutput, CommandRun, ShellResources
+from greenroom.core.workspace.shell.sandbox.held import HeldChanges
+from greenroom.core.workspace.shell.sandbox.hints import Circumstances, hint, torn_tree
 
 _LONGEST = 128 * 1024 - 1
 """What Linux takes as one argument."""
@@ -34,7 +34,7 @@ class ShellTools:
     def __init__(
         self,
         policy: Policy,
-        machinery: Machinery,
+        machinery: ShellResources,
         jobs: Jobs,
         vault: Vault,
         cover: UndoCover | None,
@@ -76,7 +76,7 @@ class ShellTools:
         granted = await self._grant(command, reach, context.decision)
         guard = self._machinery.guard
         with guard.approved() if granted.reach == "unsandboxed" else contextlib.nullcontext():
-            run = Run(
+            run = CommandRun(
                 self._machinery,
                 command,
                 granted.reach,
@@ -88,7 +88,7 @@ class ShellTools:
             try:
                 await asyncio.wrap_future(run.started)
                 goes_on = background or await asyncio.wrap_future(run.returned)
-                output = Output("", "", False) if background else await asyncio.to_thread(run.read)
+                output = CommandOutput("", "", False) if background else await asyncio.to_thread(run.read)
             except asyncio.CancelledError:
                 run.stop()
                 await wait_for(run)
@@ -190,7 +190,7 @@ class ShellTools:
         )
         raise PermissionError(f"Plan mode runs {allowed}. Use the reading tools, and put this in your plan.")
 
-    def _circumstances(self, run: Run, *, by_user: bool) -> Circumstances:
+    def _circumstances(self, run: CommandRun, *, by_user: bool) -> Circumstances:
         return Circumstances(
             command=run.command,
             reach=run.reach,
@@ -200,7 +200,9 @@ class ShellTools:
             by_user=by_user,
         )
 
-    def _notes(self, run: Run, output: Output, case: Circumstances, *, moved: bool) -> list[str]:
+    def _notes(
+        self, run: CommandRun, output: CommandOutput, case: Circumstances, *, moved: bool
+    ) -> list[str]:
         notes = torn_tree(case, (output.stdout, output.stderr), moved=moved)
         if run.timed_out:
             remedy = (
@@ -236,7 +238,7 @@ def _summary(job: Job) -> dict[str, Any]:
     return {"job_id": job.id, "command": job.command, "running": job.running, "exit_code": job.exit_code}
 
 
-def _with_notes(output: Output, notes: list[str]) -> dict[str, Any]:
+def _with_notes(output: CommandOutput, notes: list[str]) -> dict[str, Any]:
     """Notes go into stderr, which a script that reports a failure will pass on."""
     return output._replace(stderr=output.stderr + _spelled(notes, after=output.stderr))._asdict()
 

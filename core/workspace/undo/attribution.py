@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal
 
-from greenroom.core.workspace.files.activity import Activity
-from greenroom.core.workspace.undo.rows import Row
+from greenroom.core.workspace.fs.activity import Activity
+from greenroom.core.workspace.undo.rows import PathState
 
 Owner = Literal["this", "other", "unknown", "later"]
 """`later` is whoever changed a file after the window had ended."""
@@ -25,7 +25,7 @@ class Attribution:
         self._written = {path: version for each in others for path, version in each.written.items()}
         self._commands = [each for each in others if each.command]
 
-    def owner(self, path: str, new: Row) -> Owner:
+    def owner(self, path: str, new: PathState) -> Owner:
         absolute = os.path.join(self._own.root, path)
         if self._own.is_job and self._only_looks(self._own.command):
             return "other"

@@ -11,14 +11,14 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from greenroom.core.workspace.files import activity, disk
-from greenroom.core.workspace.files.disk import OpenFolder
-from greenroom.core.workspace.files.index import FileIndex
-from greenroom.core.workspace.files.paths import Paths, parent, within
-from greenroom.core.workspace.files.work import Stopped
+from greenroom.core.workspace.fs import activity, disk
+from greenroom.core.workspace.fs.disk import OpenFolder
+from greenroom.core.workspace.fs.paths import Paths, parent, within
+from greenroom.core.workspace.fs.threads import Stopped
+from greenroom.core.workspace.index.file_index import FileIndex
 from greenroom.core.workspace.undo import budget
-from greenroom.core.workspace.undo.rows import LARGEST_KEPT, Row, Rows, compress
-from greenroom.core.workspace.undo.survey import NoBaseline, Survey
+from greenroom.core.workspace.undo.rows import LARGEST_KEPT, PathState, PathStates, compress
+from greenroom.core.workspace.undo.survey import CoverageScanner, NoBaseline
 from greenroom.core.workspace.undo.timeline import Moment, Timeline
 
 PATIENCE = 15.0
@@ -39,7 +39,7 @@ class Baseline:
         self._folder = file.parent.parent if file else None
         self._lock = threading.RLock()
         self._closed = threading.Event()
-        self._survey = Survey(paths, index, self._closed)
+        self._survey = CoverageScanner(paths, index, self._closed)
         self._timeline = Timeline(file)
         self._ranking = budget.Ranking(paths.root)
         self._copier: threading.Thread | None = None
@@ -66,7 +66,7 @@ class Baseline:
             self._copy_in_background()
             return self._moment
 
-    def changes_since(self, moment: Moment) -> tuple[dict[str, tuple[Row, Row]], Moment]:
+    def changes_since(self, moment: Moment) -> tuple[dict[str, tuple[PathState, PathState]], Moment]:
         """The paths that were recorded after a moment, as they were then and as they are now; and now."""
         with self._lock:
             self._record()
@@ -90,7 +90,7 @@ class Baseline:
             self._copy_in_background()
             return pairs, self._moment
 
-    def rows_below(self, path: str) -> Rows:
+    def rows_below(self, path: str) -> PathStates:
         """The newest rows at and below a path, where the root is empty."""
         with self._lock:
             if row := self._rows.get(parent(path), {}).get(path):
@@ -98,10 +98,10 @@ class Baseline:
             folders = [rows for folder, rows in self._rows.items() if not path or within(folder, path)]
             return {inner: row for rows in folders for inner, row in rows.items()}
 
-    def row(self, path: str) -> Row:
+    def row(self, path: str) -> PathState:
         """The newest row of exactly this path."""
         with self._lock:
-            return self._rows.get(parent(path), {}).get(path, Row())
+            return self._rows.get(parent(path), {}).get(path, PathState())
 
     def contents(self, digests: Iterable[str]) -> dict[str, bytes]:
         """The compressed copies, by digest."""
@@ -126,9 +126,9 @@ class Baseline:
 
     def _reset(self) -> None:
         self._moment = Moment("", 0)
-        self._rows: dict[str, Rows] = {}
+        self._rows: dict[str, PathStates] = {}
         """The newest rows, by folder."""
-        self._compared: dict[str, Rows] = {}
+        self._compared: dict[str, PathStates] = {}
         """By folder, the survey's rows that those are known to agree with."""
         self._kept_bytes = 0
         self._uncopied: set[str] = set()
@@ -156,13 +156,13 @@ class Baseline:
                 self._reset()
                 raise
 
-    def _add(self, rows: Rows, contents: dict[str, bytes] | None = None) -> None:
+    def _add(self, rows: PathStates, contents: dict[str, bytes] | None = None) -> None:
         if rows:
             garbage = sum(self._set(path, row) for path, row in rows.items())
             self._timeline.add(rows, contents or {}, garbage)
             self._moment = self._timeline.now()
 
-    def _set(self, path: str, row: Row) -> int:
+    def _set(self, path: str, row: PathState) -> int:
         """Make a row the newest. The result is about how many bytes that leaves unused."""
         folder = parent(path)
         rows = self._rows.setdefault(folder, {})
@@ -184,7 +184,7 @@ class Baseline:
         self._kept_bytes -= old.size
         return _ROW_BYTES + old.size
 
-    def _files(self) -> Iterator[tuple[str, Row]]:
+    def _files(self) -> Iterator[tuple[str, PathState]]:
         for rows in self._rows.values():
             yield from ((path, row) for path, row in rows.items() if row.kind == "file")
 
@@ -195,7 +195,9 @@ class Baseline:
             surveyed = self._survey.rows()
             with self._transaction():
                 news = {
-                    path: Row() for gone in self._rows.keys() - surveyed.keys() for path in self._rows[gone]
+                    path: PathState()
+                    for gone in self._rows.keys() - surveyed.keys()
+                    for path in self._rows[gone]
                 }
                 for folder, rows in surveyed.items():
                     if self._compared.get(folder) is not rows:
@@ -245,7 +247,7 @@ class Baseline:
     def _copy_batch(self, queue: list[str]) -> None:
         """Take files from the end of a queue for a moment, and store their copies."""
         with self._transaction(), ExitStack() as opened:
-            rows: Rows = {}
+            rows: PathStates = {}
             folders: dict[str, int] = {}
             contents: dict[str, bytes] = {}
             deadline, size = time.monotonic() + _BATCH_SECONDS, 0
@@ -267,20 +269,20 @@ class Baseline:
             self._add(rows, contents)
 
 
-def _load(folder: int, path: str, row: Row) -> tuple[Row, disk.Version]:
+def _load(folder: int, path: str, row: PathState) -> tuple[PathState, disk.Version]:
     """A file's content, with its row as of the moment before it was read."""
     status = os.stat(disk.leaf(path), dir_fd=folder, follow_symlinks=False)
     changed = status.st_ctime_ns
     if not disk.settled(status, time.time_ns()):
         changed = -changed
     version = disk.load_from(folder, path, LARGEST_KEPT)
-    row = Row.of_file(status, ignored=row.ignored)
+    row = PathState.of_file(status, ignored=row.ignored)
     return row._replace(mode=version.mode, changed=changed, content=version.digest), version
 
 
-def _differences(known: Rows, surveyed: Rows) -> Rows:
+def _differences(known: PathStates, surveyed: PathStates) -> PathStates:
     """The rows that make a folder's known rows agree with the survey's. An unchanged file keeps its copy."""
-    news = {path: Row() for path in known.keys() - surveyed.keys()}
+    news = {path: PathState() for path in known.keys() - surveyed.keys()}
     for path, row in surveyed.items():
         old = known.get(path)
         if old and row.kind == "file" and (old.identity, old.changed) == (row.identity, row.changed):

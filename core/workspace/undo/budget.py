@@ -5,11 +5,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from greenroom.core.content import SNIFFED
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.disk import MIB, OpenFolder
-from greenroom.core.workspace.files.paths import parent
-from greenroom.core.workspace.undo.rows import Row, Rows, is_binary
+from greenroom.core.text.content import SNIFFED
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.disk import MIB, OpenFolder
+from greenroom.core.workspace.fs.paths import parent
+from greenroom.core.workspace.undo.rows import PathState, PathStates, is_binary
 
 BYTES_ON_DISK = 512 * MIB
 BYTES_IN_MEMORY = 64 * MIB
@@ -36,7 +36,7 @@ class Ranking:
         self._binary: dict[str, bool] = {}
         """By identity."""
 
-    def best(self, files: Rows, budget: int) -> list[str]:
+    def best(self, files: PathStates, budget: int) -> list[str]:
         """The files that fit in a budget, the best claim first."""
         chosen = []
         for path in sorted(files, key=lambda path: self._cost(path, files[path])):
@@ -45,7 +45,7 @@ class Ranking:
                 chosen.append(path)
         return chosen
 
-    def _cost(self, path: str, row: Row) -> int:
+    def _cost(self, path: str, row: PathState) -> int:
         cost = row.size * _IGNORED_WEIGHT if row.ignored else row.size
         if row.size <= _SMALL:
             return cost

@@ -3,16 +3,16 @@
 import os
 from contextlib import suppress
 
-from greenroom.core.text import first_few
-from greenroom.core.workspace.files.disk import MIB
-from greenroom.core.workspace.files.git_state import GitState
-from greenroom.core.workspace.files.paths import Paths, parent, parents, within
-from greenroom.core.workspace.files.repository import Repository
-from greenroom.core.workspace.files.work import Stopped
-from greenroom.core.workspace.rules.destruction import Target, targets
+from greenroom.core.text.strings import first_few
+from greenroom.core.workspace.fs.disk import MIB
+from greenroom.core.workspace.fs.paths import Paths, parent, parents, within
+from greenroom.core.workspace.fs.threads import Stopped
+from greenroom.core.workspace.git.repository import Repository
+from greenroom.core.workspace.git.state import GitState
+from greenroom.core.workspace.shell.rules.destruction import Target, targets
 from greenroom.core.workspace.undo.baseline import Baseline
 from greenroom.core.workspace.undo.effects import MOST_CHANGED_FILES
-from greenroom.core.workspace.undo.rows import LARGEST_KEPT, Row, Rows
+from greenroom.core.workspace.undo.rows import LARGEST_KEPT, PathState, PathStates
 from greenroom.core.workspace.undo.survey import NoBaseline
 
 _MOST_NAMED = 3
@@ -44,7 +44,7 @@ class Cover:
                 self._baseline.mark()
             except (NoBaseline, Stopped) as excuse:
                 return f"files, since {excuse}"
-            rows: Rows = {}
+            rows: PathStates = {}
             for path, target in inside:
                 if path is not None:
                     rows |= self._rows_hit(path, target)
@@ -74,7 +74,7 @@ class Cover:
             self._baseline.mark()
         return any(self._baseline.row(f"{folder}/").kind == "generated" for folder in (path, *parents(path)))
 
-    def _rows_hit(self, path: str, target: Target) -> Rows:
+    def _rows_hit(self, path: str, target: Target) -> PathStates:
         rows = self._baseline.rows_below(path)
         for folder in parents(path):
             if (row := self._baseline.row(f"{folder}/")).kind == "unread":
@@ -86,7 +86,7 @@ class Cover:
             }
         return self._cleaned(rows, target) if target.untracked_only else rows
 
-    def _cleaned(self, rows: Rows, target: Target) -> Rows:
+    def _cleaned(self, rows: PathStates, target: Target) -> PathStates:
         """Those of the rows that `git clean` would remove."""
         top = Repository.around(target.path).top
         git = GitState(top)
@@ -106,7 +106,7 @@ class Cover:
         return cleaned
 
 
-def _uncovered(path: str, row: Row) -> str:
+def _uncovered(path: str, row: PathState) -> str:
     if row.kind == "repository":
         return _repository(parent(path[:-1]))
     if row.kind == "unread":

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from greenroom.core.approval import FileChange
 from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.files.changes import describe
-from greenroom.core.workspace.files.disk import Version, name_of
+from greenroom.core.workspace.changes.records import describe
+from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.undo.baseline import LARGEST_DIFFED
 from greenroom.core.workspace.undo.rows import unkept_identity
 

@@ -9,20 +9,20 @@ from dataclasses import dataclass, field
 from greenroom.core.approval import FileChange
 from greenroom.core.events import FilesChanged, FolderChange, Loss, RefChange
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.text import first_few, native
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.paths import parent
+from greenroom.core.text.strings import first_few, native
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.paths import parent
 from greenroom.core.workspace.undo import generated, refs
 from greenroom.core.workspace.undo.attribution import CLOCK_TICK_NS, Attribution
 from greenroom.core.workspace.undo.baseline import LARGEST_DIFFED, Baseline
 from greenroom.core.workspace.undo.birth import birth_time
 from greenroom.core.workspace.undo.describing import MOST_NAMED, Describer
-from greenroom.core.workspace.undo.rows import Row, decompress
+from greenroom.core.workspace.undo.rows import PathState, decompress
 from greenroom.core.workspace.undo.survey import split_ref_key
 
 MOST_CHANGED_FILES = 10_000
 
-Pairs = Mapping[str, tuple[Row, Row]]
+Pairs = Mapping[str, tuple[PathState, PathState]]
 """By path, its row before a command and after it."""
 
 
@@ -86,7 +86,7 @@ class EffectFinder:
         effects.irreversible += refs.describe_refs(effects.refs).values()
         return effects
 
-    def _file(self, path: str, old: Row, new: Row) -> None:
+    def _file(self, path: str, old: PathState, new: PathState) -> None:
         if not new.kind and self._is_still_there(path, folder=False):
             return
         owner = self._attribution.owner(path, new)
@@ -103,7 +103,7 @@ class EffectFinder:
             self._doubtful.add(path)
         self._changed.append(path)
 
-    def _folder(self, path: str, old: Row, new: Row) -> None:
+    def _folder(self, path: str, old: PathState, new: PathState) -> None:
         if not new.kind and self._is_still_there(path, folder=True):
             return
         kinds = {old.kind, new.kind}
@@ -130,9 +130,9 @@ class EffectFinder:
         elif old.mode != new.mode and all(row.mode or not row.kind for row in (old, new)):
             self._effects.folders.append(FolderChange(path, old.mode, new.mode))
 
-    def _ref(self, key: str, old: Row, new: Row) -> None:
+    def _ref(self, key: str, old: PathState, new: PathState) -> None:
         repository, name = split_ref_key(key)
-        was, now = self._pairs.get(f"{parent(key)}/", (Row(), Row()))
+        was, now = self._pairs.get(f"{parent(key)}/", (PathState(), PathState()))
         came_or_went = was.kind != now.kind
         if came_or_went or old.content == new.content or self._attribution.owner(key, new) == "other":
             return
@@ -196,7 +196,7 @@ class EffectFinder:
             return False
 
 
-def _differs(old: Row, new: Row) -> bool:
+def _differs(old: PathState, new: PathState) -> bool:
     if old.content and new.content:
         return old.version != new.version
     return (old.mode, old.identity) != (new.mode, new.identity)

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from greenroom.core.events import FolderChange
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.disk import OpenFolder
-from greenroom.core.workspace.files.paths import parent
-from greenroom.core.workspace.files.writer import remove_if_empty
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.disk import OpenFolder
+from greenroom.core.workspace.fs.paths import parent
+from greenroom.core.workspace.fs.writer import remove_if_empty
 
 
 def reversals(root: str, changes: Iterable[FolderChange]) -> list[FolderChange]:

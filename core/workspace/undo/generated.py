@@ -2,7 +2,7 @@
 
 import re
 
-from greenroom.core.workspace.files.scan import ENVIRONMENT_MARKS
+from greenroom.core.workspace.index.scan import ENVIRONMENT_MARKS
 
 CACHES = frozenset(
     "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache".split()

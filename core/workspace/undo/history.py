@@ -7,7 +7,8 @@ from greenroom.core.folders import path_digest
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import BASELINES, Vault
 from greenroom.core.tools.history import FileHistory
-from greenroom.core.workspace.files.files import Files
+from greenroom.core.workspace.fs.paths import Paths
+from greenroom.core.workspace.index.file_index import FileIndex
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.undo import timeline
 from greenroom.core.workspace.undo.baseline import Baseline
@@ -19,8 +20,9 @@ from greenroom.core.workspace.undo.reverter import Reverter
 class Undo:
     """Holds one baseline for each session store that works in the workspace."""
 
-    def __init__(self, policy: Policy, secrets: Secrets, files: Files) -> None:
-        self._policy, self._secrets, self._files = policy, secrets, files
+    def __init__(self, policy: Policy, secrets: Secrets, paths: Paths, index: FileIndex) -> None:
+        self._policy, self._secrets = policy, secrets
+        self._paths, self._index = paths, index
         self._baselines: dict[Path | None, Baseline] = {}
 
     def history(self, vault: Vault, running_jobs: Callable[[], Sequence[RunningJob]] = tuple) -> FileHistory:
@@ -28,7 +30,7 @@ class Undo:
         return FileHistory(recorder, Reverter(str(self._policy.root), self._secrets, vault))
 
     def cover(self, vault: Vault) -> Cover:
-        return Cover(self._files.paths, self._baseline(vault))
+        return Cover(self._paths, self._baseline(vault))
 
     def warm(self, vault: Vault) -> None:
         """Fill the baseline in the background, so that the first command need not wait for it."""
@@ -42,5 +44,5 @@ class Undo:
         if vault.folder not in self._baselines:
             name = path_digest(self._policy.root) + timeline.SUFFIX
             file = vault.folder / BASELINES / name if vault.folder else None
-            self._baselines[vault.folder] = Baseline(self._files.paths, self._files.index, file)
+            self._baselines[vault.folder] = Baseline(self._paths, self._index, file)
         return self._baselines[vault.folder]

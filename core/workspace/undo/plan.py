@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from greenroom.core.events import FilesChanged, Loss, Rewound
-from greenroom.core.text import first_few
+from greenroom.core.text.strings import first_few
 from greenroom.core.tools.history import Change
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.changes import digest_in
-from greenroom.core.workspace.files.disk import MIB, Version, name_of
+from greenroom.core.workspace.changes.records import digest_in
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.disk import MIB, Version, name_of
 from greenroom.core.workspace.undo.describing import MOST_NAMED
 from greenroom.core.workspace.undo.rows import (
     LARGEST_KEPT,
-    Row,
+    PathState,
     decompress,
     is_binary,
     unkept_identity,
@@ -46,7 +46,7 @@ class NetChange:
 
 
 @dataclass
-class Step:
+class FileReversal:
     """One file to write. `present` and `target` are None where there is no file."""
 
     change: NetChange
@@ -56,8 +56,8 @@ class Step:
 
 @dataclass
 class UndoPlan:
-    steps: list[Step] = field(default_factory=list)
-    conflicts: list[Step] = field(default_factory=list)
+    steps: list[FileReversal] = field(default_factory=list)
+    conflicts: list[FileReversal] = field(default_factory=list)
     left: list[NetChange] = field(default_factory=list)
     """The files that stay as they are."""
     lost: list[Loss] = field(default_factory=list)
@@ -103,7 +103,7 @@ class Planner:
         """`packed` holds the session's copies by digest, and `room` is how many more bytes it can take."""
         self._root, self._packed, self._room = root, packed, room
         self._plan = UndoPlan()
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[str, FileReversal] = {}
         self._notes: defaultdict[str, list[str]] = defaultdict(list)
 
     def plan(
@@ -135,7 +135,7 @@ class Planner:
         if change.before in names:
             # It is back already. After a crash in an undo, redo must still learn of it.
             if (undone := self._kept(change.after)) or not change.after:
-                self._steps[change.path] = Step(change, undone, present)
+                self._steps[change.path] = FileReversal(change, undone, present)
             return
         target = self._kept(change.before)
         if change.before and target is None:
@@ -148,14 +148,14 @@ class Planner:
             elif change.ignored:  # Such as the log of a server that the user runs.
                 self._leave(change, "{}: ignored, and changed again since")
             else:
-                self._plan.conflicts.append(Step(change, present, target))
+                self._plan.conflicts.append(FileReversal(change, present, target))
         elif not self._has_room_for(present, exists="" not in names):
             limit = f"over {LARGEST_KEPT // MIB} MiB, or no room for it"
             self._leave(change, f"{{}}: undo could keep no copy of what is there now ({limit})")
             if target:
                 self._plan.lost.append(Loss(change.path, len(target.data)))
         else:
-            self._steps[change.path] = Step(change, present, target)
+            self._steps[change.path] = FileReversal(change, present, target)
 
     def _found_elsewhere(
         self, change: NetChange, moved_to: Mapping[str, str], names: set[str]
@@ -249,7 +249,7 @@ def look_at(root: str, path: str) -> tuple[Version | None, set[str]]:
         status = disk.status_of(root, path)
         if status is None or stat.S_ISDIR(status.st_mode):
             return None, {""}
-        names.add(Row.of_file(status, ignored=False).version)
+        names.add(PathState.of_file(status, ignored=False).version)
         version = disk.load(root, path, LARGEST_KEPT)
         return version, {*names, name_of(version)}
     return None, names

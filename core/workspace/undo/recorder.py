@@ -11,15 +11,15 @@ import msgspec
 from greenroom.core.events import FilesChanged, by_user
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
-from greenroom.core.text import printable
+from greenroom.core.text.strings import printable
 from greenroom.core.waiting import to_the_end
-from greenroom.core.workspace.files import activity
-from greenroom.core.workspace.files.activity import Activity
-from greenroom.core.workspace.files.changes import Records, digest_in
-from greenroom.core.workspace.files.disk import MIB
-from greenroom.core.workspace.files.work import Stopped
+from greenroom.core.workspace.changes.records import FileRecords, digest_in
+from greenroom.core.workspace.fs import activity
+from greenroom.core.workspace.fs.activity import Activity
+from greenroom.core.workspace.fs.disk import MIB
+from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.rules.verdict import only_looks
+from greenroom.core.workspace.shell.rules.verdict import only_looks
 from greenroom.core.workspace.undo import budget
 from greenroom.core.workspace.undo.attribution import Attribution
 from greenroom.core.workspace.undo.baseline import Baseline
@@ -69,7 +69,7 @@ class ChangeRecorder:
     ) -> None:
         self._policy, self._root = policy, str(policy.root)
         self._secrets, self._baseline, self._running_jobs = secrets, baseline, running_jobs
-        self._records, self._folder = Records(vault), vault.folder
+        self._records, self._folder = FileRecords(vault), vault.folder
         self._marks = vault.table("files.marks")
         self._turns_kept = vault.table("files.kept in turn")
 

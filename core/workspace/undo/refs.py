@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from greenroom.core.events import RefChange
-from greenroom.core.text import printable
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.repository import git_folder, setting_text
+from greenroom.core.text.strings import printable
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.git.repository import git_folder, setting_text
 
 HEAD, BRANCH, TAG, STASH, REFTABLE = "HEAD", "refs/heads/", "refs/tags/", "stash/", "reftable"
 

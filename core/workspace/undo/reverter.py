@@ -10,17 +10,17 @@ from greenroom.core.events import ChangesApplied, FilesChanged, FolderChange, Re
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.saved_versions import Replacer, SavedVersion, note_saved
 from greenroom.core.session.vault import Vault
-from greenroom.core.text import first_few, native
+from greenroom.core.text.strings import first_few, native
 from greenroom.core.tools.history import Change, Reverted
 from greenroom.core.waiting import to_the_end
-from greenroom.core.workspace.files.changes import Records, digest_in
-from greenroom.core.workspace.files.disk import MIB, Version, name_of
-from greenroom.core.workspace.files.paths import parents, within
-from greenroom.core.workspace.files.repository import Repository
-from greenroom.core.workspace.files.writer import Write, remove_if_empty, write_all
+from greenroom.core.workspace.changes.records import FileRecords, digest_in
+from greenroom.core.workspace.fs.disk import MIB, Version, name_of
+from greenroom.core.workspace.fs.paths import parents, within
+from greenroom.core.workspace.fs.writer import Write, remove_if_empty, write_all
+from greenroom.core.workspace.git.repository import Repository
 from greenroom.core.workspace.undo import budget, folders, refs
 from greenroom.core.workspace.undo.describing import MOST_NAMED, Describer
-from greenroom.core.workspace.undo.plan import Planner, Step, UndoPlan, look_at, net_changes
+from greenroom.core.workspace.undo.plan import FileReversal, Planner, UndoPlan, look_at, net_changes
 from greenroom.core.workspace.undo.rows import LARGEST_KEPT, compress, decompress
 
 
@@ -29,7 +29,7 @@ class Reverter:
 
     def __init__(self, root: str, secrets: Secrets, vault: Vault) -> None:
         self._root, self._secrets, self._vault = root, secrets, vault
-        self._records = Records(vault)
+        self._records = FileRecords(vault)
 
     async def revert(
         self,
@@ -210,7 +210,7 @@ def _is_in(path: str, repository: str) -> bool:
     return not repository or within(path, repository)
 
 
-def _writes(steps: Sequence[Step], replaced: Collection[str]) -> list[Write]:
+def _writes(steps: Sequence[FileReversal], replaced: Collection[str]) -> list[Write]:
     return [
         Write(step.change.path, step.present, step.target, detach=step.change.path in replaced)
         for step in steps

@@ -4,9 +4,9 @@ import os
 import zlib
 from typing import Literal, NamedTuple
 
-from greenroom.core.content import SNIFFED
-from greenroom.core.workspace.files.changes import digest_in
-from greenroom.core.workspace.files.disk import MIB, Version
+from greenroom.core.text.content import SNIFFED
+from greenroom.core.workspace.changes.records import digest_in
+from greenroom.core.workspace.fs.disk import MIB, Version
 
 LARGEST_KEPT = 100 * MIB
 _LARGEST_COMPRESSED = 5 * MIB
@@ -17,7 +17,7 @@ Kind = Literal["", "file", "folder", "generated", "unread", "repository", "ref"]
 or an `unread` folder, which is closed or holds too many files."""
 
 
-class Row(NamedTuple):
+class PathState(NamedTuple):
     """A path at one moment. The path of a folder's row ends in a slash."""
 
     kind: Kind = ""
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     """A file's digest, if there is a copy of it. For one of git's refs, its value."""
 
     @classmethod
-    def of_file(cls, status: os.stat_result, *, ignored: bool) -> "Row":
+    def of_file(cls, status: os.stat_result, *, ignored: bool) -> "PathState":
         return cls("file", status.st_mode, status.st_size, identity_of(status), status.st_ctime_ns, ignored)
 
     @property
@@ -47,7 +47,7 @@ class Row(NamedTuple):
         return f"{self.mode:o}:{self.content or _UNKEPT + self.identity}"
 
 
-Rows = dict[str, Row]
+PathStates = dict[str, PathState]
 
 
 def identity_of(status: os.stat_result) -> str:

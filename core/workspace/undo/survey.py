@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from greenroom.core.secrets.file_names import is_secret_file
-from greenroom.core.text import printable
-from greenroom.core.workspace.files.disk import OpenFolder
-from greenroom.core.workspace.files.index import FileIndex, Listing
-from greenroom.core.workspace.files.paths import Paths, join
-from greenroom.core.workspace.files.scan import Folder
-from greenroom.core.workspace.files.watcher import Watcher
-from greenroom.core.workspace.files.work import Stopped
-from greenroom.core.workspace.files.writer import TEMPORARY
+from greenroom.core.text.strings import printable
+from greenroom.core.workspace.fs.disk import OpenFolder
+from greenroom.core.workspace.fs.paths import Paths, join
+from greenroom.core.workspace.fs.threads import Stopped
+from greenroom.core.workspace.fs.writer import TEMPORARY
+from greenroom.core.workspace.index.file_index import FileIndex, Listing
+from greenroom.core.workspace.index.scan import Folder
+from greenroom.core.workspace.index.watcher import Watcher
 from greenroom.core.workspace.undo import generated
 from greenroom.core.workspace.undo.refs import RefReader
-from greenroom.core.workspace.undo.rows import Row, Rows
+from greenroom.core.workspace.undo.rows import PathState, PathStates
 
 MOST_FILES = 100_000
 MOST_IN_IGNORED_FOLDER = 50_000
@@ -33,7 +33,7 @@ class NoBaseline(Exception):
 class _Listed:
     """One folder as it was last read."""
 
-    rows: Rows
+    rows: PathStates
     """Its own row, and those of its files. They name no copies."""
     indexed: Folder | None = None
     """The index's listing of it at that time. An ignored folder has none."""
@@ -54,7 +54,7 @@ def split_ref_key(key: str) -> tuple[str, str]:
     return git.rpartition("/")[0], name.replace(":", "/")
 
 
-class Survey:
+class CoverageScanner:
     """Gives the present rows of a workspace by folder. One thread at a time may use it."""
 
     def __init__(self, paths: Paths, index: FileIndex, closed: threading.Event) -> None:
@@ -64,7 +64,7 @@ class Survey:
         self._crowded: dict[str, int] = {}
         """The inodes of ignored folders that proved to hold too many files."""
         self._readers: dict[str, RefReader] = {}
-        self._ref_rows: dict[str, tuple[Mapping[str, str], Rows]] = {}
+        self._ref_rows: dict[str, tuple[Mapping[str, str], PathStates]] = {}
 
     def listing(self) -> Listing:
         """The index's listing, if this is a workspace that can have a baseline at all."""
@@ -75,7 +75,7 @@ class Survey:
             raise NoBaseline(f"the workspace has over {MOST_FILES:,} files")
         return listing
 
-    def rows(self) -> dict[str, Rows]:
+    def rows(self) -> dict[str, PathStates]:
         """A folder's rows are the same object as last time if nothing in it has changed."""
         indexed = self.listing().folders
         changed = self._ignored_watcher.take()
@@ -103,7 +103,7 @@ class Survey:
 
     def _list_ignored(self, top: str, room: int) -> dict[str, _Listed]:
         """An ignored folder with all that is below it, or only its own row if that is too much."""
-        unread = {top: _Listed({top + "/": Row("unread")})}
+        unread = {top: _Listed({top + "/": PathState("unread")})}
         try:
             inode = os.lstat(self._paths.absolute(top)).st_ino
         except OSError:
@@ -133,14 +133,14 @@ class Survey:
         else:
             is_generated = any(map(generated.is_generated_folder, path.split("/")))
         if is_generated:
-            return _Listed({path + "/": Row("generated")}, indexed, watched=True)
+            return _Listed({path + "/": PathState("generated")}, indexed, watched=True)
         watched = indexed.watched if indexed else self._ignored_watcher.watch(path)
         try:
             return self._read(path, indexed, watched)
         except (FileNotFoundError, NotADirectoryError):
             return _Listed({})
         except OSError:
-            return _Listed({path + "/": Row("unread", self._mode_of(path))})
+            return _Listed({path + "/": PathState("unread", self._mode_of(path))})
 
     def _read(self, path: str, indexed: Folder | None, watched: bool) -> _Listed:
         absolute = self._paths.absolute(path)
@@ -148,10 +148,12 @@ class Survey:
         in_output = any(map(generated.is_generated_folder, path.split("/")))
         near_hidden = self._paths.near_hidden(absolute)
         with OpenFolder(self._paths.root, path) as folder, os.scandir(folder) as entries:
-            listed = _Listed({path + "/": Row("folder", os.fstat(folder).st_mode)}, indexed, watched=watched)
+            listed = _Listed(
+                {path + "/": PathState("folder", os.fstat(folder).st_mode)}, indexed, watched=watched
+            )
             for entry in entries:
                 if not indexed and entry.name in generated.MARKS:
-                    return _Listed({path + "/": Row("generated")}, watched=watched)
+                    return _Listed({path + "/": PathState("generated")}, watched=watched)
                 if near_hidden and self._paths.is_hidden(os.path.join(absolute, entry.name)):
                     continue
                 inner = join(path, printable(entry.name))
@@ -165,7 +167,7 @@ class Survey:
                     except FileNotFoundError:
                         continue
                     if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                        listed.rows[inner] = Row.of_file(status, ignored=inner not in sources)
+                        listed.rows[inner] = PathState.of_file(status, ignored=inner not in sources)
                         # A file with other hard links can change without a sign in this folder.
                         listed.watched &= status.st_nlink == 1
         return listed
@@ -176,7 +178,7 @@ class Survey:
         except OSError:
             return 0
 
-    def _repositories(self, found: Mapping[str, _Listed]) -> dict[str, Rows]:
+    def _repositories(self, found: Mapping[str, _Listed]) -> dict[str, PathStates]:
         """Each repository's own row and its refs. One around the workspace has refs alone."""
         own = {path: self._paths.absolute(path) for path, listed in found.items() if listed.has_git}
         around = self._index.repository()
@@ -188,9 +190,9 @@ class Survey:
             if git in earlier and earlier[git][0] is refs:
                 self._ref_rows[git] = earlier[git]
                 continue
-            rows = {ref_key(path, name): Row("ref", content=value) for name, value in refs.items()}
+            rows = {ref_key(path, name): PathState("ref", content=value) for name, value in refs.items()}
             if path in own:
-                rows[git + "/"] = Row("repository")
+                rows[git + "/"] = PathState("repository")
             self._ref_rows[git] = refs, rows
         return {git: rows for git, (_, rows) in self._ref_rows.items()}
 

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from greenroom.core.folders import make_private
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.undo.rows import Kind, Row, Rows
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.undo.rows import Kind, PathState, PathStates
 from greenroom.core.workspace.undo.survey import NoBaseline
 
 SUFFIX = ".v2"
 
-_COLUMNS = ", ".join(Row._fields)
+_COLUMNS = ", ".join(PathState._fields)
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
@@ -90,24 +90,24 @@ class Timeline:
             return False
         return bool(moment.generation >= pruned_at or moment.generation in json.loads(spared))
 
-    def rows_after(self, generation: int) -> Rows:
+    def rows_after(self, generation: int) -> PathStates:
         """The newest row of each path that was recorded after a generation."""
         query = f"SELECT path, {_COLUMNS} FROM rows INDEXED BY by_generation WHERE generation > ?"
         found = self._database.execute(f"{query} ORDER BY generation", [generation])
         return {path: _row(*row) for path, *row in found}
 
-    def row_at(self, path: str, generation: int) -> Row:
+    def row_at(self, path: str, generation: int) -> PathState:
         query = f"SELECT {_COLUMNS} FROM rows WHERE path = ? AND generation <= ? ORDER BY generation DESC"
         found = self._database.execute(f"{query} LIMIT 1", [path, generation]).fetchone()
-        return _row(*found) if found else Row()
+        return _row(*found) if found else PathState()
 
-    def add(self, rows: Rows, contents: Mapping[str, bytes], garbage: int) -> None:
+    def add(self, rows: PathStates, contents: Mapping[str, bytes], garbage: int) -> None:
         """Start a generation. `garbage` is about how many bytes its rows leave unused."""
         self._database.execute(
             "UPDATE timeline SET generation = generation + 1, garbage = garbage + ?", [garbage]
         )
         generation = self.now().generation
-        marks = ", ".join("?" * (2 + len(Row._fields)))
+        marks = ", ".join("?" * (2 + len(PathState._fields)))
         self._database.executemany(
             f"INSERT INTO rows VALUES ({marks})", [(path, generation, *row) for path, row in rows.items()]
         )
@@ -177,8 +177,10 @@ class Timeline:
                     self._file.with_suffix(suffix + beside).unlink()
 
 
-def _row(kind: Kind, mode: int, size: int, identity: str, changed: int, ignored: int, content: str) -> Row:
-    return Row(kind, mode, size, identity, changed, bool(ignored), content)
+def _row(
+    kind: Kind, mode: int, size: int, identity: str, changed: int, ignored: int, content: str
+) -> PathState:
+    return PathState(kind, mode, size, identity, changed, bool(ignored), content)
 
 
 def _inode_of(file: Path) -> int | None:

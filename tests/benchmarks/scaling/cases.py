@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from greenroom.tui.stores import store_for
+from greenroom.core.service.stores import store_for
 from tests.support.agents import agent_with, bash, script
 
 ANSWER = "Alldone."

@@ -1,7 +1,7 @@
 import pytest
 
 from greenroom.core import CodeActAgent, Completion, ContextOverflow, Delta, Session, SessionError, events
-from greenroom.core.workspace.todos import todos_tool
+from greenroom.core.workspace.tools.todos import todos_tool
 from tests.support.agents import agent_with, logged, script, told
 from tests.support.provider import Fault, Provider
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.agent.reply import ReplyReader, read_reply
+from greenroom.core.agent.turn.reply import ReplyReader, read_reply
 
 FENCED = 'text = """Use it so:\n```python\nprint(1)\n```\n"""\ntext\n'
 

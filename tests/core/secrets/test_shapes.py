@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom.core.secrets.masks import MaskedStream, Masks, masker
-from greenroom.core.workspace.files.matcher import Matcher
+from greenroom.core.workspace.search.matcher import Matcher
 from tests.support.files import Desk
 
 RANDOM = "q7Zr2Lx9Vb4Nc8Km3Wd6Ty1Hs5Pf0GjAe7Ru2Xo9"

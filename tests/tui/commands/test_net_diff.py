@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom.core.approval import FileChange
-from greenroom.core.workspace.files.diff import unified
-from greenroom.tui.commands.net_diff import net_changes
+from greenroom.core.workspace.changes.diff import unified
+from greenroom.tui.text.commands.net_diff import net_changes
 
 
 def change(before, after, kind="modified"):

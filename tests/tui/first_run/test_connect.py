@@ -9,9 +9,9 @@ from keyring.backends import fail
 from textual import events
 
 from greenroom.core.models.providers import HOSTED
+from greenroom.core.service.options import SessionOptions
 from greenroom.core.settings import load_settings, save_settings
-from greenroom.tui.engine import Engine
-from greenroom.tui.options import Options
+from greenroom.tui.sources.live import LiveSource
 from tests.support.command import COMMAND
 from tests.support.contacts import watch_contacts
 from tests.support.keyrings import MemoryKeyring
@@ -47,7 +47,7 @@ def provider(monkeypatch):
 
 
 def opened(root, size=(80, 24), **options):
-    return workbench(Engine(Options(root, **options)), size)
+    return workbench(LiveSource(SessionOptions(root, **options)), size)
 
 
 def files_holding(text, *folders):

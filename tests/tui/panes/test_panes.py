@@ -261,7 +261,7 @@ async def test_a_paint_leaves_alone_the_commands_that_have_scrolled_away(monkeyp
 
 async def test_a_huge_answer_is_shown_in_part_and_copied_whole(monkeypatch):
     copied, value = [], {"rows": [f"row {number:06}" * 8 for number in range(2000)]}
-    monkeypatch.setattr("greenroom.tui.clipboard.copy", copied.append)
+    monkeypatch.setattr("greenroom.tui.terminal.clipboard.copy", copied.append)
     async with workbench(Listed([*TURN, e.FinalResult(value)])) as screen:
         shown = screen.bench.conversation.copied()
         assert "row 000000" in shown and "row 001999" not in shown and "The rest is not shown" in shown

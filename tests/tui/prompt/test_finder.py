@@ -1,6 +1,6 @@
 import pytest
 
-from greenroom.tui.prompt.finder import Finder
+from greenroom.tui.sources.fuzzy_paths import Finder
 
 PATHS = [
     "src/api.py",

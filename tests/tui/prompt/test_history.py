@@ -1,9 +1,9 @@
 from greenroom.core.folders import project_folder
-from greenroom.tui.prompt.history import KEPT, History
+from greenroom.tui.prompt.history import KEPT, PromptHistory
 
 
 def test_stepping_back_and_forth_returns_to_the_draft(tmp_path):
-    history = History(tmp_path)
+    history = PromptHistory(tmp_path)
     history.restore(["one", "two"])
     shown, seen = "draft", []
     for step in (-1, -1, -1, 1, 1, 1):
@@ -13,7 +13,7 @@ def test_stepping_back_and_forth_returns_to_the_draft(tmp_path):
 
 
 def test_it_is_private_bounded_and_survives_a_torn_line(tmp_path):
-    history = History(tmp_path)
+    history = PromptHistory(tmp_path)
     for number in range(2 * KEPT + 1):
         history.save(f"line\n{number}")
     file = project_folder(tmp_path) / "history.jsonl"

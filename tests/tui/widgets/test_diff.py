@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from greenroom.core.approval import FileChange
 from greenroom.tui.theming import ThemedApp, load_theme
 from greenroom.tui.widgets import diff
-from greenroom.tui.widgets.diff_layout import Document, paint
+from greenroom.tui.widgets.diff_layout import DiffDocument, paint
 from greenroom.tui.widgets.hunks import changed_words, parse_hunks
 from greenroom.tui.widgets.lines import wrap_points
 from tests.support.approvals import FILES, change, settle, text_of
@@ -83,7 +83,7 @@ def test_a_change_of_white_space_can_be_seen(hunk, texts):
 )
 def test_code_after_a_docstring_is_coloured_as_code(start):
     file = FileChange(path="a.py", kind="modified", diff=f"@@ -9,2 +9,3 @@\n{start}+    return x\n")
-    [[(_, [block])]] = Document([file]).hunks
+    [[(_, [block])]] = DiffDocument([file]).hunks
     theme = load_theme()
     assert paint(block, theme)[block.pairs[-1][1]].spans[0].style == theme.style("syntax.keyword")
 

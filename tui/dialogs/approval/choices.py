@@ -8,8 +8,8 @@ from typing import Literal, Self
 from msgspec import structs
 
 from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Reach
-from greenroom.core.content import plain_lines
-from greenroom.core.workspace.files.diff import unified
+from greenroom.core.text.content import plain_lines
+from greenroom.core.workspace.changes.diff import unified
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ from greenroom.tui.dialogs.approval import guard
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.keys import Step, key_rows, pressed_key
 from greenroom.tui.dialogs.approval.sheet import Sheet
-from greenroom.tui.editor import edit_text
 from greenroom.tui.keys import keymap_of
+from greenroom.tui.terminal.editor import edit_text
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import theme_of
-from greenroom.tui.visible import visible
 
 _SCROLLS = {"up": "move(-1)", "down": "move(1)", "pageup": "page(-1)", "pagedown": "page(1)"}
 _EDGES = {"home": "edge(False)", "end": "edge(True)"}
@@ -251,7 +251,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
     def action_step(self, step: Step) -> None:
         self._sheet.go(step)
 
-    def on_field_entered(self, message: Message) -> None:
+    def on_approval_field_entered(self, message: Message) -> None:
         message.stop()
         text = self._sheet.field.value
         if self._sheet.step == "reason":

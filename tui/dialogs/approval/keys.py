@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import App
 
 from greenroom.core.approval import Decision, FileChange
-from greenroom.core.text import counted
+from greenroom.core.text.strings import counted
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.theming import theme_of
@@ -15,7 +15,7 @@ from greenroom.tui.theming import theme_of
 Step = Literal["review", "always", "keys", "reason", "command"]
 
 
-class Key(NamedTuple):
+class ApprovalKey(NamedTuple):
     name: str
     """Its id in the keymap, or the key itself where it cannot be remapped."""
     label: str
@@ -24,57 +24,61 @@ class Key(NamedTuple):
     color: str = "muted"
 
 
-def deciding_keys(choices: Choices, step: Step) -> list[Key]:
-    back = Key("Esc", "Back", "")
+def deciding_keys(choices: Choices, step: Step) -> list[ApprovalKey]:
+    back = ApprovalKey("Esc", "Back", "")
     match step:
         case "always":
-            session = Key("s", "For this session", "always('session')", "success")
-            return [session, Key("p", "For this project", "always('project')", "success"), back]
+            session = ApprovalKey("s", "For this session", "always('session')", "success")
+            return [session, ApprovalKey("p", "For this project", "always('project')", "success"), back]
         case "reason":
-            return [Key("Enter", "Deny", "", "error"), back]
+            return [ApprovalKey("Enter", "Deny", "", "error"), back]
         case "command":
-            return [Key("Enter", "Keep", "", "success"), back, Key("Ctrl+J", "New line", "")]
+            return [ApprovalKey("Enter", "Keep", "", "success"), back, ApprovalKey("Ctrl+J", "New line", "")]
     keys = [
-        Key("approve", f"Approve{_part(choices)}", "approve", "success"),
-        Key("deny", "Deny", "deny", "error"),
+        ApprovalKey("approve", f"Approve{_part(choices)}", "approve", "success"),
+        ApprovalKey("deny", "Deny", "deny", "error"),
     ]
     if choices.rules:
-        keys.append(Key("always", "Always…", "step('always')"))
+        keys.append(ApprovalKey("always", "Always…", "step('always')"))
     return [
         *keys,
-        Key("deny_with_reason", "Deny and say why", "step('reason')"),
-        Key("later", "Later", "put_aside"),
+        ApprovalKey("deny_with_reason", "Deny and say why", "step('reason')"),
+        ApprovalKey("later", "Later", "put_aside"),
     ]
 
 
-def other_keys(choices: Choices, file: FileChange | None, *, split: bool, two_views: bool) -> Iterator[Key]:
+def other_keys(
+    choices: Choices, file: FileChange | None, *, split: bool, two_views: bool
+) -> Iterator[ApprovalKey]:
     request = choices.request
     if file and (len(request.files) > 1 or file.path in choices.left_out):
-        yield Key("←/→", "File", "")
-        yield Key("leave_out", "Put back" if file.path in choices.left_out else "Leave out", "toggle_file")
+        yield ApprovalKey("←/→", "File", "")
+        yield ApprovalKey(
+            "leave_out", "Put back" if file.path in choices.left_out else "Leave out", "toggle_file"
+        )
     if file and file.kind != "deleted":
-        yield Key("edit_file", "Edit file", "edit_file")
+        yield ApprovalKey("edit_file", "Edit file", "edit_file")
     if file and request.tool and not choices.left_out:
-        yield Key("edits_only", "Run it too" if choices.skip_call else "Edits only", "toggle_call")
+        yield ApprovalKey("edits_only", "Run it too" if choices.skip_call else "Edits only", "toggle_call")
     if choices.runs_call and request.ask.command and "command" in request.arguments:
-        yield Key("edit_command", "Edit command", "step('command')")
+        yield ApprovalKey("edit_command", "Edit command", "step('command')")
     if choices.runs_call and "network" in request.ask.wider:
-        yield Key(
+        yield ApprovalKey(
             "network", "No network" if choices.granted == "network" else "Network", "toggle_reach('network')"
         )
     if choices.runs_call and "unsandboxed" in request.ask.wider:
         label = "Sandboxed" if choices.granted == "unsandboxed" else "Unsandboxed"
-        yield Key("unsandboxed", label, "toggle_reach('unsandboxed')")
+        yield ApprovalKey("unsandboxed", label, "toggle_reach('unsandboxed')")
     if any(each.kind == "modified" for each in request.files):
-        yield Key("side_by_side", "Unified" if split else "Side by side", "toggle_split")
+        yield ApprovalKey("side_by_side", "Unified" if split else "Side by side", "toggle_split")
     if two_views:
-        yield Key("Tab", "Other part", "")
+        yield ApprovalKey("Tab", "Other part", "")
 
 
-MORE = Key("?", "More", "toggle_keys")
+MORE = ApprovalKey("?", "More", "toggle_keys")
 
 
-def key_rows(keys: Sequence[Key], width: int, app: App[Any], *, strong: bool = False) -> list[Text]:
+def key_rows(keys: Sequence[ApprovalKey], width: int, app: App[Any], *, strong: bool = False) -> list[Text]:
     """The keys and their labels, in as many rows as they need."""
     theme, rows = theme_of(app), [Text()]
     for key in keys:
@@ -94,18 +98,18 @@ def key_rows(keys: Sequence[Key], width: int, app: App[Any], *, strong: bool = F
     return rows
 
 
-def pressed_key(choices: Choices, decision: Decision) -> Key:
+def pressed_key(choices: Choices, decision: Decision) -> ApprovalKey:
     """The keys that gave a decision, for a recording to show."""
     if not decision.approved:
-        return Key(
+        return ApprovalKey(
             "deny_with_reason" if decision.reason else "deny",
             f"Denied: {decision.reason}".removesuffix(": "),
             "",
             "error",
         )
     if decision.always:
-        return Key("always", f"Always allowed for this {decision.always}", "", "success")
-    return Key("approve", f"Approved{_part(choices)}", "", "success")
+        return ApprovalKey("always", f"Always allowed for this {decision.always}", "", "success")
+    return ApprovalKey("approve", f"Approved{_part(choices)}", "", "success")
 
 
 def _part(choices: Choices) -> str:

@@ -10,8 +10,8 @@ from textual.widgets import Static
 
 from greenroom.tui.dialogs.approval import wording
 from greenroom.tui.dialogs.approval.choices import Choices
-from greenroom.tui.dialogs.approval.keys import MORE, Key, Step, deciding_keys, key_rows, other_keys
-from greenroom.tui.dialogs.approval.views import Field, FileList, Passage, rule
+from greenroom.tui.dialogs.approval.keys import MORE, ApprovalKey, Step, deciding_keys, key_rows, other_keys
+from greenroom.tui.dialogs.approval.views import ApprovalField, FileList, Passage, rule
 from greenroom.tui.theming import theme_of
 from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.file_label import line_counts
@@ -45,14 +45,14 @@ class Sheet(Vertical):
         """Stands in place of the deciding keys, while they would not work."""
         self.diff = DiffView(choices.files())
         self.diff.can_focus = False
-        self.field = Field()
+        self.field = ApprovalField()
         self._list = FileList(choices, self.diff)
         self._call, self._facts = Passage(id="call"), Passage()
         self._heading, self._foot, self._keys = Static(), Static(), Static(id="keys")
         self._colored: tuple[str, list[wording.Labelled]] | None = None
         self._prefers_call = False
         self._pressed = ""
-        self._drawn_for: tuple[int, list[Key]] | None = None
+        self._drawn_for: tuple[int, list[ApprovalKey]] | None = None
         self._overflowing: list[LinesView] = []
 
     def compose(self) -> ComposeResult:
@@ -95,12 +95,12 @@ class Sheet(Vertical):
         self._prefers_call = not self._prefers_call
         self.draw()
 
-    def offered(self) -> list[Key]:
+    def offered(self) -> list[ApprovalKey]:
         """The keys that work now."""
         keys = deciding_keys(self.choices, self.step)
         return [*keys, *self._other_keys(), MORE] if self.step in ("review", "keys") else keys
 
-    def _other_keys(self) -> list[Key]:
+    def _other_keys(self) -> list[ApprovalKey]:
         files = self.choices.request.files
         file = files[self.diff.current] if files else None
         return list(
@@ -184,7 +184,11 @@ class Sheet(Vertical):
         if self.step == "always":
             return wording.rule_lines(choices, theme), []
         if self.step == "keys":
-            keys = [*deciding_keys(choices, "review")[2:], *self._other_keys(), Key("↑/↓", "Scroll", "")]
+            keys = [
+                *deciding_keys(choices, "review")[2:],
+                *self._other_keys(),
+                ApprovalKey("↑/↓", "Scroll", ""),
+            ]
             rows = [(Text(), row) for row in key_rows(keys, self.size.width - 2, self.app)]
             return rows + wording.facts(choices.request, theme), []
         if self.step != "review":

@@ -10,8 +10,8 @@ from textual.message import Message
 
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.wording import Labelled
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
 from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
@@ -76,7 +76,7 @@ class Passage(LinesView, can_focus=False):
         return Text.assemble(" ", label, wrapped_row(text, points, part))
 
 
-class Field(TextBox):
+class ApprovalField(TextBox):
     """Takes a reason or a command. Hidden characters are spelt out, and stay so once it is edited."""
 
     class Entered(Message):

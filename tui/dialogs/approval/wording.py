@@ -5,11 +5,11 @@ import json
 from rich.text import Text
 
 from greenroom.core.approval import ApprovalRequest
-from greenroom.core.text import counted, shortened
+from greenroom.core.text.strings import counted, shortened
 from greenroom.tui.dialogs.approval.choices import Choices
-from greenroom.tui.highlight import highlight, shown
+from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
-from greenroom.tui.visible import visible
+from greenroom.tui.widgets.highlight import highlight, shown
 from greenroom.tui.widgets.values import indented
 
 Labelled = tuple[Text, Text]

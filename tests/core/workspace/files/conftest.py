@@ -1,7 +1,7 @@
 import pytest
 
 from greenroom.core.session.vault import Vault
-from greenroom.core.workspace.files.watcher import Watcher
+from greenroom.core.workspace.index.watcher import Watcher
 from tests.support.files import SECRET, Desk
 
 

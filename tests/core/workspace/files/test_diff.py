@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.files import diff
-from greenroom.core.workspace.files.changes import describe
-from greenroom.core.workspace.files.disk import Version
+from greenroom.core.workspace.changes import diff
+from greenroom.core.workspace.changes.records import describe
+from greenroom.core.workspace.fs.disk import Version
 
 
 def patched(before, text):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from greenroom.core.content import MARKS, decode
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.files.edit import replace
+from greenroom.core.text.content import MARKS, decode
+from greenroom.core.workspace.changes.replacing import replace
 from greenroom.core.workspace.policy import Policy
 from tests.support.files import SECRET, Desk
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.content import decode
+from greenroom.core.text.content import decode
 from tests.support.files import SECRET
 
 KOREAN = "// 이 함수는 사용자의 이름을 읽어서 화면에 출력합니다. 오류가 있으면 다시 시도합니다.\nint n = 1;\n"
@@ -179,7 +179,7 @@ def test_any_bytes_are_binary_or_refused_or_written_back_exactly(data):
 
 def test_utf8_does_not_load_the_detector():
     code = (
-        "import sys; from greenroom.core.content import decode; "
+        "import sys; from greenroom.core.text.content import decode; "
         "decode(b'cafe').encode('caf\\xe9'); decode(b'caf\\xc3\\xa9'); sys.exit('chardet' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.files import index, scan
+from greenroom.core.workspace.index import file_index as index
+from greenroom.core.workspace.index import scan
 from tests.support.files import Desk
 
 

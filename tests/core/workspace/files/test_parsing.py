@@ -6,9 +6,9 @@ import sys
 import psutil
 import pytest
 
-from greenroom.core.workspace.files import parsing
-from greenroom.core.workspace.files.grammars import LARGEST_SOURCE
-from greenroom.core.workspace.files.parsing import Unparsed, apart
+from greenroom.core.workspace.syntax import isolation as parsing
+from greenroom.core.workspace.syntax.grammars import LARGEST_SOURCE
+from greenroom.core.workspace.syntax.isolation import Unparsed, apart
 from tests.support.shell import until
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.files import disk
-from greenroom.core.workspace.files.paths import Paths
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.paths import Paths
 from greenroom.core.workspace.policy import Policy
 from tests.support.files import Desk, put, tree
 

@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 
-from greenroom.core.workspace.files import matcher
+from greenroom.core.workspace.search import matcher
 
 _ATOMS = [
     *"abikI.^$| é-ıİſ}]#<",

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.files import disk, window
+from greenroom.core.text import line_window as window
+from greenroom.core.workspace.fs import disk
 from tests.support.files import APPROVED, SECRET, Desk
 
 

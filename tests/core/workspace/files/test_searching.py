@@ -1,7 +1,7 @@
 import pytest
 import regex
 
-from greenroom.core.workspace.files import matcher
+from greenroom.core.workspace.search import matcher
 from tests.support.files import SECRET
 
 _FILES = [".github/workflows/t.yml", "a.md", "a.py", "src/b.py", "web/[slug]/(shop)/p.tsx", "{{name}}/x"]

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import pytest
 
-from greenroom.tui.prompt.finder import Finder
+from greenroom.tui.sources.fuzzy_paths import Finder
 
 
 @pytest.fixture(params=[("NFD", "NFC"), ("NFC", "NFD")], ids="stored as {0[0]}".format)

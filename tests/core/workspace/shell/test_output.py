@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell import output
-from greenroom.core.workspace.shell.output import Capture, Feed
+from greenroom.core.workspace.shell.output import Capture, LiveOutput
 
 SECRET = "QWERTYUIOPASDFGH"
 
@@ -47,7 +47,7 @@ def clock(monkeypatch):
 
 def play(secrets, clock, chunk, *, every, seconds):
     events = []
-    feed = Feed(secrets, lambda text, skipped: events.append((clock.now, text, skipped)))
+    feed = LiveOutput(secrets, lambda text, skipped: events.append((clock.now, text, skipped)))
     for _ in range(count := round(seconds / every)):
         clock.now += every
         feed.add(0, chunk)

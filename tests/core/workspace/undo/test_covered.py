@@ -5,7 +5,7 @@ import os
 import pytest
 
 from greenroom.core import RewindConflict, SessionError, events
-from greenroom.core.workspace.files.watcher import Watcher
+from greenroom.core.workspace.index.watcher import Watcher
 from tests.support.agents import bash, logged, rewrite
 from tests.support.files import tree
 from tests.support.shell import until

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from greenroom.core import DevToolset, Workspace, events
-from greenroom.core.workspace.files import activity
+from greenroom.core.workspace.fs import activity
 from tests.support.agents import cancel, rewrite
 
 WAITS = "echo begun; until [ -e build/go ]; do sleep 0.01; done"

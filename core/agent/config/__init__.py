@@ -1,0 +1,1 @@
+"""How an agent is configured: its options, hooks, guardrails, instructions and tools."""

@@ -1,0 +1,1 @@
+"""Running one script: its calls, their approval, its journal and its result."""

@@ -1,0 +1,1 @@
+"""One session behind one typed controller, for every front end."""

@@ -1,0 +1,201 @@
+"""A file's bytes as text, and new text as bytes of the same encoding."""
+
+import codecs
+from contextlib import suppress
+from typing import NamedTuple
+
+from greenroom.core.text import charsets
+from greenroom.core.text.charsets import Encoding
+
+SNIFFED = 8000
+"""As for git, a NUL among this many first bytes makes a file binary, unless it is UTF-16 or UTF-32."""
+ISO_2022_SHIFT = b"\x1b$"
+"""ISO-2022 uses only ASCII's bytes, so it passes for UTF-8 but for this."""
+
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+MARKS = tuple(_MARKS)
+# A script cannot hold the surrogates that Python gives for stray bytes, so private-use characters stand in.
+_STAND_INS = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_STRAYS = {stand_in: surrogate for surrogate, stand_in in _STAND_INS.items()}
+NAME_IT = "Call read_file with the right 'encoding', check that the text reads well, and try again."
+
+
+class Content(NamedTuple):
+    """The text of a file, with all that is needed to write it the same way again."""
+
+    text: str
+    """Without the byte order mark. Line endings are as in the file."""
+    encoding: Encoding = Encoding()
+    mark: bytes = b""
+    strays: bool = False
+    """Whether some bytes are not valid in the codec."""
+    exact: bool = True
+    """Whether encoding the text gives the file's very bytes."""
+
+    @property
+    def codec(self) -> str:
+        return self.encoding.codec
+
+    @property
+    def guessed(self) -> bool:
+        return self.encoding.basis == "guessed"
+
+    @property
+    def lines(self) -> str:
+        """The text with every line ending as `\\n`."""
+        return plain_lines(self.text)
+
+    def encode(self, text: str) -> bytes:
+        """The bytes of other text, written the way that this file is. Where that is in doubt, it raises."""
+        if not self.exact:
+            raise ValueError(
+                f"Nothing was changed: the file reads as {self.codec}, but writing it back so would alter "
+                "bytes outside the edit. Change it with bash, or convert it with iconv first."
+            )
+        if self.guessed or not self.codec.startswith("utf"):
+            self._check_added(sorted(set(text) - set(self.text)))
+        elif self.encoding == Encoding() and not self.mark:
+            self._check_declaration(text)
+        try:
+            return self._bytes(text)
+        except UnicodeEncodeError as error:
+            raise self._cannot_hold(text[error.start]) from None
+
+    def may_split_character(self, position: int) -> bool:
+        """Whether the byte here could be the second of a character, if the encoding was guessed wrongly."""
+        if not self.guessed or position == 0 or self.text[position] < "@":
+            return False
+        before = self.text[position - 1]
+        return not before.isascii() and len(self._bytes(before)) == 1
+
+    def _bytes(self, text: str) -> bytes:
+        if self.strays:
+            return self.mark + text.translate(_STRAYS).encode(self.codec, "surrogateescape")
+        return self.mark + text.encode(self.codec)
+
+    def _check_added(self, added: list[str]) -> None:
+        """Characters that the file holds already have known bytes. Others depend on the codec being right."""
+        for character in added:
+            written = _encoded(character, self.codec)
+            if self.guessed and written != character.encode("ascii", "ignore"):
+                raise ValueError(
+                    f"Nothing was changed: the file is not valid UTF-8, and reading it as {self.codec} is only "
+                    f"a guess, so {character!r} could be written wrongly. {NAME_IT}"
+                )
+            if written is None:
+                raise self._cannot_hold(character)
+        foreign = [character for character in added if not character.isascii()]
+        if self.encoding.basis != "detected" or not foreign:
+            return
+        held = "".join(set(self.text))
+        for rival in charsets.ranking(self._bytes(self.text)):
+            if _encoded(held, rival) != _encoded(held, self.codec):
+                continue
+            for character in foreign:
+                if _encoded(character, rival) not in (None, _encoded(character, self.codec)):
+                    raise ValueError(
+                        f"Nothing was changed: the file reads the same as {self.codec} and as {rival}, which "
+                        f"write {character!r} differently. {NAME_IT}"
+                    )
+
+    def _check_declaration(self, text: str) -> None:
+        """A file of plain ASCII shows its encoding only by what it declares."""
+        if self.text and self.text.isascii() and not text.isascii() and (codec := charsets.declared_in(text)):
+            raise ValueError(
+                f"Nothing was changed: the file is plain ASCII so far, and seems to declare {codec}. Call "
+                f"read_file with {codec!r} or 'utf-8' as 'encoding' to say which to write, and try again."
+            )
+
+    def _cannot_hold(self, character: str) -> ValueError:
+        return ValueError(
+            f"The file is written as {self.codec}, which cannot hold {character!r}. "
+            "Use an escape sequence, or convert the file with iconv first."
+        )
+
+
+def decode(data: bytes, encoding: Encoding | None = None) -> Content | None:
+    """The text of a file, or None if it is binary. A byte order mark wins over `encoding`."""
+    mark = next(filter(data.startswith, MARKS), b"")
+    body = data[len(mark) :]
+    if mark:
+        encoding = Encoding(_MARKS[mark])
+    elif encoding is None and b"\0" not in data[:SNIFFED] and ISO_2022_SHIFT not in data:
+        with suppress(UnicodeDecodeError):
+            return Content(data.decode())
+    if not (encoding := encoding or _encoding_of(body)):
+        return None
+    try:
+        content = Content(body.decode(encoding.codec), encoding, mark)
+    except UnicodeDecodeError:
+        if encoding.basis == "evident" and not mark:
+            encoding = Encoding(encoding.codec, "guessed")
+        try:
+            text = body.decode(encoding.codec, "surrogateescape")
+        except UnicodeDecodeError:
+            return None
+        content = Content(text.translate(_STAND_INS), encoding, mark, strays=True)
+    if "\0" in content.text[:SNIFFED] and encoding.basis != "named":
+        return None
+    if content.codec.startswith("utf") and not content.strays:
+        return content
+    with suppress(UnicodeEncodeError):
+        if content._bytes(content.text) == data:
+            return content
+    return content._replace(exact=False)
+
+
+def is_utf8(data: bytes) -> bool:
+    """Whether the bytes are UTF-8, but for a few strays. chardet rules UTF-8 out at the first of those."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        valid = data.decode(errors="ignore")
+        strays = len(data) - len(valid.encode())
+        beyond_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
+        return beyond_ascii >= 2 * strays
+    return True
+
+
+def _encoding_of(data: bytes) -> Encoding | None:
+    """For bytes that are not plainly UTF-8."""
+    if b"\0" in data[:SNIFFED]:
+        return charsets.detect(data[:SNIFFED])
+    if data.isascii():
+        found = charsets.detect(data)
+        return found if found and found.codec.startswith("iso2022") else Encoding()
+    return Encoding() if is_utf8(data) else charsets.detect(data)
+
+
+def _encoded(text: str, codec: str) -> bytes | None:
+    """None if the codec lacks a character, or would write a look-alike in its place."""
+    with suppress(UnicodeError):
+        if (data := text.encode(codec)).decode(codec) == text:
+            return data
+    return None
+
+
+def plain_lines(text: str) -> str:
+    if "\r" not in text:
+        return text
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def sole_ending(text: str) -> str:
+    """The line ending of text that has just one kind, or else nothing."""
+    if "\r" not in text:
+        return "\n" if "\n" in text else ""
+    if "\n" not in text:
+        return "\r"
+    return "\r\n" if text.count("\r\n") == text.count("\n") else ""
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors and compilers count them. `str.splitlines` also breaks at form feeds and the like."""
+    lines = text.split("\n")
+    return lines if lines[-1] else lines[:-1]

@@ -1,0 +1,38 @@
+"""Cutting whole lines out of a text, and numbering them."""
+
+import re
+from itertools import pairwise
+
+from greenroom.core.text.content import split_lines
+
+_BLOCK = 1 << 16
+_NUMBER = re.compile(r"(?=[ \d]{6}\t) +(\d+)\t")
+
+
+def count_lines(text: str, ending: str = "\n") -> int:
+    return text.count(ending) + (bool(text) and not text.endswith(ending))
+
+
+def skip_lines(text: str, start: int, count: int, ending: str = "\n") -> int:
+    """The position `count` lines on from `start`, found without splitting a large text."""
+    while start < len(text) and (inside := text.count(ending, start, start + _BLOCK)) < count:
+        start, count = start + _BLOCK, count - inside
+    if start >= len(text):
+        return len(text)
+    for _ in range(count):
+        start = text.index(ending, start) + 1
+    return start
+
+
+def numbered(text: str, first: int) -> str:
+    return "\n".join([f"{number:>6}\t{line}" for number, line in enumerate(split_lines(text), first)])
+
+
+def is_numbered(text: str) -> bool:
+    """Whether the text is what `numbered` gives, even with some lines added or taken out since."""
+    if "\t" not in text[:_BLOCK]:
+        return False
+    lines = split_lines(text[:_BLOCK])[:50]
+    numbers = [int(found[1]) for line in lines if (found := _NUMBER.match(line))]
+    steps = sum(after == before + 1 for before, after in pairwise(numbers))
+    return len(numbers) >= len(lines) / 2 and steps >= len(numbers) // 2

@@ -1,0 +1,1 @@
+"""Staged edits: making them, describing them and applying them."""

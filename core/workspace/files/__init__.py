@@ -1,1 +1,0 @@
-"""The files of a workspace: the tools, the changeset behind them, the index, and undo."""

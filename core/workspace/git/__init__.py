@@ -1,0 +1,1 @@
+"""What Greenroom reads of a git repository, without running git."""

@@ -1,0 +1,211 @@
+"""The one list of a workspace's files. Each question first catches up with the disk."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os.path import basename, lexists
+from typing import NamedTuple
+
+from greenroom.core.secrets.registry import Secrets
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.disk import Version
+from greenroom.core.workspace.fs.paths import Paths
+from greenroom.core.workspace.fs.threads import Stopped
+from greenroom.core.workspace.git.state import GitState
+from greenroom.core.workspace.index.scan import ENVIRONMENT_MARKS, Folder, IgnoreScope, Scanner, by_folder
+from greenroom.core.workspace.index.watcher import Watcher
+
+MOST_ENTRIES = 500_000
+_SAMPLE = 10_000
+_NOTIFY_SECONDS = 0.3
+
+
+class Child(NamedTuple):
+    name: str
+    path: str
+    is_folder: bool
+
+
+@dataclass
+class Listing:
+    """The folders at and below `top`, at one moment."""
+
+    top: str
+    folders: dict[str, Folder]
+    complete: bool
+    """False where there were too many entries, and the deepest folders were left out."""
+
+    @cached_property
+    def watched(self) -> bool:
+        return all(folder.watched for folder in self.folders.values())
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Sorted by walking, since one large sort would keep the screen's thread waiting."""
+        found, ahead = [], [self.top + "/"]
+        while ahead:
+            entry = ahead.pop()
+            if entry[-1] != "/":
+                found.append(entry)
+            elif folder := self.folders.get(entry[:-1]):
+                if folder.folders:
+                    ahead += reversed(folder.entries)
+                else:
+                    found += folder.files
+        return found
+
+
+class FileIndex:
+    """Any thread may use it. Nothing is scanned or watched until it is asked for."""
+
+    def __init__(self, paths: Paths, secrets: Secrets) -> None:
+        self._paths = paths
+        self._scanner = Scanner(paths, secrets)
+        self._watcher = Watcher(paths)
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._outside: tuple[object, ...] = ()
+        self._callbacks: list[Callable[[], object]] = []
+        self._notifier: threading.Thread | None = None
+        self._polled: dict[str, object] = {}
+        self._latest: Listing | None = None
+
+    def paths(self) -> list[str]:
+        """Every file that git does not ignore, relative to the root and sorted. This may scan."""
+        try:
+            return list(self.listing().paths)
+        except Stopped:
+            return []
+
+    def children(self, folder: str = "") -> list[Child]:
+        """One folder's entries that git does not ignore, folders first. It never waits for a scan."""
+        try:
+            path = self._paths.resolve(folder or ".")
+        except (OSError, ValueError):
+            return []
+        if not self._watcher.watch(path):
+            self._polled[path] = self._scanner.stamp(path)
+        listed = self._scanner.list(path, self._scanner.scope_above(path), asked=True)
+        found = [Child(basename(path), path, False) for path in listed.files]
+        for inner in listed.folders:
+            if not any(lexists(f"{self._paths.absolute(inner)}/{mark}") for mark in ENVIRONMENT_MARKS):
+                found.append(Child(basename(inner), inner, True))
+        return sorted(found, key=lambda child: (not child.is_folder, child.name.lower(), child.name))
+
+    def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Call back, from another thread, soon after a listed folder changes. The result unsubscribes."""
+        self._callbacks.append(callback)
+        if self._notifier is None:
+            seen = self._watcher.changes
+            self._notifier = threading.Thread(
+                target=self._notify, args=[seen], name="file index", daemon=True
+            )
+            self._notifier.start()
+        return lambda: self._callbacks.remove(callback)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._watcher.close()
+
+    def listing(self) -> Listing:
+        with self._lock:
+            dirty = self._watcher.take()
+            scope = self._scanner.scope_above("")
+            root = (disk.signature_at(self._paths.root) or (0,))[0]
+            outside = root, scope, {r: r.refresh() for r in list(self._scanner.repositories.values())}
+            old = self._latest
+            if old and dirty == set() and outside == self._outside and old.watched:
+                return old
+            known = old.folders if old and dirty is not None and root == self._outside[0] else {}
+            git_changed = outside != self._outside
+
+            def visit(path: str, inherited: IgnoreScope) -> Folder:
+                folder = known.get(path)
+                if folder and path not in (dirty or ()) and self._holds(folder, inherited, git_changed):
+                    return folder
+                watched = self._watcher.watch(path)
+                stamp = None if watched else self._scanner.stamp(path)
+                folder = self._scanner.list(path, inherited, asked=not path)
+                folder.watched, folder.stamp = watched, stamp
+                return folder
+
+            try:
+                new = self._walk("", scope, visit, self._closed, MOST_ENTRIES)
+            except BaseException:
+                self._watcher.lose_track()
+                raise
+            self._latest = old if old and old.folders == new.folders else new
+            self._outside = outside
+            return self._latest
+
+    def view(self, top: str, overlay: Mapping[str, Version | None], stop: threading.Event) -> Listing:
+        """The files under a folder, as they will be once the staged ones are written.
+
+        A folder that is ignored, or lies outside the root, is listed too, since it was asked for by name.
+        """
+        whole = None if top.startswith("/") else self.listing()
+        if whole and not top and not overlay:
+            return whole
+        known, staged = whole.folders if whole else {}, by_folder(overlay)
+
+        def visit(path: str, inherited: IgnoreScope) -> Folder:
+            folder = known.get(path)
+            if folder and path not in staged and folder.inherited == inherited and not folder.is_environment:
+                return folder
+            return self._scanner.list(path, inherited, staged.get(path), asked=path == top)
+
+        scope = known[top].inherited if top in known else self._scanner.scope_above(top)
+        return self._walk(top, scope, visit, stop, MOST_ENTRIES)
+
+    def sample(self) -> list[str]:
+        """Paths for a hint, had quickly: those of the last listing, or else of the upper folders."""
+        if latest := self._latest:
+            return latest.paths
+        scope = self._scanner.scope_above("")
+        return self._walk("", scope, self._scanner.list, threading.Event(), _SAMPLE).paths
+
+    def repository(self) -> GitState | None:
+        """The repository that holds the root, as of the last listing."""
+        return self._latest.folders[""].scope.repository if self._latest else None
+
+    def _holds(self, folder: Folder, inherited: IgnoreScope, git_changed: bool) -> bool:
+        if folder.inherited != inherited:
+            return False
+        if git_changed and (repository := folder.scope.repository):
+            absolute = self._paths.absolute(folder.path)
+            if (
+                absolute == repository.top
+                or repository.tracked_among(absolute, folder.matched) != folder.tracked
+            ):
+                return False
+        return folder.watched or folder.stamp == self._scanner.stamp(folder.path)
+
+    @staticmethod
+    def _walk(
+        top: str,
+        scope: IgnoreScope,
+        visit: Callable[[str, IgnoreScope], Folder],
+        stop: threading.Event,
+        most: int,
+    ) -> Listing:
+        folders, ahead, entries = {}, deque([(top, scope)]), 0
+        while ahead and entries < most:
+            if stop.is_set():
+                raise Stopped
+            folder = visit(*ahead.popleft())
+            folders[folder.path] = folder
+            entries += len(folder.entries)
+            ahead += [(inner, folder.scope_for(inner)) for inner in folder.folders]
+        return Listing(top, folders, complete=not ahead)
+
+    def _notify(self, seen: int) -> None:
+        while not self._closed.wait(_NOTIFY_SECONDS):
+            self._watcher.catch_up()
+            changed, seen = self._watcher.changes != seen, self._watcher.changes
+            for path, stamp in list(self._polled.items()):
+                self._polled[path] = self._scanner.stamp(path)
+                changed |= self._polled[path] != stamp
+            for callback in list(self._callbacks) if changed else ():
+                callback()

@@ -1,0 +1,1 @@
+"""Finding files by a glob, and lines by a regular expression."""

@@ -1,0 +1,108 @@
+"""The built-in commands that only look, and so run unasked in a read-only sandbox."""
+
+import glob
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.workspace.fs.paths import within_any
+from greenroom.core.workspace.shell.rules.parse import SimpleCommand, Word
+from greenroom.core.workspace.shell.rules.programs import plain_git, runs_others
+
+MOST_MATCHES = 2000
+_NO_PATHS = {"echo", "pwd", "true", "false", "which", "whoami", "uname", "basename", "dirname", "tr"}
+_NAMES_ONLY = {"cd", "ls", "stat", "du", "find", "wc", "realpath", "readlink"}
+_BARRED = {
+    "cat": "",
+    "head": "",
+    "nl": "",
+    "cut": "",
+    "tail": r"-\w*[fF]|--f",
+    "sort": r"-\w*[oT]|--[ot]|--files0",
+    "grep": r"-\w*[rRdf]|--(rec|der|di|file=)",
+    "uniq": r"[^-]",
+    "git status": "",
+    "git log": "",
+    "git diff": r"--no-i",
+    "git show": "",
+    "git blame": "",
+    "git shortlog": "",
+    "git describe": "",
+    "git rev-parse": "",
+    "git merge-base": "",
+    "git ls-files": "",
+    "git branch": r"(?!(-[arv]+|--(all|remotes|list|show-current|verbose))$)",
+    "git remote": r"(?!-v$)",
+    "git tag": r"(?!(-l|--list)$)",
+    "git stash list": "",
+}
+"""Commands that show files, each with the arguments that would make it do more."""
+
+
+def is_inspection(command: SimpleCommand, folders: Sequence[str], readable: Sequence[str]) -> bool:
+    """`folders` are where the command may be running, and `readable` is what a file tool could read too."""
+    command = plain_git(command)
+    texts = [word.text for word in command]
+    if texts[0] in _NO_PATHS:
+        return True
+    if runs_others(command) or any(word.kind in ("quoted", "unknown") for word in command):
+        return False
+    if (
+        texts[0] == "sed"
+        and len(texts) > 2
+        and texts[1] == "-n"
+        and re.fullmatch(r"\d+(,(\d+|\$))?p", texts[2])
+    ):
+        size, barred = 3, "-"
+    elif texts[0] in _NAMES_ONLY:
+        size, barred = 1, ""
+    elif size := next((size for size in (1, 2, 3) if " ".join(texts[:size]) in _BARRED), 0):
+        barred = _BARRED[" ".join(texts[:size])]
+    else:
+        return False
+    if " " in "".join(texts[:size]):
+        return False
+    for word in command[size:]:
+        if barred and (
+            re.match(barred, word.text) or (word.kind == "pattern" and _finds_flag(word, folders))
+        ):
+            return False
+        paths = list(itertools.islice(paths_named(word, folders), MOST_MATCHES))
+        if len(paths) == MOST_MATCHES or any(
+            os.path.lexists(p) and not within_any(p, readable) for p in paths
+        ):
+            return False
+    return not shows_secret_file(command, folders)
+
+
+def shows_secret_file(command: SimpleCommand, folders: Sequence[str]) -> bool:
+    """Whether the command names a `.env` file or a key file, and may do more with it than list it."""
+    if command[0].text in _NAMES_ONLY or command[0].text in _NO_PATHS:
+        return False
+    for word in command[1:]:
+        # Git names an old version as `HEAD:.env`.
+        if command[0].text == "git" and ":" in word.text and is_secret_file(word.text.rpartition(":")[2]):
+            return True
+        for path in itertools.islice(paths_named(word, folders, resolve=False), MOST_MATCHES):
+            if os.path.isfile(path) and (is_secret_file(path) or is_secret_file(os.path.realpath(path))):
+                return True
+    return False
+
+
+def paths_named(word: Word, folders: Sequence[str], *, resolve: bool = True) -> Iterator[str]:
+    """What the word would name as a path, or as the value of an option."""
+    text = word.text.partition("=")[2] if word.text.startswith("--") else word.text
+    for folder in folders if text else ():
+        if word.kind == "pattern":
+            names = glob.iglob(os.path.expanduser(text).replace("[^", "[!"), root_dir=folder)
+        else:
+            names = iter([text])
+        for name in names:
+            path = os.path.join(folder, name)
+            yield os.path.realpath(path) if resolve else path
+
+
+def _finds_flag(word: Word, folders: Sequence[str]) -> bool:
+    return any(next(glob.iglob("-*", root_dir=folder), None) for folder in folders) and word.text[0] in "*?["

@@ -1,0 +1,1 @@
+"""Parsing source files, for syntax checks and outlines."""

@@ -1,0 +1,1 @@
+"""The file tools as the model calls them, and what the prompt says of them."""

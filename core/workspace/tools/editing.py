@@ -1,0 +1,193 @@
+"""The tools that change files. Each works out its result first, and stages it in one step at the end."""
+
+import asyncio
+import os
+import stat
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
+from greenroom.core.text.content import Content, decode
+from greenroom.core.text.line_window import is_numbered
+from greenroom.core.workspace.changes.changeset import Changeset
+from greenroom.core.workspace.changes.encodings import named_in_result
+from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
+from greenroom.core.workspace.changes.replacing import replace, rewritten
+from greenroom.core.workspace.changes.staged import File
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.disk import Version
+from greenroom.core.workspace.fs.paths import Paths
+from greenroom.core.workspace.fs.threads import sized
+from greenroom.core.workspace.index.file_index import FileIndex
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.syntax import check as syntax
+from greenroom.core.workspace.tools.reading import missing
+
+
+def _umask() -> int:
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
+
+
+_NEW_FILE_MODE = stat.S_IFREG | 0o666 & ~_umask()
+
+
+class EditTools:
+    def __init__(
+        self,
+        policy: Policy,
+        paths: Paths,
+        index: FileIndex,
+        secrets: Secrets,
+        changeset: Changeset,
+        at_once: bool,
+    ) -> None:
+        self._policy, self._paths, self._index, self._secrets = policy, paths, index, secrets
+        self._changeset, self._at_once = changeset, at_once
+        self._turn = asyncio.Lock()
+
+    async def write_file(self, path: str, content: str) -> dict[str, Any]:
+        async with self._editing():
+            file = await self._open(path)
+            if file.now:
+                self._check_changeable(file)
+            else:
+                self._check_creatable(path, file)
+            now = file.now
+            known = self._changeset.encodings.of(file.path, now)
+
+            def work() -> tuple[Content, Version]:
+                old = (decode(now.data, known) if now else None) or Content("", strays=True)
+                if is_numbered(content) and not is_numbered(old.text):
+                    raise ValueError(
+                        "The content has the line numbers of read_file in it. Read with 'raw': True to get "
+                        "text that can be written back."
+                    )
+                text = self._secrets.restore(content, old.text)
+                return old, Version(now.mode if now else _NEW_FILE_MODE, old.encode(rewritten(old, text)))
+
+            old, after = await sized(len(content) + len(now.data if now else b""), work)
+            return await self._stage(file, old, after, bytes_written=len(after.data))
+
+    async def edit_file(
+        self, path: str, old_string: str, new_string: str, replace_all: bool = False
+    ) -> dict[str, Any]:
+        async with self._editing():
+            file = await self._open(path)
+            if (now := file.now) is None:
+                raise await missing(file.path, self._index)
+            self._check_changeable(file)
+            self._check_masks(new_string, allowed=self._secrets.holds_mask(old_string))
+            known = self._changeset.encodings.of(file.path, now)
+
+            def work() -> tuple[Content, Version, int]:
+                if (content := decode(now.data, known)) is None:
+                    raise ValueError(f"{file.path} is binary. Change it with bash.")
+                text, count = replace(
+                    content, old_string, new_string, everywhere=replace_all, secrets=self._secrets
+                )
+                return content, Version(now.mode, content.encode(text)), count
+
+            old, after, count = await sized(len(now.data), work)
+            return await self._stage(file, old, after, replacements=count)
+
+    async def delete_file(self, path: str) -> dict[str, Any]:
+        async with self._editing():
+            file = await self._existing(path)
+            assert file.now
+            seen = self._changeset.has_seen(file) or file.now.is_link
+            # Where no reviewer will see the content and no undo will keep it, the model must know it.
+            if not seen and (self._at_once or (not file.staged and self._changeset.was_read(file.path))):
+                raise self._unread(file)
+            self._changeset.stage(file, None, seen=seen)
+            return {"path": file.path}
+
+    async def move_file(self, path: str, to: str) -> dict[str, Any]:
+        async with self._editing():
+            source, target = await self._existing(path), await self._open(to, follow=False)
+            if target.now:
+                raise FileExistsError(f"{target.path} exists. Delete it first, or move to another name.")
+            self._check_creatable(to, target)
+            if is_secret_file(source.path) and not is_secret_file(target.path):
+                raise PermissionError(
+                    f"{source.path} may hold secrets, and under the name {target.path} it could be read "
+                    "unasked. Move it with bash."
+                )
+            seen, earlier = self._changeset.has_seen(source), source.staged
+            origin = (earlier.moved_from if earlier else "") or (source.path if source.original else "")
+            warning = earlier.warning if earlier else ""
+            encoding = self._changeset.encodings.of(source.path, source.now)
+            self._changeset.stage(
+                target, source.now, seen=seen, moved_from=origin, warning=warning, encoding=encoding
+            )
+            self._changeset.stage(source, None, seen=seen)
+            return {"path": target.path}
+
+    @asynccontextmanager
+    async def _editing(self) -> AsyncIterator[None]:
+        if self._policy.mode == "plan":
+            raise PermissionError("Files cannot be changed in plan mode. Describe the change in your answer.")
+        async with self._turn:
+            yield
+            if self._at_once and (conflicts := (await self._changeset.apply_at_once()).conflicts):
+                raise OSError(f"{', '.join(conflicts)} changed on disk just now. Read it and try again.")
+
+    async def _open(self, given: str, *, follow: bool = True) -> File:
+        path = self._changeset.resolve(given, write=True, follow=follow)
+        if self._at_once and (reason := ProtectedPaths(self._paths).reason(path)):
+            raise PermissionError(f"Changing {path} needs an approval that nobody can give here. {reason}")
+        return await self._changeset.open(path)
+
+    async def _existing(self, given: str) -> File:
+        """A file to delete or move. A link stands for itself."""
+        try:
+            file = await self._open(given, follow=False)
+        except IsADirectoryError:
+            raise IsADirectoryError(
+                f"{given} is a folder. Loop over its files from glob, or use bash."
+            ) from None
+        if file.now is None:
+            raise await missing(file.path, self._index)
+        return file
+
+    async def _stage(self, file: File, old: Content, after: Version, **counts: int) -> dict[str, Any]:
+        if len(after.data) > disk.LARGEST_FILE:
+            raise disk.TooLarge(file.path, len(after.data), disk.LARGEST_FILE)
+        warning = await syntax.check(file.path, self._changeset.earlier(file), after, old.encoding)
+        self._changeset.stage(file, after, warning=warning, encoding=old.encoding)
+        result = {"path": file.path, **counts, **named_in_result(old)}
+        if warning:
+            result["warning"] = self._secrets.mask(warning)
+        return result
+
+    def _check_changeable(self, file: File) -> None:
+        assert file.now
+        if file.now.is_link or not self._changeset.has_seen(file):
+            raise self._unread(file)
+        if not file.now.mode & 0o222:
+            raise PermissionError(
+                f"{file.path} is marked read-only. If it should change, chmod it with bash."
+            )
+
+    def _check_creatable(self, given: str, file: File) -> None:
+        if given.endswith("/"):
+            raise IsADirectoryError(
+                f"{given} names a folder. Give a file's name; its folders are made for it."
+            )
+        if blocker := self._changeset.file_above(file.path):
+            raise NotADirectoryError(f"{blocker} is a file, so it cannot hold {file.path}.")
+
+    def _check_masks(self, text: str, *, allowed: bool) -> None:
+        if not allowed and self._secrets.holds_mask(text):
+            raise ValueError(
+                "The text holds a mask, which would be written in place of the secret that it stands for. "
+                "Use edit_file on only the text beside the mask."
+            )
+
+    def _unread(self, file: File) -> PermissionError:
+        if not file.staged and self._changeset.was_read(file.path):
+            return PermissionError(f"{file.path} has changed since you read it. Call read_file on it again.")
+        return PermissionError(f"{file.path} has not been read. Call read_file on it first.")

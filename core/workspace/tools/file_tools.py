@@ -1,0 +1,102 @@
+"""One workspace's index and searches, and the file tools that each session gets over them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from greenroom.core.secrets.registry import Secrets
+from greenroom.core.session.vault import Vault
+from greenroom.core.tools.function import tool
+from greenroom.core.tools.tool import Tool
+from greenroom.core.workspace.changes.changeset import Changeset
+from greenroom.core.workspace.fs.paths import Paths
+from greenroom.core.workspace.index.file_index import FileIndex
+from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.search.pool import SearchPools
+from greenroom.core.workspace.tools.editing import EditTools
+from greenroom.core.workspace.tools.reading import ReadTool, preview
+from greenroom.core.workspace.tools.searching import SearchTools
+
+_FOUND = '"count": int, "truncated": bool, "note"?: str}'
+_MANUAL = {
+    "read_file": (
+        "Numbered lines; `offset` is from 1. `raw` gives the exact text, to process or write back. "
+        "`encoding` overrides the detected one.",
+        '{"path": str, "content": str, "total_lines": int, "returned_lines": int, "encoding"?: str, "note"?: str}',
+    ),
+    "write_file": (
+        "Create a file and its folders, or replace one that you have read.",
+        '{"path": str, "bytes_written": int, "warning"?: str}',
+    ),
+    "edit_file": (
+        "Replace exact text, in one place unless `replace_all`, in a file that you have read. "
+        "`warning` reports broken syntax.",
+        '{"path": str, "replacements": int, "warning"?: str}',
+    ),
+    "delete_file": ("Delete a file.", '{"path": str}'),
+    "move_file": ("Move a file to a new name.", '{"path": str}'),
+    "glob": (
+        "Files by a pattern such as **/*.{py,md}. Ignored folders are searched only if `path` names them.",
+        '{"matches": [str], ' + _FOUND,
+    ),
+    "grep": (
+        "Lines that match a Python regex. `glob` filters files, such as *.py.",
+        '{"matches": [{"path": str, "line": int, "text": str}], ' + _FOUND,
+    ),
+    "outline": (
+        "The definitions in a source file or folder.",
+        '{"definitions": [{"path": str, "name": str, "kind": str, "line": int, "end_line": int}], ' + _FOUND,
+    ),
+}
+
+
+class FileTools:
+    def __init__(self, policy: Policy, secrets: Secrets) -> None:
+        self._policy, self._secrets = policy, secrets
+        self.paths = Paths(policy)
+        self.index = FileIndex(self.paths, secrets)
+        self._crews = SearchPools(self.paths.root, self.index, secrets)
+
+    def changeset(self, vault: Vault) -> Changeset:
+        return Changeset(self._policy, self.paths, self._secrets, vault)
+
+    def tools(self, changeset: Changeset, *, at_once: bool = False) -> list[Tool]:
+        """With `at_once`, each edit is written as it is made, and one that would always ask is refused."""
+        reading = ReadTool(self.paths, self.index, self._secrets, changeset)
+        searching = SearchTools(self.paths, self.index, self._crews, changeset)
+        editing = EditTools(self._policy, self.paths, self.index, self._secrets, changeset, at_once)
+        edits = (editing.write_file, editing.edit_file, editing.delete_file, editing.move_file)
+
+        def made(function: Callable[..., Any], **options: Any) -> Tool:
+            description, returns = _MANUAL[function.__name__]
+            return tool(function, description=description, returns=returns, **options)
+
+        # Staging again after a crash is safe, since the vault is as it was before the call.
+        effects, listed = "outside" if at_once else "staged", self._policy.mode != "plan"
+        return [
+            made(reading.read_file, effects="none", idempotent=True, review=reading.review),
+            *(
+                made(edit, effects=effects, idempotent=not at_once, listed=listed)
+                for edit in edits
+                if not self._policy.read_only
+            ),
+            *(
+                made(search, effects="none", idempotent=True)
+                for search in (searching.glob, searching.grep, searching.outline)
+            ),
+        ]
+
+    def preview(self, path: str) -> str:
+        """A file's masked text, or a line that says why it is not shown."""
+        return preview(self.paths, self._secrets, path)
+
+    def warm(self) -> None:
+        """Get ready, in the background, for the searches of a run that has just begun."""
+        self._crews.warm()
+
+    def release(self) -> None:
+        """Drop the text that searches have cached, and end the processes that shared them."""
+        self._crews.release()
+
+    def close(self) -> None:
+        self.index.close()
+        self.release()

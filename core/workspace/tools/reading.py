@@ -1,0 +1,172 @@
+"""The read_file tool, and the preview that the workbench shows."""
+
+import asyncio
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from greenroom.core.approval import Ask
+from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.registry import Secrets
+from greenroom.core.text import charsets
+from greenroom.core.text.charsets import Encoding
+from greenroom.core.text.content import Content, decode, plain_lines
+from greenroom.core.text.line_window import count_lines, numbered, skip_lines
+from greenroom.core.text.strings import counted
+from greenroom.core.tools.context import ToolContext
+from greenroom.core.workspace.changes.changeset import Changeset
+from greenroom.core.workspace.changes.encodings import named_in_result
+from greenroom.core.workspace.changes.hints import nearest_paths
+from greenroom.core.workspace.fs import disk
+from greenroom.core.workspace.fs.disk import MIB, Version
+from greenroom.core.workspace.fs.paths import Paths, parents
+from greenroom.core.workspace.fs.threads import sized
+from greenroom.core.workspace.index.file_index import FileIndex
+
+LARGEST_READ = 10 * MIB
+_LONGEST_PREVIEW = 200_000
+
+
+class ReadTool:
+    def __init__(self, paths: Paths, index: FileIndex, secrets: Secrets, changeset: Changeset) -> None:
+        self._paths, self._index, self._secrets, self._changeset = paths, index, secrets, changeset
+
+    async def review(self, arguments: dict[str, Any], context: ToolContext) -> Ask | None:
+        path = self._changeset.resolve(arguments["path"])
+        if not is_secret_file(path) and not is_secret_file(arguments["path"]):
+            return None
+        exists = self._changeset.staged_to_exist(path)
+        if not (disk.status_of(self._paths.root, path) if exists is None else exists):
+            return None
+        return Ask(reason=f"{path} may hold secrets. Values that Greenroom knows to be secret stay masked.")
+
+    async def read_file(
+        self,
+        path: str,
+        offset: int | None = None,
+        limit: int | None = None,
+        raw: bool = False,
+        encoding: str | None = None,
+        *,
+        context: ToolContext,
+    ) -> dict[str, Any]:
+        if (offset is not None and offset < 0) or (limit is not None and limit < 1):
+            raise ValueError("offset is a line number from 1, and limit a number of lines from 1.")
+        file = await self._changeset.open(self._changeset.resolve(path))
+        if (version := file.now) is None or version.is_link:
+            raise await missing(file.path, self._index)
+        if is_secret_file(file.path):
+            # The path may have led to another file when it was reviewed.
+            if context.decision is None:
+                raise PermissionError(f"Reading {file.path} needs the user's approval. Call read_file again.")
+            self._secrets.watch(Path(self._paths.absolute(file.path)))
+        known = self._changeset.encodings.of(file.path, version)
+
+        def work() -> tuple[Content, dict[str, Any]] | None:
+            content = decode(version.data, known)
+            if encoding:
+                content = self._read_as(charsets.named(encoding), file.path, version, content)
+            if content is None:
+                return None
+            return content, self._window(file.path, content, offset or 1, limit, raw)
+
+        read = await sized(len(version.data), work)
+        # Of a binary file there is no more to be seen, so it may be replaced from now on.
+        self._changeset.note_read(file)
+        if read is None:
+            raise ValueError(
+                f"{file.path} is binary ({counted(len(version.data), 'byte')}). Inspect it with bash, or "
+                "give its 'encoding' if it is text."
+            )
+        content, result = read
+        if encoding:
+            self._changeset.name_encoding(file, content.encoding)
+        return result
+
+    def _read_as(self, encoding: Encoding, path: str, version: Version, usual: Content | None) -> Content:
+        content = decode(version.data, encoding)
+        if content is None:
+            raise ValueError(f"{path} is not valid {encoding.codec}.")
+        # Read in the wrong encoding, a secret would pass the masks, and a script could convert it back.
+        usual_text = usual.text if usual else version.data.decode(errors="replace")
+        if not self._secrets_in(usual_text) <= self._secrets_in(content.text):
+            raise PermissionError(f"{path} holds a secret that could not be masked in {encoding.codec}.")
+        return content
+
+    def _secrets_in(self, text: str) -> Counter[str]:
+        return Counter(text[span[0] : span[1]] for span in self._secrets.spans(text))
+
+    def _window(
+        self, path: str, content: Content, first: int, limit: int | None, raw: bool
+    ) -> dict[str, Any]:
+        text = self._secrets.mask(content.text)
+        ending = "\r" if "\r" in text and "\n" not in text else "\n"
+        total = count_lines(text, ending)
+        if first > max(total, 1):
+            raise ValueError(f"{path} has {counted(total, 'line')}, so offset {first:,} is past its end.")
+        start = skip_lines(text, 0, first - 1, ending)
+        end = len(text) if limit is None else skip_lines(text, start, limit, ending)
+        if end - start > LARGEST_READ:
+            raise ValueError(
+                f"That is over {LARGEST_READ // MIB} MiB of {path}, which has {counted(total, 'line')}. "
+                "Read a part with offset and limit, or use grep or bash."
+            )
+        part = text[start:end]
+        result = {
+            "path": path,
+            "content": part if raw else numbered(plain_lines(part), first),
+            "total_lines": total,
+            "returned_lines": min(total - first + 1, limit or total),
+        }
+        if note := _about(content):
+            result["note"] = note
+        return result | named_in_result(content)
+
+
+async def missing(path: str, index: FileIndex) -> FileNotFoundError:
+    def hint() -> str:
+        # The nearest folder is looked at afresh, since the sample may be old or leave it out.
+        known = index.sample()
+        beside = next(filter(None, map(index.children, [*parents(path), ""])), [])
+        return nearest_paths(path, [other for other in (*known, *(c.path for c in beside)) if other != path])
+
+    return FileNotFoundError(
+        f"There is no {path!r}.{await asyncio.to_thread(hint) or ' glob lists the files.'}"
+    )
+
+
+def preview(paths: Paths, secrets: Secrets, given: str) -> str:
+    try:
+        path = paths.resolve(given)
+        if is_secret_file(path):
+            return "This file may hold secrets, so it is not shown."
+        version = disk.load(paths.root, path, LARGEST_READ)
+    except disk.TooLarge:
+        return f"This file is over {LARGEST_READ // MIB} MiB, so it is not shown."
+    except (OSError, ValueError) as error:
+        return str(error)
+    if version is None:
+        return "This file no longer exists."
+    if (content := decode(version.data)) is None:
+        return f"A binary file of {counted(len(version.data), 'byte')}."
+    text = plain_lines(secrets.mask(content.text))
+    if len(text) > _LONGEST_PREVIEW:
+        return f"{text[:_LONGEST_PREVIEW]}\n[… {len(text) - _LONGEST_PREVIEW:,} more characters …]"
+    return text
+
+
+def _about(content: Content) -> str:
+    notes = []
+    if content.guessed:
+        notes.append(
+            f"The file is not valid UTF-8, and reading it as {content.codec} is a guess. If the text looks "
+            "wrong, or before you add characters beyond ASCII, read it again with its 'encoding'."
+        )
+    if content.strays:
+        notes.append(
+            f"Bytes that are not {content.codec} stand as characters from U+10FE80 on, and are written back "
+            "as they were."
+        )
+    if not content.exact:
+        notes.append(f"It cannot be edited, since writing it as {content.codec} would alter other bytes.")
+    return " ".join(notes)

@@ -1,0 +1,96 @@
+"""The `bash` tool's review, and what it does with the user's answer."""
+
+import pytest
+
+from greenroom.core.approval import Ask
+from greenroom.core.errors import ConfigurationError
+from greenroom.core.workspace.shell.rules.book import rules_file
+from tests.support.shell import Bench
+
+
+@pytest.fixture
+async def asking(open_bench):
+    return await open_bench(mode="ask")
+
+
+async def test_the_review_says_what_would_run_and_what_is_on_offer(asking):
+    assert await asking.review("touch m") == Ask(
+        reason="No rule allows `touch`.",
+        command="touch m",
+        reach="sandboxed",
+        wider=("network", "unsandboxed"),
+        rules=("touch",),
+    )
+
+
+async def test_the_mode_is_read_at_each_call(asking):
+    with pytest.raises(PermissionError, match="approval"):
+        await asking.run("touch m")
+    asking.policy.mode, asking.policy.allow = "plan", ("touch",)
+    with pytest.raises(PermissionError, match="Plan mode"):
+        await asking.review("touch m")
+    assert (await asking.run("ls"))["stdout"] == ""
+    asking.policy.mode = "auto"
+    assert (await asking.run("echo > n; ls"))["stdout"] == "n\n"
+
+
+async def test_a_command_does_not_run_if_the_mode_narrowed_after_its_review(open_bench):
+    bench = await open_bench(mode="auto")
+    assert not (await bench.review("touch m")).reason
+    bench.policy.mode = "ask"
+    with pytest.raises(PermissionError, match="has not run"):
+        await bench.bash.handler({"command": "touch m"}, bench._context(None))
+
+
+async def test_the_users_own_command_runs_in_plan_mode(open_bench):
+    bench = await open_bench(mode="plan")
+    assert (await bench.approve("touch m"))["exit_code"] == 0
+
+
+@pytest.mark.parametrize(("always", "elsewhere"), [("session", False), ("project", True)])
+async def test_always_ends_the_asking(asking, always, elsewhere):
+    await asking.approve("touch m && mkdir d", always=always)
+    assert not (await asking.review("touch m && mkdir d")).reason
+    other_session = Bench(asking.policy, asking.shell)
+    assert (not (await other_session.review("touch n")).reason) == elsewhere
+    assert sorted(path.name for path in asking.root.iterdir()) == ["d", "m"]
+
+
+async def test_always_adds_nothing_that_was_not_on_offer(asking):
+    await asking.approve("sh -c true", always="project")
+    await asking.approve("touch m", {"reach": "unsandboxed"}, always="project")
+    assert (await asking.review("sh -c true")).reason and (await asking.review("touch m")).reason
+
+
+async def test_the_network_can_be_granted_as_a_rule_and_unsandboxed_cannot(asking):
+    await asking.approve("touch m", always="session", reach="network")
+    await asking.approve("mkdir d", always="session", reach="unsandboxed")
+    assert await asking.review("touch n", reach="network") == Ask(
+        command="touch n", reach="network", wider=("unsandboxed",)
+    )
+    ask = await asking.review("mkdir e")
+    assert (ask.reason, ask.reach) == ("", "sandboxed")
+
+
+async def test_a_network_rule_goes_to_no_command_but_those_on_offer(asking):
+    asking.policy.allow = ("mkdir",)
+    assert (await asking.review("mkdir d && touch m")).rules == ("touch",)
+    await asking.approve("mkdir d && touch m", always="session", reach="network")
+    assert (await asking.review("mkdir e")).reach == "sandboxed"
+
+
+async def test_without_a_sandbox_commands_ask_and_say_why(open_bench):
+    bench = await open_bench("off", mode="auto")
+    assert (await bench.shell.enforcement()).label == "unsandboxed"
+    ask = await bench.review("ls")
+    assert (ask.reach, ask.wider) == ("unsandboxed", ()) and "No sandbox" in ask.reason
+    with pytest.raises(PermissionError, match="No sandbox works"):
+        await bench.approve("ls", reach="sandboxed")
+
+
+async def test_a_damaged_rules_file_is_named_and_kept(asking):
+    await asking.approve("touch m", always="project")
+    rules_file(asking.root).write_text('["touch",')
+    with pytest.raises(ConfigurationError, match=r"rules\.json cannot be read"):
+        await asking.review("touch m")
+    assert rules_file(asking.root).read_text() == '["touch",'

@@ -1,0 +1,1 @@
+"""Text that the workbench and the command line both produce."""

@@ -12,7 +12,7 @@ from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
 from greenroom.core.workspace.tools.guide import advice, guide
 from greenroom.core.workspace.tools.todos import todos_tool
-from greenroom.core.workspace.undo.recorder import RunningJob
+from greenroom.core.workspace.undo.recording.recorder import RunningJob
 from greenroom.core.workspace.workspace import Workspace
 
 

@@ -23,7 +23,7 @@ from greenroom.core.settings import Settings, load_settings, project_file, user_
 from greenroom.core.text.strings import counted
 from greenroom.core.workspace.conventions import Conventions
 from greenroom.core.workspace.fs.disk import MIB
-from greenroom.core.workspace.undo import budget
+from greenroom.core.workspace.undo.baseline import budget
 from greenroom.tui.appearance import looks_of
 
 _LITTLE_ROOM = 200 << 20

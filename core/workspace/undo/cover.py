@@ -10,10 +10,10 @@ from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.git.repository import Repository
 from greenroom.core.workspace.git.state import GitState
 from greenroom.core.workspace.shell.rules.destruction import Target, targets
-from greenroom.core.workspace.undo.baseline import Baseline
-from greenroom.core.workspace.undo.effects import MOST_CHANGED_FILES
-from greenroom.core.workspace.undo.rows import LARGEST_KEPT, PathState, PathStates
-from greenroom.core.workspace.undo.survey import NoBaseline
+from greenroom.core.workspace.undo.baseline.baseline import Baseline
+from greenroom.core.workspace.undo.baseline.path_state import LARGEST_KEPT, PathState, PathStates
+from greenroom.core.workspace.undo.baseline.scanner import NoBaseline
+from greenroom.core.workspace.undo.recording.effects import MOST_CHANGED_FILES
 
 _MOST_NAMED = 3
 
@@ -44,12 +44,12 @@ class Cover:
                 self._baseline.mark()
             except (NoBaseline, Stopped) as excuse:
                 return f"files, since {excuse}"
-            rows: PathStates = {}
+            states: PathStates = {}
             for path, target in inside:
                 if path is not None:
-                    rows |= self._rows_hit(path, target)
-            risks += [risk for path, row in rows.items() if (risk := _uncovered(path, row))]
-            if sum(row.kind == "file" for row in rows.values()) > MOST_CHANGED_FILES:
+                    states |= self._states_hit(path, target)
+            risks += [risk for path, state in states.items() if (risk := _uncovered(path, state))]
+            if sum(state.kind == "file" for state in states.values()) > MOST_CHANGED_FILES:
                 risks.append(f"more than {MOST_CHANGED_FILES:,} files at once")
         return first_few(dict.fromkeys(risks), _MOST_NAMED)
 
@@ -58,7 +58,7 @@ class Cover:
         return "" if within(self._paths.root, absolute) else self._paths.relative(absolute)
 
     def _git_data(self, target: Target) -> str:
-        """A path inside a `.git` of the workspace or around it, which the baseline has no rows for."""
+        """A path inside a `.git` of the workspace or around it, which the baseline has no states for."""
         top, git, _ = (target.path + "/").partition("/.git/")
         is_lock = target.path.endswith(".lock")
         is_ours = within(top, self._paths.root) or within(self._paths.root, top)
@@ -72,48 +72,54 @@ class Cover:
     def _is_generated(self, path: str) -> bool:
         with suppress(NoBaseline, Stopped):
             self._baseline.mark()
-        return any(self._baseline.row(f"{folder}/").kind == "generated" for folder in (path, *parents(path)))
+        return any(
+            self._baseline.state(f"{folder}/").kind == "generated" for folder in (path, *parents(path))
+        )
 
-    def _rows_hit(self, path: str, target: Target) -> PathStates:
-        rows = self._baseline.rows_below(path)
+    def _states_hit(self, path: str, target: Target) -> PathStates:
+        states = self._baseline.states_below(path)
         for folder in parents(path):
-            if (row := self._baseline.row(f"{folder}/")).kind == "unread":
-                rows[f"{folder}/"] = row
-        rows = {inner: row for inner, row in rows.items() if row.kind in ("file", "unread", "repository")}
+            if (state := self._baseline.state(f"{folder}/")).kind == "unread":
+                states[f"{folder}/"] = state
+        states = {
+            inner: state for inner, state in states.items() if state.kind in ("file", "unread", "repository")
+        }
         if target.names:
-            rows = {
-                inner: row for inner, row in rows.items() if row.kind == "unread" or target.matches(inner)
+            states = {
+                inner: state
+                for inner, state in states.items()
+                if state.kind == "unread" or target.matches(inner)
             }
-        return self._cleaned(rows, target) if target.untracked_only else rows
+        return self._cleaned(states, target) if target.untracked_only else states
 
-    def _cleaned(self, rows: PathStates, target: Target) -> PathStates:
-        """Those of the rows that `git clean` would remove."""
+    def _cleaned(self, states: PathStates, target: Target) -> PathStates:
+        """Those of the states that `git clean` would remove."""
         top = Repository.around(target.path).top
         git = GitState(top)
         git.refresh()
         cleaned = {}
-        for path, row in rows.items():
+        for path, state in states.items():
             absolute = self._paths.absolute(path.rstrip("/"))
-            if row.kind == "repository":
+            if state.kind == "repository":
                 absolute = os.path.dirname(absolute)
                 if absolute == top or not target.nested_repositories:
                     continue
-            elif (row.ignored or row.kind == "unread") and not target.ignored:
+            elif (state.ignored or state.kind == "unread") and not target.ignored:
                 continue
             folder, name = os.path.split(absolute)
             if not git.tracked_among(folder, (name,)):
-                cleaned[path] = row
+                cleaned[path] = state
         return cleaned
 
 
-def _uncovered(path: str, row: PathState) -> str:
-    if row.kind == "repository":
+def _uncovered(path: str, state: PathState) -> str:
+    if state.kind == "repository":
         return _repository(parent(path[:-1]))
-    if row.kind == "unread":
+    if state.kind == "unread":
         return f"{path} (too many files, or closed)"
-    if row.content:
+    if state.content:
         return ""
-    if row.size > LARGEST_KEPT:
+    if state.size > LARGEST_KEPT:
         return f"{path} (over {LARGEST_KEPT // MIB} MiB)"
     return f"{path} (no room for a copy)"
 

@@ -9,8 +9,8 @@ from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.changes.records import describe
 from greenroom.core.workspace.fs.disk import Version, name_of
-from greenroom.core.workspace.undo.baseline import LARGEST_DIFFED
-from greenroom.core.workspace.undo.rows import unkept_identity
+from greenroom.core.workspace.undo.baseline.baseline import LARGEST_DIFFED
+from greenroom.core.workspace.undo.baseline.path_state import unkept_identity
 
 MOST_NAMED = 5
 _LONGEST_DIFF = 50_000

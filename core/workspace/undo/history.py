@@ -10,11 +10,11 @@ from greenroom.core.tools.history import FileHistory
 from greenroom.core.workspace.fs.paths import Paths
 from greenroom.core.workspace.index.file_index import FileIndex
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.undo import timeline
-from greenroom.core.workspace.undo.baseline import Baseline
+from greenroom.core.workspace.undo.baseline import timeline
+from greenroom.core.workspace.undo.baseline.baseline import Baseline
 from greenroom.core.workspace.undo.cover import Cover
-from greenroom.core.workspace.undo.recorder import ChangeRecorder, RunningJob
-from greenroom.core.workspace.undo.reverter import Reverter
+from greenroom.core.workspace.undo.recording.recorder import ChangeRecorder, RunningJob
+from greenroom.core.workspace.undo.reverting.reverter import Reverter
 
 
 class Undo:

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from greenroom.core import SessionStore
-from greenroom.core.workspace.undo import baseline, plan
+from greenroom.core.workspace.undo.baseline import baseline
+from greenroom.core.workspace.undo.reverting import plan
 from tests.support.undo import Project
 
 FILES = {

@@ -7,7 +7,8 @@ from collections import namedtuple
 import pytest
 
 from greenroom.core import CodeActAgent, DevToolset, Workspace
-from greenroom.core.workspace.undo import baseline, budget, effects, survey
+from greenroom.core.workspace.undo.baseline import baseline, budget, scanner
+from greenroom.core.workspace.undo.recording import effects
 from tests.support.agents import bash
 from tests.support.files import tree
 from tests.support.undo import OneScriptATurn
@@ -108,9 +109,9 @@ async def test_a_session_in_memory_leaves_no_file(project, greenroom_home):
 @pytest.mark.parametrize(
     ("module", "limit", "command", "said"),
     [
-        (survey, "MOST_FILES", "echo 1 > a", "has over 1 files"),
+        (scanner, "MOST_FILES", "echo 1 > a", "has over 1 files"),
         (effects, "MOST_CHANGED_FILES", "echo 1 | tee a d/b", "of one command: d/b"),
-        (survey, "MOST_IN_IGNORED_FOLDER", "rm -r data", "no copy were removed: data"),
+        (scanner, "MOST_IN_IGNORED_FOLDER", "rm -r data", "no copy were removed: data"),
     ],
 )
 async def test_limits_are_said(project, monkeypatch, module, limit, command, said):

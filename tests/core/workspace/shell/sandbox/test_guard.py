@@ -5,7 +5,7 @@ import pytest
 
 from greenroom.core.folders import project_folder
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.undo.reverter import Reverter
+from greenroom.core.workspace.undo.reverting.reverter import Reverter
 from tests.support.shell import git, make_repository, until
 
 HOOK = ".git/hooks/pre-commit"

@@ -20,12 +20,12 @@ from greenroom.core.workspace.fs.disk import MIB
 from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.rules.verdict import only_looks
-from greenroom.core.workspace.undo import budget
-from greenroom.core.workspace.undo.attribution import Attribution
-from greenroom.core.workspace.undo.baseline import Baseline
-from greenroom.core.workspace.undo.effects import EffectFinder, Effects
-from greenroom.core.workspace.undo.survey import NoBaseline
-from greenroom.core.workspace.undo.timeline import Moment
+from greenroom.core.workspace.undo.baseline import budget
+from greenroom.core.workspace.undo.baseline.baseline import Baseline
+from greenroom.core.workspace.undo.baseline.scanner import NoBaseline
+from greenroom.core.workspace.undo.baseline.timeline import Moment
+from greenroom.core.workspace.undo.recording.attribution import Attribution
+from greenroom.core.workspace.undo.recording.effects import EffectFinder, Effects
 
 _KEPT_ONCE_A_TURN = MIB
 """Undo goes back by turns, so of a larger file only the version before the turn's first change is stored."""

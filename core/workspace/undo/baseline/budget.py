@@ -9,7 +9,7 @@ from greenroom.core.text.content import SNIFFED
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import MIB, OpenFolder
 from greenroom.core.workspace.fs.paths import parent
-from greenroom.core.workspace.undo.rows import PathState, PathStates, is_binary
+from greenroom.core.workspace.undo.baseline.path_state import PathState, PathStates, is_binary
 
 BYTES_ON_DISK = 512 * MIB
 BYTES_IN_MEMORY = 64 * MIB
@@ -45,13 +45,13 @@ class Ranking:
                 chosen.append(path)
         return chosen
 
-    def _cost(self, path: str, row: PathState) -> int:
-        cost = row.size * _IGNORED_WEIGHT if row.ignored else row.size
-        if row.size <= _SMALL:
+    def _cost(self, path: str, state: PathState) -> int:
+        cost = state.size * _IGNORED_WEIGHT if state.ignored else state.size
+        if state.size <= _SMALL:
             return cost
-        if row.identity not in self._binary:
-            self._binary[row.identity] = is_binary(self._start_of(path))
-        return cost * _BINARY_WEIGHT if self._binary[row.identity] else cost
+        if state.identity not in self._binary:
+            self._binary[state.identity] = is_binary(self._start_of(path))
+        return cost * _BINARY_WEIGHT if self._binary[state.identity] else cost
 
     def _start_of(self, path: str) -> bytes:
         with suppress(OSError), OpenFolder(self._root, parent(path)) as folder:

@@ -1,4 +1,4 @@
-"""Working out what a command did, from the baseline's rows before and after it."""
+"""Working out what a command did, from the baseline's states before and after it."""
 
 import os
 import stat
@@ -12,18 +12,18 @@ from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.strings import first_few, native
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.paths import parent
-from greenroom.core.workspace.undo import generated, refs
-from greenroom.core.workspace.undo.attribution import CLOCK_TICK_NS, Attribution
-from greenroom.core.workspace.undo.baseline import LARGEST_DIFFED, Baseline
-from greenroom.core.workspace.undo.birth import birth_time
+from greenroom.core.workspace.undo.baseline import generated, refs
+from greenroom.core.workspace.undo.baseline.baseline import LARGEST_DIFFED, Baseline
+from greenroom.core.workspace.undo.baseline.birth import birth_time
+from greenroom.core.workspace.undo.baseline.path_state import PathState, decompress
+from greenroom.core.workspace.undo.baseline.scanner import split_ref_key
 from greenroom.core.workspace.undo.describing import MOST_NAMED, Describer
-from greenroom.core.workspace.undo.rows import PathState, decompress
-from greenroom.core.workspace.undo.survey import split_ref_key
+from greenroom.core.workspace.undo.recording.attribution import CLOCK_TICK_NS, Attribution
 
 MOST_CHANGED_FILES = 10_000
 
 Pairs = Mapping[str, tuple[PathState, PathState]]
-"""By path, its row before a command and after it."""
+"""By path, its state before a command and after it."""
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Effects:
 
 
 class EffectFinder:
-    """Sorts the rows that changed during one command into `Effects`."""
+    """Sorts the states that changed during one command into `Effects`."""
 
     def __init__(self, root: str, pairs: Pairs, began: int, attribution: Attribution) -> None:
         self._root, self._pairs, self._began, self._attribution = root, pairs, began, attribution
@@ -127,7 +127,7 @@ class EffectFinder:
             self._effects.lost.append(Loss(path))
         elif (old.kind, new.kind) == ("", "unread"):
             self._notes["folders that undo cannot look into were made"].append(path)
-        elif old.mode != new.mode and all(row.mode or not row.kind for row in (old, new)):
+        elif old.mode != new.mode and all(state.mode or not state.kind for state in (old, new)):
             self._effects.folders.append(FolderChange(path, old.mode, new.mode))
 
     def _ref(self, key: str, old: PathState, new: PathState) -> None:

@@ -18,7 +18,7 @@ or an `unread` folder, which is closed or holds too many files."""
 
 
 class PathState(NamedTuple):
-    """A path at one moment. The path of a folder's row ends in a slash."""
+    """A path at one moment. The path of a folder's state ends in a slash."""
 
     kind: Kind = ""
     mode: int = 0

@@ -16,10 +16,10 @@ from greenroom.core.workspace.fs.disk import OpenFolder
 from greenroom.core.workspace.fs.paths import Paths, parent, within
 from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.index.file_index import FileIndex
-from greenroom.core.workspace.undo import budget
-from greenroom.core.workspace.undo.rows import LARGEST_KEPT, PathState, PathStates, compress
-from greenroom.core.workspace.undo.survey import CoverageScanner, NoBaseline
-from greenroom.core.workspace.undo.timeline import Moment, Timeline
+from greenroom.core.workspace.undo.baseline import budget
+from greenroom.core.workspace.undo.baseline.path_state import LARGEST_KEPT, PathState, PathStates, compress
+from greenroom.core.workspace.undo.baseline.scanner import CoverageScanner, NoBaseline
+from greenroom.core.workspace.undo.baseline.timeline import Moment, Timeline
 
 PATIENCE = 15.0
 """How long a command waits for copies. Then it runs, and those that are missing are not covered."""
@@ -39,7 +39,7 @@ class Baseline:
         self._folder = file.parent.parent if file else None
         self._lock = threading.RLock()
         self._closed = threading.Event()
-        self._survey = CoverageScanner(paths, index, self._closed)
+        self._scanner = CoverageScanner(paths, index, self._closed)
         self._timeline = Timeline(file)
         self._ranking = budget.Ranking(paths.root)
         self._copier: threading.Thread | None = None
@@ -53,7 +53,7 @@ class Baseline:
 
     def check(self) -> None:
         """Raise `NoBaseline` if this workspace can have none."""
-        self._survey.listing()
+        self._scanner.listing()
 
     def mark(self) -> Moment:
         """Record the workspace as it is now, and wait a while for its copies."""
@@ -74,7 +74,7 @@ class Baseline:
                 return {}, moment
             # A change is shown as a diff, which takes its new text. Larger files are copied later.
             with self._transaction():
-                recorded = self._timeline.rows_after(moment.generation)
+                recorded = self._timeline.states_after(moment.generation)
             shown = [
                 path for path in self._queue if path in recorded and recorded[path].size <= LARGEST_DIFFED
             ]
@@ -84,24 +84,24 @@ class Baseline:
             with self._transaction():
                 if not self._timeline.is_whole_since(moment):
                     raise NoBaseline("the record of the files before it is gone")
-                now = self._timeline.rows_after(moment.generation)
-                pairs = {path: (self._timeline.row_at(path, moment.generation), now[path]) for path in now}
+                now = self._timeline.states_after(moment.generation)
+                pairs = {path: (self._timeline.state_at(path, moment.generation), now[path]) for path in now}
             self._marked = self._moment
             self._copy_in_background()
             return pairs, self._moment
 
-    def rows_below(self, path: str) -> PathStates:
-        """The newest rows at and below a path, where the root is empty."""
+    def states_below(self, path: str) -> PathStates:
+        """The newest states at and below a path, where the root is empty."""
         with self._lock:
-            if row := self._rows.get(parent(path), {}).get(path):
-                return {path: row}
-            folders = [rows for folder, rows in self._rows.items() if not path or within(folder, path)]
-            return {inner: row for rows in folders for inner, row in rows.items()}
+            if state := self._states.get(parent(path), {}).get(path):
+                return {path: state}
+            folders = [states for folder, states in self._states.items() if not path or within(folder, path)]
+            return {inner: state for states in folders for inner, state in states.items()}
 
-    def row(self, path: str) -> PathState:
-        """The newest row of exactly this path."""
+    def state(self, path: str) -> PathState:
+        """The newest state of exactly this path."""
         with self._lock:
-            return self._rows.get(parent(path), {}).get(path, PathState())
+            return self._states.get(parent(path), {}).get(path, PathState())
 
     def contents(self, digests: Iterable[str]) -> dict[str, bytes]:
         """The compressed copies, by digest."""
@@ -113,23 +113,27 @@ class Baseline:
         with self._transaction():
             self._timeline.forget(digests)
             self._add(
-                {path: row._replace(content="") for path, row in self._files() if row.content in digests}
+                {
+                    path: state._replace(content="")
+                    for path, state in self._files()
+                    if state.content in digests
+                }
             )
 
     def close(self) -> None:
         self._closed.set()
         with self._lock:
             self._timeline.close()
-            self._survey.close()
+            self._scanner.close()
 
-    # Keeping the rows in step with the timeline.
+    # Keeping the states in step with the timeline.
 
     def _reset(self) -> None:
         self._moment = Moment("", 0)
-        self._rows: dict[str, PathStates] = {}
-        """The newest rows, by folder."""
+        self._states: dict[str, PathStates] = {}
+        """The newest states, by folder."""
         self._compared: dict[str, PathStates] = {}
-        """By folder, the survey's rows that those are known to agree with."""
+        """By folder, the scanner's states that those are known to agree with."""
         self._kept_bytes = 0
         self._uncopied: set[str] = set()
         self._unreadable: set[str] = set()
@@ -147,8 +151,8 @@ class Baseline:
                     if (now := self._timeline.now()) != self._moment:
                         if not self._timeline.is_whole_since(self._moment):
                             self._reset()
-                        for path, row in self._timeline.rows_after(self._moment.generation).items():
-                            self._set(path, row)
+                        for path, state in self._timeline.states_after(self._moment.generation).items():
+                            self._set(path, state)
                             self._compared.pop(parent(path), None)
                         self._moment = now
                     yield
@@ -156,27 +160,27 @@ class Baseline:
                 self._reset()
                 raise
 
-    def _add(self, rows: PathStates, contents: dict[str, bytes] | None = None) -> None:
-        if rows:
-            garbage = sum(self._set(path, row) for path, row in rows.items())
-            self._timeline.add(rows, contents or {}, garbage)
+    def _add(self, states: PathStates, contents: dict[str, bytes] | None = None) -> None:
+        if states:
+            garbage = sum(self._set(path, state) for path, state in states.items())
+            self._timeline.add(states, contents or {}, garbage)
             self._moment = self._timeline.now()
 
-    def _set(self, path: str, row: PathState) -> int:
-        """Make a row the newest. The result is about how many bytes that leaves unused."""
+    def _set(self, path: str, state: PathState) -> int:
+        """Make a state the newest. The result is about how many bytes that leaves unused."""
         folder = parent(path)
-        rows = self._rows.setdefault(folder, {})
-        old = rows.pop(path, None)
-        if row.kind:
-            rows[path] = row
-        elif not rows:
-            del self._rows[folder]
-        if row.kind == "file" and not row.content and row.size <= LARGEST_KEPT:
+        states = self._states.setdefault(folder, {})
+        old = states.pop(path, None)
+        if state.kind:
+            states[path] = state
+        elif not states:
+            del self._states[folder]
+        if state.kind == "file" and not state.content and state.size <= LARGEST_KEPT:
             self._uncopied.add(path)
         else:
             self._uncopied.discard(path)
-        if row.content:
-            self._kept_bytes += row.size
+        if state.content:
+            self._kept_bytes += state.size
         if old is None:
             return 0
         if not old.content:
@@ -185,24 +189,24 @@ class Baseline:
         return _ROW_BYTES + old.size
 
     def _files(self) -> Iterator[tuple[str, PathState]]:
-        for rows in self._rows.values():
-            yield from ((path, row) for path, row in rows.items() if row.kind == "file")
+        for states in self._states.values():
+            yield from ((path, state) for path, state in states.items() if state.kind == "file")
 
     # Recording.
 
     def _record(self) -> None:
         with self._lock:
-            surveyed = self._survey.rows()
+            scanned = self._scanner.states()
             with self._transaction():
                 news = {
                     path: PathState()
-                    for gone in self._rows.keys() - surveyed.keys()
-                    for path in self._rows[gone]
+                    for gone in self._states.keys() - scanned.keys()
+                    for path in self._states[gone]
                 }
-                for folder, rows in surveyed.items():
-                    if self._compared.get(folder) is not rows:
-                        news |= _differences(self._rows.get(folder, {}), rows)
-                self._compared = surveyed
+                for folder, states in scanned.items():
+                    if self._compared.get(folder) is not states:
+                        news |= _differences(self._states.get(folder, {}), states)
+                self._compared = scanned
                 self._unreadable -= news.keys()
                 self._add(news)
                 self._plan_copies()
@@ -210,11 +214,11 @@ class Baseline:
     def _plan_copies(self) -> None:
         """Queue the files that lack a copy. Where not all fit, worse claims give up their room."""
         room = budget.room(self._folder, self._kept_bytes)
-        wanted = {path: self.row(path) for path in self._uncopied - self._unreadable}
-        if self._kept_bytes + sum(row.size for row in wanted.values()) <= room:
+        wanted = {path: self.state(path) for path in self._uncopied - self._unreadable}
+        if self._kept_bytes + sum(state.size for state in wanted.values()) <= room:
             self._queue = sorted(wanted, key=lambda path: (wanted[path].size // disk.MIB, path), reverse=True)
         else:
-            kept = {path: row for path, row in self._files() if row.content}
+            kept = {path: state for path, state in self._files() if state.content}
             chosen = self._ranking.best(kept | wanted, room)
             self._add({path: kept[path]._replace(content="") for path in kept.keys() - chosen})
             self._queue = [path for path in reversed(chosen) if path in wanted]
@@ -247,7 +251,7 @@ class Baseline:
     def _copy_batch(self, queue: list[str]) -> None:
         """Take files from the end of a queue for a moment, and store their copies."""
         with self._transaction(), ExitStack() as opened:
-            rows: PathStates = {}
+            states: PathStates = {}
             folders: dict[str, int] = {}
             contents: dict[str, bytes] = {}
             deadline, size = time.monotonic() + _BATCH_SECONDS, 0
@@ -260,33 +264,33 @@ class Baseline:
                         opened.close()
                         folders.clear()
                         folders[folder] = opened.enter_context(OpenFolder(self._root, folder))
-                    rows[path], version = _load(folders[folder], path, self.row(path))
+                    states[path], version = _load(folders[folder], path, self.state(path))
                 except (OSError, disk.TooLarge):
                     self._unreadable.add(path)
                     continue
                 contents[version.digest] = compress(version)
                 size += len(version.data)
-            self._add(rows, contents)
+            self._add(states, contents)
 
 
-def _load(folder: int, path: str, row: PathState) -> tuple[PathState, disk.Version]:
-    """A file's content, with its row as of the moment before it was read."""
+def _load(folder: int, path: str, state: PathState) -> tuple[PathState, disk.Version]:
+    """A file's content, with its state as of the moment before it was read."""
     status = os.stat(disk.leaf(path), dir_fd=folder, follow_symlinks=False)
     changed = status.st_ctime_ns
     if not disk.settled(status, time.time_ns()):
         changed = -changed
     version = disk.load_from(folder, path, LARGEST_KEPT)
-    row = PathState.of_file(status, ignored=row.ignored)
-    return row._replace(mode=version.mode, changed=changed, content=version.digest), version
+    state = PathState.of_file(status, ignored=state.ignored)
+    return state._replace(mode=version.mode, changed=changed, content=version.digest), version
 
 
-def _differences(known: PathStates, surveyed: PathStates) -> PathStates:
-    """The rows that make a folder's known rows agree with the survey's. An unchanged file keeps its copy."""
-    news = {path: PathState() for path in known.keys() - surveyed.keys()}
-    for path, row in surveyed.items():
+def _differences(known: PathStates, scanned: PathStates) -> PathStates:
+    """The states that make a folder's known states agree with the scanner's. An unchanged file keeps its copy."""
+    news = {path: PathState() for path in known.keys() - scanned.keys()}
+    for path, state in scanned.items():
         old = known.get(path)
-        if old and row.kind == "file" and (old.identity, old.changed) == (row.identity, row.changed):
-            row = old._replace(ignored=row.ignored)
-        if row != old:
-            news[path] = row
+        if old and state.kind == "file" and (old.identity, old.changed) == (state.identity, state.changed):
+            state = old._replace(ignored=state.ignored)
+        if state != old:
+            news[path] = state
     return news

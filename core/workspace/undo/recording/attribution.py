@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 
 from greenroom.core.workspace.fs.activity import Activity
-from greenroom.core.workspace.undo.rows import PathState
+from greenroom.core.workspace.undo.baseline.path_state import PathState
 
 Owner = Literal["this", "other", "unknown", "later"]
 """`later` is whoever changed a file after the window had ended."""

@@ -12,14 +12,14 @@ from greenroom.core.tools.history import Change
 from greenroom.core.workspace.changes.records import digest_in
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import MIB, Version, name_of
-from greenroom.core.workspace.undo.describing import MOST_NAMED
-from greenroom.core.workspace.undo.rows import (
+from greenroom.core.workspace.undo.baseline.path_state import (
     LARGEST_KEPT,
     PathState,
     decompress,
     is_binary,
     unkept_identity,
 )
+from greenroom.core.workspace.undo.describing import MOST_NAMED
 
 _DATABASE_PARTS = ("-wal", "-shm", "-journal")
 """SQLite's files beside a database. Taking back some of them and not the others would corrupt it."""

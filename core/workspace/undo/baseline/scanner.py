@@ -16,9 +16,9 @@ from greenroom.core.workspace.fs.writer import TEMPORARY
 from greenroom.core.workspace.index.file_index import FileIndex, Listing
 from greenroom.core.workspace.index.scan import Folder
 from greenroom.core.workspace.index.watcher import Watcher
-from greenroom.core.workspace.undo import generated
-from greenroom.core.workspace.undo.refs import RefReader
-from greenroom.core.workspace.undo.rows import PathState, PathStates
+from greenroom.core.workspace.undo.baseline import generated
+from greenroom.core.workspace.undo.baseline.path_state import PathState, PathStates
+from greenroom.core.workspace.undo.baseline.refs import RefReader
 
 MOST_FILES = 100_000
 MOST_IN_IGNORED_FOLDER = 50_000
@@ -33,18 +33,18 @@ class NoBaseline(Exception):
 class _Listed:
     """One folder as it was last read."""
 
-    rows: PathStates
-    """Its own row, and those of its files. They name no copies."""
+    states: PathStates
+    """Its own state, and those of its files. They name no copies."""
     indexed: Folder | None = None
     """The index's listing of it at that time. An ignored folder has none."""
     folders: list[str] = field(default_factory=list)
     has_git: bool = False
     watched: bool = False
-    """Whether any change to these rows would be reported."""
+    """Whether any change to these states would be reported."""
 
 
 def ref_key(repository: str, name: str) -> str:
-    """The path under which a ref's row is kept. No ref's name holds a colon."""
+    """The path under which a ref's state is kept. No ref's name holds a colon."""
     return f"{join(repository, '.git')}/{name.replace('/', ':')}"
 
 
@@ -55,7 +55,7 @@ def split_ref_key(key: str) -> tuple[str, str]:
 
 
 class CoverageScanner:
-    """Gives the present rows of a workspace by folder. One thread at a time may use it."""
+    """Gives the present states of a workspace by folder. One thread at a time may use it."""
 
     def __init__(self, paths: Paths, index: FileIndex, closed: threading.Event) -> None:
         self._paths, self._index, self._closed = paths, index, closed
@@ -64,7 +64,7 @@ class CoverageScanner:
         self._crowded: dict[str, int] = {}
         """The inodes of ignored folders that proved to hold too many files."""
         self._readers: dict[str, RefReader] = {}
-        self._ref_rows: dict[str, tuple[Mapping[str, str], PathStates]] = {}
+        self._ref_states: dict[str, tuple[Mapping[str, str], PathStates]] = {}
 
     def listing(self) -> Listing:
         """The index's listing, if this is a workspace that can have a baseline at all."""
@@ -75,8 +75,8 @@ class CoverageScanner:
             raise NoBaseline(f"the workspace has over {MOST_FILES:,} files")
         return listing
 
-    def rows(self) -> dict[str, PathStates]:
-        """A folder's rows are the same object as last time if nothing in it has changed."""
+    def states(self) -> dict[str, PathStates]:
+        """A folder's states are the same object as last time if nothing in it has changed."""
         indexed = self.listing().folders
         changed = self._ignored_watcher.take()
         for path in [*self._listed] if changed is None else changed:
@@ -93,16 +93,16 @@ class CoverageScanner:
         room = MOST_IGNORED
         for path in sorted(ignored):
             below = self._list_ignored(path, min(room, MOST_IN_IGNORED_FOLDER))
-            room -= sum(len(listed.rows) for listed in below.values())
+            room -= sum(len(listed.states) for listed in below.values())
             found |= below
         self._listed = found
-        return {path: listed.rows for path, listed in found.items()} | self._repositories(found)
+        return {path: listed.states for path, listed in found.items()} | self._repositories(found)
 
     def close(self) -> None:
         self._ignored_watcher.close()
 
     def _list_ignored(self, top: str, room: int) -> dict[str, _Listed]:
-        """An ignored folder with all that is below it, or only its own row if that is too much."""
+        """An ignored folder with all that is below it, or only its own state if that is too much."""
         unread = {top: _Listed({top + "/": PathState("unread")})}
         try:
             inode = os.lstat(self._paths.absolute(top)).st_ino
@@ -115,7 +115,7 @@ class CoverageScanner:
             path = ahead.pop()
             found[path] = listed = self._list(path, None)
             ahead += listed.folders
-            room -= len(listed.rows)
+            room -= len(listed.states)
             if room < 0:
                 self._crowded[top] = inode
                 return unread
@@ -167,7 +167,7 @@ class CoverageScanner:
                     except FileNotFoundError:
                         continue
                     if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                        listed.rows[inner] = PathState.of_file(status, ignored=inner not in sources)
+                        listed.states[inner] = PathState.of_file(status, ignored=inner not in sources)
                         # A file with other hard links can change without a sign in this folder.
                         listed.watched &= status.st_nlink == 1
         return listed
@@ -179,22 +179,22 @@ class CoverageScanner:
             return 0
 
     def _repositories(self, found: Mapping[str, _Listed]) -> dict[str, PathStates]:
-        """Each repository's own row and its refs. One around the workspace has refs alone."""
+        """Each repository's own state and its refs. One around the workspace has refs alone."""
         own = {path: self._paths.absolute(path) for path, listed in found.items() if listed.has_git}
         around = self._index.repository()
         tops = {"": around.top} | own if around else own
         self._readers = {top: self._readers.get(top) or RefReader(top) for top in tops.values()}
-        earlier, self._ref_rows = self._ref_rows, {}
+        earlier, self._ref_states = self._ref_states, {}
         for path, top in tops.items():
             git, refs = join(path, ".git"), self._readers[top].read()
             if git in earlier and earlier[git][0] is refs:
-                self._ref_rows[git] = earlier[git]
+                self._ref_states[git] = earlier[git]
                 continue
-            rows = {ref_key(path, name): PathState("ref", content=value) for name, value in refs.items()}
+            states = {ref_key(path, name): PathState("ref", content=value) for name, value in refs.items()}
             if path in own:
-                rows[git + "/"] = PathState("repository")
-            self._ref_rows[git] = refs, rows
-        return {git: rows for git, (_, rows) in self._ref_rows.items()}
+                states[git + "/"] = PathState("repository")
+            self._ref_states[git] = refs, states
+        return {git: states for git, (_, states) in self._ref_states.items()}
 
 
 def _is_data(name: str, *, in_output: bool) -> bool:

@@ -18,10 +18,11 @@ from greenroom.core.workspace.fs.disk import MIB, Version, name_of
 from greenroom.core.workspace.fs.paths import parents, within
 from greenroom.core.workspace.fs.writer import Write, remove_if_empty, write_all
 from greenroom.core.workspace.git.repository import Repository
-from greenroom.core.workspace.undo import budget, folders, refs
+from greenroom.core.workspace.undo.baseline import budget, refs
+from greenroom.core.workspace.undo.baseline.path_state import LARGEST_KEPT, compress, decompress
 from greenroom.core.workspace.undo.describing import MOST_NAMED, Describer
-from greenroom.core.workspace.undo.plan import FileReversal, Planner, UndoPlan, look_at, net_changes
-from greenroom.core.workspace.undo.rows import LARGEST_KEPT, compress, decompress
+from greenroom.core.workspace.undo.reverting import folders
+from greenroom.core.workspace.undo.reverting.plan import FileReversal, Planner, UndoPlan, look_at, net_changes
 
 
 class Reverter:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from greenroom.core.folders import make_private
 from greenroom.core.workspace.fs import disk
-from greenroom.core.workspace.undo.rows import Kind, PathState, PathStates
-from greenroom.core.workspace.undo.survey import NoBaseline
+from greenroom.core.workspace.undo.baseline.path_state import Kind, PathState, PathStates
+from greenroom.core.workspace.undo.baseline.scanner import NoBaseline
 
 SUFFIX = ".v2"
 
@@ -90,18 +90,18 @@ class Timeline:
             return False
         return bool(moment.generation >= pruned_at or moment.generation in json.loads(spared))
 
-    def rows_after(self, generation: int) -> PathStates:
+    def states_after(self, generation: int) -> PathStates:
         """The newest row of each path that was recorded after a generation."""
         query = f"SELECT path, {_COLUMNS} FROM rows INDEXED BY by_generation WHERE generation > ?"
         found = self._database.execute(f"{query} ORDER BY generation", [generation])
-        return {path: _row(*row) for path, *row in found}
+        return {path: _state(*state) for path, *state in found}
 
-    def row_at(self, path: str, generation: int) -> PathState:
+    def state_at(self, path: str, generation: int) -> PathState:
         query = f"SELECT {_COLUMNS} FROM rows WHERE path = ? AND generation <= ? ORDER BY generation DESC"
         found = self._database.execute(f"{query} LIMIT 1", [path, generation]).fetchone()
-        return _row(*found) if found else PathState()
+        return _state(*found) if found else PathState()
 
-    def add(self, rows: PathStates, contents: Mapping[str, bytes], garbage: int) -> None:
+    def add(self, states: PathStates, contents: Mapping[str, bytes], garbage: int) -> None:
         """Start a generation. `garbage` is about how many bytes its rows leave unused."""
         self._database.execute(
             "UPDATE timeline SET generation = generation + 1, garbage = garbage + ?", [garbage]
@@ -109,13 +109,14 @@ class Timeline:
         generation = self.now().generation
         marks = ", ".join("?" * (2 + len(PathState._fields)))
         self._database.executemany(
-            f"INSERT INTO rows VALUES ({marks})", [(path, generation, *row) for path, row in rows.items()]
+            f"INSERT INTO rows VALUES ({marks})",
+            [(path, generation, *state) for path, state in states.items()],
         )
         self._database.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?)", contents.items())
 
     def contents(self, digests: Iterable[str]) -> dict[str, bytes]:
         query = "SELECT digest, data FROM contents WHERE digest = ?"
-        return dict(row for digest in digests for row in self._database.execute(query, [digest]))
+        return dict(state for digest in digests for state in self._database.execute(query, [digest]))
 
     def forget(self, digests: Iterable[str]) -> None:
         self._database.executemany("DELETE FROM contents WHERE digest = ?", [[each] for each in digests])
@@ -177,7 +178,7 @@ class Timeline:
                     self._file.with_suffix(suffix + beside).unlink()
 
 
-def _row(
+def _state(
     kind: Kind, mode: int, size: int, identity: str, changed: int, ignored: int, content: str
 ) -> PathState:
     return PathState(kind, mode, size, identity, changed, bool(ignored), content)

@@ -1,0 +1,1 @@
+"""Planning and carrying out an undo, a redo or a restore."""

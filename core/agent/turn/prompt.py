@@ -27,27 +27,34 @@ of what you print.
 
 
 def front(scene: RunContext) -> str:
-    agent, kit = scene.agent, scene.kit
-    persistent = agent.runtime.capabilities.persistent_variables
-    variables = (
-        "Variables and functions persist between scripts." if persistent else "Each script starts afresh."
-    )
-    tools = [tool for tool in kit.tools.values() if tool.listed]
+    """The start of the system prompt. It is the same in every turn, so a provider can cache it."""
+    agent = scene.agent
+    variables = "Each script starts afresh."
+    if agent.runtime.capabilities.persistent_variables:
+        variables = "Variables and functions persist between scripts."
     sections = [
         _PROTOCOL.format(limit=agent.max_observation_chars, variables=variables),
         f"# Python\n{agent.runtime.prompt()}",
-        f"# Tools\nA ? marks what is optional.\n{agent.runtime.render_tools(tools)}" if tools else "",
-        *kit.prompts,
+        _tools(scene),
+        *scene.kit.prompts,
         _transfers(scene),
         _output(scene),
     ]
-    return "\n\n".join(filter(None, sections))
+    return "\n\n".join(section for section in sections if section)
 
 
 async def instructions(scene: RunContext) -> str:
+    """The end of the system prompt: the global instructions of the agent and its parents, then its own."""
     given = [*(agent.global_instruction for agent in scene.lineage), scene.agent.instruction]
     texts = [await render_instruction(instruction, scene.context()) for instruction in given if instruction]
     return "".join(f"\n\n{text}" for text in texts if text)
+
+
+def _tools(scene: RunContext) -> str:
+    tools = [tool for tool in scene.kit.tools.values() if tool.listed]
+    if not tools:
+        return ""
+    return f"# Tools\nA ? marks what is optional.\n{scene.agent.runtime.render_tools(tools)}"
 
 
 def _transfers(scene: RunContext) -> str:
@@ -61,7 +68,8 @@ def _transfers(scene: RunContext) -> str:
 
 
 def _output(scene: RunContext) -> str:
-    if not (check := scene.agent.output_check):
+    check = scene.agent.output_check
+    if not check:
         return ""
     return (
         f"# Your answer\nGive it through final_result, with a value of the shape {shape(check.schema)}. "

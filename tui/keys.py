@@ -14,6 +14,7 @@ from textual.keys import Keys
 from textual.widget import Widget
 
 from greenroom.core.text.strings import did_you_mean
+from greenroom.tui.textual_private import bound_action
 from greenroom.tui.theming import Theme
 
 
@@ -193,7 +194,8 @@ def keymap_of(app: App[Any]) -> Keymap:
 
 async def run_binding(widget: Widget, key: str) -> bool:
     """Act on one of a widget's own bindings now, and not in its turn. Returns whether the key has one."""
-    bindings = widget._bindings.key_to_bindings.get(key)  # Textual has no public way to look one up.
-    if bindings:
-        await widget.run_action(bindings[0].action)
-    return bool(bindings)
+    action = bound_action(widget, key)
+    if action is None:
+        return False
+    await widget.run_action(action)
+    return True

@@ -1,15 +1,59 @@
-"""What the terminal's input needs of Textual's private API. test_textual_patches.py says if any of it moves."""
+"""Every use that Greenroom makes of Textual's private API.
+
+None of these has a public equivalent. tests/tui/test_textual_private.py names the one that an upgrade of
+Textual has moved, and fails if another module of the package uses a private name.
+"""
 
 import codecs
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
+from rich.segment import Segment
+from rich.text import Text
+from textual import screen
+from textual._compositor import LayoutUpdate
 from textual._keyboard_protocol import FUNCTIONAL_KEYS
 from textual._xterm_parser import XTermParser
+from textual.app import App
 from textual.drivers import linux_driver
+from textual.geometry import Size
 from textual.keys import _character_to_key as character_to_key
+from textual.strip import Strip
+from textual.widget import Widget
 
-__all__ = ["FUNCTIONAL_KEYS", "XTermParser", "character_to_key", "read_input_with"]
+__all__ = [
+    "FUNCTIONAL_KEYS",
+    "PlainTracebackApp",
+    "XTermParser",
+    "bound_action",
+    "character_to_key",
+    "clear_arrangement_cache",
+    "read_input_with",
+    "screen_rows",
+    "screen_strips",
+    "set_virtual_size",
+    "unpaced",
+    "write_to_terminal",
+]
+
+
+class PlainTracebackApp(App[None]):
+    """An app that reports a crash with Python's own traceback.
+
+    Textual's report prints local variables, which may hold API keys.
+    """
+
+    def _fatal_error(self) -> None:
+        self.panic(Text(traceback.format_exc()))
+
+
+def write_to_terminal(app: App[Any], sequence: str) -> None:
+    """Send an escape sequence through the app's driver, so that it cannot land in the middle of a frame."""
+    if app._driver is not None:
+        app._driver.write(sequence)
 
 
 def read_input_with(parser: Callable[[bool], object]) -> None:
@@ -25,3 +69,48 @@ def read_input_with(parser: Callable[[bool], object]) -> None:
     }
     for name, replacement in replacements.items():
         setattr(linux_driver, name, replacement)
+
+
+def bound_action(widget: Widget, key: str) -> str | None:
+    """The action that a widget's own bindings give a key, whether or not the widget has the focus."""
+    bindings = widget._bindings.key_to_bindings.get(key)
+    if not bindings:
+        return None
+    return bindings[0].action
+
+
+def set_virtual_size(widget: Widget, size: Size) -> None:
+    """Set a widget's scrollable size, and update its scroll bars.
+
+    Assigning `virtual_size` would lay out and repaint the whole screen, on every frame of a stream.
+    """
+    widget.set_reactive(Widget.virtual_size, size)
+    widget._scroll_update(size)
+
+
+def clear_arrangement_cache(widget: Widget) -> None:
+    """Make a widget ask its layout again. Textual reuses the answer while the size and the children stay."""
+    widget._clear_arrangement_cache()
+
+
+def screen_strips(app: App[Any]) -> list[Strip]:
+    """The lines of the top screen alone, without the screens that show through it."""
+    return app.screen._compositor.render_strips()
+
+
+def screen_rows(app: App[Any]) -> list[list[Segment]]:
+    """All that the terminal shows, as styled segments. `App.export_screenshot` gives it only as SVG."""
+    update = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
+    assert isinstance(update, LayoutUpdate)
+    return [[segment for strip in row for segment in strip] for row in update.strips]
+
+
+@contextmanager
+def unpaced() -> Iterator[None]:
+    """Lift Textual's limit of 60 frames a second, which without a terminal is only waiting."""
+    usual = screen.UPDATE_PERIOD
+    screen.UPDATE_PERIOD = 0.002  # type: ignore[misc]
+    try:
+        yield
+    finally:
+        screen.UPDATE_PERIOD = usual  # type: ignore[misc]

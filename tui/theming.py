@@ -18,6 +18,7 @@ from greenroom import themes
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import settings_folder
 from greenroom.core.text.strings import did_you_mean
+from greenroom.tui.textual_private import PlainTracebackApp
 
 DEFAULT_THEME = "greenroom"
 
@@ -64,7 +65,7 @@ class Theme(TextualTheme):
         return TerminalTheme(background, foreground, ansi[:8], ansi[8:])
 
 
-class ThemedApp(App[None]):
+class ThemedApp(PlainTracebackApp):
     """An app that shows only Greenroom's themes, and honours `NO_COLOR`."""
 
     def __init__(self, theme: Theme | None = None) -> None:

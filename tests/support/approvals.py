@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from greenroom.core.approval import ApprovalRequest, Ask, FileChange
 from greenroom.tui.dialogs.approval import ApprovalDialog
 from greenroom.tui.keys import Keymap
+from greenroom.tui.textual_private import screen_strips
 from greenroom.tui.theming import ThemedApp, load_theme
 
 CART = '''\
@@ -102,7 +103,7 @@ class Host(ThemedApp):
 
 
 def text_of(app):
-    return "\n".join(strip.text.rstrip() for strip in app.screen._compositor.render_strips())
+    return "\n".join(strip.text.rstrip() for strip in screen_strips(app))
 
 
 async def until(condition):

@@ -9,12 +9,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from textual import events
-from textual.keys import _character_to_key
 
 from greenroom.core.events import Entry
 from greenroom.tui.app import Workbench
-from greenroom.tui.recording.frames import unpaced
 from greenroom.tui.sources.source import Source
+from greenroom.tui.textual_private import character_to_key, screen_strips, unpaced
 
 PATIENCE = 40
 SNAPSHOTS = Path(__file__).parent.parent / "tui" / "snapshots"
@@ -76,7 +75,7 @@ class Driver:
 
     def send(self, key):
         self.app.post_message(
-            events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None)
+            events.Key(character_to_key(key), key) if len(key) == 1 else events.Key(key, None)
         )
 
     async def waits_for(self, condition, what="it"):
@@ -98,7 +97,7 @@ class Driver:
         return self.app.screen.query_one(".box, Pane")
 
     def strips(self):
-        return self.app.screen._compositor.render_strips()
+        return screen_strips(self.app)
 
     @property
     def text(self):

@@ -35,7 +35,7 @@ class LineInput(Input):
     def replace(self, text: str, start: int, end: int) -> None:
         super().replace(visible(text, one_line=True), start, end)
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if event.is_printable:
             return
         event.prevent_default()

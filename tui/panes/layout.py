@@ -6,6 +6,7 @@ from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.widget import Widget
 
+from greenroom.tui.textual_private import clear_arrangement_cache
 from greenroom.tui.widgets.pane import Pane
 
 ORDER = ("conversation", "script", "observation", "bash", "files")
@@ -72,7 +73,7 @@ class PaneLayout(Widget):
         return arrange(size, shown, visited or (self._active if roomy else "conversation"), self._bash_used)
 
     def _rearrange(self) -> None:
-        self._clear_arrangement_cache()  # Textual keeps it for as long as the size and the children stay.
+        clear_arrangement_cache(self)
         self.refresh(layout=True)
 
     def _update(self, before: dict[str, Region]) -> None:

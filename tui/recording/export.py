@@ -11,10 +11,10 @@ from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.folders import replace_file
 from greenroom.core.session.session import Session
 from greenroom.tui.recording.cast import Cast
-from greenroom.tui.recording.frames import screen_rows, unpaced
 from greenroom.tui.recording.stage import Recording, Stage
 from greenroom.tui.recording.svg import still
 from greenroom.tui.recording.transcript import transcript
+from greenroom.tui.textual_private import screen_rows, unpaced
 from greenroom.tui.theming import theme_of
 
 _FORMATS = (".cast", ".svg", ".md", ".jsonl")

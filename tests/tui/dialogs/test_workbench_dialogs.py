@@ -3,7 +3,7 @@
 import pytest
 
 from greenroom.core.settings import load_settings
-from greenroom.tui.recording.frames import screen_rows
+from greenroom.tui.textual_private import screen_rows
 from tests.support import story
 from tests.support.workbench import Listed, workbench
 

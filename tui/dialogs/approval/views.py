@@ -94,7 +94,7 @@ class ApprovalField(TextBox):
         self._given, self.text = text, visible(text)
         self.move_cursor(self.document.end)
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if event.key == "enter":
             self.post_message(self.Entered())
         elif event.key in ("ctrl+j", "shift+enter"):

@@ -40,6 +40,8 @@ class Entry(NamedTuple):
 
 
 class Usage(Struct, frozen=True):
+    """The tokens and the cost of one request to a model, or of several."""
+
     input_tokens: int = 0
     """The whole request, its cached part included."""
     output_tokens: int = 0
@@ -65,6 +67,8 @@ class Failure(Struct, frozen=True):
 
 
 class Todo(Struct, frozen=True):
+    """One item of the model's list of what it has to do."""
+
     content: str
     status: Literal["pending", "in_progress", "completed"]
 
@@ -87,6 +91,15 @@ class RefChange(Struct, frozen=True):
     after: str
 
 
+class UncopiedChange(Struct, frozen=True):
+    """A folder came or went of which undo keeps no copy."""
+
+    path: str
+    kind: Literal["repository", "generated", "unread"]
+    """A `.git`; dependencies or build output; a folder that is closed, or holds too many files."""
+    made: bool
+
+
 class Loss(Struct, frozen=True):
     """Something that was removed or overwritten, and that undo cannot bring back."""
 
@@ -101,6 +114,8 @@ class Loss(Struct, frozen=True):
 
 
 class RunStarted(Event, frozen=True):
+    """An agent began work on a message, or went on with it."""
+
     agent: str
     model: str
     labels: dict[str, str] = {}
@@ -108,19 +123,27 @@ class RunStarted(Event, frozen=True):
 
 
 class UserMessage(Event, frozen=True):
+    """The user's task, or with `during_run` what they said while the agent worked."""
+
     text: str
     during_run: bool = False
 
 
 class Transferred(Event, frozen=True):
+    """Another agent has taken over the run."""
+
     agent: str
 
 
 class FinalResult(Event, frozen=True):
+    """The run ended with an answer."""
+
     value: Any
 
 
 class RunStopped(Event, frozen=True):
+    """The run ended without an answer: it waits, was cancelled, or failed."""
+
     status: Literal["waiting", "cancelled", "failed"]
     message: str = ""
     pending: Pending | None = None
@@ -138,6 +161,8 @@ class Notice(Event, frozen=True):
 
 
 class TurnStarted(Event, frozen=True):
+    """The model is being asked for its next reply."""
+
     turn: int
 
 
@@ -157,6 +182,8 @@ class ModelRetry(Event, frozen=True):
 
 
 class ReplyFinished(Event, frozen=True):
+    """The model's reply is complete."""
+
     turn: int
     text: str
     """The reply as the model will see it again, without its reasoning."""
@@ -176,6 +203,8 @@ class ModelTold(Event, frozen=True):
 
 
 class ScriptStarted(Event, frozen=True):
+    """The script in a reply begins to run."""
+
     turn: int
     code: str
 
@@ -194,6 +223,8 @@ class OutsideRead(Event, frozen=True):
 
 
 class ScriptFinished(Event, frozen=True):
+    """A script has ended, in whichever way."""
+
     turn: int
     status: ScriptStatus
     value: Any = None
@@ -230,10 +261,14 @@ class CallStarted(Event, frozen=True):
 
 
 class ApprovalRequested(Event, frozen=True):
+    """A script waits for the user's decision."""
+
     request: ApprovalRequest
 
 
 class ApprovalDecided(Event, frozen=True):
+    """The user has answered the request that waited."""
+
     decision: Decision
 
 
@@ -255,10 +290,14 @@ class CallProgress(Event, frozen=True):
 
 
 class CallWaiting(Event, frozen=True):
+    """A long-running tool has started, and the run waits for its result."""
+
     pending: PendingCall
 
 
 class CallFinished(Event, frozen=True):
+    """A call has its result, or its error."""
+
     call_id: str
     tool: str
     result: Any = None
@@ -269,18 +308,24 @@ class CallFinished(Event, frozen=True):
 
 
 class JobStarted(Event, frozen=True):
+    """A command goes on in the background."""
+
     job_id: int
     call_id: str
     command: str
 
 
 class JobEnded(Event, frozen=True):
+    """A background job is over. It has no exit code if it was stopped."""
+
     job_id: int
     call_id: str
     exit_code: int | None
 
 
 class TodosWritten(Event, frozen=True):
+    """The model replaced its list of what it has to do."""
+
     todos: tuple[Todo, ...]
 
 
@@ -294,6 +339,8 @@ class ChangesApplying(Event, frozen=True):
 
 
 class ChangesApplied(Event, frozen=True):
+    """The outcome of writing a changeset: the files that were written, or why none were."""
+
     files: tuple[FileChange, ...]
     conflicts: tuple[str, ...] = ()
     """Files that changed on disk after they were read, and so were not written."""
@@ -302,6 +349,8 @@ class ChangesApplied(Event, frozen=True):
 
 
 class ChangesDiscarded(Event, frozen=True):
+    """Staged edits were dropped without being written."""
+
     paths: tuple[str, ...]
 
 
@@ -314,8 +363,9 @@ class FilesChanged(Event, frozen=True):
     """What else it did that undo cannot take back, in words."""
     folders: tuple[FolderChange, ...] = ()
     refs: tuple[RefChange, ...] = ()
+    uncopied: tuple[UncopiedChange, ...] = ()
     lost: tuple[Loss, ...] = ()
-    """What it destroyed beside single files, such as a repository."""
+    """What it destroyed that the other fields do not list."""
     left_alone: tuple[FileChange, ...] = ()
     """Changes that undo will not take back, since they may be someone else's or hold an only copy."""
     by_job: bool = False

@@ -51,7 +51,8 @@ _open: dict[str, tuple[Activity, int, threading.Event]] = {}
 
 def open_window(activity: Activity) -> str:
     """Start a window, and return its name. The name is empty if the data folder cannot be written."""
-    name, stop = uuid.uuid4().hex, threading.Event()
+    name = uuid.uuid4().hex
+    stop = threading.Event()
     try:
         file = make_private(_folder()) / name
         descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -88,7 +89,9 @@ def remove_window(name: str) -> None:
 
 def end_of(name: str) -> int | None:
     """When a window ended, or None while it is open."""
-    activity = _read_window(_folder() / name) if name and name not in _open else None
+    if not name or name in _open:
+        return None
+    activity = _read_window(_folder() / name)
     return activity.ended if activity else None
 
 

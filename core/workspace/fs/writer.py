@@ -5,6 +5,7 @@ anything has changed. The names of those files follow from the plan, so running 
 crash clears them away.
 """
 
+import errno
 import hashlib
 import os
 import stat
@@ -33,6 +34,8 @@ _PAGE = 4096
 
 @dataclass
 class Write:
+    """One file's change from the version that is expected on disk to a new one. None stands for no file."""
+
     path: str
     before: Version | None
     after: Version | None
@@ -55,6 +58,8 @@ class Write:
 
 @dataclass
 class Written:
+    """The outcome of `write_all`."""
+
     paths: list[str] = field(default_factory=list)
     """The files that now have their new version, also those that had it already."""
     conflicts: list[str] = field(default_factory=list)
@@ -66,12 +71,13 @@ class Written:
 class _Step:
     write: Write
     status: os.stat_result | None
-    waits_in: str | None = None
+    temporary_folder: str | None = None
     """The folder that holds its temporary file."""
 
     @property
     def in_place(self) -> bool:
-        before, after = self.write.before, self.write.after
+        before = self.write.before
+        after = self.write.after
         files = before and after and not before.is_link and not after.is_link
         return bool(files and self.status and self.status.st_nlink > 1 and not self.write.detach)
 
@@ -80,8 +86,9 @@ def write_all(
     root: str, plan: Sequence[Write], *, recovering: bool = False, dry_run: bool = False
 ) -> Written:
     """With a conflict nothing is written, unless `recovering`: then the other files are."""
-    with _alone(root):
-        result, steps = Written(), []
+    with _locked(root):
+        result = Written()
+        steps = []
         deleted = {write.path for write in plan if write.after is None}
         for write in plan:
             if not dry_run:
@@ -89,7 +96,10 @@ def write_all(
             state = _state(root, write, deleted, recovering)
             if isinstance(state, _Step):
                 steps.append(state)
-            (result.paths if state else result.conflicts).append(write.path)
+            if state:
+                result.paths.append(write.path)
+            else:
+                result.conflicts.append(write.path)
         if result.conflicts and not recovering:
             return Written(conflicts=result.conflicts)
         if dry_run:
@@ -101,14 +111,25 @@ def write_all(
                 _prepare(root, step, deleted)
             _each(partial(_sync_temporary, root), steps)
             # Syncing takes long enough for the user to save a file meanwhile.
-            if late := [step.write.path for step in steps if _moved_on(root, step)]:
+            if late := [step.write.path for step in steps if _changed_meanwhile(root, step)]:
                 return Written(conflicts=late)
             _commit(root, steps, result.folders)
         finally:
             for step in steps:
-                if step.waits_in is not None:
+                if step.temporary_folder is not None:
                     _clear_temporary(root, step.write)
         return result
+
+
+def rename(root: str, source: str, destination: str, version: str) -> None:
+    """Move one file to a free name without reading it. `version` is what it is called in events."""
+    announce_writes(root, {source: "", destination: version})
+    with _naming(destination):
+        _make_folders(root, destination, [])
+        if disk.status_of(root, destination):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
+        with OpenFolder(root, parent(source)) as old, OpenFolder(root, parent(destination)) as new:
+            os.rename(leaf(source), leaf(destination), src_dir_fd=old, dst_dir_fd=new)
 
 
 def remove_if_empty(root: str, folder: str) -> None:
@@ -117,7 +138,7 @@ def remove_if_empty(root: str, folder: str) -> None:
 
 
 @contextmanager
-def _alone(root: str) -> Iterator[None]:
+def _locked(root: str) -> Iterator[None]:
     """Keeps two Greenrooms from writing at once. Any program can hold this lock, so the wait is bounded."""
     with OpenFolder(root, "") as folder:
         with suppress(OSError):  # Some network file systems have no locks.
@@ -126,15 +147,18 @@ def _alone(root: str) -> Iterator[None]:
 
 
 def _state(root: str, write: Write, deleted: set[str], recovering: bool) -> _Step | bool:
-    """The step to take, or whether the file is already as it should become."""
+    """The step to take, or whether the file is already as it should become. False is a conflict."""
     status = disk.status_of(root, write.path)
     if status is None or stat.S_ISDIR(status.st_mode):
         if write.after is None:
             return recovering or not write.moved
-        in_the_way = (
-            _holds_others(root, write.path, deleted) if status else _blocked(root, write.path, deleted)
-        )
-        return write.before is None and not in_the_way and _Step(write, status)
+        if write.before is not None:
+            return False
+        if status and _holds_others(root, write.path, deleted):
+            return False
+        if not status and _blocked(root, write.path, deleted):
+            return False
+        return _Step(write, status)
     try:
         now = disk.load(root, write.path, write.largest)
     except (disk.TooLarge, OSError):
@@ -142,7 +166,9 @@ def _state(root: str, write: Write, deleted: set[str], recovering: bool) -> _Ste
     if now == write.after:
         return True
     step = _Step(write, status)
-    return step if now == write.before or (step.in_place and _torn(now, write)) else False
+    if now == write.before or (step.in_place and _torn(now, write)):
+        return step
+    return False
 
 
 def _blocked(root: str, path: str, deleted: set[str]) -> bool:
@@ -188,15 +214,16 @@ def _prepare(root: str, step: _Step, deleted: set[str]) -> None:
     if write.after is None or step.in_place:
         return
     # Folders are made only once nothing can stop the plan, so the file waits in the nearest that exists.
-    step.waits_in = next((path for path in parents(write.path) if _is_folder(root, path)), "")
-    with _naming(write.path), OpenFolder(root, step.waits_in) as folder:
+    step.temporary_folder = next((path for path in parents(write.path) if _is_folder(root, path)), "")
+    with _naming(write.path), OpenFolder(root, step.temporary_folder) as folder:
         if write.source in deleted:
             # A link keeps the file's identity: its times, attributes and other links.
             with suppress(OSError), OpenFolder(root, parent(write.source)) as origin:
                 name = leaf(write.source)
                 os.link(name, write.temporary, src_dir_fd=origin, dst_dir_fd=folder, follow_symlinks=False)
                 return
-        _create(folder, write.temporary, write.after, leaf(write.path), step.status if write.before else None)
+        replaced = step.status if write.before else None
+        _create(folder, write.temporary, write.after, leaf(write.path), replaced)
 
 
 def _create(folder: int, name: str, version: Version, like: str, status: os.stat_result | None) -> None:
@@ -230,8 +257,9 @@ def _copy_attributes(folder: int, name: str, to: int) -> None:
                     os.setxattr(to, attribute, os.getxattr(source.fileno(), attribute))
 
 
-def _moved_on(root: str, step: _Step) -> bool:
-    now, then = disk.status_of(root, step.write.path), step.status
+def _changed_meanwhile(root: str, step: _Step) -> bool:
+    now = disk.status_of(root, step.write.path)
+    then = step.status
     if now is None or then is None:
         return now is not then
     return not stat.S_ISDIR(now.st_mode) and disk.signature(now)[:3] != disk.signature(then)[:3]
@@ -266,12 +294,12 @@ def _carry_out(root: str, step: _Step, made: list[str]) -> None:
     with OpenFolder(root, parent(write.path)) as folder:
         if write.after is None:
             os.unlink(leaf(write.path), dir_fd=folder)
-        elif step.waits_in is None:
+        elif step.temporary_folder is None:
             _rewrite(folder, leaf(write.path), write.after)
         else:
-            with OpenFolder(root, step.waits_in) as waiting:
+            with OpenFolder(root, step.temporary_folder) as waiting:
                 os.rename(write.temporary, leaf(write.path), src_dir_fd=waiting, dst_dir_fd=folder)
-            step.waits_in = None
+            step.temporary_folder = None
 
 
 def _rewrite(folder: int, name: str, version: Version) -> None:
@@ -287,8 +315,10 @@ def _put_back(root: str, step: _Step) -> bool:
     write = step.write
     try:
         status = disk.status_of(root, write.path)
-        is_file = status and not stat.S_ISDIR(status.st_mode)
-        if (disk.load(root, write.path, write.largest) if is_file else None) != write.before:
+        present = None
+        if status and not stat.S_ISDIR(status.st_mode):
+            present = disk.load(root, write.path, write.largest)
+        if present != write.before:
             back = Write(write.path, write.after, write.before, detach=not step.in_place)
             reverse = _Step(back, status)
             _prepare(root, reverse, set())
@@ -329,9 +359,9 @@ def _each(sync: Callable[[T], None], items: Sequence[T]) -> None:
 
 
 def _sync_temporary(root: str, step: _Step) -> None:
-    if step.waits_in is not None and step.write.after and not step.write.after.is_link:
+    if step.temporary_folder is not None and step.write.after and not step.write.after.is_link:
         with _naming(step.write.path):
-            _sync(root, step.waits_in, step.write.temporary)
+            _sync(root, step.temporary_folder, step.write.temporary)
 
 
 def _sync_folder(root: str, folder: str) -> None:

@@ -22,7 +22,8 @@ class Cover:
     """Answers for one workspace's baseline. Its methods may wait for the disk, so call them in a thread."""
 
     def __init__(self, paths: Paths, baseline: Baseline) -> None:
-        self._paths, self._baseline = paths, baseline
+        self._paths = paths
+        self._baseline = baseline
 
     def missing(self) -> str:
         """Why nothing that commands do here can be undone, if that is so."""
@@ -55,7 +56,9 @@ class Cover:
 
     def _inside(self, absolute: str) -> str | None:
         """The part of the workspace that lies at or below a path."""
-        return "" if within(self._paths.root, absolute) else self._paths.relative(absolute)
+        if within(self._paths.root, absolute):
+            return ""
+        return self._paths.relative(absolute)
 
     def _git_data(self, target: Target) -> str:
         """A path inside a `.git` of the workspace or around it, which the baseline has no states for."""
@@ -65,9 +68,11 @@ class Cover:
         if not git or is_lock or not is_ours or target.untracked_only:
             return ""
         relative = self._paths.relative(top)
+        if relative is None:
+            return _repository(top)
         if relative and self._is_generated(relative):
             return ""
-        return _repository(relative if relative is not None else top)
+        return _repository(relative)
 
     def _is_generated(self, path: str) -> bool:
         with suppress(NoBaseline, Stopped):
@@ -77,20 +82,19 @@ class Cover:
         )
 
     def _states_hit(self, path: str, target: Target) -> PathStates:
-        states = self._baseline.states_below(path)
-        for folder in parents(path):
-            if (state := self._baseline.state(f"{folder}/")).kind == "unread":
-                states[f"{folder}/"] = state
-        states = {
-            inner: state for inner, state in states.items() if state.kind in ("file", "unread", "repository")
+        hit = {
+            inner: state
+            for inner, state in self._baseline.states_below(path).items()
+            if state.kind == "unread"
+            or (state.kind in ("file", "repository") and target.matches(inner.rstrip("/")))
         }
-        if target.names:
-            states = {
-                inner: state
-                for inner, state in states.items()
-                if state.kind == "unread" or target.matches(inner)
-            }
-        return self._cleaned(states, target) if target.untracked_only else states
+        for folder in parents(path):
+            state = self._baseline.state(f"{folder}/")
+            if state.kind == "unread":
+                hit[f"{folder}/"] = state
+        if target.untracked_only:
+            return self._cleaned(hit, target)
+        return hit
 
     def _cleaned(self, states: PathStates, target: Target) -> PathStates:
         """Those of the states that `git clean` would remove."""

@@ -50,5 +50,6 @@ class Describer:
         change = FileChange(path=path, kind=kind, before=old, after=new, ignored=ignored)
         if unkept_identity(old):
             return replace(change, warning="Undo has no copy of what it held before.")
-        # An ignored file is often one that must not be shared, and the log can be exported.
-        return change if ignored else replace(change, warning="Its text is not shown.")
+        if ignored:  # Such a file is often one that must not be shared, and the log can be exported.
+            return change
+        return replace(change, warning="Its text is not shown.")

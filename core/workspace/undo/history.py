@@ -21,8 +21,10 @@ class Undo:
     """Holds one baseline for each session store that works in the workspace."""
 
     def __init__(self, policy: Policy, secrets: Secrets, paths: Paths, index: FileIndex) -> None:
-        self._policy, self._secrets = policy, secrets
-        self._paths, self._index = paths, index
+        self._policy = policy
+        self._secrets = secrets
+        self._paths = paths
+        self._index = index
         self._baselines: dict[Path | None, Baseline] = {}
 
     def history(self, vault: Vault, running_jobs: Callable[[], Sequence[RunningJob]] = tuple) -> FileHistory:

@@ -7,18 +7,25 @@ not seen.
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from typing import TYPE_CHECKING
 
+from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.shell.rules.inspection import MOST_MATCHES
 from greenroom.core.workspace.shell.rules.skim import skim, unquoted, word_paths
 from greenroom.core.workspace.syntax import grammars
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 _REMOVERS = {"rm", "unlink", "shred", "truncate", "rimraf"}
 _WRAPPERS = {"sudo", "env", "command", "exec", "nice", "nohup", "time", "timeout", "npx", "busybox", "xargs"}
-_KNOWN = {*_REMOVERS, "mv", "cp", "tee", "dd", "sed", "find", "git", "rsync"}
-_OVERWRITING_REDIRECTS = {">", ">|", "&>"}
+_KNOWN = {*_REMOVERS, "mv", "cp", "ln", "tee", "dd", "sed", "find", "git", "rsync"}
+_OVERWRITING = {">", ">|", "&>"}
 _GIT_OPTIONS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree")
 
 
@@ -28,34 +35,77 @@ class Target:
 
     path: str
     """Absolute. A link at its end stands for itself."""
-    names: tuple[str, ...] = ()
-    """For `find`, the patterns of which a name on the way to a file must match one."""
+    patterns: tuple[str, ...] = ()
+    """For `find`, the patterns of which a file, or a folder on the way to it, must match one."""
+    spared: tuple[str, ...] = ()
+    """And those of which it must match none."""
     untracked_only: bool = False
     """Whether git is cleaning it. The next two say how thoroughly."""
     ignored: bool = False
     nested_repositories: bool = False
 
     def matches(self, path: str) -> bool:
-        return any(fnmatchcase(name.lower(), each.lower()) for name in path.split("/") for each in self.names)
+        """Whether a path below it, relative to the workspace, is among what would be destroyed."""
+        if any(_fits(path, pattern) for pattern in self.spared):
+            return False
+        return not self.patterns or any(_fits(path, pattern) for pattern in self.patterns)
 
 
 def targets(line: str, root: str) -> Iterator[Target]:
     """All that the line would destroy, as far as it exists now."""
-    folders, found_by_find = [root], []
+    variables, redirects = _variables_and_redirects(line)
+    folders = [root]
+    listed: list[Target] = []
+    """What an earlier `find` or `ls` would hand to `xargs`."""
     for words, folders in skim(line, root):
-        program, *arguments = _unwrapped(words)
+        program, *arguments = _unwrapped(_expanded(words, variables))
         if program == "find":
-            found_by_find = list(_searched(arguments, folders))
+            listed = list(_searched(arguments, folders))
             if "-delete" in arguments or _REMOVERS.intersection(arguments):
-                yield from found_by_find
+                yield from listed
+        elif program == "ls":
+            listed = [Target(path) for path in _existing(_operands(arguments), folders)]
         elif program in _REMOVERS and words[0] == "xargs":
-            yield from found_by_find
+            yield from listed
         elif program == "git":
             yield from _by_git(arguments, folders)
+        elif program in ("mv", "cp", "ln"):
+            yield from map(Target, _by_copying(program, arguments, folders, root))
         else:
             yield from map(Target, _by_program(program, arguments, folders))
-    for word in _redirected_to(line):
-        yield from map(Target, _files(_existing([word], folders, follow=True)))
+    yield from map(Target, _files(_existing(_expanded(redirects, variables), folders, follow=True)))
+
+
+def _variables_and_redirects(line: str) -> tuple[dict[str, list[str]], list[str]]:
+    """The words that the line gives its variables, by assignment or in a loop, and the files that `>` replaces."""
+    variables: dict[str, list[str]] = {}
+    redirects = []
+    nodes = [grammars.parse("bash", os.fsencode(line))]
+    while nodes:
+        node = nodes.pop()
+        nodes += node.named_children
+        if node.type in ("for_statement", "variable_assignment"):
+            for name in _words(node, "variable") + _words(node, "name"):
+                variables.setdefault(name, []).extend(_words(node, "value"))
+        elif node.type == "file_redirect" and any(part.type in _OVERWRITING for part in node.children):
+            redirects += _words(node, "destination")[:1]
+    return variables, redirects
+
+
+def _words(node: "Node", field: str) -> list[str]:
+    return [unquoted(os.fsdecode(child.text or b"")) for child in node.children_by_field_name(field)]
+
+
+def _expanded(words: list[str], variables: dict[str, list[str]]) -> list[str]:
+    """Each word, or in its place what it becomes with each value of the first known variable in it."""
+    expanded = []
+    for word in words:
+        used = _VARIABLE.search(word)
+        if used and variables.get(name := used[1] or used[2]):
+            expanded += [word[: used.start()] + value + word[used.end() :] for value in variables[name]]
+        else:
+            expanded.append(word)
+    return expanded
 
 
 def _unwrapped(words: list[str]) -> list[str]:
@@ -71,15 +121,10 @@ def _by_program(program: str, arguments: list[str], folders: list[str]) -> Itera
     operands = _operands(arguments)
     if program in _REMOVERS:
         found = _existing(operands, folders)
-        recursive = program == "rimraf" or _has_flag(arguments, "rR", "--recursive")
-        yield from found if recursive else _files(found)
-    elif program in ("mv", "cp") and len(operands) > 1 and not _has_flag(arguments, "nt", "--no-clobber"):
-        for destination in _existing(operands[-1:], folders, follow=True):
-            if not os.path.isdir(destination):
-                yield destination
-                continue
-            for source in _existing(operands[:-1], folders):
-                yield from _files(iter([os.path.join(destination, os.path.basename(source))]))
+        if program == "rimraf" or _has_flag(arguments, "rR", "--recursive"):
+            yield from found
+        else:
+            yield from _files(found)
     elif program == "rsync" and any(word.startswith("--delete") for word in arguments):
         yield from _existing(operands[-1:], folders, follow=True)
     elif program == "dd":
@@ -91,11 +136,46 @@ def _by_program(program: str, arguments: list[str], folders: list[str]) -> Itera
         yield from _files(_existing(operands, folders))
 
 
+def _by_copying(program: str, arguments: list[str], folders: list[str], root: str) -> Iterator[str]:
+    """What `mv`, `cp` or `ln` would overwrite, and what `mv` would take out of undo's reach."""
+    words = _operands(arguments)
+    named = [word for flag, word in pairwise(arguments) if flag in ("-t", "--target-directory")] or words[-1:]
+    sources = list(_existing([word for word in words if word not in named], folders))
+    if program == "mv":
+        places = [path for word in named for path in word_paths(word, folders)]
+        leaves = not any(within(place, root) for place in places)
+        yield from (source for source in sources if leaves or os.path.basename(source) == ".git")
+    if _has_flag(arguments, "n", "--no-clobber") or (
+        program == "ln" and not _has_flag(arguments, "f", "--force")
+    ):
+        return
+    for destination in _existing(named, folders, follow=program == "cp"):
+        if not os.path.isdir(destination):
+            yield destination
+            continue
+        for source in sources:
+            yield from _overwritten(source, os.path.join(destination, os.path.basename(source)))
+            if any(word.endswith("/.") for word in words):
+                yield from _overwritten(source, destination)
+
+
+def _overwritten(source: str, destination: str) -> Iterator[str]:
+    """The files at or below a destination that a copy of the source would replace."""
+    if os.path.isfile(destination):
+        yield destination
+    elif os.path.isdir(destination) and not os.path.islink(source):
+        with suppress(OSError):
+            for name in os.listdir(source):
+                yield from _overwritten(os.path.join(source, name), os.path.join(destination, name))
+
+
 def _by_git(arguments: list[str], folders: list[str]) -> Iterator[Target]:
     while len(arguments) > 1 and arguments[0].startswith("-"):
         if arguments[0] == "-C":
             folders = list(_existing(arguments[1:2], folders, follow=True))
-        arguments = arguments[2 if arguments[0] in _GIT_OPTIONS_WITH_A_VALUE else 1 :]
+        if arguments[0] in _GIT_OPTIONS_WITH_A_VALUE:
+            arguments = arguments[1:]
+        arguments = arguments[1:]
     if arguments[:1] != ["clean"] or _has_flag(arguments, "n", "--dry-run"):
         return
     forces = sum(word.count("f") for word in arguments if re.fullmatch(r"-\w+|--force", word))
@@ -108,27 +188,32 @@ def _by_git(arguments: list[str], folders: list[str]) -> Iterator[Target]:
 
 
 def _searched(arguments: list[str], folders: list[str]) -> Iterator[Target]:
-    """What a `find` may find. Of its tests only `-name` is followed, and only where none is negated."""
-    end = next((at for at, word in enumerate(arguments) if word.startswith(("-", "(", "!"))), len(arguments))
-    names = tuple(word for flag, word in pairwise(arguments) if flag in ("-name", "-iname"))
-    if "-empty" in arguments:
+    """What a `find` may find. Of its tests, only those of names and paths are followed."""
+    if "-empty" in arguments or ("-type", "l") in pairwise(arguments):
         return
-    for at, word in enumerate(arguments):
-        if word in ("!", "-not") and arguments[at + 1 : at + 2] in (["-name"], ["-iname"]):
-            names = ()
-    yield from (Target(path, names) for path in _existing(arguments[:end] or ["."], folders))
+    patterns = []
+    spared = []
+    for at, (test, pattern) in enumerate(pairwise(arguments)):
+        if test in ("-regex", "-iregex"):
+            pattern = "*" + re.split(r"[^\w.-]", pattern.replace("\\.", "."))[-1]
+        elif test not in ("-name", "-iname", "-path", "-ipath", "-wholename"):
+            continue
+        is_negated = arguments[at - 1] in ("!", "-not") or "-prune" in arguments[at + 2 : at + 3]
+        if is_negated and arguments[at + 3 : at + 4] != ["-exec"]:
+            spared.append(pattern)
+        else:
+            patterns.append(pattern)
+    starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), arguments))
+    for path in _existing(starts or ["."], folders):
+        yield Target(path, tuple(patterns), tuple(spared))
 
 
-def _redirected_to(line: str) -> Iterator[str]:
-    nodes = [grammars.parse("bash", os.fsencode(line))] if ">" in line else []
-    while nodes:
-        node = nodes.pop()
-        nodes += node.named_children
-        if node.type == "file_redirect" and any(
-            part.type in _OVERWRITING_REDIRECTS for part in node.children
-        ):
-            for destination in node.children_by_field_name("destination")[:1]:
-                yield unquoted(os.fsdecode(destination.text or b""))
+def _fits(path: str, pattern: str) -> bool:
+    """Whether `find` could match a pattern with the path or a folder above it, wherever it started."""
+    pattern = pattern.lower().removeprefix("./")
+    return any(
+        fnmatchcase(f"/./{path.lower()}/", f"*/{each}/*") for each in (pattern, pattern.removesuffix("/*"))
+    )
 
 
 def _operands(arguments: list[str]) -> list[str]:

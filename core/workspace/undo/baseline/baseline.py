@@ -254,7 +254,8 @@ class Baseline:
             states: PathStates = {}
             folders: dict[str, int] = {}
             contents: dict[str, bytes] = {}
-            deadline, size = time.monotonic() + _BATCH_SECONDS, 0
+            deadline = time.monotonic() + _BATCH_SECONDS
+            size = 0
             while queue and size < _BATCH_BYTES and time.monotonic() < deadline and not self._closed.is_set():
                 path = queue.pop()
                 if path not in self._uncopied:

@@ -15,7 +15,8 @@ BYTES_ON_DISK = 512 * MIB
 BYTES_IN_MEMORY = 64 * MIB
 _SHARE_OF_FREE_SPACE = 4
 _SMALL = 16 * 1024
-_BINARY_WEIGHT, _IGNORED_WEIGHT = 64, 4
+_BINARY_WEIGHT = 64
+_IGNORED_WEIGHT = 4
 """A binary or an ignored file ranks like a source file of so many times its size."""
 
 
@@ -46,12 +47,17 @@ class Ranking:
         return chosen
 
     def _cost(self, path: str, state: PathState) -> int:
-        cost = state.size * _IGNORED_WEIGHT if state.ignored else state.size
-        if state.size <= _SMALL:
-            return cost
+        cost = state.size
+        if state.ignored:
+            cost *= _IGNORED_WEIGHT
+        if state.size > _SMALL and self._is_binary(path, state):
+            cost *= _BINARY_WEIGHT
+        return cost
+
+    def _is_binary(self, path: str, state: PathState) -> bool:
         if state.identity not in self._binary:
             self._binary[state.identity] = is_binary(self._start_of(path))
-        return cost * _BINARY_WEIGHT if self._binary[state.identity] else cost
+        return self._binary[state.identity]
 
     def _start_of(self, path: str) -> bytes:
         with suppress(OSError), OpenFolder(self._root, parent(path)) as folder:

@@ -72,8 +72,10 @@ def compress(version: Version) -> bytes:
 
 def decompress(name: str, packed: bytes | None) -> Version | None:
     """The version of that name, or None if its copy is missing or damaged."""
+    if not name or packed is None:
+        return None
     try:
-        version = Version(int(name.partition(":")[0], 8), zlib.decompress(packed or b""))
+        version = Version(int(name.partition(":")[0], 8), zlib.decompress(packed))
     except (zlib.error, TypeError):
         return None
     return version if version.digest == digest_in(name) else None

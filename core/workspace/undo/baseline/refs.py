@@ -11,8 +11,13 @@ from greenroom.core.events import RefChange
 from greenroom.core.text.strings import printable
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.git.repository import git_folder, setting_text
+from greenroom.core.workspace.undo.baseline.birth import birth_time
 
-HEAD, BRANCH, TAG, STASH, REFTABLE = "HEAD", "refs/heads/", "refs/tags/", "stash/", "reftable"
+HEAD = "HEAD"
+BRANCH = "refs/heads/"
+TAG = "refs/tags/"
+STASH = "stash/"
+REFTABLE = "reftable"
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _PACKED = re.compile(rf"^({_COMMIT.pattern}) (refs/(?:heads|tags)/\S+)$", re.MULTILINE)
@@ -25,17 +30,19 @@ class RefReader:
     """The refs of one work tree. HEAD's value is its branch and its commit, with a space between."""
 
     def __init__(self, top: str) -> None:
+        self.identity = ""
+        """As of the last `read`, what tells this repository from another that is made in its place."""
         self._top = top
         self._sources: list[str] = []
         self._stamp: object = None
         self._refs: dict[str, str] = {}
 
     def read(self) -> dict[str, str]:
-        """Values by name. The result is the same object for as long as nothing has changed."""
-        if (stamp := self._current_stamp()) != self._stamp:
-            sources = self._sources
+        """Values by name, or none where there is no repository. It is the same object until one changes."""
+        stamp = self._sources, self._current_stamp()
+        if stamp != self._stamp:
             self._refs = self._load()
-            self._stamp = stamp if sources == self._sources else None
+            self._stamp = stamp
         return self._refs
 
     def _current_stamp(self) -> list[object]:
@@ -43,15 +50,24 @@ class RefReader:
         for path in self._sources:
             with suppress(OSError, ValueError):
                 status = os.stat(path)
-                stamp.append(disk.signature(status) if disk.settled(status, time.time_ns()) else object())
+                if disk.settled(status, time.time_ns()):
+                    stamp.append(disk.signature(status))
+                else:  # It may change again without a sign, so this stamp must equal no other.
+                    stamp.append(object())
         return stamp
 
     def _load(self) -> dict[str, str]:
         git = git_folder(self._top)
         common = os.path.join(git, setting_text(f"{git}/commondir").replace("\0", "") or ".")
-        packed, stashes = f"{common}/packed-refs", f"{common}/logs/refs/stash"
+        packed = f"{common}/packed-refs"
+        stashes = f"{common}/logs/refs/stash"
         tables = f"{common}/reftable/tables.list"
-        self._sources = [f"{git}/HEAD", packed, stashes, tables]
+        objects = f"{common}/objects"
+        self._sources = [f"{self._top}/.git", f"{git}/HEAD", objects, packed, stashes, tables]
+        try:
+            self.identity = f"{os.stat(objects).st_ino}-{birth_time(objects)}"
+        except OSError:  # A sandbox spares the hooks and settings of a repository that is deleted.
+            return {}
         if listed := setting_text(tables):
             return {REFTABLE: printable(listed)}
         refs = {name: commit for commit, name in _PACKED.findall(_text(packed))}
@@ -76,17 +92,15 @@ class RefReader:
                         yield printable(path.removeprefix(f"{common}/")), commit
 
 
-def describe_refs(changes: Sequence[RefChange]) -> dict[RefChange, str]:
-    """What one command did to refs, in words, with the git command that reverses a loss."""
+def describe_refs(changes: Sequence[RefChange]) -> list[str]:
+    """Changes to refs in words, with the git command that reverses a loss."""
     # A commit moves HEAD and its branch together, which is said once.
     followed = {
         (change.repository, BRANCH + _branch(change.after))
         for change in changes
         if change.name == HEAD and _branch(change.before) == _branch(change.after)
     }
-    return {
-        change: _describe(change) for change in changes if (change.repository, change.name) not in followed
-    }
+    return [_describe(change) for change in changes if (change.repository, change.name) not in followed]
 
 
 def left_its_checkout(change: RefChange, now: str) -> bool:
@@ -97,12 +111,15 @@ def left_its_checkout(change: RefChange, now: str) -> bool:
 
 def way_back(change: RefChange) -> str:
     """The command that puts HEAD where it was before this change of it."""
-    branch, commit = _branch(change.before), _commit(change.before)[:_SHORT]
+    branch = _branch(change.before)
+    commit = _commit(change.before)[:_SHORT]
     if not branch:
         return _git(change, "switch", "--detach", commit)
     if branch != _branch(change.after):
         return _git(change, "switch", branch)
-    return _git(change, "reset", commit) if commit else _git(change, "update-ref", "-d", HEAD)
+    if not commit:
+        return _git(change, "update-ref", "-d", HEAD)
+    return _git(change, "reset", commit)
 
 
 def _describe(change: RefChange) -> str:
@@ -123,7 +140,7 @@ def _describe(change: RefChange) -> str:
             return f"a stash was made{where}"
         return f"a stash was dropped{where}; {_git(change, 'stash', 'store', old)} brings it back"
     kind = "branch" if change.name.startswith(BRANCH) else "tag"
-    name = change.name.removeprefix(BRANCH if kind == "branch" else TAG)
+    name = change.name.split("/", 2)[2]
     if not change.before:
         return f"the {kind} {name} was made{where}"
     if not change.after:

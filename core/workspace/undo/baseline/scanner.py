@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.text.strings import printable
 from greenroom.core.workspace.fs.disk import OpenFolder
 from greenroom.core.workspace.fs.paths import Paths, join
@@ -37,7 +36,8 @@ class _Listed:
     """Its own state, and those of its files. They name no copies."""
     indexed: Folder | None = None
     """The index's listing of it at that time. An ignored folder has none."""
-    folders: list[str] = field(default_factory=list)
+    folders: dict[str, bool] = field(default_factory=dict)
+    """The folders in it, each with whether its name says that it is generated."""
     has_git: bool = False
     watched: bool = False
     """Whether any change to these states would be reported."""
@@ -58,7 +58,9 @@ class CoverageScanner:
     """Gives the present states of a workspace by folder. One thread at a time may use it."""
 
     def __init__(self, paths: Paths, index: FileIndex, closed: threading.Event) -> None:
-        self._paths, self._index, self._closed = paths, index, closed
+        self._paths = paths
+        self._index = index
+        self._closed = closed
         self._ignored_watcher = Watcher(paths)
         self._listed: dict[str, _Listed] = {}
         self._crowded: dict[str, int] = {}
@@ -79,19 +81,30 @@ class CoverageScanner:
         """A folder's states are the same object as last time if nothing in it has changed."""
         indexed = self.listing().folders
         changed = self._ignored_watcher.take()
-        for path in [*self._listed] if changed is None else changed:
+        if changed is None:
+            changed = set(self._listed)
+        for path in changed:
             if path in self._listed and self._listed[path].indexed is None:
                 del self._listed[path]
         found: dict[str, _Listed] = {}
-        ignored: list[str] = []
+        ignored: dict[str, bool] = {}
         ahead = [""]
         while ahead:
             path = ahead.pop()
-            found[path] = listed = self._list(path, indexed[path])
-            for inner in listed.folders:
-                (ahead if inner in indexed else ignored).append(inner)
+            if indexed[path].is_environment or os.path.basename(path) in generated.CACHES:
+                found[path] = _generated(path)
+                continue
+            found[path] = self._list(path, indexed[path])
+            for inner, looks_generated in found[path].folders.items():
+                if inner in indexed:
+                    ahead.append(inner)
+                else:
+                    ignored[inner] = looks_generated
         room = MOST_IGNORED
-        for path in sorted(ignored):
+        for path, is_generated in sorted(ignored.items()):
+            if is_generated:
+                found[path] = _generated(path)
+                continue
             below = self._list_ignored(path, min(room, MOST_IN_IGNORED_FOLDER))
             room -= sum(len(listed.states) for listed in below.values())
             found |= below
@@ -110,12 +123,16 @@ class CoverageScanner:
             return {}
         if self._crowded.get(top) == inode:
             return unread
-        found, ahead = {}, [top]
+        found = {}
+        ahead = [(top, False)]
         while ahead:
-            path = ahead.pop()
-            found[path] = listed = self._list(path, None)
-            ahead += listed.folders
-            room -= len(listed.states)
+            path, is_generated = ahead.pop()
+            if is_generated:
+                found[path] = _generated(path)
+                continue
+            found[path] = self._list(path, None)
+            ahead += found[path].folders.items()
+            room -= len(found[path].states)
             if room < 0:
                 self._crowded[top] = inode
                 return unread
@@ -127,13 +144,6 @@ class CoverageScanner:
             return known
         if self._closed.is_set():
             raise Stopped
-        name = path.rpartition("/")[2]
-        if indexed:
-            is_generated = indexed.is_environment or name in generated.CACHES
-        else:
-            is_generated = any(map(generated.is_generated_folder, path.split("/")))
-        if is_generated:
-            return _Listed({path + "/": PathState("generated")}, indexed, watched=True)
         watched = indexed.watched if indexed else self._ignored_watcher.watch(path)
         try:
             return self._read(path, indexed, watched)
@@ -145,23 +155,24 @@ class CoverageScanner:
     def _read(self, path: str, indexed: Folder | None, watched: bool) -> _Listed:
         absolute = self._paths.absolute(path)
         sources = set(indexed.files) if indexed else set()
-        in_output = any(map(generated.is_generated_folder, path.split("/")))
         near_hidden = self._paths.near_hidden(absolute)
-        with OpenFolder(self._paths.root, path) as folder, os.scandir(folder) as entries:
+        with OpenFolder(self._paths.root, path) as folder, os.scandir(folder) as scan:
+            entries = list(scan)
+            names = [entry.name for entry in entries]
+            if not indexed and not generated.MARKS.isdisjoint(names):
+                return _generated(path)
             listed = _Listed(
                 {path + "/": PathState("folder", os.fstat(folder).st_mode)}, indexed, watched=watched
             )
             for entry in entries:
-                if not indexed and entry.name in generated.MARKS:
-                    return _Listed({path + "/": PathState("generated")}, watched=watched)
                 if near_hidden and self._paths.is_hidden(os.path.join(absolute, entry.name)):
                     continue
                 inner = join(path, printable(entry.name))
                 if entry.name == ".git":
                     listed.has_git = True
                 elif entry.is_dir(follow_symlinks=False):
-                    listed.folders.append(inner)
-                elif inner in sources or _is_data(entry.name, in_output=in_output):
+                    listed.folders[inner] = False
+                elif inner in sources or _is_data(entry.name):
                     try:
                         status = entry.stat(follow_symlinks=False)
                     except FileNotFoundError:
@@ -170,6 +181,10 @@ class CoverageScanner:
                         listed.states[inner] = PathState.of_file(status, ignored=inner not in sources)
                         # A file with other hard links can change without a sign in this folder.
                         listed.watched &= status.st_nlink == 1
+        if listed.folders:
+            for name in generated.generated_among(names, is_root=not path):
+                if join(path, name) in listed.folders:
+                    listed.folders[join(path, name)] = True
         return listed
 
     def _mode_of(self, path: str) -> int:
@@ -181,24 +196,28 @@ class CoverageScanner:
     def _repositories(self, found: Mapping[str, _Listed]) -> dict[str, PathStates]:
         """Each repository's own state and its refs. One around the workspace has refs alone."""
         own = {path: self._paths.absolute(path) for path, listed in found.items() if listed.has_git}
-        around = self._index.repository()
-        tops = {"": around.top} | own if around else own
+        tops = dict(own)
+        if around := self._index.repository():
+            tops.setdefault("", around.top)
         self._readers = {top: self._readers.get(top) or RefReader(top) for top in tops.values()}
         earlier, self._ref_states = self._ref_states, {}
         for path, top in tops.items():
-            git, refs = join(path, ".git"), self._readers[top].read()
+            git = join(path, ".git")
+            refs = self._readers[top].read()
             if git in earlier and earlier[git][0] is refs:
                 self._ref_states[git] = earlier[git]
                 continue
             states = {ref_key(path, name): PathState("ref", content=value) for name, value in refs.items()}
-            if path in own:
-                states[git + "/"] = PathState("repository")
+            if path in own and refs:
+                states[git + "/"] = PathState("repository", identity=self._readers[top].identity)
             self._ref_states[git] = refs, states
         return {git: states for git, (_, states) in self._ref_states.items()}
 
 
-def _is_data(name: str, *, in_output: bool) -> bool:
-    """Whether an ignored file is worth a copy. `in_output` says that its folder is named like a build's."""
-    if name.startswith(TEMPORARY) or generated.is_generated_file(name):
-        return False
-    return not in_output or is_secret_file(name)
+def _generated(path: str) -> _Listed:
+    return _Listed({path + "/": PathState("generated")})
+
+
+def _is_data(name: str) -> bool:
+    """Whether an ignored file is worth a copy."""
+    return not name.startswith(TEMPORARY) and not generated.is_generated_file(name)

@@ -9,8 +9,7 @@ from typing import Literal
 from greenroom.core.workspace.fs.activity import Activity
 from greenroom.core.workspace.undo.baseline.path_state import PathState
 
-Owner = Literal["this", "other", "unknown", "later"]
-"""`later` is whoever changed a file after the window had ended."""
+Owner = Literal["this", "other", "unknown"]
 
 CLOCK_TICK_NS = 12_000_000
 """The times of files lag behind the clock by up to so much."""
@@ -31,9 +30,9 @@ class Attribution:
             return "other"
         if absolute in self._written:
             is_theirs = self._written[absolute] == new.version or not new.content
-            return "other" if is_theirs or self._only_looks(self._own.command) else "unknown"
-        if self._own.ended and abs(new.changed) > self._own.ended:
-            return "later"
+            if is_theirs or self._only_looks(self._own.command):
+                return "other"
+            return "unknown"
         rivals = [each for each in self._commands if self._could_have(each, absolute, abs(new.changed))]
         if not rivals:
             return "this"
@@ -41,11 +40,17 @@ class Attribution:
         named_there = any(_names(each.command, absolute) for each in rivals)
         if self._only_looks(self._own.command):
             return "other"
-        if named_here != named_there:
-            return "this" if named_here else "other"
+        if named_here and not named_there:
+            return "this"
+        if named_there and not named_here:
+            return "other"
         if self._own.is_job and not all(each.is_job for each in rivals):
             return "other"
         return "unknown"
+
+    def is_after_the_end(self, time: int) -> bool:
+        """Whether the window had ended by then, as after a crash or when a job was over."""
+        return self._own.ended is not None and time > self._own.ended
 
     def _could_have(self, other: Activity, absolute: str, changed: int) -> bool:
         """`changed` is zero where the time is unknown, as for a deletion."""

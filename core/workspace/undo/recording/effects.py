@@ -4,21 +4,23 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from greenroom.core.approval import FileChange
-from greenroom.core.events import FilesChanged, FolderChange, Loss, RefChange
+from greenroom.core.events import FilesChanged, FolderChange, Loss, RefChange, UncopiedChange
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.strings import first_few, native
 from greenroom.core.workspace.fs import disk
-from greenroom.core.workspace.fs.paths import parent
+from greenroom.core.workspace.fs.paths import parent, parents
 from greenroom.core.workspace.undo.baseline import generated, refs
 from greenroom.core.workspace.undo.baseline.baseline import LARGEST_DIFFED, Baseline
-from greenroom.core.workspace.undo.baseline.birth import birth_time
+from greenroom.core.workspace.undo.baseline.birth import existed_at
 from greenroom.core.workspace.undo.baseline.path_state import PathState, decompress
 from greenroom.core.workspace.undo.baseline.scanner import split_ref_key
 from greenroom.core.workspace.undo.describing import MOST_NAMED, Describer
 from greenroom.core.workspace.undo.recording.attribution import CLOCK_TICK_NS, Attribution
+from greenroom.core.workspace.undo.uncopied import describe_uncopied
 
 MOST_CHANGED_FILES = 10_000
 
@@ -34,6 +36,7 @@ class Effects:
     left_alone: list[FileChange] = field(default_factory=list)
     folders: list[FolderChange] = field(default_factory=list)
     refs: list[RefChange] = field(default_factory=list)
+    uncopied: list[UncopiedChange] = field(default_factory=list)
     lost: list[Loss] = field(default_factory=list)
     irreversible: list[str] = field(default_factory=list)
     contents: dict[str, bytes] = field(default_factory=dict)
@@ -48,18 +51,24 @@ class Effects:
             tuple(self.irreversible),
             folders=tuple(self.folders),
             refs=tuple(self.refs),
+            uncopied=tuple(self.uncopied),
             lost=tuple(self.lost),
             left_alone=tuple(self.left_alone),
             by_job=by_job,
         )
-        return None if event == FilesChanged(call_id, (), by_job=by_job) else event
+        if event == FilesChanged(call_id, (), by_job=by_job):
+            return None
+        return event
 
 
 class EffectFinder:
     """Sorts the states that changed during one command into `Effects`."""
 
     def __init__(self, root: str, pairs: Pairs, began: int, attribution: Attribution) -> None:
-        self._root, self._pairs, self._began, self._attribution = root, pairs, began, attribution
+        self._root = root
+        self._pairs = pairs
+        self._began = began
+        self._attribution = attribution
         self._known_inodes = {old.inode for old, _ in pairs.values()}
         self._effects = Effects()
         self._notes: defaultdict[str, list[str]] = defaultdict(list)
@@ -78,12 +87,12 @@ class EffectFinder:
                 self._file(path, old, new)
         if self._changed:
             secrets.refresh()  # The command may have written a new secret, and a copy of it.
-            self._describe_files(baseline, Describer(secrets), room)
+            self._describe_files(self._within_limits(room), baseline, Describer(secrets))
         effects = self._effects
         effects.irreversible += [
             f"{what}: {first_few(paths, MOST_NAMED)}" for what, paths in self._notes.items()
         ]
-        effects.irreversible += refs.describe_refs(effects.refs).values()
+        effects.irreversible += [*describe_uncopied(effects.uncopied), *refs.describe_refs(effects.refs)]
         return effects
 
     def _file(self, path: str, old: PathState, new: PathState) -> None:
@@ -92,8 +101,8 @@ class EffectFinder:
         owner = self._attribution.owner(path, new)
         if owner == "other":
             return
-        if owner == "later":
-            self._notes["changes to files that were saved after the command had ended"].append(path)
+        if self._attribution.is_after_the_end(self._changed_by(path, new)):
+            self._notes["changes that may have been made after the command had ended"].append(path)
             self._doubtful.add(path)
         elif owner == "unknown":
             self._notes["changes that another Greenroom's command may have made"].append(path)
@@ -104,78 +113,78 @@ class EffectFinder:
         self._changed.append(path)
 
     def _folder(self, path: str, old: PathState, new: PathState) -> None:
-        if not new.kind and self._is_still_there(path, folder=True):
+        if old == new or self._attribution.owner(path, new) == "other":
             return
-        kinds = {old.kind, new.kind}
-        if old.kind == new.kind and old.mode == new.mode:
+        if not new.kind and old.kind != "repository" and self._is_still_there(path, folder=True):
             return
-        if self._attribution.owner(path, new) == "other":
-            return
-        if "repository" in kinds:
-            verb = "made in" if new.kind else "removed from"
-            self._notes[f"a git repository was {verb}"].append(parent(path) or "the workspace")
-            if not new.kind:
-                self._effects.lost.append(Loss(path))
-        elif kinds == {"generated", ""}:
-            if os.path.basename(path) not in generated.CACHES:
-                verb = "made" if new.kind else "removed"
-                self._notes[f"dependency or build folders were {verb}"].append(path)
-                if not new.kind:
-                    self._effects.lost.append(Loss(path, certain=False))
-        elif (old.kind, new.kind) == ("unread", ""):
-            self._notes["folders of which undo has no copy were removed"].append(path)
-            self._effects.lost.append(Loss(path))
-        elif (old.kind, new.kind) == ("", "unread"):
-            self._notes["folders that undo cannot look into were made"].append(path)
-        elif old.mode != new.mode and all(state.mode or not state.kind for state in (old, new)):
+        came_or_went = {old.kind, new.kind} == {"", "folder"}
+        if came_or_went or (old.mode and new.mode and old.mode != new.mode):
             self._effects.folders.append(FolderChange(path, old.mode, new.mode))
+        elif os.path.basename(path) not in generated.CACHES:
+            self._uncopied_folder(path, old, new)
+
+    def _uncopied_folder(self, path: str, old: PathState, new: PathState) -> None:
+        was_replaced = old.kind == new.kind == "repository"
+        if old.kind and new.kind and not was_replaced:  # It is the same folder, and only counts differently.
+            return
+        for state, made in ((old, False), (new, True)):
+            match state.kind:
+                case "repository" | "generated" | "unread" as kind:
+                    self._effects.uncopied.append(UncopiedChange(path, kind, made))
 
     def _ref(self, key: str, old: PathState, new: PathState) -> None:
         repository, name = split_ref_key(key)
         was, now = self._pairs.get(f"{parent(key)}/", (PathState(), PathState()))
-        came_or_went = was.kind != now.kind
-        if came_or_went or old.content == new.content or self._attribution.owner(key, new) == "other":
+        is_another_repository = was != now
+        if is_another_repository or old.content == new.content:
             return
         if name == refs.HEAD and not (old.content and new.content):
             return
-        self._effects.refs.append(RefChange(repository, name, old.content, new.content))
-        if name.startswith(refs.STASH) and not new.content:
-            self._effects.lost.append(Loss("a stash", size=0))
+        if self._attribution.owner(key, new) != "other":
+            self._effects.refs.append(RefChange(repository, name, old.content, new.content))
 
-    def _describe_files(self, baseline: Baseline, describer: Describer, room: int) -> None:
-        """Earlier versions get the room, the smallest first. A new file needs no copy until it is undone."""
+    def _within_limits(self, room: int) -> Pairs:
+        """The changes that fit in one event. Earlier versions get the room, the smallest first."""
         ranked = sorted(
             self._changed, key=lambda path: (not self._pairs[path][0].kind, self._pairs[path][0].size)
         )
-        for path in ranked[MOST_CHANGED_FILES:]:
-            self._notes[f"changes beyond the first {MOST_CHANGED_FILES:,} files of one command"].append(path)
-        if any(self._pairs[path][0].kind for path in ranked[MOST_CHANGED_FILES:]):
-            self._effects.lost.append(Loss(ranked[MOST_CHANGED_FILES]))
-        pairs = {path: self._pairs[path] for path in ranked[:MOST_CHANGED_FILES]}
-        for path, (old, new) in pairs.items():
-            room -= old.size if old.content else 0
+        excess = ranked[MOST_CHANGED_FILES:]
+        if excess:
+            self._notes[f"changes beyond the first {MOST_CHANGED_FILES:,} files of one command"] += excess
+            if self._pairs[excess[0]][0].kind:
+                self._effects.lost.append(Loss(excess[0]))
+        pairs = {}
+        for path in ranked[:MOST_CHANGED_FILES]:
+            old, new = self._pairs[path]
+            if old.content:
+                room -= old.size
             if room < 0:
-                pairs[path] = old._replace(content=""), new
+                old = old._replace(content="")
+            pairs[path] = old, new
+        return pairs
+
+    def _describe_files(self, pairs: Pairs, baseline: Baseline, describer: Describer) -> None:
+        """Only earlier versions are stored. A later one needs no copy until an undo replaces it."""
         earlier = baseline.contents({old.content for old, _ in pairs.values()})
         diffed = {new.content for _, new in pairs.values() if new.size <= LARGEST_DIFFED and not new.ignored}
         later = baseline.contents(diffed)
         damaged = set()
         for path, (old, new) in sorted(pairs.items()):
-            before = decompress(old.version, earlier.get(old.content)) if old.content else None
+            before = decompress(old.version, earlier.get(old.content))
+            after = decompress(new.version, later.get(new.content))
             if before:
                 self._effects.contents[old.content] = earlier[old.content]
             elif old.content:
                 damaged.add(old.content)
                 old = old._replace(content="")
-            after = decompress(new.version, later.get(new.content)) if new.content in later else None
+            latest = new if new.kind else old
             change = describer.change(
-                path,
-                before,
-                after,
-                names=(old.version, new.version),
-                ignored=(new if new.kind else old).ignored,
+                path, before, after, names=(old.version, new.version), ignored=latest.ignored
             )
-            (self._effects.left_alone if path in self._doubtful else self._effects.files).append(change)
+            if path in self._doubtful:
+                self._effects.left_alone.append(change)
+            else:
+                self._effects.files.append(change)
             if new.kind and old.inode != new.inode:
                 self._effects.replaced.append(path)
         if damaged:
@@ -190,10 +199,17 @@ class EffectFinder:
         return status is not None and stat.S_ISDIR(status.st_mode) == folder
 
     def _is_older_than_command(self, path: str) -> bool:
-        try:
-            return birth_time(os.path.join(self._root, native(path))) < self._began - CLOCK_TICK_NS
-        except OSError:
-            return False
+        return existed_at(os.path.join(self._root, native(path)), self._began - CLOCK_TICK_NS)
+
+    def _changed_by(self, path: str, new: PathState) -> int:
+        """The latest time at which a change can have been made. A deletion leaves its time on the folder."""
+        if new.kind:
+            return abs(new.changed)
+        for folder in (*parents(path), ""):
+            with suppress(OSError):
+                if status := disk.status_of(self._root, folder):
+                    return status.st_ctime_ns
+        return 0
 
 
 def _differs(old: PathState, new: PathState) -> bool:

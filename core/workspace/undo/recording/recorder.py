@@ -29,7 +29,8 @@ from greenroom.core.workspace.undo.recording.effects import EffectFinder, Effect
 
 _KEPT_ONCE_A_TURN = MIB
 """Undo goes back by turns, so of a larger file only the version before the turn's first change is stored."""
-_CALL, _JOBS = "before", "jobs"
+_CALL = "before"
+_JOBS = "jobs"
 
 
 class RunningJob(NamedTuple):
@@ -67,9 +68,13 @@ class ChangeRecorder:
         vault: Vault,
         running_jobs: Callable[[], Sequence[RunningJob]],
     ) -> None:
-        self._policy, self._root = policy, str(policy.root)
-        self._secrets, self._baseline, self._running_jobs = secrets, baseline, running_jobs
-        self._records, self._folder = FileRecords(vault), vault.folder
+        self._policy = policy
+        self._root = str(policy.root)
+        self._secrets = secrets
+        self._baseline = baseline
+        self._running_jobs = running_jobs
+        self._records = FileRecords(vault)
+        self._folder = vault.folder
         self._marks = vault.table("files.marks")
         self._turns_kept = vault.table("files.kept in turn")
 
@@ -91,7 +96,8 @@ class ChangeRecorder:
     async def _collect(self, key: str, call_id: str, turn: int) -> FilesChanged | None:
         if (mark := self._load(key)) is None:
             return None
-        jobs, now = self._running_jobs(), time.time_ns()
+        jobs = self._running_jobs()
+        now = time.time_ns()
         effects, moment = await to_the_end(lambda: self._find_effects(mark))
         self._close(key, mark)
         if jobs and moment:

@@ -2,8 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from greenroom.core.events import FolderChange
 from greenroom.core.workspace.fs import disk
@@ -26,21 +26,20 @@ def reversals(root: str, changes: Iterable[FolderChange]) -> list[FolderChange]:
     ]
 
 
-def open_up(root: str, changes: Iterable[FolderChange]) -> None:
-    """Let files be written in the folders that are about to change anyway."""
-    for change in changes:
-        if change.before:
-            _set_mode(root, change.path, change.before | stat.S_IRWXU)
-
-
-def close_again(root: str, changes: list[FolderChange]) -> None:
-    """The reverse of `open_up`."""
-    for change in reversed(changes):
-        if change.before:
+@contextmanager
+def opened_up(root: str, changes: list[FolderChange]) -> Iterator[None]:
+    """For a while, let files be written in the folders that are about to change anyway."""
+    existing = [change for change in changes if change.before]
+    for change in existing:
+        _set_mode(root, change.path, change.before | stat.S_IRWXU)
+    try:
+        yield
+    finally:
+        for change in reversed(existing):
             _set_mode(root, change.path, change.before)
 
 
-def carry_out(root: str, changes: list[FolderChange]) -> None:
+def make_and_remove(root: str, changes: list[FolderChange]) -> None:
     """A folder is removed only if it is empty."""
     for change in changes:
         if change.after:
@@ -49,7 +48,12 @@ def carry_out(root: str, changes: list[FolderChange]) -> None:
     for change in reversed(changes):
         if not change.after:
             remove_if_empty(root, change.path)
-        _set_mode(root, change.path, change.after or change.before)
+
+
+def set_modes(root: str, changes: list[FolderChange]) -> None:
+    for change in reversed(changes):
+        if change.after:
+            _set_mode(root, change.path, change.after)
 
 
 def _mode_of(root: str, path: str) -> int:

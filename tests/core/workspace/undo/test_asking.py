@@ -24,6 +24,16 @@ ASKS = {
     "find data -type f | xargs rm": "data/huge.bin",
     "mv a data/huge.bin": "data/huge.bin",
     "echo > data/huge.bin": "data/huge.bin",
+    "cp -r other/data .": "data/huge.bin",
+    "cp -a other/data/. data": "data/huge.bin",
+    "cp -t data other/data/huge.bin": "data/huge.bin",
+    "ln -sf ../a data/huge.bin": "data/huge.bin",
+    'for f in data/*; do rm "$f"; done': "data/huge.bin",
+    "D=data; rm -rf ${D}/": "data/huge.bin",
+    "ls data/*.bin | xargs rm": "data/huge.bin",
+    "mv .git /tmp/elsewhere": "the git repository",
+    "find . -type f -delete": "the git repository",
+    "find . -path './data/*' -delete": "data/huge.bin",
     "truncate -s 0 data/huge.bin": "data/huge.bin",
 }
 RUNS = [
@@ -40,6 +50,13 @@ RUNS = [
     "find . -name '*.pyc' -delete",
     "mv data/huge.bin d/",
     "cp a data",
+    "cp -r d data",
+    "cp -n other/data/huge.bin data",
+    "find . -path '*/__pycache__/*' -delete",
+    "find . -type l -delete",
+    r"find . -regex '.*\.pyc' -delete",
+    "find . -type f -not -path '*/.git/*' ! -name '*.bin' -delete",
+    "find . -name __pycache__ -prune -exec rm -rf {} +",
     "gzip data/huge.bin",
     "echo more >> data/huge.bin 2>/dev/null",
     "echo rm -rf .git",
@@ -59,7 +76,9 @@ async def risky(project):
     if not (await project.workspace.shell.enforcement()).sandboxed:
         pytest.skip("without a sandbox every command asks")
     project.sh("git init -q lib; git init -q node_modules/left; ln -s data to-data")
-    project.sh("truncate -s 101M data/huge.bin build/huge.bin")
+    project.sh(
+        "truncate -s 101M data/huge.bin build/huge.bin; mkdir -p other/data; touch other/data/huge.bin"
+    )
     return project
 
 

@@ -27,6 +27,7 @@ COMMANDS = [
     "echo 5,6 >> data/deep/more.csv; echo new > data/deep/new.csv; rm .env",
     "mv data shown",
     "git clean -fdx -e build -e node_modules",
+    "rm -r data/target tools",
     "rm .gitignore",
     "echo d >> .gitignore",
     "rmdir empty; chmod 700 d; chmod 750 data/deep",
@@ -39,6 +40,10 @@ COMMANDS = [
 async def test_commands_are_undone_and_redone(project, monkeypatch, watched):
     if not watched:  # As on macOS and in network folders.
         monkeypatch.setattr(Watcher, "watch", lambda self, folder: False)
+    project.put(
+        {"data/target/labels.csv": "cat\n", "tools/build/run.sh": "", "tools/build/notes.txt": "mine\n"}
+    )
+    project.sh("git add -f tools/build/run.sh")
     before = tree(project.root)
     for command in COMMANDS:
         await project.turn(command)

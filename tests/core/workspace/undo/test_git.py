@@ -88,3 +88,22 @@ async def test_git_s_own_files_are_never_written(project):
     git = tree(project.root / ".git")
     await project.undo()
     assert (project.text("a"), tree(project.root / ".git")) == ("one\n", git)
+
+
+async def test_what_came_and_went_within_the_turn_is_no_loss(project):
+    before = tree(project.root)
+    scratch = "git init -q scratch; mkdir dist; echo dist >> .git/info/exclude"
+    await project.turn(
+        "echo 2 > a; echo new > new", "git stash -q", "git stash pop", scratch, "rm -rf scratch dist"
+    )
+    assert (await project.undo()).irreversible == ()
+    assert tree(project.root) == before
+
+
+@pytest.mark.parametrize("then", ["true", "git init -q"])
+async def test_the_archive_of_a_deleted_repository_stays(project, then):
+    await project.turn(f"tar czf history.tgz .git; rm -rf .git; {then}")
+    notes = (await project.undo()).irreversible
+    assert notes[0] == "a git repository was removed from: the workspace"
+    assert "git branch" not in " ".join(notes)
+    assert project.has("history.tgz")

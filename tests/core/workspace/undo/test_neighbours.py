@@ -67,11 +67,12 @@ async def test_what_the_user_did_after_a_crash_is_not_the_command_s(
     shutil.copytree(greenroom_home / "running", greenroom_home / "as it was")
     await cancel(turn)
     shutil.copytree(greenroom_home / "as it was", greenroom_home / "running", dirs_exist_ok=True)
-    project.sh("sleep 0.05; echo mine > d/b")
+    project.sh("sleep 0.05; echo mine > d/b; rm d/e/c")
     resumed = open_project(project.session.id, store="crashed")
     undone = await resumed.undo()
-    assert undone.irreversible == ("changes to files that were saved after the command had ended: d/b",)
+    assert undone.irreversible == ("changes that may have been made after the command had ended: d/b, d/e/c",)
     assert (project.text("a"), project.text("d/b")) == ("one\n", "mine\n")
+    assert not project.has("d/e/c")
     assert os.listdir(greenroom_home / "running") == []
 
 

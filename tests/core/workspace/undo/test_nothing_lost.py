@@ -206,3 +206,28 @@ async def test_undo_loses_no_content_whatever_the_commands(open_project, small_l
             within_reach.add((root / saved.path).read_bytes())
         assert files_then | {*small.values()} <= within_reach, turns
         await project.aclose()
+
+
+async def test_a_file_with_no_copy_is_renamed_back_whatever_its_size(project):
+    project.sh("truncate -s 101M data/huge.bin")
+    inode = (project.root / "data/huge.bin").stat().st_ino
+    await project.turn("mv data store", "mv store kept; echo new > new.py")
+    assert (await project.undo()).irreversible == ()
+    assert (project.root / "data/huge.bin").stat().st_ino == inode
+    assert not project.has("kept") and not project.has("new.py")
+    await project.redo()
+    assert (project.root / "kept/huge.bin").stat().st_ino == inode
+
+
+async def test_a_database_that_a_program_holds_open_is_left(project):
+    with closing(sqlite3.connect(project.root / "app.db", isolation_level=None)) as server:
+        server.executescript("PRAGMA journal_mode = WAL; CREATE TABLE rows (n); INSERT INTO rows VALUES (1)")
+        turn = await project.begin("echo 2 > a; echo begun; until [ -e build/go ]; do sleep 0.01; done")
+        server.execute("INSERT INTO rows VALUES (2)")
+        project.sh("touch build/go")
+        await turn
+        assert "open in a running program" in (await project.undo()).irreversible[0]
+        server.execute("INSERT INTO rows VALUES (3)")
+    with closing(sqlite3.connect(project.root / "app.db")) as later:
+        assert later.execute("SELECT n FROM rows").fetchall() == [(1,), (2,), (3,)]
+    assert project.text("a") == "one\n"

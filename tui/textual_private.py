@@ -16,6 +16,7 @@ from rich.text import Text
 from textual import screen
 from textual._compositor import LayoutUpdate
 from textual._keyboard_protocol import FUNCTIONAL_KEYS
+from textual._styles_cache import StylesCache
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers import linux_driver
@@ -31,6 +32,7 @@ __all__ = [
     "bound_action",
     "character_to_key",
     "clear_arrangement_cache",
+    "free_closed_widgets",
     "read_input_with",
     "screen_rows",
     "screen_strips",
@@ -48,6 +50,17 @@ class PlainTracebackApp(App[None]):
 
     def _fatal_error(self) -> None:
         self.panic(Text(traceback.format_exc()))
+
+
+def free_closed_widgets() -> None:
+    """Stop Textual from keeping the drawn lines of the last thousand widgets, closed ones included.
+
+    `get_inner_outer` is written as a cached class method but not declared as one, so each widget's
+    `StylesCache` becomes a key of that cache.
+    """
+    method = vars(StylesCache)["get_inner_outer"]
+    if not isinstance(method, classmethod):
+        StylesCache.get_inner_outer = classmethod(method)  # type: ignore[assignment]
 
 
 def write_to_terminal(app: App[Any], sequence: str) -> None:

@@ -18,7 +18,7 @@ from greenroom import themes
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import settings_folder
 from greenroom.core.text.strings import did_you_mean
-from greenroom.tui.textual_private import PlainTracebackApp
+from greenroom.tui.textual_private import PlainTracebackApp, free_closed_widgets
 
 DEFAULT_THEME = "greenroom"
 
@@ -69,6 +69,7 @@ class ThemedApp(PlainTracebackApp):
     """An app that shows only Greenroom's themes, and honours `NO_COLOR`."""
 
     def __init__(self, theme: Theme | None = None) -> None:
+        free_closed_widgets()
         # With native colours Textual strips them for NO_COLOR. Otherwise it would only turn them grey.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.use_theme(theme or load_theme())

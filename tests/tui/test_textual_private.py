@@ -39,6 +39,7 @@ NOT_YET_MOVED = {"_fatal_error", "_driver", "_scroll_update", "_on_key", "_on_pa
         (App, "export_screenshot", "self.screen._compositor.render_update("),
         (App, "export_screenshot", "screen_stack=self.app._background_screens"),
         (Screen, "_update_timer", "UPDATE_PERIOD"),
+        (private.StylesCache, "get_inner_outer", "cls, base_background"),
         (Widget, "arrange", "self._arrangement_cache"),
         (Widget, "_clear_arrangement_cache", "self._arrangement_cache.clear()"),
     ],

@@ -14,7 +14,7 @@ from statistics import median
 import psutil
 
 from greenroom.core.workspace.policy import Policy
-from tests.support.shell import SANDBOXES, Bench
+from tests.support.shell import SANDBOXES, ShellSession
 
 STARTS = 100
 FLOODS = 5
@@ -54,7 +54,7 @@ async def growth(bench, megabytes):
 
 
 async def measure(root, sandbox):
-    bench = Bench(Policy(root=root, mode="auto", sandbox=sandbox))
+    bench = ShellSession(Policy(root=root, mode="auto", sandbox=sandbox))
     enforcement = await bench.shell.enforcement()
     if not enforcement.sandboxed:
         print(*enforcement.details[1:])

@@ -34,8 +34,8 @@ def machine_has(sandbox):
     return subprocess.run(trial, shell=True, capture_output=True).returncode == 0
 
 
-class Bench:
-    """One session's view of a shell."""
+class ShellSession:
+    """The `bash` and `job` tools of one session on a real shell, with the events that they emit."""
 
     def __init__(self, policy, shell=None):
         self.policy, self.root = policy, policy.root
@@ -50,16 +50,16 @@ class Bench:
 
     async def run(self, command, **arguments):
         """As a script's call that nobody approves."""
-        return await self.bash.run({"command": command, **arguments}, self._context(None))
+        return await self.bash.run({"command": command, **arguments}, self.context(None))
 
     async def approve(self, command, arguments=None, **answer):
         decision = Decision(request_id="request", approved=True, **answer)
-        return await self.bash.handler({"command": command, **(arguments or {})}, self._context(decision))
+        return await self.bash.handler({"command": command, **(arguments or {})}, self.context(decision))
 
     async def typed(self, command, **arguments):
         """As the user's own `!command`."""
         decision = Decision(request_id="", approved=True)
-        return await self.bash.handler({"command": command, **arguments}, self._context(decision))
+        return await self.bash.handler({"command": command, **arguments}, self.context(decision))
 
     async def job(self, **arguments):
         return await self.job_tool.run(arguments)
@@ -71,7 +71,7 @@ class Bench:
     def shown(self):
         return "".join(event.text for event in self.of(CallProgress))
 
-    def _context(self, decision):
+    def context(self, decision):
         return ToolContext(call_id="call", decision=decision, emit=self.events.append)
 
 
@@ -110,7 +110,9 @@ async def open_bench(root):
     async def open_bench(sandbox="auto", **options):
         if sandbox != "off" and not any(map(machine_has, SANDBOXES if sandbox == "auto" else [sandbox])):
             pytest.skip(f"needs the {sandbox} sandbox")
-        benches.append(bench := Bench(Policy(**{"root": root, "mode": "auto", **options}, sandbox=sandbox)))
+        benches.append(
+            bench := ShellSession(Policy(**{"root": root, "mode": "auto", **options}, sandbox=sandbox))
+        )
         enforcement = await bench.shell.enforcement()
         assert enforcement.sandboxed == (sandbox != "off"), enforcement.details
         return bench

@@ -10,37 +10,36 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from greenroom.core.approval import Reach
 from greenroom.core.folders import data_folder, make_private, settings_folder
-from greenroom.core.secrets.home import HISTORIES, in_home
 from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
-from greenroom.core.workspace.shell.launcher.protocol import Order
-from greenroom.core.workspace.shell.process import Process
+from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
+from greenroom.core.workspace.shell.launcher_client import CommandChannel, LauncherClient
+from greenroom.core.workspace.shell.process import SupervisedProcess
 from greenroom.core.workspace.shell.rules.programs import only_manages_branches
-from greenroom.core.workspace.shell.sandbox import bubblewrap
 from greenroom.core.workspace.shell.sandbox.caches import tool_caches
 from greenroom.core.workspace.shell.sandbox.hints import Loopback
 from greenroom.core.workspace.shell.sandbox.layout import SandboxLayout, hidden_paths, lay_out
+from greenroom.core.workspace.shell.sandbox.requests import confine_with_nono, wrap_in_bubblewrap
 from greenroom.core.workspace.shell.sandbox.sockets import sockets
-from greenroom.core.workspace.shell.spawner import CommandChannel, Spawner
-from greenroom.core.workspace.shell.standby import Footing, Standbys, can_wait
 
 _TRIAL_SECONDS = 30
 
-Name = Literal["bubblewrap", "nono", "none"]
+BackendName = Literal["bubblewrap", "nono", "none"]
 
 
 @dataclass(frozen=True)
 class Enforcement:
-    """What is really enforced."""
+    """Which sandbox really confines commands on this machine, if any."""
 
     label: str
     """For the status bar: `sandboxed`, `sandboxed + network` or `unsandboxed`."""
-    backend: Name
+    backend: BackendName
     details: tuple[str, ...]
     """Sentences that say which back end is used, and why no better one is."""
 
@@ -50,7 +49,7 @@ class Enforcement:
 
 
 @dataclass(frozen=True)
-class Launch:
+class PreparedCommand:
     """A command that is ready to start."""
 
     start: Callable[[], CommandChannel]
@@ -59,19 +58,24 @@ class Launch:
     """None outside the sandbox."""
 
 
-class Backend:
-    """Its methods block, so they belong in a thread."""
+class SandboxBackend:
+    """Chooses between bubblewrap and nono-py by trial, owns the launcher, and prepares commands for it.
 
-    def __init__(self, policy: Policy) -> None:
+    Its methods block, so they belong in a thread.
+    """
+
+    def __init__(self, policy: Policy, snapshots_file: Path) -> None:
         self.known: Enforcement | None = None
+        """What `enforcement` returns, once the choice has been made."""
+        self.has_namespaces = False
+        """Whether supervisors may make namespaces, for a shared private loopback and mounts of their own."""
+        self._snapshots_file = snapshots_file
         self._policy = policy
-        self._name: Name = "none"
+        self._name: BackendName = "none"
         self._lock = threading.RLock()
-        self._spawner: Spawner | None = None
-        self._standbys = Standbys()
+        self._launcher: LauncherClient | None = None
         self._caches: list[str] = []
         self._bwrap = ""
-        self._keeper_isolates = False
 
     def enforcement(self) -> Enforcement:
         with self._lock:
@@ -79,7 +83,7 @@ class Backend:
                 self.known = self._choose()
             return self.known
 
-    def prepare(self, command: str, reach: Reach, *, whole_tree: bool) -> Launch:
+    def prepare(self, command: str, reach: Reach, *, whole_tree: bool) -> PreparedCommand:
         with self._lock:
             self.enforcement()
             return self._prepare(command, reach, whole_tree=whole_tree)
@@ -87,10 +91,9 @@ class Backend:
     def close(self) -> None:
         """End the launcher. A later command starts a new one."""
         with self._lock:
-            self._standbys.close()
-            if self._spawner:
-                self._spawner.close()
-            self._spawner = None
+            if self._launcher:
+                self._launcher.close()
+            self._launcher = None
 
     def _choose(self) -> Enforcement:
         hide_secrets_from_proc()
@@ -99,38 +102,54 @@ class Backend:
         if wanted == "off":
             return Enforcement("unsandboxed", "none", ("The sandbox is switched off in the settings.",))
         self._caches = tool_caches(command_environment(self._policy))
-        names: tuple[Name, ...] = ("bubblewrap", "nono") if wanted == "auto" else (wanted,)
-        for self._name in names:
-            try:
-                obstacle = self._try_bubblewrap() if self._name == "bubblewrap" else self._try_nono()
-            except OSError as error:
-                obstacle = str(error)
+        names: tuple[BackendName, ...] = ("bubblewrap", "nono")
+        if wanted != "auto":
+            names = (wanted,)
+        for name in names:
+            obstacle = self._try(name)
             if not obstacle:
-                label = "sandboxed + network" if self._policy.sandbox_network else "sandboxed"
-                return Enforcement(label, self._name, (self._description(), *details))
-            details.append(f"{self._name} cannot be used: {obstacle.rstrip('.')}.")
+                label = "sandboxed"
+                if self._policy.sandbox_network:
+                    label = "sandboxed + network"
+                return Enforcement(label, name, (self._description(), *details))
+            details.append(f"{name} cannot be used: {obstacle.rstrip('.')}.")
             self.close()
         self._name = "none"
         return Enforcement("unsandboxed", "none", ("No sandbox works here, so commands ask.", *details))
 
     def _description(self) -> str:
         if self._name == "bubblewrap":
-            loopback = "They share a private" if self._keeper_isolates else "Each has its own"
-            return f"bubblewrap ({self._bwrap}) confines commands. {loopback} loopback."
-        if self._keeper_isolates:
+            if self.has_namespaces:
+                return f"bubblewrap ({self._bwrap}) confines commands. They share a private loopback."
+            return f"bubblewrap ({self._bwrap}) confines commands. Each has its own loopback."
+        if self.has_namespaces:
             return "nono-py confines commands with Landlock. They share a private loopback."
-        means = "Landlock and seccomp" if sys.platform == "linux" else "Seatbelt"
-        return f"nono-py confines commands with {means}. Loopback counts as network."
+        if sys.platform == "linux":
+            return "nono-py confines commands with Landlock and seccomp. Loopback counts as network."
+        return "nono-py confines commands with Seatbelt. Loopback counts as network."
 
-    def _program(self, name: str) -> str | None:
+    def find_program(self, name: str) -> str | None:
         """The system's own copy if it has one, and never one from the workspace."""
         if found := shutil.which(name, path="/usr/bin:/bin"):
             return found
         found = shutil.which(name)
-        return None if found and within(os.path.realpath(found), str(self._policy.root)) else found
+        if found and within(os.path.realpath(found), str(self._policy.root)):
+            return None
+        return found
+
+    def _try(self, name: BackendName) -> str:
+        """Switch to a back end. Returns why it cannot be used, or nothing if it works."""
+        self._name = name
+        try:
+            if name == "bubblewrap":
+                return self._try_bubblewrap()
+            return self._try_nono()
+        except OSError as error:
+            return str(error)
 
     def _try_bubblewrap(self) -> str:
-        if not (found := self._program("bwrap")):
+        found = self.find_program("bwrap")
+        if not found:
             return "it is not installed"
         self._bwrap = found
         return self._trials()
@@ -144,105 +163,83 @@ class Backend:
         return self._trials()
 
     def _trials(self) -> str:
-        """A private network is best, but not every system lets the keeper make one."""
-        for self._keeper_isolates in (True, False) if sys.platform == "linux" else (False,):
-            if not (obstacle := self._trial()):
-                break
-        return obstacle
+        """Try with namespaces, which is best, and then without, since not every system allows them."""
+        if sys.platform == "linux":
+            self.has_namespaces = True
+            if not self._trial():
+                return ""
+        self.has_namespaces = False
+        return self._trial()
 
     def _trial(self) -> str:
         """Check that a command runs, and that Greenroom's data is closed to it. Returns what went wrong."""
         _make_own_folders()
-        said = bytearray()
-        with tempfile.NamedTemporaryFile(dir=data_folder(), prefix=".trial-") as bait:
-            path = shlex.quote(bait.name)
+        output = bytearray()
+        with tempfile.NamedTemporaryFile(dir=data_folder(), prefix=".trial-") as probe:
+            path = shlex.quote(probe.name)
             command = f"if ( : <{path} || : >>{path} ) 2>/dev/null; then echo it hides nothing; exit 1; fi"
-            process = Process(self._prepare(command, "sandboxed").start(), lambda _, data: said.extend(data))
+            process = SupervisedProcess(
+                self._prepare(command, "sandboxed").start(), lambda _, data: output.extend(data)
+            )
             deadline = time.monotonic() + _TRIAL_SECONDS
-            while process.left and time.monotonic() < deadline:
-                process.follow(1)
+            while process.running and time.monotonic() < deadline:
+                process.poll(1)
             process.close()
         if process.exit_code == 0:
             return ""
-        return process.error or said.decode(errors="replace").strip() or "a trial command did not finish"
+        if process.error:
+            return process.error
+        return output.decode(errors="replace").strip() or "a trial command did not finish"
 
-    def _prepare(self, command: str, reach: Reach, *, whole_tree: bool = False) -> Launch:
-        if not (self._spawner and self._spawner.alive):
+    def _running_launcher(self) -> LauncherClient:
+        if self._launcher is None or not self._launcher.alive:
             self.close()
-            self._spawner = Spawner(self._name)
-        spawner = self._spawner
-        environment = command_environment(self._policy)
-        bash = self._program("bash") or "bash"
-        order = Order(argv=[bash, "-c"], folder=str(self._policy.root), environment=environment)
-        if reach == "unsandboxed":
-            return Launch(partial(spawner.spawn, order, command), self._loopback())
-        if self._name == "none":
-            raise PermissionError(f"No sandbox works here, so a command cannot run as {reach!r}.")
+            self._launcher = LauncherClient(self._name, self._snapshots_file)
+        return self._launcher
 
-        _make_own_folders()
-        os.makedirs(spawner.scratch, mode=0o700, exist_ok=True)
-        layout = lay_out(self._policy, reach, self._caches, spawner.scratch, whole_tree=whole_tree)
-        if self._name == "bubblewrap" and only_manages_branches(command):
-            layout = layout.for_branch_work()
-        ahead = self.known and sys.platform == "linux" and can_wait(environment)  # A trial needs none.
-        temporary = os.path.realpath(environment.get("TMPDIR", "/tmp"))
-        if self._keeper_isolates:
-            order["isolation"] = {"sockets": sockets(layout), "network": layout.network}
-        if self._name == "bubblewrap":
-            # A keeper without namespaces ends the command when one of these is replaced, as histories often are.
-            histories = set() if self._keeper_isolates else set(map(os.path.realpath, in_home(HISTORIES)))
-            hidden = [path for path in layout.hidden if path not in histories]
-            absent = [path for path in layout.closed if path not in layout.hidden and path not in histories]
-            # Without namespaces the keeper cannot renew a mount that goes, so then they are compared too.
-            kept = layout.protected if self._keeper_isolates else []
-            order["bubblewrap"] = {"hidden": hidden, "absent": absent, "protected": kept}
-            layout = replace(layout, watched=[path for path in layout.watched if path not in kept])
-            # bubblewrap itself starts outside the sandbox, so it must not load libraries from the workspace.
-            loader = [name for name in environment if name.startswith("LD_")]
-            inside = [word for name in loader for word in ("--setenv", name, environment.pop(name))]
-            order["argv"][:0] = [
-                self._bwrap,
-                *inside,
-                *bubblewrap.arguments(layout, isolated=self._keeper_isolates),
-            ]
-            left_out = []
-        else:
-            left_out = list(dict.fromkeys([*layout.hidden, *layout.closed]))
-            order["confinement"] = {
-                "writable": layout.writable,
-                "protected": layout.protected,
-                "hidden": left_out,
-                "network": layout.network or self._keeper_isolates,
-            }
-        # Landlock cannot let a command make files in a folder that holds a hidden path.
-        split = self._name == "nono" and any(within(path, temporary) for path in layout.hidden)
-        if split or reach == "read-only":
-            environment["TMPDIR"] = spawner.scratch
-        start = partial(spawner.spawn, order, command)
-        if ahead:
-            footing = Footing(_named(order, layout), _above(left_out))
-            start = partial(self._standbys.start, spawner, order, command, reach, footing)
-        return Launch(start, self._loopback(), layout)
+    def _prepare(self, command: str, reach: Reach, *, whole_tree: bool = False) -> PreparedCommand:
+        launcher = self._running_launcher()
+        bash = self.find_program("bash") or "bash"
+        request = CommandRequest(
+            argv=[bash, "-c", command],
+            folder=str(self._policy.root),
+            environment=command_environment(self._policy),
+        )
+        layout = None
+        if reach != "unsandboxed":
+            if self._name == "none":
+                raise PermissionError(f"No sandbox works here, so a command cannot run as {reach!r}.")
+            _make_own_folders()
+            os.makedirs(launcher.scratch, mode=0o700, exist_ok=True)
+            layout = lay_out(self._policy, reach, self._caches, launcher.scratch, whole_tree=whole_tree)
+            if self._name == "bubblewrap" and only_manages_branches(command):
+                layout = layout.for_branch_work()
+            layout = self._confine(request, layout)
+            if reach == "read-only" or self._tmpdir_is_unusable(request, layout):
+                request["environment"]["TMPDIR"] = launcher.scratch
+        return PreparedCommand(partial(launcher.start, request), self._loopback(), layout)
+
+    def _confine(self, request: CommandRequest, layout: SandboxLayout) -> SandboxLayout:
+        """Add the sandbox to the request. Returns the layout, with only those paths watched that need it."""
+        if self.has_namespaces:
+            request["isolation"] = {"sockets": sockets(layout), "network": layout.network}
+        if self._name == "nono":
+            confine_with_nono(request, layout, has_namespaces=self.has_namespaces)
+            return layout
+        read_only = wrap_in_bubblewrap(request, layout, self._bwrap, has_namespaces=self.has_namespaces)
+        return replace(layout, watched=[path for path in layout.watched if path not in read_only])
+
+    def _tmpdir_is_unusable(self, request: CommandRequest, layout: SandboxLayout) -> bool:
+        """Landlock cannot let a command make files in a folder that holds a hidden path."""
+        temporary = os.path.realpath(request["environment"].get("TMPDIR", "/tmp"))
+        return self._name == "nono" and any(within(path, temporary) for path in layout.hidden)
 
     def _loopback(self) -> Loopback:
-        if self._name == "none":
-            return "none"
-        return "shared" if self._keeper_isolates else "own" if self._name == "bubblewrap" else "none"
-
-
-def _named(order: Order, layout: SandboxLayout) -> list[str]:
-    covered = order["isolation"]["sockets"] if "isolation" in order else []
-    named = [*filter(os.path.isabs, order["argv"]), layout.root, *layout.writable, *layout.hidden, *covered]
-    return sorted(set(named))
-
-
-def _above(paths: list[str]) -> list[str]:
-    """The folders that Landlock must grant entry by entry, to leave these paths out."""
-    folders = set[str]()
-    for path in paths:
-        while (path := os.path.dirname(path)) not in folders:
-            folders.add(path)
-    return sorted(folders)
+        if self._name != "none" and self.has_namespaces:
+            return "shared"
+        if self._name == "bubblewrap":
+            return "own"
+        return "none"
 
 
 def _make_own_folders() -> None:

@@ -1,4 +1,4 @@
-"""A command's output, twice over: both ends for the result, and a bounded live feed for the log."""
+"""Keeping a command's output within bounds: both ends of it for the result, and a live feed for the log."""
 
 import time
 from collections import deque
@@ -11,14 +11,14 @@ from greenroom.core.workspace.shell.decoding import OutputDecoder
 _KIB = 1024
 _INTERVAL = 1 / 30
 _FLOOD_INTERVAL = 0.1
-_QUIET = 0.025
-_CREDIT = 512 * _KIB
-"""What a feed may emit at once. It earns that back at `_EARNED` bytes a second."""
-_EARNED = 4 * _KIB
-_RESERVE = 256 * _KIB
-"""The part of the credit that is kept for showing the tail of a flood."""
-_GLIMPSE = 2 * _KIB
-_END = 64 * _KIB
+_QUIET_SECONDS = 0.025
+_BUDGET_BYTES = 512 * _KIB
+"""What a live feed may emit at once. That budget refills at `_REFILL_BYTES` bytes a second."""
+_REFILL_BYTES = 4 * _KIB
+_RESERVE_BYTES = 256 * _KIB
+"""The part of the budget that is kept for showing the tail of a flood."""
+_GLIMPSE_BYTES = 2 * _KIB
+_END_BYTES = 64 * _KIB
 
 
 class _Tail:
@@ -38,11 +38,16 @@ class _Tail:
     def take(self, limit: int) -> tuple[int, list[tuple[int, bytes]]]:
         """How many bytes were dropped, and the chunks after them."""
         self._trim(limit)
-        dropped, chunks = self._dropped, list(self._chunks)
-        if (excess := self.size - limit) > 0:
-            dropped, chunks[0] = dropped + excess, (chunks[0][0], chunks[0][1][excess:])
+        dropped = self._dropped
+        chunks = list(self._chunks)
+        excess = self.size - limit
+        if excess > 0:
+            stream, data = chunks[0]
+            chunks[0] = (stream, data[excess:])
+            dropped += excess
         self._chunks.clear()
-        self.size = self._dropped = 0
+        self.size = 0
+        self._dropped = 0
         return dropped, chunks
 
     def _trim(self, limit: int) -> None:
@@ -52,8 +57,8 @@ class _Tail:
             self._dropped += size
 
 
-class Capture:
-    """Both ends of one stream, within `limit` bytes."""
+class StreamCapture:
+    """The start and the end of stdout or stderr, within `limit` bytes, for a tool's result."""
 
     def __init__(self, secrets: Secrets, limit: int) -> None:
         self._head = bytearray()
@@ -65,7 +70,8 @@ class Capture:
 
     def take_codecs(self) -> set[str]:
         """The codecs other than UTF-8 in which text was made since the last call."""
-        codecs, self._decoder.other_codecs = self._decoder.other_codecs, set()
+        codecs = self._decoder.other_codecs
+        self._decoder.other_codecs = set()
         return codecs
 
     def add(self, data: bytes) -> None:
@@ -76,20 +82,29 @@ class Capture:
 
     def take(self) -> Callable[[bool], tuple[str, bool]]:
         """Empty the capture at once, and leave the slow part, making text of it, to the returned function."""
-        head, self._head = bytes(self._head), bytearray()
+        head = bytes(self._head)
+        self._head = bytearray()
         dropped, chunks = self._tail.take(self._tail_limit)
-        return lambda final: (self._text(head, dropped, b"".join(c for _, c in chunks), final), dropped > 0)
+
+        def make_text(final: bool) -> tuple[str, bool]:
+            """The text, and whether its middle was cut. `final` says that the stream has ended."""
+            tail = b"".join(data for _, data in chunks)
+            return self._text(head, dropped, tail, final), dropped > 0
+
+        return make_text
 
     def _text(self, head: bytes, dropped: int, tail: bytes, final: bool) -> str:
         text = ""
         if dropped:
             text = self._masker.feed(plain_text(self._decoder.decode(head)))
-            text = f"{text.removesuffix(chr(10))}\n[… {dropped:,} bytes cut …]\n"
+            text = text.removesuffix("\n") + f"\n[… {dropped:,} bytes cut …]\n"
             self._decoder.gap()
             self._masker.gap()
             head = b""
         text += self._masker.feed(plain_text(self._decoder.decode(head + tail, final)))
-        return text + self._masker.finish() if final else text
+        if final:
+            text += self._masker.finish()
+        return text
 
 
 class LiveOutput:
@@ -98,67 +113,80 @@ class LiveOutput:
     def __init__(self, secrets: Secrets, emit: Callable[[str, int], None]) -> None:
         self._secrets = secrets
         self._emit = emit
-        self._whole: list[tuple[int, bytes]] = []
-        self._tail = _Tail(_END)
+        self._uncut: list[tuple[int, bytes]] = []
+        self._tail = _Tail(_END_BYTES)
         self._decoders = [OutputDecoder(), OutputDecoder()]
         self._maskers = [secrets.stream(), secrets.stream()]
-        self._credit = float(_CREDIT)
-        self._heard = self._earned = time.monotonic()
-        self._emitted = self._heard - _INTERVAL
+        self._budget = float(_BUDGET_BYTES)
+        self._output_at = time.monotonic()
+        self._refilled_at = self._output_at
+        self._emitted_at = self._output_at - _INTERVAL
 
     def add(self, stream: int, data: bytes) -> None:
-        self._heard = now = time.monotonic()
-        self._earn(now)
-        if not self._tail.size and (room := int(self._credit) - _RESERVE) > 0:
-            self._whole.append((stream, data[:room]))
-            self._credit -= min(room, len(data))
+        self._output_at = time.monotonic()
+        self._refill(self._output_at)
+        room = int(self._budget) - _RESERVE_BYTES
+        if not self._tail.size and room > 0:
+            self._uncut.append((stream, data[:room]))
+            self._budget -= min(room, len(data))
             data = data[room:]
         if data:
             self._tail.add(stream, data)
 
     def tick(self) -> float | None:
         """Emit what is due. Returns the seconds until the next tick, or None if nothing is waiting."""
-        if not (self._whole or self._tail.size):
+        if not (self._uncut or self._tail.size):
             return None
         now = time.monotonic()
-        self._earn(now)
-        flooding = self._tail.size > _GLIMPSE and now - self._heard < _QUIET
-        interval = _FLOOD_INTERVAL if flooding and not self._whole else _INTERVAL
-        if now - self._emitted < interval or self._credit < 0:
+        self._refill(now)
+        flooding = self._tail.size > _GLIMPSE_BYTES and now - self._output_at < _QUIET_SECONDS
+        interval = _INTERVAL
+        if flooding and not self._uncut:
+            interval = _FLOOD_INTERVAL
+        if now - self._emitted_at < interval or self._budget < 0:
             return _INTERVAL / 2
-        self._emitted = now
-        if self._whole:
-            self._flush_whole()
+        self._emitted_at = now
+        if self._uncut:
+            self._flush_uncut()
             return _INTERVAL
-        self._flush_tail(_GLIMPSE if flooding else max(_GLIMPSE, min(_END, int(self._credit))))
+        limit = _GLIMPSE_BYTES
+        if not flooding:
+            limit = max(_GLIMPSE_BYTES, min(_END_BYTES, int(self._budget)))
+        self._flush_tail(limit)
         return None
 
     def flush(self, *, final: bool) -> None:
-        self._flush_whole()
-        self._flush_tail(_END)
+        self._flush_uncut()
+        self._flush_tail(_END_BYTES)
         if final:
-            pairs = zip(self._decoders, self._maskers, strict=True)
-            self._send("".join(m.feed(d.decode(b"", True)) + m.finish() for d, m in pairs), 0)
+            text = ""
+            for decoder, masker in zip(self._decoders, self._maskers, strict=True):
+                text += masker.feed(decoder.decode(b"", True))
+                text += masker.finish()
+            self._send(text, 0)
 
-    def _earn(self, now: float) -> None:
-        self._credit = min(_CREDIT, self._credit + (now - self._earned) * _EARNED)
-        self._earned = now
+    def _refill(self, now: float) -> None:
+        self._budget = min(_BUDGET_BYTES, self._budget + (now - self._refilled_at) * _REFILL_BYTES)
+        self._refilled_at = now
 
-    def _flush_whole(self) -> None:
-        chunks, self._whole = self._whole, []
+    def _flush_uncut(self) -> None:
+        chunks = self._uncut
+        self._uncut = []
         self._send(self._masked(chunks), 0)
 
     def _flush_tail(self, limit: int) -> None:
         skipped, chunks = self._tail.take(limit)
-        self._credit -= sum(len(data) for _, data in chunks)
+        self._budget -= sum(len(data) for _, data in chunks)
         if skipped:
             for decoder, masker in zip(self._decoders, self._maskers, strict=True):
                 decoder.gap()
                 masker.gap()
         text = self._masked(chunks)
-        if skipped and (start := text.find("\n", 0, min(len(text) - 1, _GLIMPSE // 2)) + 1):
+        if skipped:
             # The first line has lost its beginning, perhaps in the middle of an escape sequence.
-            skipped, text = skipped + len(text[:start].encode()), text[start:]
+            start = text.find("\n", 0, min(len(text) - 1, _GLIMPSE_BYTES // 2)) + 1
+            skipped += len(text[:start].encode())
+            text = text[start:]
         self._send(text, skipped)
 
     def _masked(self, chunks: list[tuple[int, bytes]]) -> str:
@@ -170,10 +198,15 @@ class LiveOutput:
             if not runs or runs[-1][0] != stream:
                 runs.append((stream, bytearray()))
             runs[-1][1].extend(data)
-        text = "".join(self._maskers[s].feed(self._decoders[s].decode(bytes(data))) for s, data in runs)
+        text = ""
+        for stream, run in runs:
+            text += self._maskers[stream].feed(self._decoders[stream].decode(bytes(run)))
         # Colour inside a secret, as a search puts there, would hide it from the masker but not from the eye.
-        if "\x1b" in text and (masked := self._secrets.mask(bare := without_escapes(text))) != bare:
-            return masked
+        if "\x1b" in text:
+            bare = without_escapes(text)
+            masked = self._secrets.mask(bare)
+            if masked != bare:
+                return masked
         return text
 
     def _send(self, text: str, skipped: int) -> None:

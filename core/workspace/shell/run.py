@@ -1,4 +1,4 @@
-"""One command's life, in a thread of its own, so that it depends on no event loop."""
+"""Running one command from start to end, in a thread of its own."""
 
 import contextlib
 import threading
@@ -10,22 +10,26 @@ from typing import NamedTuple, TypeVar
 
 from greenroom.core.approval import Reach
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.shell.backend import Backend
-from greenroom.core.workspace.shell.output import Capture, LiveOutput
-from greenroom.core.workspace.shell.process import Process
+from greenroom.core.workspace.shell.backend import SandboxBackend
+from greenroom.core.workspace.shell.output import LiveOutput, StreamCapture
+from greenroom.core.workspace.shell.process import STDERR, STDOUT, SupervisedProcess
 from greenroom.core.workspace.shell.rules.skim import secret_files_named
-from greenroom.core.workspace.shell.sandbox.guard import Guard
+from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 from greenroom.core.workspace.shell.sandbox.hints import Loopback
 from greenroom.core.workspace.shell.sandbox.reflog import Reflog
 
 T = TypeVar("T")
 
 _ATTEMPTS = 10
-_COMPLAINT, _COMPLAINT_SECONDS = b"bwrap:", 1.0
-"""Output that starts so is kept off the screen for so long, in case the command is started again."""
+_BUBBLEWRAP_ERROR = b"bwrap:"
+_HOLD_BACK_SECONDS = 1.0
+"""How long output that looks like bubblewrap's error is kept off the screen, in case of another attempt."""
+_LONGEST_WAIT_SECONDS = 3600
 
 
 class CommandOutput(NamedTuple):
+    """What a command printed, as masked plain text."""
+
     stdout: str
     stderr: str
     truncated: bool
@@ -36,17 +40,19 @@ class ShellResources:
     """What all of a workspace's commands share."""
 
     root: str
-    backend: Backend
-    guard: Guard
+    backend: SandboxBackend
+    guard: SettingsGuard
     secrets: Secrets
     runs: set["CommandRun"] = field(default_factory=set)
-    """Those that have not ended."""
+    """The commands that have not ended."""
 
 
 class CommandRun:
+    """One command, which starts at once. It has its own thread, so that a job outlives any event loop."""
+
     def __init__(
         self,
-        machinery: ShellResources,
+        resources: ShellResources,
         command: str,
         reach: Reach,
         *,
@@ -55,26 +61,31 @@ class CommandRun:
         output_limit: int,
         emit: Callable[[str, int], None],
     ) -> None:
-        self.command, self.reach = command, reach
-        self.started: Future[None] = _certain()
-        self.returned: Future[bool] = _certain()
+        self.command = command
+        self.reach = reach
+        self.started: Future[None] = _uncancellable_future()
+        self.returned: Future[bool] = _uncancellable_future()
         """The command's own shell has ended. True if it left processes behind."""
-        self.ended: Future[None] = _certain()
+        self.ended: Future[None] = _uncancellable_future()
         """No process is left, and all output has been emitted."""
         self.exit_code: int | None = None
-        self.timed_out = self.stopped = False
+        self.timed_out = False
+        self.stopped = False
         self.hidden: list[str] = []
         self.loopback: Loopback = "none"
         self.reflog = Reflog("")
-        self._machinery, self._whole_tree = machinery, whole_tree
+        self._resources = resources
+        self._whole_tree = whole_tree
         self._timeout = timeout
-        self._output_limit, self._emit = output_limit, emit
-        self._process: Process | None = None
-        self._lock, self._reading = threading.Lock(), threading.Lock()
-        self._forget_output()
-        machinery.runs.add(self)
-        self.ended.add_done_callback(lambda _: machinery.runs.discard(self))
-        threading.Thread(target=self._live, name="command", daemon=True).start()
+        self._output_limit = output_limit
+        self._emit = emit
+        self._process: SupervisedProcess | None = None
+        self._lock = threading.Lock()
+        self._reading = threading.Lock()
+        self._reset_output()
+        resources.runs.add(self)
+        self.ended.add_done_callback(lambda _: resources.runs.discard(self))
+        threading.Thread(target=self._thread_main, name="command", daemon=True).start()
 
     def stop(self) -> None:
         with self._lock:
@@ -88,7 +99,8 @@ class CommandRun:
             final = self.ended.done()
             with self._lock:
                 taken = [capture.take() for capture in self._captures]
-            (stdout, out_cut), (stderr, err_cut) = (make_text(final) for make_text in taken)
+            stdout, out_cut = taken[STDOUT](final)
+            stderr, err_cut = taken[STDERR](final)
             codecs = sorted({codec for capture in self._captures for codec in capture.take_codecs()})
         if codecs:
             if stderr and not stderr.endswith("\n"):
@@ -96,7 +108,7 @@ class CommandRun:
             stderr += f"[greenroom] Output that is not UTF-8 was read as {' and '.join(codecs)}.\n"
         return CommandOutput(stdout, stderr, out_cut or err_cut)
 
-    def _live(self) -> None:
+    def _thread_main(self) -> None:
         try:
             self._run()
         except Exception as error:
@@ -110,33 +122,34 @@ class CommandRun:
                 self.returned.set_result(False)
 
     def _run(self) -> None:
-        for path in secret_files_named(self.command, self._machinery.root):
-            self._machinery.secrets.watch(path)
-        self._machinery.secrets.refresh()
+        for path in secret_files_named(self.command, self._resources.root):
+            self._resources.secrets.watch(path)
+        self._resources.secrets.refresh()
         # bubblewrap gives up if a path vanishes while it mounts, as other programs' sockets often do.
         for attempts_left in reversed(range(_ATTEMPTS)):
-            if not self._attempt().unstarted or self.stopped or self.timed_out or not attempts_left:
+            process = self._attempt()
+            if not process.sandbox_failed or self.stopped or self.timed_out or not attempts_left:
                 break
-            self._forget_output()
-        self._feed.flush(final=True)
+            self._reset_output()
+        self._live_output.flush(final=True)
 
-    def _forget_output(self) -> None:
+    def _reset_output(self) -> None:
         with self._lock:
-            self._captures = [Capture(self._machinery.secrets, self._output_limit) for _ in range(2)]
-        self._feed = LiveOutput(self._machinery.secrets, self._emit)
-        self._quiet_until: float | None = None
+            self._captures = [StreamCapture(self._resources.secrets, self._output_limit) for _ in range(2)]
+        self._live_output = LiveOutput(self._resources.secrets, self._emit)
+        self._hold_back_until: float | None = None
 
-    def _attempt(self) -> Process:
-        guard = self._machinery.guard
-        launch = self._machinery.backend.prepare(self.command, self.reach, whole_tree=self._whole_tree)
-        self.loopback = launch.loopback
-        if layout := launch.layout:
-            self.hidden, self.reflog = [*layout.hidden, *layout.closed], Reflog(layout.reflog)
-        with contextlib.ExitStack() as cleanup:
-            watch = guard.watch(layout.watched if layout else [])
-            cleanup.callback(guard.check, ending=watch)
-            process = Process(launch.start(), self._on_output)
-            cleanup.callback(self._let_go, process)
+    def _attempt(self) -> SupervisedProcess:
+        prepared = self._resources.backend.prepare(self.command, self.reach, whole_tree=self._whole_tree)
+        self.loopback = prepared.loopback
+        watched = []
+        if prepared.layout:
+            watched = prepared.layout.watched
+            self.hidden = [*prepared.layout.hidden, *prepared.layout.closed]
+            self.reflog = Reflog(prepared.layout.reflog)
+        with self._resources.guard.watching(watched), contextlib.ExitStack() as cleanup:
+            process = SupervisedProcess(prepared.start(), self._on_output)
+            cleanup.callback(self._close, process)
             with self._lock:
                 self._process = process
                 if self.stopped:
@@ -148,39 +161,55 @@ class CommandRun:
             raise OSError(f"The command could not start: {process.error}.")
         return process
 
-    def _follow(self, process: Process) -> None:
-        deadline = time.monotonic() + self._timeout if self._timeout else None
-        while process.left:
-            quiet = (self._quiet_until or 0) - time.monotonic()
-            waits = [quiet if quiet > 0 else self._feed.tick()]
+    def _follow(self, process: SupervisedProcess) -> None:
+        deadline = None
+        if self._timeout:
+            deadline = time.monotonic() + self._timeout
+        while process.running:
+            wait = self._show_output()
             if deadline is not None:
-                waits.append(min(deadline - time.monotonic(), 3600))
-                if time.monotonic() >= deadline:
-                    self.timed_out, deadline = True, None
+                remaining = deadline - time.monotonic()
+                if wait is None or remaining < wait:
+                    wait = min(remaining, _LONGEST_WAIT_SECONDS)
+                if remaining <= 0:
+                    self.timed_out = True
+                    deadline = None
                     process.stop()
-            process.follow(min((wait for wait in waits if wait is not None), default=None))
+            process.poll(wait)
             self.exit_code = process.exit_code
-            ending = self.timed_out or self.stopped or process.unstarted
-            if self.exit_code is not None and process.left and not (ending or self.returned.done()):
+            ending = self.timed_out or self.stopped or process.sandbox_failed
+            left_processes = self.exit_code is not None and process.running
+            if left_processes and not ending and not self.returned.done():
+                # The call returns here, and what is left goes on as a job with no time limit.
                 deadline = None
-                self._feed.flush(final=False)
-                self._machinery.guard.check()
+                self._live_output.flush(final=False)
+                self._resources.guard.check()
                 self.returned.set_result(True)
 
+    def _show_output(self) -> float | None:
+        """Emit the output that is due. Returns the seconds until more is, or None if nothing waits."""
+        if self._hold_back_until is not None:
+            remaining = self._hold_back_until - time.monotonic()
+            if remaining > 0:
+                return remaining
+        return self._live_output.tick()
+
     def _on_output(self, stream: int, data: bytes) -> None:
-        if self._quiet_until is None:
-            self._quiet_until = time.monotonic() + _COMPLAINT_SECONDS * data.startswith(_COMPLAINT)
+        if self._hold_back_until is None:
+            self._hold_back_until = time.monotonic()
+            if data.startswith(_BUBBLEWRAP_ERROR):
+                self._hold_back_until += _HOLD_BACK_SECONDS
         with self._lock:
             self._captures[stream].add(data)
-        self._feed.add(stream, data)
+        self._live_output.add(stream, data)
 
-    def _let_go(self, process: Process) -> None:
+    def _close(self, process: SupervisedProcess) -> None:
         with self._lock:
             self._process = None
             process.close()
 
 
-def _certain() -> Future[T]:
+def _uncancellable_future() -> Future[T]:
     """A future that a waiting task's cancellation leaves alone."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()

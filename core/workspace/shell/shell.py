@@ -1,4 +1,4 @@
-"""A workspace's shell."""
+"""The entry point to a workspace's commands: their tools, jobs and sandbox."""
 
 import asyncio
 import logging
@@ -10,12 +10,12 @@ from greenroom.core.text.strings import printable
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Transaction
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.backend import Backend, Enforcement
+from greenroom.core.workspace.shell.backend import Enforcement, SandboxBackend
 from greenroom.core.workspace.shell.jobs import Jobs, wait_for
 from greenroom.core.workspace.shell.rules.book import Rule
 from greenroom.core.workspace.shell.rules.verdict import UndoCover
 from greenroom.core.workspace.shell.run import ShellResources
-from greenroom.core.workspace.shell.sandbox.guard import Guard
+from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 from greenroom.core.workspace.shell.sandbox.held import HeldChanges
 from greenroom.core.workspace.shell.tools import ShellTools
 
@@ -25,19 +25,24 @@ class Shell:
 
     def __init__(self, policy: Policy, secrets: Secrets) -> None:
         for text in policy.allow:
-            Rule.read(text)
+            Rule.read(text)  # A bad rule is reported now, and not at the first command.
         self.jobs = Jobs()
         self._policy = policy
-        self._machinery = ShellResources(str(policy.root), Backend(policy), Guard(policy.root), secrets)
+        guard = SettingsGuard(policy.root)
+        backend = SandboxBackend(policy, guard.snapshots_file)
+        self.resources = ShellResources(str(policy.root), backend, guard, secrets)
 
     def warm(self) -> None:
         """Find and start the sandbox in the background, so that the first command need not wait for it."""
         if self._runs_commands():
-            threading.Thread(target=self._machinery.backend.enforcement, name="sandbox", daemon=True).start()
+            threading.Thread(target=self.resources.backend.enforcement, name="sandbox", daemon=True).start()
 
     async def enforcement(self) -> Enforcement:
-        backend = self._machinery.backend
-        return backend.known or await asyncio.to_thread(backend.enforcement)
+        """Which sandbox is in force. The first call waits for a trial of it."""
+        backend = self.resources.backend
+        if backend.known:
+            return backend.known
+        return await asyncio.to_thread(backend.enforcement)
 
     def tools(self, vault: Vault, cover: UndoCover | None = None, *, alone: bool = False) -> list[Tool]:
         """`bash` and `job` for the vault's session, or nothing if the policy allows no commands.
@@ -47,21 +52,22 @@ class Shell:
         """
         if not self._runs_commands():
             return []
-        return ShellTools(self._policy, self._machinery, self.jobs, vault, cover, alone).tools()
+        return ShellTools(self._policy, self.resources, self.jobs, vault, cover, alone).tools()
 
     def transaction(self, vault: Vault) -> Transaction:
         """The changes to hooks and settings that were taken back from commands, and wait for approval."""
-        return HeldChanges(self._policy, self._machinery.guard, self._machinery.secrets, vault)
+        return HeldChanges(self._policy, self.resources.guard, self.resources.secrets, vault)
 
     async def aclose(self) -> None:
         """End every command and job. The shell can be used again afterwards."""
-        runs = self._machinery.runs.copy()
+        runs = self.resources.runs.copy()
         for run in runs:
             run.stop()
         await asyncio.gather(*map(wait_for, runs))
-        await asyncio.to_thread(self._machinery.backend.close)
-        guard = self._machinery.guard
-        if paths := sorted({printable(change.path) for change in guard.collect()}):
+        await asyncio.to_thread(self.resources.backend.close)
+        guard = self.resources.guard
+        paths = sorted({printable(change.path) for change in guard.collect()})
+        if paths:
             logging.getLogger("greenroom").warning(
                 "These changed while a command ran, and were put back: %s. If the changes were yours, "
                 "their copies are in %s.",

@@ -1,4 +1,4 @@
-"""`bash` and `job`, as one session has them."""
+"""The `bash` and `job` tools."""
 
 import asyncio
 import contextlib
@@ -9,6 +9,7 @@ from typing import Any, Literal
 from greenroom.core.approval import Ask, Decision, Reach
 from greenroom.core.events import CallProgress
 from greenroom.core.session.vault import Vault
+from greenroom.core.text.strings import printable
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
@@ -18,9 +19,9 @@ from greenroom.core.workspace.shell.rules.book import RuleBook
 from greenroom.core.workspace.shell.rules.verdict import UndoCover, Verdict, judge
 from greenroom.core.workspace.shell.run import CommandOutput, CommandRun, ShellResources
 from greenroom.core.workspace.shell.sandbox.held import HeldChanges
-from greenroom.core.workspace.shell.sandbox.hints import Circumstances, hint, torn_tree
+from greenroom.core.workspace.shell.sandbox.hints import HintContext, failure_hint, work_tree_warnings
 
-_LONGEST = 128 * 1024 - 1
+_LONGEST_COMMAND = 128 * 1024 - 1
 """What Linux takes as one argument."""
 
 _BASH = (
@@ -31,19 +32,25 @@ _JOB = "Read a job's new output, after stopping it or waiting for its end. Witho
 
 
 class ShellTools:
+    """`bash` and `job` for one session: they check a command, have it approved, run it and explain failures."""
+
     def __init__(
         self,
         policy: Policy,
-        machinery: ShellResources,
+        resources: ShellResources,
         jobs: Jobs,
         vault: Vault,
         cover: UndoCover | None,
         alone: bool,
     ) -> None:
-        self._cover, self._alone = cover, alone
-        self._policy, self._machinery, self._jobs, self._vault = policy, machinery, jobs, vault
+        self._policy = policy
+        self._resources = resources
+        self._jobs = jobs
+        self._vault = vault
+        self._cover = cover
+        self._alone = alone
         self._book = RuleBook(policy, vault)
-        self._held = HeldChanges(policy, machinery.guard, machinery.secrets, vault)
+        self._held = HeldChanges(policy, resources.guard, resources.secrets, vault)
 
     def tools(self) -> list[Tool]:
         return [
@@ -74,39 +81,52 @@ class ShellTools:
     ) -> dict[str, Any]:
         self._check(command, timeout_secs)
         granted = await self._grant(command, reach, context.decision)
-        guard = self._machinery.guard
-        with guard.approved() if granted.reach == "unsandboxed" else contextlib.nullcontext():
+        timeout = timeout_secs
+        if timeout is None and not background:
+            timeout = self._policy.bash_timeout
+        with contextlib.ExitStack() as stack:
+            if granted.reach == "unsandboxed":
+                stack.enter_context(self._resources.guard.approved())
             run = CommandRun(
-                self._machinery,
+                self._resources,
                 command,
                 granted.reach,
                 whole_tree=granted.whole_tree,
-                timeout=timeout_secs or (None if background else self._policy.bash_timeout),
+                timeout=timeout,
                 output_limit=self._policy.max_output_bytes,
                 emit=lambda text, skipped: context.emit(CallProgress(context.call_id, text, skipped)),
             )
             try:
                 await asyncio.wrap_future(run.started)
-                goes_on = background or await asyncio.wrap_future(run.returned)
-                output = CommandOutput("", "", False) if background else await asyncio.to_thread(run.read)
+                if background:
+                    becomes_job = True
+                    output = CommandOutput("", "", False)
+                else:
+                    becomes_job = await asyncio.wrap_future(run.returned)
+                    output = await asyncio.to_thread(run.read)
             except asyncio.CancelledError:
                 run.stop()
                 await wait_for(run)
                 raise
 
-        result: dict[str, Any] = {"exit_code": None if background else run.exit_code}
+        exit_code = None
         notes = []
         if not background:
-            case = self._circumstances(run, by_user=_by_user(context.decision))
-            notes = self._notes(run, output, case, moved=run.reflog.shows_a_move(command))
-        extra = {}
-        if goes_on:
-            shown = self._machinery.secrets.mask(command)
-            extra["job_id"] = self._jobs.add(run, context.call_id, shown, self._vault, context.emit).id
-            notes += [] if background else [f"What the command left running is now job {extra['job_id']}."]
+            exit_code = run.exit_code
+            hint_context = self._hint_context(run, by_user=_by_user(context.decision))
+            notes = self._notes(run, output, hint_context, moved=run.reflog.shows_a_move(command))
+        job = None
+        if becomes_job:
+            shown = self._resources.secrets.mask(command)
+            job = self._jobs.add(run, context.call_id, shown, self._vault, context.emit)
+            if not background:
+                notes.append(f"What the command left running is now job {job.id}.")
         if notes:
-            context.emit_progress(_spelled(notes, after=output.stderr or output.stdout))
-        return result | _with_notes(output, notes) | {"timed_out": run.timed_out} | extra
+            context.emit_progress(_format_notes(notes, after=output.stderr or output.stdout))
+        result = {"exit_code": exit_code, **_with_notes(output, notes), "timed_out": run.timed_out}
+        if job:
+            result["job_id"] = job.id
+        return result
 
     async def job(self, job_id: int | None = None, stop: bool = False, wait_secs: float = 0) -> Any:
         if job_id is None:
@@ -121,11 +141,11 @@ class ShellTools:
         summary = _summary(job)
         output = await asyncio.to_thread(job.run.read)
         # While a job runs, others move HEAD too, so only what its git says counts.
-        case = self._circumstances(job.run, by_user=False)
+        hint_context = self._hint_context(job.run, by_user=False)
         if summary["running"] or job.run.stopped:
-            notes = torn_tree(case, (output.stdout, output.stderr), moved=False)
+            notes = work_tree_warnings(hint_context, (output.stdout, output.stderr), moved=False)
         else:
-            notes = self._notes(job.run, output, case, moved=False)
+            notes = self._notes(job.run, output, hint_context, moved=False)
         return summary | _with_notes(output, notes)
 
     async def _review(self, arguments: dict[str, Any], context: ToolContext) -> Ask:
@@ -151,8 +171,10 @@ class ShellTools:
                 raise PermissionError(f"The command has not run, as it needs approval: {verdict.reason}")
             return verdict
         reach = decision.reach or verdict.reach
-        unseen = _by_user(decision) or decision.arguments is not None
-        if unseen and verdict.whole_tree and verdict.reach == "unsandboxed" != decision.reach:
+        # The user was not shown the verdict on a command that they typed or edited.
+        verdict_unseen = _by_user(decision) or decision.arguments is not None
+        git_needs_no_sandbox = verdict.whole_tree and verdict.reach == "unsandboxed"
+        if verdict_unseen and git_needs_no_sandbox and decision.reach != "unsandboxed":
             raise PermissionError(f"The command has not run. {verdict.reason} Run it in another terminal.")
         if decision.always:
             network = reach == "network" and not self._policy.sandbox_network
@@ -160,21 +182,22 @@ class ShellTools:
         return replace(verdict, reach=reach)
 
     async def _judge(self, command: str, wanted: Reach | None) -> Verdict:
-        rules, backend, cover = self._book.rules(), self._machinery.backend, self._cover
-        return await asyncio.to_thread(
-            lambda: judge(
-                command, wanted, self._policy, rules, sandboxed=backend.enforcement().sandboxed, cover=cover
-            )
-        )
+        rules = self._book.rules()
+
+        def decide() -> Verdict:
+            sandboxed = self._resources.backend.enforcement().sandboxed
+            return judge(command, wanted, self._policy, rules, sandboxed=sandboxed, cover=self._cover)
+
+        return await asyncio.to_thread(decide)
 
     def _check(self, command: str, timeout_secs: float | None) -> None:
         if not command.strip():
             raise ValueError("The command is empty.")
         if "\0" in command:
             raise ValueError(r"A command cannot hold a NUL character. Write it as printf '\0'.")
-        if len(os.fsencode(command)) > _LONGEST:
+        if len(os.fsencode(command)) > _LONGEST_COMMAND:
             raise ValueError("The command is longer than 128 KiB. Put its text in a file with write_file.")
-        if self._machinery.secrets.holds_mask(command):
+        if self._resources.secrets.holds_mask(command):
             raise ValueError("The command holds the mask of a secret, which is not its value. Leave it out.")
         if timeout_secs is not None and not timeout_secs > 0:
             raise ValueError("timeout_secs must be more than 0. For no limit, use background.")
@@ -182,16 +205,15 @@ class ShellTools:
     def _refuse_in_plan_mode(self, verdict: Verdict) -> None:
         if self._policy.mode != "plan" or not verdict.reason:
             return
-        known = self._machinery.backend.known
-        allowed = (
-            "only commands that inspect the workspace, such as ls, git status, git log and git diff"
-            if known and known.sandboxed
-            else "no commands here, where no sandbox is enforced"
-        )
+        known = self._resources.backend.known
+        if known and known.sandboxed:
+            allowed = "only commands that inspect the workspace, such as ls, git status, git log and git diff"
+        else:
+            allowed = "no commands here, where no sandbox is enforced"
         raise PermissionError(f"Plan mode runs {allowed}. Use the reading tools, and put this in your plan.")
 
-    def _circumstances(self, run: CommandRun, *, by_user: bool) -> Circumstances:
-        return Circumstances(
+    def _hint_context(self, run: CommandRun, *, by_user: bool) -> HintContext:
+        return HintContext(
             command=run.command,
             reach=run.reach,
             hidden=run.hidden,
@@ -201,21 +223,26 @@ class ShellTools:
         )
 
     def _notes(
-        self, run: CommandRun, output: CommandOutput, case: Circumstances, *, moved: bool
+        self, run: CommandRun, output: CommandOutput, hint_context: HintContext, *, moved: bool
     ) -> list[str]:
-        notes = torn_tree(case, (output.stdout, output.stderr), moved=moved)
+        notes = work_tree_warnings(hint_context, (output.stdout, output.stderr), moved=moved)
         if run.timed_out:
-            remedy = (
-                "Raise `bash_timeout` in the settings, or end the line with `&`."
-                if case.by_user
-                else "Raise timeout_secs, or use background."
-            )
+            if hint_context.by_user:
+                remedy = "Raise `bash_timeout` in the settings, or end the line with `&`."
+            else:
+                remedy = "Raise timeout_secs, or use background."
             notes.append(f"The command ran out of time and was stopped. {remedy}")
         elif not notes:
             # A pipe may hide a failure's exit code, but seldom its message.
-            mixed = run.exit_code or "2>&1" in run.command
-            said = (output.stdout, output.stderr) if mixed else (output.stderr,)
-            notes.append(hint(case, said))
+            streams = [output.stderr]
+            if run.exit_code or "2>&1" in run.command:
+                streams.insert(0, output.stdout)
+            if hint := failure_hint(hint_context, streams):
+                notes.append(hint)
+        return notes + self._protected_file_notes()
+
+    def _protected_file_notes(self) -> list[str]:
+        notes = []
         if held := self._held.collect():
             fate = "and the change now waits for the user's approval like a staged edit."
             if self._alone:
@@ -226,7 +253,14 @@ class ShellTools:
             notes.append(
                 f"Protected files changed while the command ran: {', '.join(held)}. They were put back, {fate}"
             )
-        return [note for note in notes if note]
+        guard = self._resources.guard
+        if earlier := guard.collect_from_launcher():
+            names = ", ".join(printable(os.path.relpath(path, self._policy.root)) for path in earlier)
+            notes.append(
+                f"Greenroom once ended during a command, while protected files had changed: {names}. "
+                f"They were put back. Tell the user, who can find copies in {guard.copies}."
+            )
+        return notes
 
 
 def _by_user(decision: Decision | None) -> bool:
@@ -240,9 +274,12 @@ def _summary(job: Job) -> dict[str, Any]:
 
 def _with_notes(output: CommandOutput, notes: list[str]) -> dict[str, Any]:
     """Notes go into stderr, which a script that reports a failure will pass on."""
-    return output._replace(stderr=output.stderr + _spelled(notes, after=output.stderr))._asdict()
+    return output._replace(stderr=output.stderr + _format_notes(notes, after=output.stderr))._asdict()
 
 
-def _spelled(notes: list[str], *, after: str) -> str:
-    start = "\n" if notes and after and not after.endswith("\n") else ""
-    return start + "".join(f"[greenroom] {note}\n" for note in notes)
+def _format_notes(notes: list[str], *, after: str) -> str:
+    """The notes as lines, to be written after this output."""
+    text = "".join(f"[greenroom] {note}\n" for note in notes)
+    if text and after and not after.endswith("\n"):
+        return "\n" + text
+    return text

@@ -264,7 +264,7 @@ async def test_logins_and_histories_are_out_of_reach_but_skills_are_not(home, ro
 async def test_a_job_outlives_a_shell_that_saves_its_history(home, root, open_bench, namespaces):
     put(home, {".zsh_history": "old"})
     bench = await open_bench("bubblewrap")
-    bench.shell._machinery.backend._keeper_isolates &= namespaces
+    bench.shell.resources.backend.has_namespaces &= namespaces
     job = await bench.run("touch began; until [ -e go ]; do sleep 0.01; done; sleep 0.1", background=True)
     await until((root / "began").exists)
     put(home, {"new": "new", ".bash_history": "new"})

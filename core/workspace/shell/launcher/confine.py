@@ -30,10 +30,10 @@ def _landlock(confinement: Confinement) -> None:
     hidden = confinement["hidden"]
     writable = [*confinement["writable"], *(f"/dev/{name}" for name in _DEVICES)]
     # All of /dev would include the disks, and with them every hidden file.
-    modes = dict.fromkeys(_around("/", [*hidden, "/dev"]), AccessMode.READ)
-    modes |= {path: AccessMode.READ_WRITE for folder in writable for path in _around(folder, hidden)}
+    modes = dict.fromkeys(_paths_without("/", [*hidden, "/dev"]), AccessMode.READ)
+    modes |= {path: AccessMode.READ_WRITE for folder in writable for path in _paths_without(folder, hidden)}
     for attempts_left in reversed(range(_ATTEMPTS)):
-        grants = _grants(confinement)
+        grants = _new_grants(confinement)
         modes = {path: mode for path, mode in modes.items() if _allow(grants, path, mode)}
         try:
             nono_py.apply_seccomp(grants)
@@ -45,7 +45,7 @@ def _landlock(confinement: Confinement) -> None:
 
 
 def _seatbelt(confinement: Confinement) -> None:
-    grants = _grants(confinement)
+    grants = _new_grants(confinement)
     for entry in os.scandir("/"):
         _allow(grants, entry.path, AccessMode.READ)
     for path in [*confinement["writable"], "/dev"]:
@@ -56,7 +56,7 @@ def _seatbelt(confinement: Confinement) -> None:
     nono_py.apply(grants)
 
 
-def _grants(confinement: Confinement) -> CapabilitySet:
+def _new_grants(confinement: Confinement) -> CapabilitySet:
     grants = CapabilitySet()
     if not confinement["network"]:
         grants.block_network()
@@ -65,14 +65,17 @@ def _grants(confinement: Confinement) -> CapabilitySet:
 
 def _allow(grants: CapabilitySet, path: str, mode: AccessMode) -> bool:
     try:
-        (grants.allow_path if os.path.isdir(path) else grants.allow_file)(path, mode)
+        if os.path.isdir(path):
+            grants.allow_path(path, mode)
+        else:
+            grants.allow_file(path, mode)
     except (OSError, ValueError, RuntimeError):
         return False
     return True
 
 
-def _around(path: str, hidden: list[str]) -> Iterator[str]:
-    """Landlock cannot deny part of a folder, so one that holds a hidden path is granted entry by entry."""
+def _paths_without(path: str, hidden: list[str]) -> Iterator[str]:
+    """The paths that make up `path` without the hidden ones, since Landlock cannot deny part of a folder."""
     if path in hidden:
         return
     inside = [other for other in hidden if other.startswith(path.rstrip("/") + "/")]
@@ -83,4 +86,4 @@ def _around(path: str, hidden: list[str]) -> Iterator[str]:
         for entry in os.scandir(path):
             # A grant on a link would count for its target.
             if not entry.is_symlink():
-                yield from _around(entry.path, inside)
+                yield from _paths_without(entry.path, inside)

@@ -18,7 +18,13 @@ KEPT_CAPABILITIES = {
 }
 """What root keeps in a sandbox: enough to work on another user's files, too little to undo the sandbox."""
 
-_PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 22, 36, 38
+_PR_SET_SECCOMP = 22
+_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITY_VERSION_3 = 0x20080522
+_SECCOMP_MODE_FILTER = 2
+_RETURN_ERRNO = 0x00050000
+_RETURN_ALLOW = 0x7FFF0000
 _SOCKET_CALL = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}
 """For each machine, seccomp's name for it and the number of `socket`."""
 
@@ -26,6 +32,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def call(name: str, *arguments: object) -> None:
+    """Call a function of libc that returns 0 on success, and raise `OSError` otherwise."""
     widened = [ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments]
     if getattr(_libc, name)(*widened) != 0:
         number = ctypes.get_errno()
@@ -33,13 +40,14 @@ def call(name: str, *arguments: object) -> None:
 
 
 def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent ends."""
     call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def drop_privileges() -> None:
-    """Without this, root could read other processes' environments through Landlock."""
+    """Keep only `KEPT_CAPABILITIES`. With more, root could read other processes' environments through Landlock."""
     call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    header = ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0))
+    header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
     held = (ctypes.c_uint32 * 6)()
     call("capget", header, held)
     kept = held[1] & sum(1 << bit for bit in KEPT_CAPABILITIES.values())
@@ -47,20 +55,24 @@ def drop_privileges() -> None:
 
 
 def deny_unix_sockets() -> None:
-    """Landlock lets a command reach Docker or tmux, which would act for it. Socket pairs still work."""
+    """Make `socket(AF_UNIX)` fail, with a seccomp filter. Socket pairs still work.
+
+    Landlock alone lets a command reach Docker or tmux, which would act for it.
+    """
     if os.uname().machine not in _SOCKET_CALL:
         return
     machine, socket_call = _SOCKET_CALL[os.uname().machine]
     load, equals, give = 0x20, 0x15, 0x06
     program = [
-        (load, 0, 0, 4),
+        (load, 0, 0, 4),  # The architecture.
         (equals, 0, 5, machine),
-        (load, 0, 0, 0),
+        (load, 0, 0, 0),  # The number of the call.
         (equals, 0, 3, socket_call),
-        (load, 0, 0, 16),
+        (load, 0, 0, 16),  # Its first argument.
         (equals, 0, 1, socket.AF_UNIX),
-        (give, 0, 0, 0x00050000 | errno.EPERM),
-        (give, 0, 0, 0x7FFF0000),
+        (give, 0, 0, _RETURN_ERRNO | errno.EPERM),
+        (give, 0, 0, _RETURN_ALLOW),
     ]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
-    call("prctl", _PR_SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code)), 0, 0)
+    header = struct.pack("HP", len(program), ctypes.addressof(code))
+    call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)

@@ -1,7 +1,6 @@
-"""The launcher's loop: always have one keeper waiting, so that no command waits for a fork."""
+"""The launcher's main loop, which forks one supervisor for each command."""
 
 import contextlib
-import gc
 import importlib
 import os
 import shutil
@@ -9,45 +8,47 @@ import signal
 import socket
 import sys
 import traceback
+from pathlib import Path
 
 from .namespaces import Namespaces
-from .supervisor import keep
+from .snapshots import restore_saved_snapshots
+from .supervisor import supervise
 
 
 def main() -> None:
+    """Serve the socket on stdin until Greenroom closes it or dies, and then clean up."""
     control = socket.socket(fileno=os.dup(0))
-    backend, scratch = os.environ["BACKEND"], os.environ["SCRATCH"]
+    backend = os.environ["BACKEND"]
     if backend == "nono":
+        # Loaded once here, so that no supervisor loads code after a command has run.
         importlib.import_module(".confine", __package__)
-    namespaces = Namespaces.make() if backend != "none" and sys.platform == "linux" else None
-    # Finished keepers are reaped unasked, and `wait` returns only when the last has gone.
+    namespaces = None
+    if backend != "none" and sys.platform == "linux":
+        namespaces = Namespaces.make()
+    # The kernel now reaps finished supervisors, and `wait` returns only when the last has gone.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    # A collection in a keeper would copy every page that it shares with this process.
-    gc.freeze()
-    while _next_keeper(control, namespaces):
-        pass
+    while True:
+        _, descriptors, _, _ = socket.recv_fds(control, 1, 3)
+        if not descriptors:
+            break
+        _fork_supervisor(control, descriptors, namespaces)
     with contextlib.suppress(ChildProcessError):
         os.wait()
-    shutil.rmtree(scratch, ignore_errors=True)
+    restore_saved_snapshots(Path(os.environ["SNAPSHOTS"]))
+    shutil.rmtree(os.environ["SCRATCH"], ignore_errors=True)
 
 
-def _next_keeper(control: socket.socket, namespaces: Namespaces | None) -> bool:
-    """Fork a keeper and wait until it has a command. False when Greenroom has gone instead."""
-    taken, tell = os.pipe()
+def _fork_supervisor(control: socket.socket, descriptors: list[int], namespaces: Namespaces | None) -> None:
     if os.fork() == 0:
         try:
-            _, descriptors, _, _ = socket.recv_fds(control, 1, 4)
-            if descriptors:
-                os.write(tell, b".")
-                control.close()
-                os.close(0)
-                os.open(os.devnull, os.O_RDONLY)
-                channel, *streams = descriptors
-                keep(socket.socket(fileno=channel), streams, namespaces)
+            control.close()
+            os.close(0)
+            os.open(os.devnull, os.O_RDONLY)
+            channel, stdout, stderr = descriptors
+            supervise(socket.socket(fileno=channel), stdout, stderr, namespaces)
         except Exception:
             traceback.print_exc()
         finally:
             os._exit(0)
-    os.close(tell)
-    with open(taken, "rb", buffering=0) as news:
-        return bool(news.read(1))
+    for descriptor in descriptors:
+        os.close(descriptor)

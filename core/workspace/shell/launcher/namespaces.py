@@ -1,4 +1,4 @@
-"""What a keeper sets up around either back end, where the system lets it make namespaces of its own."""
+"""The Linux namespaces that a supervisor puts around either back end, where the system allows them."""
 
 import contextlib
 import fcntl
@@ -18,7 +18,10 @@ _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 
 class Namespaces:
-    """A network that holds only loopback, shared so that one command can reach another's server."""
+    """A network namespace with only loopback, and the user namespace that an ordinary user needs for it.
+
+    All of a launcher's commands share them, so that one command can reach another's server.
+    """
 
     def __init__(self, descriptors: dict[str, int]) -> None:
         self._descriptors = descriptors
@@ -26,34 +29,42 @@ class Namespaces:
     @classmethod
     def make(cls) -> "Namespaces | None":
         """None where the system allows no namespaces, or lets only bubblewrap make them."""
-        kinds = ["net"] if os.geteuid() == 0 else ["user", "net"]
+        kinds = ["user", "net"]
+        if os.geteuid() == 0:
+            kinds = ["net"]
         ours, theirs = socket.socketpair()
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             try:
                 _unshare(kinds)
-                _own_mounts()  # Some systems refuse only this, and that must show before a command needs it.
-                socket.send_fds(theirs, [b"."], [os.open(f"/proc/self/ns/{k}", os.O_RDONLY) for k in kinds])
+                _unshare_mounts()  # Some systems refuse only this, which must show before a command runs.
+                opened = [os.open(f"/proc/self/ns/{kind}", os.O_RDONLY) for kind in kinds]
+                socket.send_fds(theirs, [b"."], opened)
             finally:
                 os._exit(0)
         theirs.close()
         with ours:
             descriptors = socket.recv_fds(ours, 1, len(kinds))[1]
         os.waitpid(child, 0)
-        return cls(dict(zip(kinds, descriptors, strict=True))) if descriptors else None
+        if not descriptors:
+            return None
+        return cls(dict(zip(kinds, descriptors, strict=True)))
 
-    def enter(self, isolation: Isolation, *, covers_later: bool) -> None:
+    def enter(self, isolation: Isolation, *, under_bubblewrap: bool) -> None:
+        """Move this process into the namespaces, and close other programs' sockets and terminals to it."""
         for kind, descriptor in self._descriptors.items():
             if kind == "user" or not isolation["network"]:
                 linux.call("setns", descriptor, 0)
-        if isolation["sockets"] or covers_later:
-            _own_mounts()
+        _unshare_mounts()
+        if not under_bubblewrap:  # bubblewrap makes a /dev of its own.
+            _hide_terminals()
         for path in isolation["sockets"]:
             # bubblewrap is slower at this, and would make a file in place of a socket that has gone.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                cover(path)
+                hide(path)
 
 
-def cover(path: str) -> None:
+def hide(path: str) -> None:
     """Put something empty in a path's place. This is only for a process that has entered the namespaces."""
     if os.path.isdir(path):
         linux.call("mount", b"tmpfs", os.fsencode(path), b"tmpfs", _READ_ONLY, None)
@@ -63,12 +74,19 @@ def cover(path: str) -> None:
 
 def make_read_only(path: str) -> None:
     """A sandbox gets a mount as it was made, so the read-only one is mounted once more."""
-    name, kept = os.fsencode(path), os.statvfs(path).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
+    name = os.fsencode(path)
+    kept = os.statvfs(path).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
     for flags in (_BIND, _BIND | _REMOUNT | _READ_ONLY | kept, _BIND):
         linux.call("mount", name, name, None, flags, None)
 
 
-def _own_mounts() -> None:
+def _hide_terminals() -> None:
+    """Mount an empty set of pseudo-terminals, in which a command can still make its own."""
+    with contextlib.suppress(OSError):  # A system without them has none to hide.
+        linux.call("mount", b"devpts", b"/dev/pts", b"devpts", 0, b"newinstance,ptmxmode=0666,mode=0620")
+
+
+def _unshare_mounts() -> None:
     """What is mounted from here on reaches a sandbox made below this process, and nothing above it."""
     linux.call("unshare", _MOUNT_NAMESPACE)
     for propagation in (_FOLLOWER, _SHARED):
@@ -76,7 +94,8 @@ def _own_mounts() -> None:
 
 
 def _unshare(kinds: list[str]) -> None:
-    user, group = os.geteuid(), os.getegid()
+    user = os.geteuid()
+    group = os.getegid()
     linux.call("unshare", sum(_NAMESPACES[kind] for kind in kinds))
     if "user" in kinds:
         Path("/proc/self/setgroups").write_text("deny")

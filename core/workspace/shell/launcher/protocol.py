@@ -1,15 +1,17 @@
-"""What Greenroom and a command's keeper say to each other.
+"""The messages between Greenroom and a command's supervisor.
 
-Greenroom passes descriptors over the launcher's socket: a channel, the command's stdout, its stderr, and its stdin
-if it has one. On the channel it sends one `Order`. The keeper answers with `Report`s, and closes the channel when
-no process is left. Closing Greenroom's side, which dying also does, ends them all.
-Each message is a line of JSON.
+For each command, Greenroom passes three descriptors over the launcher's socket: a channel, the command's stdout
+and its stderr. On the channel it sends one `CommandRequest`. The supervisor answers with `StatusReport`s, and
+closes the channel when none of the command's processes is left. If Greenroom closes its side, or dies, the
+supervisor ends them all. Each message is a line of JSON.
 """
 
 from typing import NotRequired, TypedDict
 
 
 class Confinement(TypedDict):
+    """The rules that nono-py is to enforce."""
+
     writable: list[str]
     protected: list[str]
     hidden: list[str]
@@ -18,40 +20,45 @@ class Confinement(TypedDict):
 
 
 class Isolation(TypedDict):
+    """What the supervisor sets up in namespaces of its own, under either back end."""
+
     sockets: list[str]
-    """To be covered."""
+    """Other programs' Unix sockets, to be made unreachable."""
     network: bool
     """False moves the command to the private network that this launcher's commands share."""
 
 
-class Mounts(TypedDict):
-    """What bubblewrap sets up, and the keeper keeps up."""
+class BubblewrapMounts(TypedDict):
+    """The paths that bubblewrap mounts over. The supervisor mounts again when one is made or replaced."""
 
     hidden: list[str]
     absent: list[str]
-    """What would be hidden if it were there."""
+    """Paths that would be hidden if they existed."""
     protected: list[str]
 
 
-class Order(TypedDict):
+class CommandRequest(TypedDict):
+    """A command to start, and how to confine it."""
+
     argv: list[str]
     folder: str
     environment: dict[str, str]
     isolation: NotRequired[Isolation]
     confinement: NotRequired[Confinement]
-    """Have nono-py enforce this."""
-    bubblewrap: NotRequired[Mounts]
-    """The program is bubblewrap, so a failure of its own is to be told from the command's."""
+    bubblewrap: NotRequired[BubblewrapMounts]
+    """Present if the program is bubblewrap, whose own failures must be told from the command's."""
 
 
-class Report(TypedDict, total=False):
+class StatusReport(TypedDict, total=False):
+    """News of a command, from its supervisor."""
+
     pid: int
     error: str
     """Why the command could not start."""
-    unstarted: bool
+    sandbox_failed: bool
     """bubblewrap gave up before it ran the command, and said why on stderr."""
     exposed: str
     """A path that can no longer be hidden or protected. The command is being stopped for it."""
     exit_code: int
-    left: bool
-    """Whether processes outlive the command."""
+    running: bool
+    """Whether processes outlive the command's own shell."""

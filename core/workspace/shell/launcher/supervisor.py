@@ -1,4 +1,4 @@
-"""The parent of one command: it knows every process that the command starts, and can end them all."""
+"""The supervisor: the parent process of one command. It tracks all that the command starts, and can end it."""
 
 import contextlib
 import functools
@@ -14,48 +14,57 @@ import time
 import psutil
 
 from . import linux
-from .covers import Covers
+from .mount_watcher import MountWatcher
 from .namespaces import Namespaces
-from .protocol import Confinement, Order, Report
+from .protocol import CommandRequest, Confinement, StatusReport
 
-_STRAGGLERS = 0.05
+_STRAGGLER_SECONDS = 0.05
 """How long a process may outlive the command without counting as left behind."""
-_GRACE = 0.4
+_GRACE_SECONDS = 0.4
 """How long a process has to clean up after SIGTERM. Git needs it to remove its locks."""
+_KILL_SECONDS = 0.05
+_KILL_ROUNDS = 40
+"""A process may fork while it is being killed. One that belongs to another user never goes."""
 
 
-def keep(channel: socket.socket, streams: list[int], namespaces: Namespaces | None) -> None:
-    keeper = _Keeper(channel)
-    stdout, stderr, *stdin = streams
-    order: Order = json.loads(channel.makefile("rb").readline())
+def supervise(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespaces | None) -> None:
+    """Start the command that is requested on the channel, and return when none of its processes is left."""
+    supervisor = _Supervisor(channel)
+    request: CommandRequest = json.loads(channel.makefile("rb").readline())
+    argv = request["argv"]
+    passed = []
     try:
         if sys.platform == "linux":
             linux.adopt_orphans()
-        if "isolation" in order:
+        if "isolation" in request:
             if namespaces is None:
                 raise OSError("no private network could be made")
-            namespaces.enter(order["isolation"], covers_later="bubblewrap" in order)
-        if "bubblewrap" in order:
-            keeper.keep_up(Covers(order["bubblewrap"], can_mount="isolation" in order))
-        confinement, argv = order.get("confinement"), order["argv"]
-        passed = [keeper.ask_bubblewrap()] if "bubblewrap" in order else []
+            namespaces.enter(request["isolation"], under_bubblewrap="bubblewrap" in request)
+        if "bubblewrap" in request:
+            supervisor.renew_mounts(MountWatcher(request["bubblewrap"], can_mount="isolation" in request))
+            status = supervisor.open_status_pipe()
+            passed.append(status)
+            argv = [argv[0], "--json-status-fd", str(status), *argv[1:]]
+        before_exec = None
+        if "confinement" in request:
+            before_exec = functools.partial(_confine, request["confinement"])
         process = subprocess.Popen(
-            [argv[0], "--json-status-fd", str(passed[0]), *argv[1:]] if passed else argv,
-            cwd=order["folder"],
-            env=order["environment"],
-            stdin=stdin[0] if stdin else subprocess.DEVNULL,
+            argv,
+            cwd=request["folder"],
+            env=request["environment"],
+            stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             pass_fds=passed,
             start_new_session=True,
-            preexec_fn=functools.partial(_confine, confinement) if confinement else None,
+            preexec_fn=before_exec,
         )
     except OSError as error:
-        keeper.report({"error": str(error)})
+        supervisor.report({"error": str(error)})
         return
-    for descriptor in (*streams, *passed):
+    for descriptor in (stdout, stderr, *passed):
         os.close(descriptor)
-    keeper.watch(process.pid)
+    supervisor.watch(process.pid)
 
 
 def _confine(confinement: Confinement) -> None:
@@ -68,85 +77,114 @@ def _confine(confinement: Confinement) -> None:
         os._exit(126)
 
 
-class _Keeper:
+def _shell_exit_code(status: int) -> int:
+    """As a shell gives it: 128 plus the signal's number, for a process that a signal ended."""
+    code = os.waitstatus_to_exitcode(status)
+    if code < 0:
+        return 128 - code
+    return code
+
+
+class _Supervisor:
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
         self._leader = 0
+        """The id of the command's first process, and of its process group."""
         self._exit_code: int | None = None
         self._stopping = False
-        self._status: int | None = None
-        self._covers: Covers | None = None
-        self._covers_due = False
+        self._bubblewrap_status: int | None = None
+        self._mounts: MountWatcher | None = None
+        self._mounts_changed = False
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGIO):
             signal.signal(number, self._on_signal)
 
-    def report(self, report: Report) -> None:
+    def report(self, report: StatusReport) -> None:
         with contextlib.suppress(OSError):
             self._channel.sendall(json.dumps(report).encode() + b"\n")
 
-    def ask_bubblewrap(self) -> int:
-        """A pipe for its status, which holds an exit code only if the command has run."""
-        self._status, writer = os.pipe()
+    def open_status_pipe(self) -> int:
+        """The writing end of a pipe for bubblewrap's status, which holds an exit code only if the command ran."""
+        self._bubblewrap_status, writer = os.pipe()
         return writer
 
-    def keep_up(self, covers: Covers) -> None:
-        self._covers, self._covers_due = covers, False
-        if exposed := covers.renew():
+    def renew_mounts(self, mounts: MountWatcher) -> None:
+        """Renew them now and after each change. The command is stopped if that cannot be done."""
+        self._mounts = mounts
+        self._mounts_changed = False
+        exposed = mounts.renew()
+        if exposed:
             self.report({"exposed": exposed})
-            self._covers, self._stopping = None, True
+            self._mounts = None
+            self._stopping = True
 
     def watch(self, leader: int) -> None:
+        """Follow the command until all its processes have ended, or end them when asked to."""
         self._leader = leader
         self.report({"pid": leader})
         while self._any_left() and self._exit_code is None and not self._stopping:
-            self._sleep(None)
-        if self._exit_code == 1 and self._status and b"exit-code" not in os.read(self._status, 1 << 16):
-            self.report({"unstarted": True})
+            self._wait(None)
+        if self._bubblewrap_gave_up():
+            self.report({"sandbox_failed": True})
         if self._exit_code is not None:
-            while not (self._gone_within(_STRAGGLERS) or self._stopping or self._left_behind()):
+            while not (self._gone_within(_STRAGGLER_SECONDS) or self._stopping or self._left_behind()):
                 pass
-            self.report({"exit_code": self._exit_code, "left": self._any_left()})
+            self.report({"exit_code": self._exit_code, "running": self._any_left()})
+            # Only on Linux are orphans the supervisor's children, whose end brings a signal.
+            interval = None if sys.platform == "linux" else 0.2
             while self._any_left() and not self._stopping:
-                self._sleep(None if sys.platform == "linux" else 0.2)
+                self._wait(interval)
         if self._any_left():
             self._end_all()
         if self._exit_code is not None:
-            self.report({"exit_code": self._exit_code, "left": False})
+            self.report({"exit_code": self._exit_code, "running": False})
+
+    def _bubblewrap_gave_up(self) -> bool:
+        if self._exit_code != 1 or self._bubblewrap_status is None:
+            return False
+        return b"exit-code" not in os.read(self._bubblewrap_status, 1 << 16)
 
     def _on_signal(self, number: int, frame: object) -> None:
-        self._covers_due |= number == signal.SIGIO
-        self._stopping |= number not in (signal.SIGCHLD, signal.SIGIO)
+        if number == signal.SIGIO:
+            self._mounts_changed = True
+        elif number != signal.SIGCHLD:
+            self._stopping = True
 
-    def _sleep(self, seconds: float | None) -> None:
-        """Wait until a child ends, or until it is time to stop."""
-        watched = [self._signals] if self._stopping else [self._signals, self._channel.fileno()]
+    def _wait(self, seconds: float | None) -> None:
+        """Wait for a signal, such as a child's end, or for Greenroom to close the channel."""
+        watched = [self._signals]
+        if not self._stopping:
+            watched.append(self._channel.fileno())
         ready, _, _ = select.select(watched, [], [], seconds)
         if self._signals in ready:
             os.read(self._signals, 4096)
-        self._stopping |= self._channel.fileno() in ready
-        if self._covers and self._covers_due:
-            self.keep_up(self._covers)
+        if self._channel.fileno() in ready:
+            self._stopping = True
+        if self._mounts and self._mounts_changed:
+            self.renew_mounts(self._mounts)
 
     def _any_left(self) -> bool:
-        try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self._leader:
-                    code = os.waitstatus_to_exitcode(ended[1])
-                    self._exit_code = code if code >= 0 else 128 - code
-        except ChildProcessError:
-            # Only Linux hands orphans to the keeper. Elsewhere the group is all that shows them.
-            return sys.platform != "linux" and self._signal_group(0)
-        return True
+        """Reap the children that have ended, and say whether any process remains."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                # Only Linux hands orphans to the supervisor. Elsewhere the group is all that shows them.
+                return sys.platform != "linux" and self._signal_group(0)
+            if pid == 0:
+                return True
+            if pid == self._leader:
+                self._exit_code = _shell_exit_code(status)
 
     def _gone_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while self._any_left():
-            if (remaining := deadline - time.monotonic()) <= 0:
+            remaining = deadline - time.monotonic()
+            if remaining <= 0:
                 return False
-            self._sleep(remaining)
+            self._wait(remaining)
         return True
 
     def _left_behind(self) -> bool:
@@ -159,15 +197,16 @@ class _Keeper:
 
     def _end_all(self) -> None:
         family: set[psutil.Process] = set()
-        # A process may fork while it is being killed. One that belongs to another user never goes.
-        for number, patience in [(signal.SIGTERM, _GRACE), *[(signal.SIGKILL, 0.05)] * 40]:
+        rounds = [(signal.SIGTERM, _GRACE_SECONDS)]
+        rounds += [(signal.SIGKILL, _KILL_SECONDS) for _ in range(_KILL_ROUNDS)]
+        for number, seconds in rounds:
             family.update(psutil.Process().children(recursive=True))
             self._signal_group(number)
             for process in family:
                 with contextlib.suppress(psutil.Error, OSError):
                     if number == signal.SIGKILL or os.getpgid(process.pid) != self._leader:
                         process.send_signal(number)
-            if self._gone_within(patience) and not any(process.is_running() for process in family):
+            if self._gone_within(seconds) and not any(process.is_running() for process in family):
                 return
 
     def _signal_group(self, number: int) -> bool:

@@ -1,4 +1,4 @@
-"""Changes that the guard took back, as a transaction that the user can approve."""
+"""Changes to hooks and settings that were put back, and wait for the user's approval."""
 
 import asyncio
 import os
@@ -17,28 +17,40 @@ from greenroom.core.text.strings import native, printable
 from greenroom.core.workspace.changes.records import FileRecords, describe, pack, unpack
 from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.sandbox.guard import Change, Guard, read_version, write_version
+from greenroom.core.workspace.shell.launcher.snapshots import (
+    FileState,
+    ProtectedChange,
+    read_state,
+    write_state,
+)
+from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 
 _WARNING = "This changed while a command ran, and was put back. Git or Greenroom would obey it."
 
 
 class HeldChanges:
-    """Its versions are kept with those of file edits, so that undo can take an approved one back."""
+    """The transaction of what the `SettingsGuard` put back: applying a change makes it again.
 
-    def __init__(self, policy: Policy, guard: Guard, secrets: Secrets, vault: Vault) -> None:
-        self._root, self._guard, self._secrets = policy.root, guard, secrets
+    Its versions are kept with those of file edits, so that undo can take an approved one back.
+    """
+
+    def __init__(self, policy: Policy, guard: SettingsGuard, secrets: Secrets, vault: Vault) -> None:
+        self._root = policy.root
+        self._guard = guard
+        self._secrets = secrets
         self._records = FileRecords(vault)
         self._table = vault.table("shell.held")
-        self._shown = vault.table("shell.shown")
-        """Those that a reviewer has seen. A job may add others while the question is open."""
+        self._reviewed = vault.table("shell.shown")
+        """The changes that a reviewer has seen. A job may add others while the question is open."""
 
     def collect(self) -> list[str]:
         """Stage what the guard has taken back since it was last asked, and name it."""
         names = []
         for change in self._guard.collect():
-            names.append(name := printable(os.path.relpath(change.path, self._root)))
+            name = printable(os.path.relpath(change.path, self._root))
+            names.append(name)
             self._put(name, change)
-            self._shown.pop(name, None)
+            self._reviewed.pop(name, None)
         return list(dict.fromkeys(names))
 
     def paths(self) -> list[str]:
@@ -46,9 +58,10 @@ class HeldChanges:
 
     async def pending(self) -> list[FileChange]:
         self.collect()
-        if not (changes := {name: self._get(name) for name in self.paths()}):
+        changes = {name: self._get(name) for name in self.paths()}
+        if not changes:
             return []
-        self._shown.update(dict.fromkeys(changes, b""))
+        self._reviewed.update(dict.fromkeys(changes, b""))
         return await self._described(changes)
 
     async def text(self, path: str) -> str:
@@ -56,65 +69,93 @@ class HeldChanges:
 
     async def amend(self, path: str, text: str) -> None:
         change = self._get(path)
-        mode = (change.after or change.before or Version(stat.S_IFREG | 0o644, b"")).mode
-        self._put(path, change._replace(after=Version(mode, _content(path, change.after).encode(text))))
+        mode = stat.S_IFREG | 0o644
+        if change.after:
+            mode = change.after.mode
+        elif change.before:
+            mode = change.before.mode
+        data = _content(path, change.after).encode(text)
+        self._put(path, change._replace(after=FileState(mode, data)))
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
         self.collect()  # What a job has changed again since the review is not what was approved.
-        changes = {name: self._get(name) for name in paths if name in self._shown}
+        changes = {name: self._get(name) for name in paths if name in self._reviewed}
         files = await self._described(changes)
-        conflicts = tuple(
-            name
-            for name, (path, before, after) in changes.items()
-            if read_version(path) not in ((before, after) if recovering else (before,))
-        )
+        conflicts = tuple(name for name in changes if _conflicts(changes[name], recovering=recovering))
         if conflicts and not recovering:
             return ChangesApplied((), conflicts)
         files = [file for file in files if file.path not in conflicts]
         with self._guard.approved():
             _write_all([changes[file.path] for file in files])
         for file in files:
-            del self._table[file.path], self._shown[file.path]
+            del self._table[file.path], self._reviewed[file.path]
         return ChangesApplied(tuple(files), conflicts)
 
     def discard(self) -> list[str]:
         self.collect()
         names = self.paths()
         for name in names:
-            del self._table[name], self._shown[name]
+            del self._table[name], self._reviewed[name]
         return names
 
-    def _put(self, name: str, change: Change) -> None:
-        self._records.keep(pack(change.before, change.after))
-        self._table[name] = f"{name_of(change.before)} {name_of(change.after)}".encode()
+    def _put(self, name: str, change: ProtectedChange) -> None:
+        before = _as_version(change.before)
+        after = _as_version(change.after)
+        self._records.keep(pack(before, after))
+        self._table[name] = f"{name_of(before)} {name_of(after)}".encode()
 
-    def _get(self, name: str) -> Change:
-        before, after = (
-            unpack(part, self._records.contents) for part in self._table[name].decode().split(" ")
-        )
-        return Change(os.path.normpath(self._root / native(name)), before, after)
+    def _get(self, name: str) -> ProtectedChange:
+        before_name, after_name = self._table[name].decode().split(" ")
+        before = _as_state(unpack(before_name, self._records.contents))
+        after = _as_state(unpack(after_name, self._records.contents))
+        return ProtectedChange(os.path.normpath(self._root / native(name)), before, after)
 
-    async def _described(self, changes: dict[str, Change]) -> list[FileChange]:
-        def one(name: str, change: Change) -> FileChange:
+    async def _described(self, changes: dict[str, ProtectedChange]) -> list[FileChange]:
+        def one(name: str, change: ProtectedChange) -> FileChange:
             file = describe(
-                name, change.before, change.after, self._secrets.mask, private=is_secret_file(name)
+                name,
+                _as_version(change.before),
+                _as_version(change.after),
+                self._secrets.mask,
+                private=is_secret_file(name),
             )
             return replace(file, asks=True, warning=f"{_WARNING} {file.warning}".strip())
 
         return await asyncio.to_thread(lambda: [one(*item) for item in changes.items()])
 
 
-def _content(path: str, version: Version | None) -> Content:
-    if (content := decode(version.data if version else b"")) is None:
+def _as_version(state: FileState | None) -> Version | None:
+    if state is None:
+        return None
+    return Version(state.mode, state.data)
+
+
+def _as_state(version: Version | None) -> FileState | None:
+    if version is None:
+        return None
+    return FileState(version.mode, version.data)
+
+
+def _conflicts(change: ProtectedChange, *, recovering: bool) -> bool:
+    """Whether somebody else has changed the file. After a crash, the change may be there already."""
+    now = read_state(change.path)
+    if recovering and now == change.after:
+        return False
+    return now != change.before
+
+
+def _content(path: str, state: FileState | None) -> Content:
+    content = decode(state.data if state else b"")
+    if content is None:
         raise ValueError(f"{path} is a binary file, which cannot be edited here.")
     return content
 
 
-def _write_all(changes: list[Change]) -> None:
+def _write_all(changes: list[ProtectedChange]) -> None:
     for done, change in enumerate(changes):
         try:
-            write_version(change.path, change.after)
+            write_state(change.path, change.after)
         except OSError:
             for path, before, _ in reversed(changes[:done]):
-                write_version(path, before)
+                write_state(path, before)
             raise

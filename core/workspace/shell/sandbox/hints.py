@@ -9,7 +9,7 @@ from typing import Literal
 from greenroom.core.approval import Reach
 
 Loopback = Literal["shared", "own", "none"]
-"""What a command without the network has: one with its like, one to itself, or none."""
+"""The loopback of a command without the network: shared with other such commands, its own, or none."""
 
 _NETWORK = re.compile(
     r"network is unreachable|could(n't| not) resolve|name resolution|name or service not known|dns error"
@@ -30,12 +30,14 @@ _GIT_FILES = re.compile(
     r"(error|warning|fatal): (unable to (unlink|rmdir|create (file|symlink))|cannot create directory at"
     r"|failed to remove) .{1,4096}: (Read-only file system|Permission denied|Device or resource busy)\n"
 )
-_LOOKED_AT = 10_000
-_DOING = "This may be the sandbox's doing:"
+_TAIL_CHARS = 10_000
+_LEAD = "This may be the sandbox's doing:"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Circumstances:
+class HintContext:
+    """How a command ran, which decides what advice fits its failure."""
+
     command: str
     reach: Reach
     hidden: list[str]
@@ -49,52 +51,58 @@ class Circumstances:
         """How to get the wider run, as the end of a sentence."""
         if not self.by_user:
             return f'run the command again with "reach": "{reach}", which asks the user.'
-        return f"run it in another terminal, or {f'see `{setting}` in the settings' if setting else 'ask the model'}."
+        if setting:
+            return f"run it in another terminal, or see `{setting}` in the settings."
+        return "run it in another terminal, or ask the model."
 
 
-def hint(case: Circumstances, streams: Iterable[str]) -> str:
+def failure_hint(context: HintContext, streams: Iterable[str]) -> str:
     """What to say about a command that printed this, or nothing."""
-    output = "\n".join(stream[-_LOOKED_AT:] for stream in streams)
+    output = "\n".join(stream[-_TAIL_CHARS:] for stream in streams)
     text = output.lower()
-    denied, refused = _DENIED.search(text), _REFUSED.search(text)
-    offline = case.reach in ("read-only", "sandboxed")
+    denied = _DENIED.search(text)
+    refused = _REFUSED.search(text)
+    offline = context.reach in ("read-only", "sandboxed")
     # Without the network, only loopback can refuse: every other address is unreachable.
-    local = refused and (_LOOPBACK.search(text + case.command) or "refused" in refused[0])
+    local = refused and (_LOOPBACK.search(text + context.command) or "refused" in refused[0])
     service = _SERVICE.search(text)
-    if local and not service and case.loopback != "none" and (offline or case.private_jobs):
-        return _about_loopback(case, offline=offline)
-    if case.reach == "unsandboxed":
+    if local and not service and context.loopback != "none" and (offline or context.private_jobs):
+        return _about_loopback(context, offline=offline)
+    if context.reach == "unsandboxed":
         return ""
     if _GIT_CONFIG.search(output):
         return (
             "The sandbox keeps git's config read-only. Git may have done the rest, but saved no setting, such "
-            f"as a remote or a branch's upstream. If that matters, {case.remedy('unsandboxed')}"
+            f"as a remote or a branch's upstream. If that matters, {context.remedy('unsandboxed')}"
         )
-    if service or any(path in output and os.path.exists(path) for path in case.hidden):
+    if service or any(path in output and os.path.exists(path) for path in context.hidden):
         return (
-            f"{_DOING} it hides credentials and the sockets of other programs. "
-            f"To do without it, {case.remedy('unsandboxed')}"
+            f"{_LEAD} it hides credentials and the sockets of other programs. "
+            f"To do without it, {context.remedy('unsandboxed')}"
         )
     if offline and (_NETWORK.search(text) or (denied and _SOCKET.search(text))):
-        return f"{_DOING} it has no network. For that, {case.remedy('network', 'sandbox_network')}"
+        return f"{_LEAD} it has no network. For that, {context.remedy('network', 'sandbox_network')}"
     if not denied:
         return ""
-    if case.reach == "read-only":
-        return f"{_DOING} an inspection command may write nothing. To do without it, {case.remedy('unsandboxed')}"
+    if context.reach == "read-only":
+        return f"{_LEAD} an inspection command may write nothing. To do without it, {context.remedy('unsandboxed')}"
     return (
-        f"{_DOING} it allows writing only to the workspace, temporary folders and caches, and not to git's "
-        f"config or hooks. To write elsewhere, {case.remedy('unsandboxed', 'sandbox_writable')}"
+        f"{_LEAD} it allows writing only to the workspace, temporary folders and caches, and not to git's "
+        f"config or hooks. To write elsewhere, {context.remedy('unsandboxed', 'sandbox_writable')}"
     )
 
 
-def torn_tree(case: Circumstances, streams: Iterable[str], *, moved: bool) -> list[str]:
-    """Git moves HEAD and the index, and may exit with 0, although it could not write some files."""
+def work_tree_warnings(context: HintContext, streams: Iterable[str], *, moved: bool) -> list[str]:
+    """A warning if git may have left the work tree half rewritten. `moved` says that HEAD has moved.
+
+    Git moves HEAD and the index, and may exit with 0, although it could not write some files.
+    """
     failed = any(map(_GIT_FILES.search, streams))
-    if case.reach == "unsandboxed" or not (moved or failed):
+    if context.reach == "unsandboxed" or not (moved or failed):
         return []
-    cause = (
-        "Git could not write some files. So" if failed else "HEAD moved meanwhile. If this command moved it,"
-    )
+    cause = "HEAD moved meanwhile. If this command moved it,"
+    if failed:
+        cause = "Git could not write some files. So"
     return [
         f"{cause} the work tree may now be inconsistent, since the sandbox keeps part of it read-only. Check "
         "`git status` before any commit: a file that git could not write shows as changed, and committing it "
@@ -102,17 +110,19 @@ def torn_tree(case: Circumstances, streams: Iterable[str], *, moved: bool) -> li
     ]
 
 
-def _about_loopback(case: Circumstances, *, offline: bool) -> str:
-    network = case.remedy("network", "sandbox_network")
+def _about_loopback(context: HintContext, *, offline: bool) -> str:
+    network = context.remedy("network", "sandbox_network")
     if not offline:
-        return (
-            f"{_DOING} a job without the network listens on a private loopback, which this command is not on. "
+        advice = (
+            f"{_LEAD} a job without the network listens on a private loopback, which this command is not on. "
             "If the server is such a job, start it again with the network"
-            + (", or run this command without." if case.loopback == "shared" else ".")
         )
-    if case.loopback == "own":
+        if context.loopback == "shared":
+            return f"{advice}, or run this command without."
+        return f"{advice}."
+    if context.loopback == "own":
         return (
-            f"{_DOING} each command has a loopback of its own here. Start a server and its client in one "
+            f"{_LEAD} each command has a loopback of its own here. Start a server and its client in one "
             f"command, or give both the network. For a server that has it, or is outside the sandbox, {network}"
         )
     return (

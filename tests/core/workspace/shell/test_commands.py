@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -12,7 +13,7 @@ from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell import Shell
-from tests.support.shell import Bench, Sleep, make_repository, until
+from tests.support.shell import ShellSession, Sleep, make_repository, until
 
 
 async def test_a_command_runs_in_the_root_and_gives_its_result(bench):
@@ -120,10 +121,10 @@ KILLED = """
 import asyncio, sys
 from pathlib import Path
 from greenroom.core.workspace.policy import Policy
-from tests.support.shell import Bench
+from tests.support.shell import ShellSession
 
 async def main():
-    bench = Bench(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
+    bench = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
     await bench.approve(sys.argv[3], {"background": True})
     await bench.approve(sys.argv[3])
 
@@ -152,9 +153,8 @@ async def test_nothing_outlives_a_killed_greenroom(bench, pytestconfig):
 
 async def test_a_dead_launcher_is_replaced(open_bench):
     bench = await open_bench("off")
-    keeper = psutil.Process(int((await bench.approve("echo $PPID; sleep 100 &"))["stdout"]))
-    launcher = keeper.parent()
-    await until(lambda: len(launcher.children()) == 2)
+    supervisor = psutil.Process(int((await bench.approve("echo $PPID; sleep 100 &"))["stdout"]))
+    launcher = supervisor.parent()
     for process in [launcher, *launcher.children()]:
         process.kill()
     await until(lambda: not launcher.is_running() and not any(job.running for job in bench.shell.jobs))
@@ -170,7 +170,7 @@ async def test_commands_run_side_by_side_and_leak_no_descriptors(confined):
 
 
 def test_a_shell_and_its_jobs_outlive_an_event_loop(root):
-    bench = Bench(Policy(root=root))
+    bench = ShellSession(Policy(root=root))
     bench.shell.warm()
     asyncio.run(bench.approve("until [ -e go ]; do sleep 0.01; done; echo done", {"background": True}))
     asyncio.run(bench.approve("touch go"))
@@ -192,7 +192,7 @@ def test_a_shell_and_its_jobs_outlive_an_event_loop(root):
 )
 async def test_a_bad_call_is_refused_with_its_cause(root, arguments, cause):
     with pytest.raises(ValueError, match=cause):
-        await Bench(Policy(root=root)).bash.run(arguments)
+        await ShellSession(Policy(root=root)).bash.run(arguments)
 
 
 async def test_a_root_that_has_gone_is_named(confined):
@@ -205,3 +205,19 @@ async def test_a_root_that_has_gone_is_named(confined):
 def test_a_workspace_without_commands_has_no_shell_tools(root, options):
     policy = Policy(root=root, **options)
     assert Shell(policy, Secrets(policy)).tools(Vault()) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+async def test_a_fork_of_the_host_keeps_no_launcher_alive(open_bench):
+    bench = await open_bench("off")
+    supervisor = psutil.Process(int((await bench.approve("echo $PPID; sleep 100 &"))["stdout"]))
+    launcher = supervisor.parent()
+    child = os.fork()
+    while child == 0:
+        signal.pause()
+    try:
+        await bench.shell.aclose()
+        await until(lambda: not launcher.is_running())
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)

@@ -81,9 +81,9 @@ SNOOPED = """
 import asyncio, os, subprocess, sys
 from pathlib import Path
 from greenroom.core.workspace.policy import Policy
-from tests.support.shell import Bench
+from tests.support.shell import ShellSession
 
-bench = Bench(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
+bench = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
 command = f"grep -ao -e SOME_API_KEY -e ORDINARY /proc/{os.getpid()}/environ /proc/$PPID/environ -h"
 print(asyncio.run(bench.approve(command))["stdout"].split(), flush=True)
 subprocess.run("echo $SOME_API_KEY", shell=True)

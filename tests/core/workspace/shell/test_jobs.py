@@ -1,7 +1,7 @@
 import pytest
 
 from greenroom.core.events import CallProgress, JobEnded, JobStarted
-from tests.support.shell import Bench, Sleep, until
+from tests.support.shell import ShellSession, Sleep, until
 
 
 @pytest.mark.parametrize("ending", ["&", ">/dev/null 2>&1 &"])
@@ -44,7 +44,7 @@ async def test_a_job_has_a_time_limit_only_if_it_is_given_one(open_bench):
 async def test_a_resumed_session_uses_no_job_number_twice(open_bench):
     first = await open_bench()
     await first.approve("true", {"background": True})
-    resumed = Bench(first.policy)
+    resumed = ShellSession(first.policy)
     resumed.vault.table("shell").update(first.vault.table("shell"))
     with pytest.raises(LookupError, match="no job 1; jobs end when Greenroom does"):
         await resumed.job(job_id=1)

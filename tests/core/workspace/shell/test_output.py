@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell import output
-from greenroom.core.workspace.shell.output import Capture, LiveOutput
+from greenroom.core.workspace.shell.output import LiveOutput, StreamCapture
 
 SECRET = "QWERTYUIOPASDFGH"
 
@@ -19,7 +19,7 @@ def secrets(tmp_path_factory):
 
 @given(st.lists(st.text("abc€\n").map(str.encode)), st.integers(2, 60))
 def test_a_capture_is_the_whole_text_or_its_two_ends(secrets, chunks, limit):
-    capture, whole = Capture(secrets, limit), b"".join(chunks).decode()
+    capture, whole = StreamCapture(secrets, limit), b"".join(chunks).decode()
     for chunk in chunks:
         capture.add(chunk)
     text, truncated = capture.take()(True)
@@ -33,7 +33,7 @@ def test_a_capture_is_the_whole_text_or_its_two_ends(secrets, chunks, limit):
 
 @pytest.mark.parametrize("limit", range(2, 70, 3))
 def test_a_cut_leaves_no_piece_of_a_secret(secrets, limit):
-    capture = Capture(secrets, limit)
+    capture = StreamCapture(secrets, limit)
     capture.add(f"a {SECRET} b {'.' * 50} {SECRET} c".encode())
     assert not set(SECRET) & set(capture.take()(True)[0])
 

@@ -5,7 +5,7 @@ import pytest
 from greenroom.core.approval import Ask
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.workspace.shell.rules.book import rules_file
-from tests.support.shell import Bench
+from tests.support.shell import ShellSession
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ async def test_a_command_does_not_run_if_the_mode_narrowed_after_its_review(open
     assert not (await bench.review("touch m")).reason
     bench.policy.mode = "ask"
     with pytest.raises(PermissionError, match="has not run"):
-        await bench.bash.handler({"command": "touch m"}, bench._context(None))
+        await bench.bash.handler({"command": "touch m"}, bench.context(None))
 
 
 async def test_the_users_own_command_runs_in_plan_mode(open_bench):
@@ -51,7 +51,7 @@ async def test_the_users_own_command_runs_in_plan_mode(open_bench):
 async def test_always_ends_the_asking(asking, always, elsewhere):
     await asking.approve("touch m && mkdir d", always=always)
     assert not (await asking.review("touch m && mkdir d")).reason
-    other_session = Bench(asking.policy, asking.shell)
+    other_session = ShellSession(asking.policy, asking.shell)
     assert (not (await other_session.review("touch n")).reason) == elsewhere
     assert sorted(path.name for path in asking.root.iterdir()) == ["d", "m"]
 

@@ -8,9 +8,9 @@ import tempfile
 import pytest
 
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.backend import Backend
+from greenroom.core.workspace.shell.backend import SandboxBackend
 from greenroom.core.workspace.shell.sandbox import bubblewrap
-from tests.support.shell import SANDBOXES, Bench, make_repository
+from tests.support.shell import SANDBOXES, ShellSession, make_repository
 
 
 @pytest.fixture(params=[*SANDBOXES, "bubblewrap alone", "nono alone"])
@@ -18,7 +18,7 @@ async def isolated(request, open_bench):
     """Alone is as on a system that does not let Greenroom make namespaces."""
     bench = await open_bench(request.param.split()[0])
     if request.param.endswith("alone"):
-        bench.shell._machinery.backend._keeper_isolates = False
+        bench.shell.resources.backend.has_namespaces = False
     return bench
 
 
@@ -63,7 +63,7 @@ async def test_credentials_and_greenrooms_data_stay_hidden_under_tmp(confined, h
 async def test_a_root_that_holds_credentials_hides_them_or_counts_as_unsandboxed(sandbox, confined, home):
     (home / ".ssh").mkdir()
     (home / ".ssh/id").write_text("private")
-    bench = Bench(Policy(root=home, mode="auto", sandbox=sandbox))
+    bench = ShellSession(Policy(root=home, mode="auto", sandbox=sandbox))
     enforcement = await bench.shell.enforcement()
     if sandbox == "nono" and sys.platform == "linux":
         assert enforcement.label == "unsandboxed" and ".ssh" in enforcement.details[1]
@@ -141,7 +141,7 @@ async def test_a_git_file_that_points_elsewhere_opens_nothing(confined, outside)
 async def test_a_broken_bubblewrap_gives_way_to_nono(open_bench, monkeypatch):
     await open_bench("nono")
     monkeypatch.setattr(
-        Backend, "_program", lambda self, name: shutil.which("false" if name == "bwrap" else name)
+        SandboxBackend, "find_program", lambda self, name: shutil.which("false" if name == "bwrap" else name)
     )
     enforcement = await (await open_bench("auto")).shell.enforcement()
     assert (enforcement.label, enforcement.backend) == ("sandboxed", "nono")
@@ -150,7 +150,7 @@ async def test_a_broken_bubblewrap_gives_way_to_nono(open_bench, monkeypatch):
 
 async def test_a_sandbox_that_hides_nothing_is_not_believed(sandbox, confined, monkeypatch):
     monkeypatch.setattr(Policy, "hidden_paths", lambda self: [])
-    shell = Bench(Policy(root=confined.root, sandbox=sandbox)).shell
+    shell = ShellSession(Policy(root=confined.root, sandbox=sandbox)).shell
     enforcement = await shell.enforcement()
     assert enforcement.label == "unsandboxed" and "hides nothing" in enforcement.details[1]
 
@@ -201,3 +201,16 @@ async def test_the_users_own_command_gets_advice_that_the_user_can_follow(confin
         said = (await confined.typed(command))["stderr"]
         assert advice in said and "reach" not in said
     assert "bash_timeout" in (await confined.typed("sleep 100", timeout_secs=0.01))["stderr"]
+
+
+async def test_other_terminals_are_closed_but_a_command_can_make_its_own(confined):
+    if not confined.shell.resources.backend.has_namespaces:
+        pytest.skip("needs namespaces")
+    controller, terminal = os.openpty()
+    try:
+        assert (await confined.run(f"test -e {os.ttyname(terminal)}"))["exit_code"] == 1
+    finally:
+        os.close(controller)
+        os.close(terminal)
+    own = python("import os; a, b = os.openpty(); os.write(b, b'own'); print(os.read(a, 3))")
+    assert (await confined.run(own))["stdout"] == "b'own'\n"

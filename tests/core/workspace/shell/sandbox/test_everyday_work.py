@@ -84,7 +84,7 @@ OWN_SOCKETS = [
 
 @pytest.fixture
 def namespaces(confined):
-    if not confined.shell._machinery.backend._keeper_isolates:
+    if not confined.shell.resources.backend.has_namespaces:
         assert subprocess.run("unshare -Urn true", shell=True).returncode, "This system allows namespaces."
         pytest.skip("needs namespaces")
 
@@ -97,7 +97,7 @@ async def test_a_commands_own_sockets_just_work(confined, namespaces, code):
 @pytest.mark.parametrize("code", OWN_SOCKETS)
 async def test_without_namespaces_they_take_one_approval_under_nono(open_bench, code):
     bench = await open_bench("nono")
-    bench.shell._machinery.backend._keeper_isolates = False
+    bench.shell.resources.backend.has_namespaces = False
     result = await bench.run(command := f"'{sys.executable}' -c \"{code}\"")
     assert '"reach": "network"' in result["stderr"]
     assert (await bench.approve(command, {"reach": "network"}))["exit_code"] == 0

@@ -1,9 +1,11 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from greenroom.core.folders import project_folder
+from greenroom.core.folders import data_folder, project_folder
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.undo.reverting.reverter import Reverter
 from tests.support.shell import git, make_repository, until
@@ -153,8 +155,8 @@ async def test_no_setting_passes_for_a_branchs_name(landlocked, line):
 
 
 def mounts_are_renewed(bench):
-    backend = bench.shell._machinery.backend
-    return backend.known.backend == "bubblewrap" and backend._keeper_isolates
+    backend = bench.shell.resources.backend
+    return backend.known.backend == "bubblewrap" and backend.has_namespaces
 
 
 async def test_a_job_is_still_guarded_once_the_config_has_been_replaced(confined, root):
@@ -181,7 +183,7 @@ async def test_the_users_own_settings_during_a_job_are_not_lost_at_the_end(confi
         kept = [root / ".git/config", root / ".git/hooks/pre-commit"]
         assert not caplog.text
     else:
-        kept = list((copies := confined.shell._machinery.guard.copies).iterdir())
+        kept = list((copies := confined.shell.resources.guard.copies).iterdir())
         assert str(copies) in caplog.text and "pre-commit" in caplog.text
     texts = "".join(path.read_text() for path in kept)
     assert "fork19" in texts and "my hook" in texts
@@ -201,3 +203,67 @@ async def test_with_nobody_to_approve_a_change_is_dropped(confined):
     result = await bash.run({"command": "mkdir .greenroom; echo x > .greenroom/settings.toml"})
     assert "nobody can give here" in result["stderr"] and "waits" not in result["stderr"]
     assert confined.held.paths() == [] and not (confined.root / ".greenroom/settings.toml").exists()
+
+
+@pytest.mark.parametrize("namespaces", [True, False])
+async def test_the_users_own_preferences_stand_while_a_job_runs(confined, root, namespaces):
+    make_repository(root)
+    confined.shell.resources.backend.has_namespaces &= namespaces
+    await confined.run("sleep 300 &")
+    settings = {"user.name": "Zoë O'Neil", "user.email": "zoe@example.com", "pull.rebase": "true"}
+    settings |= {"push.autoSetupRemote": "true", "core.autocrlf": "input", "color.ui": "never"}
+    for key, value in settings.items():
+        git(root, "config", key, value)
+    assert await reviewed(confined) == []
+    assert {key: git(root, "config", key).strip() for key in settings} == settings
+    assert (await confined.job(job_id=1))["running"]
+
+
+@pytest.mark.parametrize(
+    ("existing", "edit"),
+    [
+        ("[alias]\n\tst = status\n", "echo 'name = !planted' >> .git/config"),
+        ("[pager]\n\tlog = false\n", "echo 'remote = planted' >> .git/config"),
+        ("[user]\n\tname = !planted\n[alias]\n", "echo 'name = !planted' >> .git/config"),
+        ("[user]\n\tpager = planted\n", r"sed -i 's/^\tpager/[core]\n&/' .git/config"),
+        ("[alias]\n\tst = !true \\\n", r"printf '[user]\nname = $(planted)\n' >> .git/config"),
+    ],
+)
+async def test_a_preference_passes_only_in_its_own_section(landlocked, root, existing, edit):
+    with (root / ".git/config").open("a") as config:
+        config.write(existing)
+    await landlocked.run(edit)
+    assert landlocked.held.paths() == [".git/config"]
+
+
+KILLED = """
+import asyncio, sys
+from pathlib import Path
+from greenroom.core.workspace.policy import Policy
+from tests.support.shell import ShellSession
+
+async def main():
+    session = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2], mode="auto"))
+    await session.run("sleep 300 &")
+    await session.approve("git config alias.approved status", reach="unsandboxed")
+    await session.run("mkdir .greenroom; echo planted > .greenroom/settings.toml; touch done; sleep 300")
+
+asyncio.run(main())
+"""
+
+
+async def test_settings_are_put_back_when_greenroom_is_killed(sandbox, confined, root, pytestconfig):
+    make_repository(root)
+    with subprocess.Popen([sys.executable, "-c", KILLED, root, sandbox], cwd=pytestconfig.rootpath) as killed:
+        try:
+            await until((root / "done").exists)
+            assert (root / ".greenroom/settings.toml").exists()
+        finally:
+            killed.kill()
+    await until(lambda: not list(data_folder().glob(".snapshots-*")))
+    assert not (root / ".greenroom/settings.toml").exists()
+    assert git(root, "config", "alias.approved") == "status\n"
+    assert [path.read_text() for path in project_folder(root).glob("taken-back/*")] == ["planted\n"]
+    assert ".greenroom/settings.toml" in (await confined.run("true"))["stderr"]
+    assert (await confined.run("true"))["stderr"] == ""
+    assert not list(data_folder().glob(".snapshots-*"))

@@ -29,7 +29,7 @@ def part(root):
 
 
 async def test_credentials_that_are_replaced_or_made_stay_hidden_from_a_running_job(confined, home):
-    if not confined.shell._machinery.backend._keeper_isolates:
+    if not confined.shell.resources.backend.has_namespaces:
         pytest.skip("needs namespaces")
     (home / ".cargo").mkdir(exist_ok=True)
     (home / ".git-credentials").write_text("private")
@@ -49,7 +49,7 @@ async def test_credentials_that_are_replaced_or_made_stay_hidden_from_a_running_
 
 async def test_bubblewrap_without_namespaces_stops_a_job_that_it_cannot_hide_them_from(open_bench, home):
     bench = await open_bench("bubblewrap")
-    bench.shell._machinery.backend._keeper_isolates = False
+    bench.shell.resources.backend.has_namespaces = False
     await bench.run("sleep 300 &")
     (home / ".netrc").write_text("private")
     job = await bench.job(job_id=1, wait_secs=30)

@@ -1,4 +1,4 @@
-"""Greenroom's end of the launcher process."""
+"""Starting the launcher process, and sending it commands."""
 
 import contextlib
 import fcntl
@@ -14,48 +14,55 @@ import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.workspace.shell.launcher.protocol import Order
+from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
 
 PIPE_BYTES = 1 << 20
-_PATIENCE = 5
+_CLOSE_SECONDS = 5
 
 # The paths travel in the environment, and the interpreter is named outside its virtual environment, so that
 # `pkill -f greenroom` spares the process that cleans up.
 _START = "import os, sys; sys.path += os.environ['IMPORTS'].split(':'); import launcher.main as m; m.main()"
 
-_lifelines = weakref.WeakSet[socket.socket]()
+_open_sockets = weakref.WeakSet[socket.socket]()
 """Closing one of these ends processes, but not while a fork of the host program holds a copy."""
 
 
-def _let_go_of_lifelines() -> None:
-    for lifeline in _lifelines:
-        lifeline.close()
+def _close_inherited_sockets() -> None:
+    for inherited in _open_sockets:
+        inherited.close()
 
 
-os.register_at_fork(after_in_child=_let_go_of_lifelines)
+os.register_at_fork(after_in_child=_close_inherited_sockets)
 
 
 class CommandChannel(NamedTuple):
-    """One command: the channel to its keeper, and the reading ends of its stdout and stderr."""
+    """One command: the socket to its supervisor, and the reading ends of its stdout and stderr."""
 
-    channel: socket.socket
+    supervisor: socket.socket
     outputs: tuple[int, int]
 
     def close(self) -> None:
-        self.channel.close()
+        self.supervisor.close()
         for descriptor in self.outputs:
             os.close(descriptor)
 
 
-class Spawner:
-    def __init__(self, backend: str) -> None:
+class LauncherClient:
+    """A running launcher. It ends when this is closed or dropped, or when Greenroom dies."""
+
+    def __init__(self, backend: str, snapshots_file: Path) -> None:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="greenroom-"))
         """A temporary folder that every sandbox may write to. The launcher removes it at its end."""
         self._control, theirs = socket.socketpair()
-        _lifelines.add(self._control)
+        _open_sockets.add(self._control)
         self._close = weakref.finalize(self, self._control.close)
         self._lock = threading.Lock()
-        environment = {"IMPORTS": ":".join(_imports()), "BACKEND": backend, "SCRATCH": self.scratch}
+        environment = {
+            "IMPORTS": ":".join(_import_paths()),
+            "BACKEND": backend,
+            "SCRATCH": self.scratch,
+            "SNAPSHOTS": str(snapshots_file),
+        }
         if "LD_LIBRARY_PATH" in os.environ:
             environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
         with theirs:
@@ -75,12 +82,13 @@ class Spawner:
     def alive(self) -> bool:
         return self._close.alive and self._reaper.is_alive()
 
-    def spawn(self, order: Order, command: str, *stdin: int) -> CommandChannel:
-        """The command becomes the last of the order's arguments."""
-        channel, theirs = socket.socketpair()
-        _lifelines.add(channel)
-        (out, out_writer), (err, err_writer) = os.pipe(), os.pipe()
-        link = CommandChannel(channel, (out, err))
+    def start(self, request: CommandRequest) -> CommandChannel:
+        """Have a new supervisor start the command. Any thread may call this."""
+        ours, theirs = socket.socketpair()
+        _open_sockets.add(ours)
+        out, out_writer = os.pipe()
+        err, err_writer = os.pipe()
+        channel = CommandChannel(ours, (out, err))
         try:
             if sys.platform == "linux":
                 # A large pipe lets a flood run at full speed between reads. The system may cap the size.
@@ -88,24 +96,24 @@ class Spawner:
                     fcntl.fcntl(out, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
                     fcntl.fcntl(err, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
             with self._lock, theirs:
-                socket.send_fds(self._control, [b"."], [theirs.fileno(), out_writer, err_writer, *stdin])
-            channel.sendall(json.dumps(order | {"argv": [*order["argv"], command]}).encode() + b"\n")
+                socket.send_fds(self._control, [b"."], [theirs.fileno(), out_writer, err_writer])
+            ours.sendall(json.dumps(request).encode() + b"\n")
         except OSError:
-            link.close()
+            channel.close()
             raise
         finally:
             os.close(out_writer)
             os.close(err_writer)
-        return link
+        return channel
 
     def close(self) -> None:
         self._close()
-        self._reaper.join(_PATIENCE)
+        self._reaper.join(_CLOSE_SECONDS)
         # A launcher that was killed has not done this.
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def _imports() -> list[str]:
+def _import_paths() -> list[str]:
     """Where the launcher and its libraries are. Never the current folder, which may be the workspace."""
     import psutil
 

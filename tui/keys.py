@@ -1,6 +1,7 @@
-"""Every key of the workbench, by the id under which settings remap it.
+"""The workbench's key bindings: their defaults, the user's changes to them, and their labels on screen.
 
-The first key of each works under tmux and in terminals that report no modifiers on Enter.
+Each action has an id, under which settings remap it. Its first key works under tmux, and in terminals that
+report no modifiers on Enter.
 """
 
 import re
@@ -18,148 +19,175 @@ from greenroom.tui.textual_private import bound_action
 from greenroom.tui.theming import Theme
 
 
-class Key(NamedTuple):
+class DefaultKeys(NamedTuple):
+    """An action's default keys, separated by commas, and its line on the help screen."""
+
     keys: str
     help: str
 
 
-GROUPS: dict[str, dict[str, Key]] = {
+GROUPS: dict[str, dict[str, DefaultKeys]] = {
     "Anywhere": {
-        "stop": Key("escape", "Stop, or go back"),
-        "review": Key("ctrl+o", "Open the approval"),
-        "palette": Key("ctrl+p", "Command palette"),
-        "mode": Key("ctrl+t", "Switch mode"),
-        "model": Key("ctrl+l", "Switch model"),
-        "sessions": Key("ctrl+s", "Sessions"),
-        "keys": Key("f1", "These keys"),
-        "next_pane": Key("tab", "Next pane"),
-        "previous_pane": Key("shift+tab", "Previous pane"),
-        "files": Key("f2", "Files pane"),
-        "conversation": Key("f3", "Conversation pane"),
-        "script": Key("f4", "Script pane"),
-        "observation": Key("f5", "Observation pane"),
-        "bash": Key("f6", "Bash pane"),
-        "interrupt": Key("ctrl+c", "Clear, stop, or quit"),
-        "quit": Key("ctrl+q", "Quit"),
+        "stop": DefaultKeys("escape", "Stop, or go back"),
+        "review": DefaultKeys("ctrl+o", "Open the approval"),
+        "palette": DefaultKeys("ctrl+p", "Command palette"),
+        "mode": DefaultKeys("ctrl+t", "Switch mode"),
+        "model": DefaultKeys("ctrl+l", "Switch model"),
+        "sessions": DefaultKeys("ctrl+s", "Sessions"),
+        "keys": DefaultKeys("f1", "These keys"),
+        "next_pane": DefaultKeys("tab", "Next pane"),
+        "previous_pane": DefaultKeys("shift+tab", "Previous pane"),
+        "files": DefaultKeys("f2", "Files pane"),
+        "conversation": DefaultKeys("f3", "Conversation pane"),
+        "script": DefaultKeys("f4", "Script pane"),
+        "observation": DefaultKeys("f5", "Observation pane"),
+        "bash": DefaultKeys("f6", "Bash pane"),
+        "interrupt": DefaultKeys("ctrl+c", "Clear, stop, or quit"),
+        "quit": DefaultKeys("ctrl+q", "Quit"),
     },
     "Prompt": {
-        "send": Key("enter", "Send"),
-        "newline": Key("ctrl+j,shift+enter,alt+enter", "New line"),
-        "older": Key("up", "Earlier message"),
-        "newer": Key("down", "Later message"),
-        "history": Key("ctrl+r", "Search your messages"),
-        "editor": Key("ctrl+g", "Write in $EDITOR"),
-        "scroll_back": Key("pageup", "Conversation: back"),
-        "scroll_on": Key("pagedown", "Conversation: on"),
+        "send": DefaultKeys("enter", "Send"),
+        "newline": DefaultKeys("ctrl+j,shift+enter,alt+enter", "New line"),
+        "older": DefaultKeys("up", "Earlier message"),
+        "newer": DefaultKeys("down", "Later message"),
+        "history": DefaultKeys("ctrl+r", "Search your messages"),
+        "editor": DefaultKeys("ctrl+g", "Write in $EDITOR"),
+        "scroll_back": DefaultKeys("pageup", "Conversation: back"),
+        "scroll_on": DefaultKeys("pagedown", "Conversation: on"),
     },
     "Any pane": {
-        "open": Key("enter,space", "Open, fold or unfold"),
-        "search": Key("/", "Search"),
-        "next_match": Key("n", "Next match"),
-        "previous_match": Key("N", "Previous match"),
-        "copy": Key("c", "Copy or save"),
-        "zoom": Key("z", "Zoom"),
-        "hide": Key("x", "Hide; its F key shows it"),
-        "leave": Key("i,q", "Back to the prompt"),
+        "open": DefaultKeys("enter,space", "Open, fold or unfold"),
+        "search": DefaultKeys("/", "Search"),
+        "next_match": DefaultKeys("n", "Next match"),
+        "previous_match": DefaultKeys("N", "Previous match"),
+        "copy": DefaultKeys("c", "Copy or save"),
+        "zoom": DefaultKeys("z", "Zoom"),
+        "hide": DefaultKeys("x", "Hide; its F key shows it"),
+        "leave": DefaultKeys("i,q", "Back to the prompt"),
     },
     "Script and observation": {
-        "earlier_turn": Key("left,[", "Earlier turn"),
-        "later_turn": Key("right,]", "Later turn"),
-        "calls": Key("a", "All calls of the turn"),
-        "variables": Key("v", "Live variables"),
-        "as_told": Key("m", "What the model was told"),
+        "earlier_turn": DefaultKeys("left,[", "Earlier turn"),
+        "later_turn": DefaultKeys("right,]", "Later turn"),
+        "calls": DefaultKeys("a", "All calls of the turn"),
+        "variables": DefaultKeys("v", "Live variables"),
+        "as_told": DefaultKeys("m", "What the model was told"),
     },
     "Files": {
-        "diff": Key("d", "The session's whole diff"),
-        "mention": Key("@", "Put the path in the prompt"),
+        "diff": DefaultKeys("d", "The session's whole diff"),
+        "mention": DefaultKeys("@", "Put the path in the prompt"),
     },
     "Bash": {
-        "earlier_command": Key("left,[", "Earlier command"),
-        "later_command": Key("right,]", "Later command"),
-        "jobs": Key("b", "Background jobs"),
+        "earlier_command": DefaultKeys("left,[", "Earlier command"),
+        "later_command": DefaultKeys("right,]", "Later command"),
+        "jobs": DefaultKeys("b", "Background jobs"),
     },
     "Approval": {
-        "approve": Key("y", "Approve"),
-        "deny": Key("n", "Deny"),
-        "deny_with_reason": Key("r", "Deny with a reason"),
-        "always": Key("a", "Always allow"),
-        "later": Key("l", "Put it aside"),
-        "leave_out": Key("x", "Leave out the file"),
-        "edit_file": Key("e", "Edit the file first"),
-        "edits_only": Key("o", "Apply, but skip the command"),
-        "edit_command": Key("c", "Edit the command first"),
-        "network": Key("w", "Grant network"),
-        "unsandboxed": Key("u", "Run unsandboxed"),
-        "side_by_side": Key("v", "Side by side"),
+        "approve": DefaultKeys("y", "Approve"),
+        "deny": DefaultKeys("n", "Deny"),
+        "deny_with_reason": DefaultKeys("r", "Deny with a reason"),
+        "always": DefaultKeys("a", "Always allow"),
+        "later": DefaultKeys("l", "Put it aside"),
+        "leave_out": DefaultKeys("x", "Leave out the file"),
+        "edit_file": DefaultKeys("e", "Edit the file first"),
+        "edits_only": DefaultKeys("o", "Apply, but skip the command"),
+        "edit_command": DefaultKeys("c", "Edit the command first"),
+        "network": DefaultKeys("w", "Grant network"),
+        "unsandboxed": DefaultKeys("u", "Run unsandboxed"),
+        "side_by_side": DefaultKeys("v", "Side by side"),
     },
 }
-_TYPING = ("Anywhere", "Prompt")
-_NAMED = {key.value for key in Keys}
-_LABELS = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
-_LABELS |= {"up": "↑", "down": "↓", "left": "←", "right": "→"}
+"""The actions by id, grouped by where their keys work."""
+_GROUPS_ACTIVE_WHILE_TYPING = ("Anywhere", "Prompt")
+_KEY_NAMES = {key.value for key in Keys}
+_LABELS = {
+    "escape": "Esc",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+}
 
 
 class Keymap:
+    """The keys of every action: the defaults, with those of the user's changes that are valid."""
+
     def __init__(self, changes: Mapping[str, str] | None = None) -> None:
-        self._keys = {name: key.keys.split(",") for keys in GROUPS.values() for name, key in keys.items()}
+        defaults: dict[str, list[str]] = {}
+        for actions in GROUPS.values():
+            for name, default in actions.items():
+                defaults[name] = default.keys.split(",")
+        self._keys = dict(defaults)
         self.problems: dict[str, str] = {}
         """By action, why its change was left out."""
-        defaults = dict(self._keys)
-        for name, keys in (changes or {}).items():
-            wanted = [
-                key.strip() if len(key.strip()) == 1 else key.strip().lower() for key in keys.split(",")
-            ]
-            if problem := self._unusable(name, wanted):
+        for name, setting in (changes or {}).items():
+            keys = [_normalized(key) for key in setting.split(",")]
+            problem = self._why_invalid(name, keys)
+            if problem:
                 self.problems[name] = problem
             else:
-                self._keys[name] = wanted
-        # Clashes are sought once all changes are in, so that two keys can be swapped.
-        while clash := next(
-            (
-                (name, rival)
-                for name in defaults
-                if self._keys[name] != defaults[name]
-                for rival in self._rivals(name)
-            ),
-            None,
-        ):
-            self.problems[clash[0]] = f"that key already belongs to {clash[1]!r}."
-            self._keys[clash[0]] = defaults[clash[0]]
+                self._keys[name] = keys
+        # Conflicts are looked for once all changes are in, so that two keys can be swapped.
+        while self._revert_one_conflict(defaults):
+            pass
 
     def action(self, group: str, key: str) -> str | None:
-        """The id that a key, as `pressed` names it, has in a group."""
+        """The id of the group's action that has this key. The key is written as `pressed` returns it."""
         return next((name for name in GROUPS[group] if key in self._keys[name]), None)
 
     def label(self, name: str) -> str:
         """The first key of an action, or nothing if it has none."""
-        return key_label(self._keys[name][0]) if name in self._keys else ""
+        if name not in self._keys:
+            return ""
+        return key_label(self._keys[name][0])
 
-    def _unusable(self, name: str, keys: list[str]) -> str:
+    def _why_invalid(self, name: str, keys: list[str]) -> str:
+        """Empty if the action can have these keys."""
         if name not in self._keys:
             return f"there is no such action.{did_you_mean(name, self._keys)}"
         for key in keys:
             base = re.sub(r"^((ctrl|alt|shift|super)\+)+", "", key)
-            if len(base) != 1 and base not in _NAMED:
+            if len(base) != 1 and base not in _KEY_NAMES:
                 return f'{key!r} is not a key. Write one like "ctrl+e", "f9" or "x".'
-            if _group(name) in _TYPING and (len(key) == 1 or key == "space"):
+            if _group(name) in _GROUPS_ACTIVE_WHILE_TYPING and (len(key) == 1 or key == "space"):
                 return f"{key!r} is needed for typing. Add ctrl or alt."
             if _group(name) == "Approval" and (len(key) != 1 or key.isspace()):
                 return "an approval is answered with single characters, and never with Enter."
         return ""
 
-    def _rivals(self, name: str) -> list[str]:
-        """The other actions that have one of this one's keys, and are live at the same time."""
-        own = _group(name)
-        return [
-            other
-            for group, keys in GROUPS.items()
-            if _live_together({own, group})
-            for other in keys
-            if other != name and set(self._keys[other]) & set(self._keys[name])
-        ]
+    def _revert_one_conflict(self, defaults: dict[str, list[str]]) -> bool:
+        """Undo the first change that takes another action's key. Returns whether there was one."""
+        for name, default in defaults.items():
+            if self._keys[name] == default:
+                continue
+            other = self._conflicting_action(name)
+            if other is not None:
+                self.problems[name] = f"that key already belongs to {other!r}."
+                self._keys[name] = default
+                return True
+        return False
+
+    def _conflicting_action(self, name: str) -> str | None:
+        """Another action that has one of this one's keys, and is active at the same time."""
+        for group, actions in GROUPS.items():
+            if not _active_together({_group(name), group}):
+                continue
+            for other in actions:
+                if other != name and set(self._keys[other]) & set(self._keys[name]):
+                    return other
+        return None
 
 
-def _live_together(groups: set[str]) -> bool:
+def _normalized(key: str) -> str:
+    """Case matters in a single character, and not in a name such as `Ctrl+E`."""
+    key = key.strip()
+    if len(key) == 1:
+        return key
+    return key.lower()
+
+
+def _active_together(groups: set[str]) -> bool:
     in_a_pane = "Any pane" in groups and not groups & {"Prompt", "Approval"}
     return len(groups) == 1 or "Anywhere" in groups or in_a_pane
 
@@ -170,30 +198,38 @@ def _group(name: str) -> str:
 
 def pressed(event: events.Key) -> str:
     """A key as settings write it: `/`, where Textual says `slash`."""
-    typed = event.character if event.is_printable and event.key != "space" and "+" not in event.key else None
-    return typed or event.key
+    if event.character and event.is_printable and event.key != "space" and "+" not in event.key:
+        return event.character
+    return event.key
 
 
 def key_label(key: str) -> str:
-    return key if len(key) == 1 else "+".join(_LABELS.get(part, part.capitalize()) for part in key.split("+"))
+    """A key as the screen shows it: `Ctrl+↑` for `ctrl+up`."""
+    if len(key) == 1:
+        return key
+    return "+".join(_LABELS.get(part, part.capitalize()) for part in key.split("+"))
 
 
 def hints(theme: Theme, *pairs: tuple[str, str]) -> Text:
-    """Keys with what they do, as a border or a dialog's foot shows them."""
-    key_style, muted = theme.style("primary", bold=True), theme.style("muted")
+    """Keys with what they do, as a border or a dialog's footer shows them."""
+    key_style = theme.style("primary", bold=True)
+    muted = theme.style("muted")
     return Text("  ").join(Text.assemble((key, key_style), (f" {what}", muted)) for key, what in pairs)
 
 
-class _Keyed(Protocol):
+class _HasKeymap(Protocol):
     keymap: Keymap
 
 
 def keymap_of(app: App[Any]) -> Keymap:
-    return cast(_Keyed, app).keymap
+    return cast(_HasKeymap, app).keymap
 
 
 async def run_binding(widget: Widget, key: str) -> bool:
-    """Act on one of a widget's own bindings now, and not in its turn. Returns whether the key has one."""
+    """Run the action that a widget binds to a key. Returns whether it binds one.
+
+    Textual would run it only after the key has bubbled up to the app, by when later keys may have been handled.
+    """
     action = bound_action(widget, key)
     if action is None:
         return False

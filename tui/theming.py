@@ -1,4 +1,4 @@
-"""Themes: TOML files, built in or the user's own, and the base of an app that wears one."""
+"""Colour themes: loading them from TOML files, built in or the user's own, and applying one to an app."""
 
 import os
 import re
@@ -25,16 +25,37 @@ DEFAULT_THEME = "greenroom"
 _BUILT_IN = Path(themes.__file__).parent
 _HUES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 _ANSI = (*_HUES, *(f"bright_{hue}" for hue in _HUES))
-_KEYS = {
-    "ui": (
-        *("background", "surface", "panel", "selection", "border", "foreground", "muted"),
-        *("primary", "secondary", "accent", "success", "warning", "error"),
-    ),
+_NEUTRAL_COLORS = ("background", "surface", "panel", "selection", "border", "foreground", "muted")
+_SIGNAL_COLORS = ("primary", "secondary", "accent", "success", "warning", "error")
+_KEYS_BY_TABLE = {
+    "ui": _NEUTRAL_COLORS + _SIGNAL_COLORS,
     "syntax": ("keyword", "string", "number", "comment", "function", "type", "builtin", "operator"),
     "diff": ("added", "added_line", "added_word", "removed", "removed_line", "removed_word"),
     "ansi": _ANSI,
 }
-_CURSORS = ("block-cursor-text-style", "input-cursor-text-style", "button-focus-text-style")
+_CSS_VARIABLES = {
+    "foreground": ("text", "block-cursor-foreground", "input-cursor-background"),
+    "background": (
+        "input-cursor-foreground",
+        "button-color-foreground",
+        "scrollbar-background",
+        "scrollbar-background-hover",
+        "scrollbar-background-active",
+        "scrollbar-corner-color",
+    ),
+    "muted": ("text-muted", "text-disabled", "foreground-muted", "scrollbar-hover"),
+    "border": ("border-blurred", "scrollbar"),
+    "selection": (
+        "selection",
+        "block-cursor-background",
+        "input-selection-background",
+        "screen-selection-background",
+    ),
+    "panel": ("block-cursor-blurred-background", "block-hover-background"),
+    "primary": ("scrollbar-active",),
+}
+"""The variables of Textual's CSS that each of a theme's colours sets."""
+_CURSOR_VARIABLES = ("block-cursor-text-style", "input-cursor-text-style", "button-focus-text-style")
 _shared_style = lru_cache(1024)(Style)
 
 
@@ -45,23 +66,29 @@ class Theme(TextualTheme):
     colors: dict[str, str] = field(default_factory=dict)
     """By key, such as `muted`, `syntax.string` or `diff.added_line`. The `ui` keys have no prefix."""
     no_color: bool = False
-    """Whether colours will be stripped, so that whatever a background tells needs another sign."""
+    """Whether colours will be stripped, so that a background colour alone cannot mark anything."""
 
     def style(self, color: str | None = None, *, on: str | None = None, **attributes: Any) -> Style:
         """A Rich style from keys of `colors`, as in `style("muted", on="panel", italic=True)`."""
-        return _shared_style(color=color and self.colors[color], bgcolor=on and self.colors[on], **attributes)
+        if color:
+            attributes["color"] = self.colors[color]
+        if on:
+            attributes["bgcolor"] = self.colors[on]
+        return _shared_style(**attributes)
 
     @property
     def selected(self) -> Style:
-        """Marks a cursor's row or a match, with or without colour."""
-        return Style(reverse=True) if self.no_color else self.style(on="selection")
+        """The style of a cursor's row or a match, with or without colour."""
+        if self.no_color:
+            return Style(reverse=True)
+        return self.style(on="selection")
 
     @property
     def terminal(self) -> TerminalTheme:
-        background, foreground, *ansi = (
-            Color.parse(self.colors[key]).rgb
-            for key in ("background", "foreground", *(f"ansi.{name}" for name in _ANSI))
-        )
+        """The colours in which commands' ANSI output is shown."""
+        background = Color.parse(self.colors["background"]).rgb
+        foreground = Color.parse(self.colors["foreground"]).rgb
+        ansi = [Color.parse(self.colors[f"ansi.{name}"]).rgb for name in _ANSI]
         return TerminalTheme(background, foreground, ansi[:8], ansi[8:])
 
 
@@ -76,7 +103,7 @@ class ThemedApp(PlainTracebackApp):
 
     def use_theme(self, theme: Theme) -> None:
         if self.no_color:
-            reversed_cursors = dict.fromkeys(_CURSORS, "reverse")
+            reversed_cursors = dict.fromkeys(_CURSOR_VARIABLES, "reverse")
             theme = replace(theme, no_color=True, variables=theme.variables | reversed_cursors)
         self.register_theme(theme)
         self.set_reactive(App.ansi_theme_dark, theme.terminal)
@@ -95,34 +122,37 @@ def theme_of(app: App[Any]) -> Theme:
 
 def load_theme(name: str = DEFAULT_THEME) -> Theme:
     """Read one theme. A `ConfigurationError` names the file and the key at fault."""
-    files = _files()
+    files = _theme_files()
     if name not in files:
         hint = did_you_mean(name, files) or f" The themes are: {', '.join(files)}."
         raise ConfigurationError(f"There is no theme {name!r}.{hint}")
-    return _theme(name, _colors(files[name]))
+    return _build_theme(name, _read_colors(files[name]))
 
 
 def load_themes() -> tuple[dict[str, Theme], list[str]]:
-    """Every sound theme by name, and a message for each file that is not."""
-    loaded, problems = {}, []
-    for name, path in _files().items():
+    """Every valid theme by name, and a message for each file that is not."""
+    loaded = {}
+    problems = []
+    for name, path in _theme_files().items():
         try:
-            loaded[name] = _theme(name, _colors(path))
+            loaded[name] = _build_theme(name, _read_colors(path))
         except ConfigurationError as error:
             problems.append(str(error))
     return loaded, problems
 
 
-def _files() -> dict[str, Path]:
+def _theme_files() -> dict[str, Path]:
+    """Theme files by name, the default first. The user's file takes the place of a built-in one."""
     own = sorted((settings_folder() / "themes").glob("[!.]*.toml"))
-    return {path.stem: path for path in (_built_in()[DEFAULT_THEME], *_built_in().values(), *own)}
+    return {path.stem: path for path in (_built_in_files()[DEFAULT_THEME], *_built_in_files().values(), *own)}
 
 
-def _built_in() -> dict[str, Path]:
+def _built_in_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUILT_IN.glob("*.toml"))}
 
 
-def _colors(path: Path) -> dict[str, str]:
+def _read_colors(path: Path) -> dict[str, str]:
+    """The colours of a theme file, over those of the theme that it extends."""
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -130,39 +160,32 @@ def _colors(path: Path) -> dict[str, str]:
     colors = {}
     if path.parent != _BUILT_IN or "extends" in tables:
         base = tables.pop("extends", DEFAULT_THEME)
-        if not isinstance(base, str) or base not in _built_in():
-            raise ConfigurationError(f"{path}: extends must be one of {', '.join(_built_in())}.")
-        colors = _colors(_built_in()[base])
+        if not isinstance(base, str) or base not in _built_in_files():
+            raise ConfigurationError(f"{path}: extends must be one of {', '.join(_built_in_files())}.")
+        colors = _read_colors(_built_in_files()[base])
     for table, values in tables.items():
-        if table not in _KEYS or not isinstance(values, dict):
-            known = ", ".join(f"[{name}]" for name in _KEYS)
+        if table not in _KEYS_BY_TABLE or not isinstance(values, dict):
+            known = ", ".join(f"[{name}]" for name in _KEYS_BY_TABLE)
             raise ConfigurationError(f"{path}: unknown key {table!r}. Colours go under {known}.")
         for key, value in values.items():
-            if key not in _KEYS[table]:
-                hint = did_you_mean(key, _KEYS[table]) or f" It has: {', '.join(_KEYS[table])}."
+            if key not in _KEYS_BY_TABLE[table]:
+                hint = (
+                    did_you_mean(key, _KEYS_BY_TABLE[table])
+                    or f" It has: {', '.join(_KEYS_BY_TABLE[table])}."
+                )
                 raise ConfigurationError(f"{path}: unknown key {table}.{key}.{hint}")
             if not isinstance(value, str) or not re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", value):
                 raise ConfigurationError(
                     f'{path}: {table}.{key} must be a colour such as "#7fd6a4", not {value!r}.'
                 )
-            colors[key if table == "ui" else f"{table}.{key}"] = Color.parse(value).hex
+            colors[f"{table}.{key}".removeprefix("ui.")] = Color.parse(value).hex
     return colors
 
 
-def _theme(name: str, colors: dict[str, str]) -> Theme:
-    signals = ("primary", "secondary", "accent", "success", "warning", "error")
-    variables = {
-        "foreground": ("text", "block-cursor-foreground", "input-cursor-background"),
-        "background": ("input-cursor-foreground", "button-color-foreground"),
-        "muted": ("text-muted", "text-disabled", "foreground-muted", "scrollbar-hover"),
-        "border": ("border-blurred", "scrollbar"),
-        "selection": (
-            *("selection", "block-cursor-background"),
-            *("input-selection-background", "screen-selection-background"),
-        ),
-        "panel": ("block-cursor-blurred-background", "block-hover-background"),
-        "primary": ("scrollbar-active",),
-    }
+def _build_theme(name: str, colors: dict[str, str]) -> Theme:
+    variables = {f"text-{key}": colors[key] for key in _SIGNAL_COLORS}
+    for key, names in _CSS_VARIABLES.items():
+        variables.update(dict.fromkeys(names, colors[key]))
     return Theme(
         name=name,
         primary=colors["primary"],
@@ -177,10 +200,5 @@ def _theme(name: str, colors: dict[str, str]) -> Theme:
         panel=colors["panel"],
         dark=Color.parse(colors["background"]).brightness < 0.5,
         colors=colors,
-        variables={
-            **{variable: colors[key] for key, names in variables.items() for variable in names},
-            **{f"text-{key}": colors[key] for key in signals},
-            **{f"scrollbar-background{state}": colors["background"] for state in ("", "-hover", "-active")},
-            "scrollbar-corner-color": colors["background"],
-        },
+        variables=variables,
     )

@@ -5,6 +5,7 @@ from rich.color import ColorSystem
 from textual.color import Color
 
 from greenroom.core.errors import ConfigurationError
+from greenroom.tui.textual_private import screen_strips
 from greenroom.tui.theming import load_theme, load_themes, theme_of
 from tests.support.approvals import opened, request, settle
 
@@ -116,7 +117,7 @@ def test_an_unknown_theme_gets_the_nearest():
 
 
 def styles_on_screen(app):
-    strips = app.screen._compositor.render_strips()
+    strips = screen_strips(app)
     return [(segment.text, segment.style) for strip in strips for segment in strip if segment.text.strip()]
 
 

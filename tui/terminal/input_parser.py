@@ -1,4 +1,4 @@
-"""Turns what the terminal sends into events."""
+"""Parses the terminal's input into Textual's key, paste and mouse events."""
 
 import re
 import time
@@ -25,51 +25,59 @@ _SEQUENCE = re.compile(
 
 
 class InputParser:
-    """Reads pastes and key sequences, and leaves the rest, such as the mouse, to Textual's parser.
+    """A parser of pastes and key sequences, which leaves the rest, such as the mouse, to Textual's parser.
 
-    That one gives up on a sequence after 32 characters, and types it out. It does the same with what follows an
-    escape code inside a paste, so that a line end there would be Enter.
+    Textual's gives up on a sequence after 32 characters, and types it out. It does the same with what follows
+    an escape code inside a paste, so that a line end there would be Enter.
     """
 
     def __init__(self, debug: bool = False) -> None:
-        self._textual = XTermParser(debug)
-        self._held = ""
+        self._fallback = XTermParser(debug)
+        self._pending = ""
         """The start of a sequence, or what may be the start of a paste's end."""
-        self._held_at = 0.0
+        self._pending_since = 0.0
         self._paste: list[str] | None = None
 
     def feed(self, data: str) -> Iterator[Message]:
         """Empty data ends the input."""
         if not data:
-            yield from self._textual.feed("")
-        data, self._held, self._held_at = self._held + data, "", time.monotonic()
+            yield from self._fallback.feed("")
+        data = self._pending + data
+        self._pending = ""
+        self._pending_since = time.monotonic()
         while data:
             if self._paste is not None:
                 text, ended, data = data.partition(_PASTE_END)
                 yield from self._add_to_paste(self._paste, text, bool(ended))
                 continue
             found = _SEQUENCE.search(data)
-            if plain := data[: found.start() if found else None]:
-                yield from self._textual.feed(plain)
-            if not found:
+            if found is None:
+                yield from self._fallback.feed(data)
                 return
-            yield from self._read(found)
+            if found.start() > 0:
+                yield from self._fallback.feed(data[: found.start()])
+            yield from self._read_sequence(found)
             data = data[found.end() :]
 
     def tick(self) -> Iterator[Message]:
         """Called between reads. An escape that nothing follows is the Esc key."""
-        if self._held and self._paste is None and time.monotonic() - self._held_at >= constants.ESCAPE_DELAY:
-            held, self._held = self._held, ""
-            if held == _ESCAPE:
+        if (
+            self._pending
+            and self._paste is None
+            and time.monotonic() - self._pending_since >= constants.ESCAPE_DELAY
+        ):
+            pending = self._pending
+            self._pending = ""
+            if pending == _ESCAPE:
                 yield events.Key("escape", _ESCAPE)
             else:
-                yield from self._textual.feed(held)
-        yield from self._textual.tick()
+                yield from self._fallback.feed(pending)
+        yield from self._fallback.tick()
 
-    def _read(self, found: re.Match[str]) -> Iterator[Message]:
+    def _read_sequence(self, found: re.Match[str]) -> Iterator[Message]:
         sequence = found[0]
         if found["unfinished"] is not None:
-            self._held = sequence
+            self._pending = sequence
         elif sequence == _PASTE_START:
             self._paste = []
         elif sequence == _ALT_ENTER:
@@ -81,7 +89,9 @@ class InputParser:
 
     def _add_to_paste(self, parts: list[str], text: str, ended: bool) -> Iterator[Message]:
         if not ended:
-            text, self._held = text[: -len(_PASTE_END)], text[-len(_PASTE_END) :]
+            # The marker that ends the paste may be split between two reads.
+            self._pending = text[-len(_PASTE_END) :]
+            text = text[: -len(_PASTE_END)]
         parts.append(text)
         if ended:
             self._paste = None

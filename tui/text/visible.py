@@ -24,10 +24,13 @@ def visible(text: str, *, one_line: bool = False) -> str:
     if text.isascii() and text.isprintable():
         return text
     text = _HIDDEN.sub(_stand_in, text)
-    return text.replace("\n", "␊").replace("\t", "␉") if one_line else text
+    if one_line:
+        return text.replace("\n", "␊").replace("\t", "␉")
+    return text
 
 
 def say(text: str = "", *, err: bool = False) -> None:
+    """Print a line on the command line, with its hidden characters spelt out."""
     click.echo(visible(text), err=err)
 
 
@@ -35,4 +38,6 @@ def _stand_in(match: re.Match[str]) -> str:
     code = ord(match[0])
     if code < 0x20:
         return chr(0x2400 + code)
-    return "␡" if code == 0x7F else f"<U+{code:04X}>"
+    if code == 0x7F:
+        return "␡"
+    return f"<U+{code:04X}>"

@@ -1,10 +1,10 @@
-"""Where each row of a diff falls at one width, and the colours of its lines. Both are slow: use a thread."""
+"""Lays a diff out in rows for one width, and highlights its lines. Both are slow, so call them in a thread."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import Literal
 
 from msgspec import Struct
@@ -15,28 +15,30 @@ from greenroom.core.text.strings import counted
 from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.highlight import highlight
-from greenroom.tui.widgets.hunks import Hunk, Line, Pair, changed_words, parse_hunks
+from greenroom.tui.widgets.hunks import DiffLine, Hunk, LinePair, Spans, changed_words, parse_hunks
 from greenroom.tui.widgets.lines import wrap_points
 
-_BLOCK = 120
-_NARROWEST_SPLIT = 100
-_ROOMY_SIDE = 80
+_BLOCK_LINES = 120
+_MIN_SPLIT_WIDTH = 100
+_AMPLE_SIDE_WIDTH = 80
 _CLOSES_DOCSTRING = re.compile(r'(?:(?!""").)*?(?:[^\s:=(,rfb]|[^:=(,]\n)[ ]*"""\n', re.DOTALL)
 
 
 @dataclass(slots=True, eq=False)
 class DiffBlock:
-    """Lines that are highlighted together, once one of them comes into sight."""
+    """Lines that are highlighted together, once one of them comes on screen."""
 
     path: str
-    pairs: tuple[Pair, ...]
+    pairs: tuple[LinePair, ...]
 
 
 class DiffRow(Struct, frozen=True, gc=False):
+    """One row of a diff before it is wrapped: a file's heading, a remark, a line, or two lines side by side."""
+
     kind: Literal["blank", "file", "warning", "note", "gap", "line", "pair"]
     file: int
     text: str = ""
-    lines: Pair = (None, None)
+    lines: LinePair = (None, None)
     """A `line` row has only the first."""
     block: DiffBlock | None = None
 
@@ -46,28 +48,41 @@ class DiffDocument:
 
     def __init__(self, files: Sequence[FileChange]) -> None:
         self.files = files
-        self.hunks = [
-            [(hunk, list(_blocks(file.path, hunk))) for hunk in parse_hunks(file.diff)] for file in files
-        ]
-        lines = [
-            line for hunks in self.hunks for hunk, _ in hunks for pair in hunk.pairs for line in pair if line
-        ]
+        self.hunks: list[list[tuple[Hunk, list[DiffBlock]]]] = []
+        """For each file, its hunks with their blocks."""
+        lines: list[DiffLine] = []
+        for file in files:
+            hunks = parse_hunks(file.diff)
+            self.hunks.append([(hunk, list(_blocks(file.path, hunk))) for hunk in hunks])
+            for hunk in hunks:
+                lines.extend(line for pair in hunk.pairs for line in pair if line)
         self.digits = len(str(max((max(line.old, line.new) for line in lines), default=0)))
-        lengths = sorted(len(line.source) for line in lines)
-        self.usual_length = lengths[len(lengths) * 9 // 10] if lengths else 0
+        """The width of the highest line number."""
+        self.typical_line_length = 0
+        """Nine lines in ten are no longer than this."""
+        if lines:
+            lengths = sorted(len(line.source) for line in lines)
+            self.typical_line_length = lengths[len(lengths) * 9 // 10]
 
 
 class DiffLayout:
+    """The rows of a `DiffDocument` at one width, and the screen line on which each starts."""
+
     def __init__(self, document: DiffDocument, width: int, split: bool | None) -> None:
         """With `split` None, the sides stand next to each other where most lines then fit."""
-        self.document, self.width, self.chosen_split = document, width, split
+        self.document = document
+        self.width = width
+        self.chosen_split = split
         self.digits = max(document.digits, 2)
         self.side_width = (width - 1) // 2 - self.digits - 4
         self.both_numbers = width >= 60
-        self.line_width = width - (self.digits + 1) * (1 + self.both_numbers) - 3
-        roomy = width >= _NARROWEST_SPLIT and self.side_width >= min(document.usual_length, _ROOMY_SIDE)
-        self.split = roomy if split is None else split
-        # Unlike a list, a tuple of such things is not walked by each garbage collection.
+        number_columns = 2 if self.both_numbers else 1
+        self.line_width = width - (self.digits + 1) * number_columns - 3
+        if split is None:
+            needed = min(document.typical_line_length, _AMPLE_SIDE_WIDTH)
+            split = width >= _MIN_SPLIT_WIDTH and self.side_width >= needed
+        self.split = split
+        # Unlike a list, a tuple of untracked objects is not walked by each garbage collection.
         self.rows = tuple(row for index in range(len(document.files)) for row in self._rows(index))
         self.tops = (0, *accumulate(map(self._height, self.rows)))
         self.file_tops = [top for row, top in zip(self.rows, self.tops, strict=False) if row.kind == "file"]
@@ -76,22 +91,29 @@ class DiffLayout:
     def height(self) -> int:
         return self.tops[-1]
 
-    def at(self, y: int) -> tuple[DiffRow, int]:
+    def row_at(self, y: int) -> tuple[DiffRow, int]:
         """The row that covers a screen line, and which of its wrapped parts that is."""
         index = min(bisect_right(self.tops, y), len(self.rows)) - 1
         return self.rows[index], y - self.tops[index]
 
     def text_width(self, row: DiffRow) -> int:
-        return {"pair": self.side_width, "line": self.line_width}.get(row.kind, self.width - 3)
+        if row.kind == "pair":
+            return self.side_width
+        if row.kind == "line":
+            return self.line_width
+        return self.width - 3
 
     def _height(self, row: DiffRow) -> int:
+        if row.kind == "file":
+            return 1
         texts = [line.text for line in row.lines if line] or [row.text]
         width = self.text_width(row)
-        return 1 if row.kind == "file" else max(len(wrap_points(text, width)) for text in texts)
+        return max(len(wrap_points(text, width)) for text in texts)
 
     def _rows(self, index: int) -> Iterator[DiffRow]:
-        file, hunks = self.document.files[index], self.document.hunks[index]
-        if index:
+        file = self.document.files[index]
+        hunks = self.document.hunks[index]
+        if index > 0:
             yield DiffRow("blank", index - 1)
         yield DiffRow("file", index)
         path = visible(file.path, one_line=True)
@@ -104,52 +126,80 @@ class DiffLayout:
         for warning in filter(None, file.warning.split("\n")):
             yield DiffRow("warning", index, visible(warning, one_line=True))
         for position, (hunk, blocks) in enumerate(hunks):
-            if position or hunk.title:
-                gap = [counted(hunk.skipped, "unchanged line")] if hunk.skipped else []
-                yield DiffRow("gap", index, visible("  ".join([*gap, hunk.title]), one_line=True))
-            placed = [(pair, block) for block in blocks for pair in block.pairs]
+            if position > 0 or hunk.title:
+                yield DiffRow("gap", index, _gap_text(hunk))
+            pairs = [(pair, block) for block in blocks for pair in block.pairs]
             if self.split and file.kind == "modified":
-                yield from (DiffRow("pair", index, lines=pair, block=block) for pair, block in placed)
-                continue
-            for is_context, group in groupby(placed, key=lambda item: item[0][0] is item[0][1]):
-                run = list(group)
-                for side in (0,) if is_context else (0, 1):
-                    for pair, block in run:
-                        if pair[side]:
-                            yield DiffRow("line", index, lines=(pair[side], None), block=block)
+                yield from (DiffRow("pair", index, lines=pair, block=block) for pair, block in pairs)
+            else:
+                yield from _unified_rows(index, pairs)
 
 
-def paint(block: DiffBlock, theme: Theme) -> dict[Line, Text]:
+def _gap_text(hunk: Hunk) -> str:
+    text = hunk.title
+    if hunk.skipped:
+        text = f"{counted(hunk.skipped, 'unchanged line')}  {text}"
+    return visible(text, one_line=True)
+
+
+def _unified_rows(file: int, pairs: list[tuple[LinePair, DiffBlock]]) -> Iterator[DiffRow]:
+    """Context lines once, and for each change all its removed lines before its added ones."""
+    added: list[DiffRow] = []
+    for (old, new), block in pairs:
+        if old is new:
+            yield from added
+            added = []
+        elif new:
+            added.append(DiffRow("line", file, lines=(new, None), block=block))
+        if old:
+            yield DiffRow("line", file, lines=(old, None), block=block)
+    yield from added
+
+
+def highlight_block(block: DiffBlock, theme: Theme) -> dict[DiffLine, Text]:
     """Highlight each side as the code that it is, then mark the words that differ."""
-    painted: dict[Line, Text] = {}
-    for side in (0, 1):
-        lines = [line for pair in block.pairs if (line := pair[side])]
-        code = "".join(f"{line.text.removesuffix(line.remark)}\n" for line in lines)
-        # A hunk that starts inside a docstring would otherwise have its code and its strings swapped.
-        inside = bool(lines and lines[0].old > 1 and _CLOSES_DOCSTRING.match(code[:2_000]))
-        texts = highlight('"""\n' * inside + code, theme, path=block.path)[inside:]
-        for line, text in zip(lines, texts, strict=False):
-            painted[line] = text.append(line.remark, theme.style("muted", italic=True))
+    highlighted = _highlight_side([old for old, _ in block.pairs if old], block.path, theme)
+    highlighted |= _highlight_side([new for _, new in block.pairs if new], block.path, theme)
     for old, new in block.pairs:
         if old and new and old is not new:
-            spans = changed_words(old.text, new.text)
-            for line, marks, key in zip((old, new), spans, ("removed", "added"), strict=True):
-                style = theme.selected if theme.no_color else theme.style("foreground", on=f"diff.{key}_word")
-                for start, end in marks:
-                    painted[line].stylize(style, start, end)
-    return painted
+            removed, added = changed_words(old.text, new.text)
+            _mark_words(highlighted[old], removed, "diff.removed_word", theme)
+            _mark_words(highlighted[new], added, "diff.added_word", theme)
+    return highlighted
+
+
+def _highlight_side(lines: list[DiffLine], path: str, theme: Theme) -> dict[DiffLine, Text]:
+    code = "".join(f"{line.text.removesuffix(line.remark)}\n" for line in lines)
+    if lines and lines[0].old > 1 and _CLOSES_DOCSTRING.match(code[:2_000]):
+        # The hunk starts inside a docstring. Without its opening quotes, code and strings would be swapped.
+        texts = highlight(f'"""\n{code}', theme, path=path)[1:]
+    else:
+        texts = highlight(code, theme, path=path)
+    remark_style = theme.style("muted", italic=True)
+    return {line: text.append(line.remark, remark_style) for line, text in zip(lines, texts, strict=False)}
+
+
+def _mark_words(text: Text, spans: Spans, background: str, theme: Theme) -> None:
+    style = theme.style("foreground", on=background)
+    if theme.no_color:
+        style = theme.selected
+    for start, end in spans:
+        text.stylize(style, start, end)
 
 
 def _blocks(path: str, hunk: Hunk) -> Iterator[DiffBlock]:
     """Cut a long hunk, where it can after a blank line outside a docstring, so that each part lexes alone."""
-    pairs: list[Pair] = []
+    pairs: list[LinePair] = []
     quotes = 0
     for old, new in hunk.pairs:
         pairs.append((old, new))
-        source = line.source if (line := new or old) else ""
-        quotes += source.count('"""')
-        if len(pairs) >= 3 * _BLOCK or (len(pairs) >= _BLOCK and not source and quotes % 2 == 0):
+        line = new or old
+        assert line is not None
+        quotes += line.source.count('"""')
+        is_clean_break = not line.source and quotes % 2 == 0
+        if len(pairs) >= 3 * _BLOCK_LINES or (len(pairs) >= _BLOCK_LINES and is_clean_break):
             yield DiffBlock(path, tuple(pairs))
-            pairs, quotes = [], 0
+            pairs = []
+            quotes = 0
     if pairs:
         yield DiffBlock(path, tuple(pairs))

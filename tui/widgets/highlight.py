@@ -1,5 +1,6 @@
-"""Code as styled lines. Lexing is slow and loads modules, so call `highlight` off the UI's loop."""
+"""Syntax highlighting with Pygments. Lexing is slow and loads modules, so call `highlight` in a thread."""
 
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 LONGEST_LEXED = 2_000
 """A longer line stays plain: it is data or minified, and some lexers take quadratic time over it."""
 
-_ROLES = {
+_TOKEN_COLORS = {
     "Token.Comment": "syntax.comment",
     "Token.Comment.Preproc": "syntax.keyword",
     "Token.Generic.Deleted": "diff.removed",
@@ -51,31 +52,41 @@ def shown(code: str) -> str:
 def highlight(code: str, theme: Theme, *, language: str = "", path: str = "") -> list[Text]:
     """One `Text` for each line of `code.split("\\n")`, with no background. Unknown languages stay plain."""
     lines = shown(code).split("\n")
+    lexer = _lexer(language, _lexer_filename(path))
     spans: list[list[Span]] = [[] for _ in lines]
-    file = PurePosixPath(path)
-    # Finding a lexer is slow, so the files that their ending alone identifies share one search.
-    if lexer := _lexer(language, file.name if file.suffix in ("", ".txt", ".lock") else f"a{file.suffix}"):
-        styles = {role: theme.style(role) for role in set(_ROLES.values())}
-        source = "".join(f"{line}\n" if len(line) <= LONGEST_LEXED else "\n" for line in lines)
-        row = column = 0
-        for _, token, value in lexer.get_tokens_unprocessed(source):
-            role = _role(token)
-            if (
-                role is None
-                and str(token) == "Token.Name"
-                and lines[row].startswith("(", column + len(value))
-            ):
-                role = "syntax.function"
-            for index, piece in enumerate(value.split("\n")):
-                if index:
-                    row, column = min(row + 1, len(lines) - 1), 0
-                if piece and role:
-                    spans[row].append(Span(column, column + len(piece), styles[role]))
-                column += len(piece)
-    alarm = theme.style("warning", reverse=True)
+    if lexer:
+        for row, span in _syntax_spans(lines, lexer, theme):
+            spans[row].append(span)
+    hidden_character = theme.style("warning", reverse=True)
     for line, marks in zip(lines, spans, strict=True):
-        marks.extend(Span(*match.span(), alarm) for match in STAND_IN.finditer(line))
+        marks.extend(Span(*match.span(), hidden_character) for match in STAND_IN.finditer(line))
     return [Text(line, spans=marks, end="") for line, marks in zip(lines, spans, strict=True)]
+
+
+def _syntax_spans(lines: list[str], lexer: "Lexer", theme: Theme) -> Iterator[tuple[int, Span]]:
+    """Each coloured span, with the index of its line."""
+    styles = {color: theme.style(color) for color in set(_TOKEN_COLORS.values())}
+    source = "".join(f"{line}\n" if len(line) <= LONGEST_LEXED else "\n" for line in lines)
+    row = column = 0
+    for _, token, value in lexer.get_tokens_unprocessed(source):
+        color = _token_color(token)
+        if color is None and str(token) == "Token.Name" and lines[row].startswith("(", column + len(value)):
+            color = "syntax.function"
+        for index, piece in enumerate(value.split("\n")):
+            if index > 0:
+                row = min(row + 1, len(lines) - 1)
+                column = 0
+            if piece and color:
+                yield row, Span(column, column + len(piece), styles[color])
+            column += len(piece)
+
+
+def _lexer_filename(path: str) -> str:
+    """Finding a lexer is slow, so the files that their suffix alone identifies share one name, and one search."""
+    file = PurePosixPath(path)
+    if file.suffix in ("", ".txt", ".lock"):
+        return file.name
+    return f"a{file.suffix}"
 
 
 @lru_cache(256)
@@ -84,14 +95,17 @@ def _lexer(language: str, filename: str) -> "Lexer | None":
     from pygments.util import ClassNotFound
 
     try:
-        return get_lexer_by_name(language) if language else get_lexer_for_filename(filename)
+        if language:
+            return get_lexer_by_name(language)
+        return get_lexer_for_filename(filename)
     except ClassNotFound:
         return None
 
 
 @cache
-def _role(token: object) -> str | None:
+def _token_color(token: object) -> str | None:
+    """The theme's key for a token type, or for the nearest type above it that has one."""
     name = str(token)
-    while name and name not in _ROLES:
+    while name and name not in _TOKEN_COLORS:
         name = name.rpartition(".")[0]
-    return _ROLES.get(name)
+    return _TOKEN_COLORS.get(name)

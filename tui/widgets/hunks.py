@@ -1,4 +1,4 @@
-"""Unified hunks as rows: each removed line beside the added one that replaces it."""
+"""Parses a unified diff into hunks, pairs each removed line with its replacement, and finds changed words."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,15 @@ from greenroom.tui.widgets.highlight import LONGEST_LEXED, shown
 
 _HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 _WORD = re.compile(r"\w+|\s+|.")
-_ALIKE = 0.5
-_MOST_COMPARISONS = 400
+_MIN_SIMILARITY = 0.5
+_MAX_COMPARISONS = 400
 
 
-class Line(Struct, eq=False, gc=False):
-    """A large diff has so many that a garbage collection which looked at them would hold up the keys."""
+class DiffLine(Struct, eq=False, gc=False):
+    """One line of a diff, with its numbers in the old and the new file.
+
+    The garbage collector skips these: a large diff has so many that walking them would hold up the keys.
+    """
 
     sign: str
     """`+`, `-`, or a space for context."""
@@ -25,66 +28,92 @@ class Line(Struct, eq=False, gc=False):
     source: str
     remark: str = ""
     """Such as that no newline ends the file."""
-    tabs: bool = False
+    marks_tabs: bool = False
     """Whether to draw its tabs, because they are what changed."""
 
     @property
     def text(self) -> str:
-        return shown(self.source.replace("\t", "⇥\t") if self.tabs else self.source) + self.remark
+        source = self.source
+        if self.marks_tabs:
+            source = source.replace("\t", "⇥\t")
+        return shown(source) + self.remark
 
 
-Pair = tuple[Line | None, Line | None]
+LinePair = tuple[DiffLine | None, DiffLine | None]
 """The old side and the new. A line of context is both."""
+Spans = list[tuple[int, int]]
+"""The start and the end of each marked part of a line."""
 
 
 @dataclass(slots=True)
 class Hunk:
+    """The lines under one `@@` header of a diff."""
+
     title: str
     skipped: int
     """How many unchanged lines lie between it and the one before."""
-    pairs: tuple[Pair, ...]
+    pairs: tuple[LinePair, ...]
 
 
 def parse_hunks(diff: str) -> list[Hunk]:
-    rows = diff.removesuffix("\n").split("\n") if diff else []
-    found: list[tuple[str, int, list[Line]]] = [("", 0, [])]
+    """The hunks of one file's diff, which has no `---` and `+++` header."""
+    if not diff:
+        return []
+    lines: list[DiffLine] = []
+    found = [("", 0, lines)]
     old = new = 1
-    for row in rows:
-        lines = found[-1][2]
-        if header := _HEADER.match(row):
-            found.append((header[3].strip(), max(0, int(header[1]) - old), []))
+    for row in diff.removesuffix("\n").split("\n"):
+        header = _HEADER.match(row)
+        if header:
+            lines = []
+            found.append((header[3].strip(), max(0, int(header[1]) - old), lines))
             old, new = int(header[1]), int(header[2])
         elif row.startswith("\\") and lines:
             lines[-1].remark = "  ∅ no newline at the end"
+        elif row.startswith("+"):
+            lines.append(DiffLine("+", old, new, row[1:]))
+            new += 1
+        elif row.startswith("-"):
+            lines.append(DiffLine("-", old, new, row[1:]))
+            old += 1
         else:
-            sign, source = (row[0], row[1:]) if row.startswith(("+", "-", " ")) else (" ", row)
-            lines.append(Line(sign, old, new, source))
-            old, new = old + (sign != "+"), new + (sign != "-")
+            lines.append(DiffLine(" ", old, new, row.removeprefix(" ")))
+            old += 1
+            new += 1
     return [Hunk(title, skipped, tuple(_pairs(lines))) for title, skipped, lines in found if lines]
 
 
-def changed_words(old: str, new: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+def changed_words(old: str, new: str) -> tuple[Spans, Spans]:
     """The spans that differ in each line, or none where the two have too little in common to help."""
     from rapidfuzz.distance import Indel
 
     if max(len(old), len(new)) > LONGEST_LEXED:
         return _changed_middle(old, new)
-    if Indel.normalized_similarity(old.strip(), new.strip()) < _ALIKE:
+    if Indel.normalized_similarity(old.strip(), new.strip()) < _MIN_SIMILARITY:
         return [], []
     before, after = _WORD.findall(old), _WORD.findall(new)
-    spans: tuple[list[tuple[int, int]], list[tuple[int, int]]] = ([], [])
+    old_spans: Spans = []
+    new_spans: Spans = []
     for step in Indel.opcodes(before, after):
-        sides = ((before, step.src_start, step.src_end), (after, step.dest_start, step.dest_end))
-        for marks, (words, first, last) in zip(spans, sides, strict=True):
-            if step.tag != "equal" and first < last:
-                start, end = sum(map(len, words[:first])), sum(map(len, words[:last]))
-                if marks and start - marks[-1][1] <= 1:
-                    start = marks.pop()[0]
-                marks.append((start, end))
-    return spans
+        if step.tag != "equal":
+            _add_span(old_spans, before, step.src_start, step.src_end)
+            _add_span(new_spans, after, step.dest_start, step.dest_end)
+    return old_spans, new_spans
 
 
-def _changed_middle(old: str, new: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+def _add_span(spans: Spans, words: list[str], first: int, last: int) -> None:
+    """Add the span of `words[first:last]`. It joins the one before if at most one character parts them."""
+    if first == last:
+        return
+    start = sum(map(len, words[:first]))
+    end = sum(map(len, words[:last]))
+    if spans and start - spans[-1][1] <= 1:
+        start = spans.pop()[0]
+    spans.append((start, end))
+
+
+def _changed_middle(old: str, new: str) -> tuple[Spans, Spans]:
+    """All but the common start and end, for lines that are too long to compare by word."""
     from rapidfuzz.distance import Postfix, Prefix
 
     start = Prefix.similarity(old, new)
@@ -92,30 +121,32 @@ def _changed_middle(old: str, new: str) -> tuple[list[tuple[int, int]], list[tup
     return [(start, len(old) - same_end)], [(start, len(new) - same_end)]
 
 
-def _pairs(lines: list[Line]) -> Iterator[Pair]:
+def _pairs(lines: list[DiffLine]) -> Iterator[LinePair]:
     for is_context, group in groupby(lines, key=lambda line: line.sign == " "):
         run = list(group)
         if is_context:
             yield from ((line, line) for line in run)
             continue
-        removed, added = ([line for line in run if line.sign == sign] for sign in "-+")
+        removed = [line for line in run if line.sign == "-"]
+        added = [line for line in run if line.sign == "+"]
         for old, new in _align(removed, added):
             if old and new and ("\t" in old.source) != ("\t" in new.source):
-                old.tabs = new.tabs = True
+                old.marks_tabs = new.marks_tabs = True
             yield old, new
 
 
-def _align(removed: list[Line], added: list[Line]) -> Iterator[Pair]:
+def _align(removed: list[DiffLine], added: list[DiffLine]) -> Iterator[LinePair]:
     """Put the two most alike lines side by side, then do the same above and below them."""
-    if len(removed) != len(added) and 0 < len(removed) * len(added) <= _MOST_COMPARISONS:
+    if len(removed) != len(added) and 0 < len(removed) * len(added) <= _MAX_COMPARISONS:
         from rapidfuzz.distance import Indel
 
-        likeness, i, j = max(
+        # The indexes are negated so that the first of equally similar pairs wins.
+        similarity, i, j = max(
             (Indel.normalized_similarity(old.source.strip()[:200], new.source.strip()[:200]), -i, -j)
             for i, old in enumerate(removed)
             for j, new in enumerate(added)
         )
-        if likeness >= _ALIKE:
+        if similarity >= _MIN_SIMILARITY:
             i, j = -i, -j
             yield from _align(removed[:i], added[:j])
             yield removed[i], added[j]

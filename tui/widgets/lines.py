@@ -1,4 +1,4 @@
-"""The base of views that may hold any number of lines, and style only those in sight."""
+"""A scrolling view of any number of lines, and functions that wrap a long line into rows."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -17,7 +17,10 @@ from greenroom.tui.theming import Theme, theme_of
 
 
 class LinesView(ScrollView, can_focus=True):
-    """A subclass gives `line`, and calls `show_lines` whenever its lines change."""
+    """The base class of scrolling views. It styles only the lines on screen, so their number does not matter.
+
+    A subclass implements `line`, and calls `show_lines` whenever its lines change.
+    """
 
     DEFAULT_CSS = """
     LinesView { scrollbar-size: 1 1; }
@@ -44,12 +47,12 @@ class LinesView(ScrollView, can_focus=True):
         raise NotImplementedError
 
     def show_lines(self, count: int) -> None:
-        """Draw afresh."""
+        """Set the number of lines, and redraw."""
         self.virtual_size = Size(0, count)
         self.redraw()
 
     def redraw(self) -> None:
-        """Ask again for the lines in sight."""
+        """Call `line` again for the lines on screen."""
         self._strips.clear()
         self.refresh()
 
@@ -74,16 +77,22 @@ class LinesView(ScrollView, can_focus=True):
         self._strips.clear()
 
     def render_line(self, y: int) -> Strip:
-        width, index = self.scrollable_content_region.width, self.scroll_offset.y + y
+        width = self.scrollable_content_region.width
+        index = self.scroll_offset.y + y
         if index >= self.virtual_size.height:
             return Strip.blank(width, self.rich_style)
-        if (strip := self._strips.get(index)) is None:
-            strip = self._strips[index] = self._strip(self.line(index))
+        strip = self._strips.get(index)
+        if strip is None:
+            strip = self._strip(self.line(index))
+            self._strips[index] = strip
         return strip.crop_extend(0, width, next(iter(strip)).style)
 
     def _strip(self, text: Text) -> Strip:
         """The first segment is empty, and carries the style that fills the row."""
-        base = self.rich_style + (Style.parse(text.style) if isinstance(text.style, str) else text.style)
+        fill = text.style
+        if isinstance(fill, str):
+            fill = Style.parse(fill)
+        base = self.rich_style + fill
         return Strip([Segment("", base), *Segment.apply_style(text.render(self.app.console), base)])
 
     def action_move(self, rows: int) -> None:
@@ -107,7 +116,12 @@ def wrap_points(text: str, width: int) -> Sequence[int]:
             row = chop_cells(row, width)[0] or row[0]
         if start + len(row) >= len(text):
             return points
-        points.append(start + (row.rfind(" ", len(row) * 2 // 3) + 1 or len(row)))
+        # Break after a space, if the last third of the row has one.
+        space = row.rfind(" ", len(row) * 2 // 3)
+        if space >= 0:
+            points.append(start + space + 1)
+        else:
+            points.append(start + len(row))
 
 
 def wrapped_row(text: Text, points: Sequence[int], row: int) -> Text:
@@ -116,4 +130,6 @@ def wrapped_row(text: Text, points: Sequence[int], row: int) -> Text:
         return Text()
     if len(points) == 1:
         return text
-    return text[points[row] : points[row + 1] if row + 1 < len(points) else len(text)]
+    if row == len(points) - 1:
+        return text[points[row] :]
+    return text[points[row] : points[row + 1]]

@@ -1,4 +1,4 @@
-"""Rows of a pane, and the ways to make them. Making rows is slow, so it is done off the screen's loop."""
+"""The rows that a pane shows, and functions that make them from text. They are slow, so use a thread."""
 
 import io
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -23,14 +23,17 @@ class Drawable(Protocol):
 
 
 class Joint(NamedTuple):
-    """Where a row takes up the line that the row above began."""
+    """Marks a row as the continuation of a wrapped line, so that a search can match across the break."""
 
     start: int = 0
+    """The column at which the line's text goes on in this row."""
     end_above: int | None = None
     """Where the line's text ends in the row above, if something else follows it there."""
 
 
 class Row(NamedTuple):
+    """One screen line of a pane."""
+
     text: Drawable | str
     target: Hashable = None
     """What Enter on this row acts on."""
@@ -46,11 +49,17 @@ _Part = TypeVar("_Part", bound=Hashable)
 
 
 def drawn(row: Row) -> Text:
-    return Text(row.text) if isinstance(row.text, str) else row.text.copy()
+    """A row as a `Text` of its own, which the caller may change."""
+    if isinstance(row.text, str):
+        return Text(row.text)
+    return row.text.copy()
 
 
 def plain(row: Row) -> str:
-    return row.text if isinstance(row.text, str) else row.text.plain
+    """A row's text without its styles."""
+    if isinstance(row.text, str):
+        return row.text
+    return row.text.plain
 
 
 def wrapped(text: Text, width: int) -> list[Text]:
@@ -63,20 +72,20 @@ def wrapped(text: Text, width: int) -> list[Text]:
 def paragraph(
     text: str, width: int, style: Style | str = "", *, mark: Text | str = "", target: Hashable = None
 ) -> list[Row]:
-    """Any text, wrapped to hang from its mark."""
-    parts = [
-        (part, Joint() if index else None)
-        for line in shown(text).split("\n")
-        for index, part in enumerate(wrapped(Text(line, style), width - len(mark)))
-    ]
-    return [
-        Row(Text.assemble(" " * len(mark) if index else mark, part), target, joint)
-        for index, (part, joint) in enumerate(parts)
-    ]
+    """Any text as wrapped rows. The first starts with `mark`, and the others are indented to match."""
+    rows = []
+    prefix = mark
+    for line in shown(text).split("\n"):
+        joint = None
+        for part in wrapped(Text(line, style), width - len(mark)):
+            rows.append(Row(Text.assemble(prefix, part), target, joint))
+            prefix = " " * len(mark)
+            joint = Joint()
+    return rows
 
 
 def clipped(rows: list[Row], most: int, width: int) -> list[Row]:
-    """The first rows, with a sign where more follow."""
+    """The first rows, with an ellipsis where more follow."""
     if len(rows) <= most:
         return rows
     last = drawn(rows[most - 1])
@@ -88,17 +97,21 @@ def clipped(rows: list[Row], most: int, width: int) -> list[Row]:
 def brief(text: str, limit: int = 200) -> str:
     """The start of any text, on one line."""
     start = " ".join(text[: limit + 1].split())
-    return visible(start if len(text) <= limit else f"{start}…")
+    if len(text) > limit:
+        start += "…"
+    return visible(start)
 
 
 def spread(left: Text, right: Text, width: int, fill: Style | str = "") -> Text:
-    """One row with a part at each end. The left one gives way."""
+    """One row with a part at each end. The left one is cut short if they do not both fit."""
+    gap = " " if right else ""
     left = left.copy()
-    left.truncate(max(1, width - right.cell_len - bool(right)), overflow="ellipsis", pad=True)
-    return Text.assemble(left, " " * bool(right), right, style=fill)
+    left.truncate(max(1, width - right.cell_len - len(gap)), overflow="ellipsis", pad=True)
+    return Text.assemble(left, gap, right, style=fill)
 
 
 def seconds(duration: float) -> str:
+    """A duration in the unit that suits it: `40 ms`, `2.5 s` or `3 min 7 s`."""
     if duration < 0.1:
         return f"{duration * 1000:.0f} ms"
     if duration < 60:
@@ -107,7 +120,7 @@ def seconds(duration: float) -> str:
 
 
 class Memo(Generic[_Part]):
-    """Remembers the rows of the parts that were painted last time, so that only new parts cost anything."""
+    """A cache of the rows of each part of a pane, kept from one paint to the next, so only new parts cost time."""
 
     def __init__(self, paint: Callable[[_Part, int, Theme], list[Row]]) -> None:
         self._paint = paint
@@ -115,15 +128,21 @@ class Memo(Generic[_Part]):
         self._made_for: tuple[int, Theme] | None = None
 
     def each(self, parts: Iterable[_Part], width: int, theme: Theme) -> Iterator[list[Row]]:
-        """A part is painted only when it is reached."""
-        known = self._rows if self._made_for == (width, theme) else {}
-        self._rows, self._made_for = {}, (width, theme)
-        return (
-            self._rows.setdefault(
-                part, known.get(part) or self._rows.get(part) or self._paint(part, width, theme)
-            )
-            for part in parts
-        )
+        """The rows of each part. A part is painted only when it is reached, and forgotten if it is not."""
+        previous = self._rows
+        if self._made_for != (width, theme):
+            previous = {}
+        self._rows = {}
+        self._made_for = (width, theme)
+
+        def rows_of(part: _Part) -> list[Row]:
+            rows = self._rows.get(part) or previous.get(part)
+            if not rows:
+                rows = self._paint(part, width, theme)
+            self._rows[part] = rows
+            return rows
+
+        return map(rows_of, parts)
 
     def rows(self, parts: Iterable[_Part], width: int, theme: Theme) -> list[Row]:
         return list(chain.from_iterable(self.each(parts, width, theme)))

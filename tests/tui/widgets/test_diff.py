@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from greenroom.core.approval import FileChange
 from greenroom.tui.theming import ThemedApp, load_theme
 from greenroom.tui.widgets import diff
-from greenroom.tui.widgets.diff_layout import DiffDocument, paint
+from greenroom.tui.widgets.diff_layout import DiffDocument, highlight_block
 from greenroom.tui.widgets.hunks import changed_words, parse_hunks
 from greenroom.tui.widgets.lines import wrap_points
 from tests.support.approvals import FILES, change, settle, text_of
@@ -85,7 +85,7 @@ def test_code_after_a_docstring_is_coloured_as_code(start):
     file = FileChange(path="a.py", kind="modified", diff=f"@@ -9,2 +9,3 @@\n{start}+    return x\n")
     [[(_, [block])]] = DiffDocument([file]).hunks
     theme = load_theme()
-    assert paint(block, theme)[block.pairs[-1][1]].spans[0].style == theme.style("syntax.keyword")
+    assert highlight_block(block, theme)[block.pairs[-1][1]].spans[0].style == theme.style("syntax.keyword")
 
 
 async def test_the_sides_stand_together_only_when_there_is_room_or_when_asked():
@@ -114,7 +114,9 @@ async def test_paging_reaches_every_part_of_a_long_line(size):
 
 async def test_a_huge_diff_colours_only_what_is_in_sight(monkeypatch):
     painted = []
-    monkeypatch.setattr(diff, "paint", lambda block, theme: painted.append(block) or paint(block, theme))
+    monkeypatch.setattr(
+        diff, "highlight_block", lambda block, theme: painted.append(block) or highlight_block(block, theme)
+    )
     hunk = "@@ -1,10 +1,10 @@\n" + "".join(f"-a = {n}\n+b = {n}\n" for n in range(10))
     files = [FileChange(path=f"pkg/m{number}.py", kind="modified", diff=hunk) for number in range(1000)]
     async with viewing(files) as (pilot, view):
@@ -144,16 +146,18 @@ async def test_it_can_be_emptied_and_filled_again():
 
 async def test_a_large_change_shows_its_start_first_and_then_all_of_it(monkeypatch):
     files = [change(f"f{number}.txt", "old\n", f"new {number}\n") for number in range(60)]
-    monkeypatch.setattr(diff, "_AT_FIRST", 5 * len(files[0].diff))
-    adopt, counts = diff.DiffView._adopt, []
+    monkeypatch.setattr(diff, "_PREVIEW_CHARACTERS", 5 * len(files[0].diff))
+    post_message, counts = diff.DiffView.post_message, []
 
-    def count_and_jump(view, layout):
-        counts.append(len(layout.document.files))
-        adopt(view, layout)
-        if len(counts) == 1:
-            view.go_to(40)
+    def count_and_jump(view, message):
+        """Each layout is announced. A file here takes five rows, and the last has no blank one."""
+        if isinstance(message, view.Changed):
+            counts.append((view.virtual_size.height + 1) // 5)
+            if len(counts) == 1:
+                view.go_to(40)
+        return post_message(view, message)
 
-    monkeypatch.setattr(diff.DiffView, "_adopt", count_and_jump)
+    monkeypatch.setattr(diff.DiffView, "post_message", count_and_jump)
     async with viewing(files) as (pilot, view):
         assert (counts[0], counts[-1], view.current) == (5, 60, 40)
         assert "new 40" in text_of(pilot.app)

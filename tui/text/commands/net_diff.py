@@ -1,4 +1,4 @@
-"""The net effect of a session's changes, worked out from their hunks alone."""
+"""Merges a session's successive changes into one diff for each file, working from their hunks alone."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,30 +12,53 @@ from greenroom.core.workspace.changes.diff import unified_lines
 _HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
 
 
-class _Run(NamedTuple):
+class _Chain(NamedTuple):
     """One file's changes, each to what the one before it left. A move is a change under the new name."""
 
     first_path: str
     changes: list[FileChange]
     times: list[int]
+    """For each change, the index of its changeset."""
+
+
+class _Hunk(NamedTuple):
+    start: int
+    """The index of its first line in the earlier version."""
+    before: list[str]
+    after: list[str]
 
 
 def net_changes(changesets: Iterable[Sequence[FileChange]]) -> list[FileChange]:
-    """One change a file, in order of path, and followed through its moves. A file that someone else changed
-    in between keeps one for each unbroken run, and a file that ended as it began has none."""
-    runs: list[_Run] = []
-    latest: dict[str, _Run] = {}
+    """One change for each file, in order of path, and followed through its moves.
+
+    A file that someone else changed in between has one for each unbroken chain of changes. A file that ended
+    as it began has none.
+    """
+    # Where one file took another's name, the one that left comes first.
+    timed: list[tuple[FileChange, int]] = []
+    for chain in _chains(changesets):
+        for net in _net(chain):
+            if net.kind == "deleted":
+                timed.append((net, chain.times[0]))
+            else:
+                timed.append((net, chain.times[-1]))
+    timed.sort(key=lambda each: (each[0].path, each[1]))
+    return [net for net, _ in timed]
+
+
+def _chains(changesets: Iterable[Sequence[FileChange]]) -> list[_Chain]:
+    chains: list[_Chain] = []
+    by_current_path: dict[str, _Chain] = {}
     for time, changeset in enumerate(changesets):
         for path, change in _steps(changeset):
-            run = latest.pop(path, None)
-            if run is None or not _follows(run.changes[-1], change):
-                runs.append(run := _Run(path, [], []))
-            run.changes.append(change)
-            run.times.append(time)
-            latest[change.path] = run
-    # Where one file took another's name, the one that left comes first.
-    timed = [(net, run.times[0 if net.kind == "deleted" else -1]) for run in runs for net in _net(run)]
-    return [net for net, _ in sorted(timed, key=lambda each: (each[0].path, each[1]))]
+            chain = by_current_path.pop(path, None)
+            if chain is None or not _follows(chain.changes[-1], change):
+                chain = _Chain(path, [], [])
+                chains.append(chain)
+            chain.changes.append(change)
+            chain.times.append(time)
+            by_current_path[change.path] = chain
+    return chains
 
 
 def _steps(changeset: Sequence[FileChange]) -> Iterator[tuple[str, FileChange]]:
@@ -50,34 +73,39 @@ def _steps(changeset: Sequence[FileChange]) -> Iterator[tuple[str, FileChange]]:
             yield change.path, change
 
 
-def _net(run: _Run) -> list[FileChange]:
-    path, changes, _ = run
-    net = changes[0] if len(changes) == 1 else _merged(changes)
+def _net(chain: _Chain) -> list[FileChange]:
+    """What a chain comes to: one change, none, or the two halves of a move."""
+    path, changes, _ = chain
+    net = changes[0]
+    if len(changes) > 1:
+        net = _merged(changes)
     if net.kind == "modified" and net.path != path:
         gone = FileChange(path=path, kind="deleted", before=net.before)
         return [gone, replace(net, kind="added", before="", moved_from=path)]
     if len(changes) > 1 and net.before == net.after:
         return []
-    return [replace(net, path=path) if net.kind == "deleted" else net]
+    if net.kind == "deleted":
+        return [replace(net, path=path)]
+    return [net]
 
 
 def _follows(first: FileChange, second: FileChange) -> bool:
-    return first.after == second.before and _is_whole(first) and _is_whole(second)
+    return first.after == second.before and _has_all_hunks(first) and _has_all_hunks(second)
 
 
-def _is_whole(change: FileChange) -> bool:
-    """A binary file has no hunks, and those of a very large change may be cut."""
+def _has_all_hunks(change: FileChange) -> bool:
+    """Whether the hunks hold all of the change. A binary file has none, and a very large change's are cut."""
     if not change.diff:
         return change.before == change.after
     signs = [line[:1] for line in change.diff.split("\n")]
     return (signs.count("+"), signs.count("-")) == (change.added, change.removed)
 
 
-def _merged(run: list[FileChange]) -> FileChange:
+def _merged(changes: list[FileChange]) -> FileChange:
     # A line that no hunk has shown stands as its number in the first version.
     old: list[str | int] = []
     new: list[str | int] = []
-    for change in run:
+    for change in changes:
         for start, before, after in reversed(_hunks(change.diff)):
             unseen = range(len(old), len(old) + start + len(before) - len(new))
             old += unseen
@@ -89,13 +117,21 @@ def _merged(run: list[FileChange]) -> FileChange:
     # The unknown lines between the stretches are the same in both versions.
     diffs = [
         unified_lines(before, after, old_at, new_at)
-        for (old_at, before), (new_at, after) in zip(_stretches(old), _stretches(new), strict=True)
+        for (old_at, before), (new_at, after) in zip(
+            _known_stretches(old), _known_stretches(new), strict=True
+        )
         if before != after
     ]
-    first, last = run[0], run[-1]
+    first, last = changes[0], changes[-1]
+    if first.kind == "added":
+        kind = "added"
+    elif last.kind == "deleted":
+        kind = "deleted"
+    else:
+        kind = "modified"
     return replace(
         last,
-        kind="added" if first.kind == "added" else "deleted" if last.kind == "deleted" else "modified",
+        kind=kind,
         before=first.before,
         moved_from=first.moved_from,
         added=sum(diff.added for diff in diffs),
@@ -104,22 +140,27 @@ def _merged(run: list[FileChange]) -> FileChange:
     )
 
 
-def _hunks(diff: str) -> list[tuple[int, list[str], list[str]]]:
-    """Each hunk's place in the earlier version, with its lines before and after."""
-    hunks: list[tuple[int, list[str], list[str]]] = []
+def _hunks(diff: str) -> list[_Hunk]:
+    hunks: list[_Hunk] = []
     # A note such as "\ No newline at end of file" belongs to the line above it.
     for line in re.split(r"\n(?!\\)", diff.removesuffix("\n")):
-        if header := _HEADER.match(line):
-            hunks.append((int(header[1]) - (header[2] != "0"), [], []))
+        header = _HEADER.match(line)
+        if header:
+            start = int(header[1])
+            # A header counts from 1, but that of an empty range names the line before it.
+            if header[2] != "0":
+                start -= 1
+            hunks.append(_Hunk(start, [], []))
             continue
         if line[:1] in (" ", "-"):
-            hunks[-1][1].append(line[1:])
+            hunks[-1].before.append(line[1:])
         if line[:1] in (" ", "+"):
-            hunks[-1][2].append(line[1:])
+            hunks[-1].after.append(line[1:])
     return hunks
 
 
-def _stretches(lines: list[str | int]) -> list[tuple[int, list[str]]]:
+def _known_stretches(lines: list[str | int]) -> list[tuple[int, list[str]]]:
+    """The stretches of lines whose text is known, each with the index at which it starts."""
     found: list[tuple[int, list[str]]] = [(0, [])]
     for index, line in enumerate(lines):
         if isinstance(line, int):

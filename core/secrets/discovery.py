@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.secrets.file_names import is_key_file, is_secret_file, is_template, suspects
+from greenroom.core.secrets.file_names import is_env_file, is_key_file, is_secret_file, is_template, suspects
 from greenroom.core.secrets.formats import settings_in
-from greenroom.core.secrets.home import NEEDED_BY_BUILDS, in_home
+from greenroom.core.secrets.home import READABLE_SETTINGS, in_home
 from greenroom.core.text.content import decode
 
 _NOT_SEARCHED = frozenset({".git", "node_modules", "venv", ".venv", "__pycache__"})
@@ -19,30 +19,37 @@ _GENERATED = frozenset({"target", "vendor", "build", "dist"})
 _DEEPEST = 3
 _MOST_FOLDERS = 400
 _MOST_KEY_FILES = 32
-"""More are test data. Their keys are still known by their armour, where that is shown."""
+"""More are test data. Their keys are still known by their PEM header, where that is shown."""
 _LARGEST = 4 << 20
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", "go.mod", "pom.xml")
 _PACKAGE_NAME = re.compile(r"""(?:\bname"?\s*[=:]\s*["']?|^module |<artifactId>)([\w@./-]+)""", re.MULTILINE)
 
 _Stamp = tuple[int, int, int]
+"""An inode, a change time and a size. A file or folder with the same stamp has not changed."""
 
 
-class SecretFileText(NamedTuple):
-    """The names and values in one file."""
+class SecretFileSettings(NamedTuple):
+    """The names and values in one secret file or template."""
 
     settings: list[tuple[str, str]]
     is_template: bool
+    is_env_file: bool
 
 
 class _Listing(NamedTuple):
+    """What a folder held when it was last listed."""
+
     stamp: _Stamp
     names: list[str]
     folders: list[str]
 
 
 class SecretFiles:
-    """Those in the root and a few levels below it, those around it in its repository, each `.env` above it,
-    and the package managers' settings in the home folder."""
+    """The secret files of one workspace, and which of them have changed.
+
+    They are those in the root and a few levels below it, those around it in its repository, each `.env` above
+    it, and some tools' settings in the home folder.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = str(root)
@@ -50,12 +57,12 @@ class SecretFiles:
         self._files: dict[str, _Stamp | None] = dict.fromkeys(
             [
                 *(str(folder / ".env") for folder in root.parents),
-                *in_home(NEEDED_BY_BUILDS),
+                *in_home(READABLE_SETTINGS),
                 f"{root}/.yarnrc.yml",
             ]
         )
         self._listings: dict[str, _Listing] = {}
-        self._room_for_keys = _MOST_KEY_FILES
+        self._key_files_left = _MOST_KEY_FILES
 
     def watch(self, path: Path) -> None:
         """Take in a file wherever it lies, and the templates beside it."""
@@ -63,7 +70,7 @@ class SecretFiles:
             self._files[str(path)] = None
             self._list(str(path.parent))
 
-    def changed(self, *, search: bool) -> Iterator[SecretFileText]:
+    def changed(self, *, search: bool) -> Iterator[SecretFileSettings]:
         """Each file that is new or has changed. Without `search`, new means in the root."""
         if search:
             self._search()
@@ -92,19 +99,30 @@ class SecretFiles:
         return names
 
     def _search(self) -> None:
-        """What lies beside the root, or deep in a hidden or generated folder, gets the room that is left."""
-        first = deque([(folder, 0) for folder in (self._root, *self._above)])
-        last: deque[tuple[str, int]] = deque()
+        """List folders breadth first, up to a limit.
+
+        Those beside the root, or deep in a hidden or generated folder, wait until the others are done.
+        """
+        urgent = deque([(folder, 0) for folder in (self._root, *self._above)])
+        deferred: deque[tuple[str, int]] = deque()
         starts = {self._root, *self._above}
         for _ in range(_MOST_FOLDERS):
-            if not (queue := first or last):
+            if urgent:
+                folder, depth = urgent.popleft()
+            elif deferred:
+                folder, depth = deferred.popleft()
+            else:
                 break
-            folder, depth = queue.popleft()
-            below = self._list(folder)
-            if depth < _DEEPEST and below:
-                name = folder.rpartition("/")[2]
-                aside = folder in self._above or (depth and (name[0] == "." or name in _GENERATED))
-                (last if aside else queue).extend((path, depth + 1) for path in below if path not in starts)
+            subfolders = self._list(folder)
+            if depth >= _DEEPEST:
+                continue
+            below = [(path, depth + 1) for path in subfolders if path not in starts]
+            name = folder.rpartition("/")[2]
+            is_hidden_or_generated = depth > 0 and (name.startswith(".") or name in _GENERATED)
+            if folder in self._above or is_hidden_or_generated:
+                deferred.extend(below)
+            else:
+                urgent.extend(below)
 
     def _list(self, folder: str) -> list[str]:
         """Note the folder's secret files, and return its sub-folders."""
@@ -120,18 +138,18 @@ class SecretFiles:
                 )
                 self._listings[folder] = _Listing(stamp, names, below[:_MOST_FOLDERS])
                 for name in suspects(names):
-                    self._note(os.path.join(folder, name), name)
+                    self._add_if_secret(os.path.join(folder, name), name)
             return self._listings[folder].folders
         except OSError:
             return []
 
-    def _note(self, path: str, name: str) -> None:
+    def _add_if_secret(self, path: str, name: str) -> None:
         if path in self._files or not (is_secret_file(path) or is_template(name)):
             return
         if is_key_file(name):
-            if not self._room_for_keys:
+            if not self._key_files_left:
                 return
-            self._room_for_keys -= 1
+            self._key_files_left -= 1
         self._files[path] = None
 
 
@@ -148,11 +166,15 @@ def _stamp(status: os.stat_result) -> _Stamp:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def _read(path: Path) -> SecretFileText:
+def _read(path: Path) -> SecretFileSettings:
     data = path.read_bytes()
     # As a command would show it, and as `read_file` would.
     texts = {data.decode(errors="replace")}
     if content := decode(data):
         texts.add(content.text)
     settings = [setting for text in sorted(texts) for setting in settings_in(path.name, text)]
-    return SecretFileText(list(dict.fromkeys(settings)), is_template(path.name) and not is_secret_file(path))
+    return SecretFileSettings(
+        settings=list(dict.fromkeys(settings)),
+        is_template=is_template(path.name) and not is_secret_file(path),
+        is_env_file=is_env_file(path.name),
+    )

@@ -1,4 +1,4 @@
-"""Knowing a secret file by its name."""
+"""Recognising secret files, and their templates, by name."""
 
 import re
 from pathlib import PurePath
@@ -34,6 +34,7 @@ def is_env_file(name: str) -> bool:
 
 
 def is_key_file(name: str) -> bool:
+    """Whether it is a private key or a key store, such as `id_rsa` or `server.pem`."""
     return _KEY_FILE.fullmatch(name.lower()) is not None
 
 
@@ -56,7 +57,7 @@ def is_template(name: str) -> bool:
 
 
 def suspects(names: list[str]) -> list[str]:
-    """Those that may be secret files or their templates. One look at them all clears most folders."""
+    """The names that may be secret files or their templates. One search of them all rules out most folders."""
     if not _CLUES.search("/".join(names).lower()):
         return []
     return [name for name in names if _CLUES.search(name.lower())]

@@ -1,6 +1,7 @@
-"""What the home folder holds that is private. Paths are relative to it."""
+"""The private files and folders in the user's home folder. The paths are relative to it."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Collection
 from pathlib import Path
 
 LOGINS = (
@@ -73,6 +74,14 @@ LOGINS = (
     ".local/share/opencode/auth.json",
     ".local/share/amp/secrets.json",
     ".aider/oauth-keys.env",
+    ".aider.conf.yml",
+    ".continue/config.json",
+    ".continue/config.yaml",
+    ".continue/.env",
+    ".cline/data/secrets.json",
+    ".gemini/.env",
+    ".qwen/.env",
+    ".config/io.datasette.llm/keys.json",
     ".vibe/.env",
 )
 """No file tool or confined command reads these."""
@@ -85,6 +94,15 @@ HISTORIES = (
     ".sh_history",
     ".zsh_sessions",
     ".bash_sessions",
+    ".config/zsh/.zsh_history",
+    ".config/zsh/.zhistory",
+    ".config/zsh/.histfile",
+    ".config/zsh/history",
+    ".cache/zsh/history",
+    ".local/share/zsh/history",
+    ".local/state/zsh/history",
+    ".local/state/bash/history",
+    ".config/nushell/history.txt",
     ".local/share/fish/fish_history",
     ".local/share/atuin",
     ".python_history",
@@ -95,15 +113,18 @@ HISTORIES = (
     ".sqlite_history",
     ".rediscli_history",
     ".viminfo",
+    ".aider.input.history",
+    ".aider.chat.history.md",
+    ".continue/sessions",
     ".claude.json",
     ".claude/history.jsonl",
     ".claude/projects",
     ".codex/history.jsonl",
     ".codex/sessions",
 )
-"""Hidden likewise. Programs replace these all day, which must not end a command that is running."""
+"""These are hidden too. Programs replace these all day, which must not end a command that is running."""
 
-NEEDED_BY_BUILDS = (
+READABLE_SETTINGS = (
     ".npmrc",
     ".yarnrc.yml",
     ".m2/settings.xml",
@@ -112,11 +133,38 @@ NEEDED_BY_BUILDS = (
     ".config/pypoetry/auth.toml",
     ".config/composer/auth.json",
     ".cache/huggingface/token",
+    ".claude/settings.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".cursor/mcp.json",
+    ".config/opencode/opencode.json",
 )
-"""These cannot be hidden, so the secrets in them are masked."""
+"""Builds need these, or users ask for changes to them. So they stay readable, and their secrets are masked."""
+
+_MOVED_BY_VARIABLE = (
+    # The start of a usual path, and the environment variable that names another place for it.
+    (".config/", "XDG_CONFIG_HOME"),
+    (".cache/", "XDG_CACHE_HOME"),
+    (".local/share/", "XDG_DATA_HOME"),
+    (".local/state/", "XDG_STATE_HOME"),
+    (".config/zsh/", "ZDOTDIR"),
+    (".claude/", "CLAUDE_CONFIG_DIR"),
+    (".codex/", "CODEX_HOME"),
+    (".histfile", "HISTFILE"),
+)
 
 
-def in_home(names: Iterable[str]) -> list[str]:
-    """The absolute paths."""
+def in_home(names: Collection[str]) -> list[str]:
+    """The absolute paths of these names, and of those that exist where the environment has moved them."""
     home = str(Path.home().absolute()).rstrip("/")
-    return [f"{home}/{name}" for name in names]
+    paths = [f"{home}/{name}" for name in names]
+    for usual_start, variable in _MOVED_BY_VARIABLE:
+        place = os.environ.get(variable, "")
+        # `HISTFILE=/dev/null` is how a history is switched off.
+        if not os.path.isabs(place) or place.startswith("/dev/"):
+            continue
+        moved = (
+            Path(place, name.removeprefix(usual_start)) for name in names if name.startswith(usual_start)
+        )
+        paths += [str(path) for path in moved if os.path.exists(path)]
+    return list(dict.fromkeys(paths))

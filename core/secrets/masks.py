@@ -7,22 +7,23 @@ from functools import cached_property
 from typing import Any
 
 from greenroom.core.secrets import diffs, private_keys, shapes
-from greenroom.core.secrets.beside_names import BesideNames
-from greenroom.core.secrets.shapes import Found
+from greenroom.core.secrets.shapes import SecretSpan
+from greenroom.core.secrets.short_secrets import ShortSecrets
 from greenroom.core.text.prefilter import Sieve, literal, sieve_for_any
 
 Secret = tuple[str, str]
 """A name and a value."""
 
 MASK = re.compile(r"\[masked:\w+\]", re.IGNORECASE)
-"""In any case, since a script may have changed that of a whole text."""
+"""The pattern of a mask. It ignores case, since a script may have changed the case of a whole text."""
 PUNCTUATION = "[:]"
 """What stands around and between the words of a mask."""
 SHORTEST_DECLARED = 4
+"""The length from which a value that the user has declared a secret is masked."""
 
-_FEW = 24
+_FEW_VALUES = 24
 """Beyond so many values, one pass that rules them all out is quicker than a search for each."""
-_LONG = 4096
+_LONG_TEXT = 4096
 """Beyond so many characters, likewise."""
 _CONTEXT = 512
 """How much a stream remembers of what it has passed on: enough for the name before a value."""
@@ -33,14 +34,16 @@ _END_OF_A_SHAPE = re.compile(
 
 
 def mask_for(name: str) -> str:
+    """The text that is shown in place of a secret of this name."""
     return "[masked:" + re.sub(r"\W", "_", name, flags=re.ASCII) + "]"
 
 
 def names_by_value(secrets: Iterable[Secret]) -> dict[str, str]:
-    """A value that has several names goes under the first. One that is too short to mask is left out."""
+    """The first name of each value. A value that is too short to mask is left out."""
     names: dict[str, str] = {}
     for name, given in secrets:
-        if len(value := given.strip()) >= SHORTEST_DECLARED:
+        value = given.strip()
+        if len(value) >= SHORTEST_DECLARED:
             names.setdefault(value, name)
     return names
 
@@ -51,43 +54,49 @@ def masker(secrets: Iterable[Secret] = (), *, by_shape: bool = True) -> Callable
 
 
 class Masks:
-    """What is masked at one moment. It never changes, so any thread may use it."""
+    """The secrets that are known at one moment, and the means to mask them in a text.
+
+    It never changes, so any thread may use it.
+    """
 
     def __init__(
         self,
         everywhere: Mapping[str, str],
-        beside_names: Collection[Secret] = frozenset(),
+        short_secrets: Collection[Secret] = frozenset(),
         placeholders: Collection[str] = frozenset(),
         by_shape: bool = True,
     ) -> None:
-        """`everywhere` gives each value's name. `placeholders` are not masked for their shape."""
-        self.everywhere, self.beside_names, self.placeholders = everywhere, beside_names, placeholders
+        """`everywhere` has the name of each value that is masked wherever it stands. `short_secrets` are masked
+        only after their names. `placeholders` are not masked for their shape."""
+        self.everywhere = everywhere
+        self.short_secrets = short_secrets
+        self.placeholders = placeholders
         self._by_shape = by_shape
         self._values = sorted(everywhere, key=len, reverse=True)
-        self._beside = BesideNames(beside_names)
+        self._short = ShortSecrets(short_secrets)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Masks, (self.everywhere, self.beside_names, self.placeholders, self._by_shape)
+        return Masks, (self.everywhere, self.short_secrets, self.placeholders, self._by_shape)
 
     def signs_without_shapes(self) -> list[str]:
-        """Patterns for `core.sieve`. A text in which none matches holds no secret but those of `shapes`."""
-        return [private_keys.SIGN, diffs.SIGN, *map(literal, self._values), *self._beside.signs()]
+        """Patterns for a `Sieve`. A text in which none matches holds no secret but those of `shapes`."""
+        return [private_keys.SIGN, diffs.SIGN, *map(literal, self._values), *self._short.signs()]
 
     @cached_property
     def may_hold_any(self) -> Sieve:
         """A quick test of UTF-8. What fails it holds no secret."""
         return sieve_for_any([shapes.SIGNS, *self.signs_without_shapes()])
 
-    def find(self, text: str) -> list[Found]:
+    def find(self, text: str) -> list[SecretSpan]:
         """Where the secrets stand, in order, with those that overlap joined."""
-        if len(text) > _LONG and not self.may_hold_any(text.encode(errors="replace")):
+        if len(text) > _LONG_TEXT and not self.may_hold_any(text.encode(errors="replace")):
             return []
-        found = [*self._known_values(text), *self._beside.find(text)]
+        found = [*self._known_values(text), *self._short.find(text)]
         if self._by_shape:
             found += self._shapes(text)
         if not found:
             return found
-        joined: list[Found] = []
+        joined: list[SecretSpan] = []
         for secret in sorted(_outside_masks(text, found), key=lambda secret: secret.start):
             if joined and secret.start < joined[-1].end:
                 joined[-1] = joined[-1]._replace(end=max(secret.end, joined[-1].end))
@@ -96,15 +105,18 @@ class Masks:
         return joined
 
     def mask(self, text: str) -> str:
+        """The text with each secret replaced by its mask."""
         found = self.find(text)
-        return _masked(text, found, 0, len(text)) if found else text
+        if not found:
+            return text
+        return _masked(text, found, 0, len(text))
 
     def unfinished_from(self, text: str) -> int:
         """Where the part starts that more text could turn into a secret, or into a longer one."""
-        cut = min(private_keys.open_key(text), self._beside.unfinished_from(text))
+        cut = min(private_keys.unfinished_from(text), self._short.unfinished_from(text))
         if self._by_shape:
             cut = min(cut, shapes.unfinished_from(text))
-            if diffs.open_section(text) is not None:
+            if diffs.unfinished_diff_start(text) is not None:
                 cut = min(cut, text.rfind("\n") + 1)
         for value in (*self._values, *private_keys.HEADERS):
             start = text.find(value[0], max(0, len(text) - len(value) + 1), cut)
@@ -114,40 +126,44 @@ class Masks:
                 cut = start
         return cut
 
-    def leftover(self, text: str) -> int:
-        """How much of the text's start could be the end of a secret."""
-        sizes = [size for v in self._values for size in range(1, len(v)) if text.startswith(v[-size:])]
+    def cut_secret_length(self, text: str) -> int:
+        """How much of the text's start could be the end of a secret, when the text before it was dropped."""
+        sizes = [self._short.cut_secret_length(text)]
+        for value in self._values:
+            sizes += [size for size in range(1, len(value)) if text.startswith(value[-size:])]
         if shape := _END_OF_A_SHAPE.match(text[: shapes.LONGEST]):
             sizes.append(shape.end())
-        return _clear_of(self.find(text), max([self._beside.leftover(text), *sizes]))
+        return _cut_outside_secrets(self.find(text), max(sizes))
 
-    def _known_values(self, text: str) -> list[Found]:
-        found: list[Found] = []
-        if len(self._values) > _FEW and not self.may_hold_any(text.encode(errors="replace")):
+    def _known_values(self, text: str) -> list[SecretSpan]:
+        found: list[SecretSpan] = []
+        if len(self._values) > _FEW_VALUES and not self.may_hold_any(text.encode(errors="replace")):
             return found
         for value in self._values:
             start = text.find(value)
             while start >= 0:
-                found.append(Found(start, start + len(value), self.everywhere[value]))
+                found.append(SecretSpan(start, start + len(value), self.everywhere[value]))
                 start = text.find(value, start + 1)
         return found
 
-    def _shapes(self, text: str) -> list[Found]:
-        keys = [Found(start, end, private_keys.NAME) for start, end in private_keys.key_lines(text)]
+    def _shapes(self, text: str) -> list[SecretSpan]:
+        keys = [SecretSpan(start, end, private_keys.NAME) for start, end in private_keys.key_lines(text)]
         others = list(diffs.find(text))
-        for at, block in self._suspect_blocks(text):
-            others += [Found(at + start, at + end, name) for start, end, name in shapes.find(block)]
+        for at, block in self._candidate_blocks(text):
+            others += [SecretSpan(at + start, at + end, name) for start, end, name in shapes.find(block)]
         return keys + [found for found in others if text[found.start : found.end] not in self.placeholders]
 
-    def _suspect_blocks(self, text: str) -> Iterator[tuple[int, str]]:
+    def _candidate_blocks(self, text: str) -> Iterator[tuple[int, str]]:
         """Runs of whole lines that may hold a shape, each after its position. No shape spans two lines."""
-        if len(text) <= _LONG:
+        if len(text) <= _LONG_TEXT:
             if _ANY_SHAPE.search(text):
                 yield 0, text
             return
         start = 0
         while start < len(text):
-            end = text.find("\n", start + _LONG) + 1 or len(text)
+            end = text.find("\n", start + _LONG_TEXT) + 1
+            if end == 0:
+                end = len(text)
             if self.may_hold_any(text[start:end].encode(errors="replace")):
                 yield start, text[start:end]
             start = end
@@ -156,20 +172,24 @@ class Masks:
 class MaskedStream:
     """Masks text that comes in chunks. It holds back only an end that could be the start of a secret."""
 
-    def __init__(self, known: Callable[[], Masks]) -> None:
-        self._known = known
-        self._passed = self._held = ""
+    def __init__(self, current_masks: Callable[[], Masks]) -> None:
+        self._current_masks = current_masks
+        self._passed = ""
+        """The end of what was passed on, unmasked. It may hold the name of a value that is still to come."""
+        self._held = ""
         self._after_gap = False
 
     def feed(self, chunk: str) -> str:
-        masks = self._known()
+        """Take a chunk, and return the masked text that is now safe to show."""
+        masks = self._current_masks()
         if self._after_gap and chunk:
-            chunk, self._after_gap = chunk[masks.leftover(chunk) :], False
-        text, start = self._passed + self._held + chunk, len(self._passed)
+            chunk = chunk[masks.cut_secret_length(chunk) :]
+            self._after_gap = False
+        text = self._passed + self._held + chunk
+        start = len(self._passed)
         found = masks.find(text)
-        cut = max(start, _clear_of(found, masks.unfinished_from(text)))
-        section = diffs.open_section(text[:cut])
-        self._passed = text[max(0, cut - _CONTEXT) if section is None else section : cut]
+        cut = max(start, _cut_outside_secrets(found, masks.unfinished_from(text)))
+        self._passed = _context_for_next_chunk(text[:cut])
         self._held = text[cut:]
         return _masked(text, found, start, cut)
 
@@ -179,14 +199,32 @@ class MaskedStream:
         self._after_gap = True
 
     def finish(self) -> str:
-        text, start = self._passed + self._held, len(self._passed)
+        """The stream has ended. Return what was held back, masked."""
+        text = self._passed + self._held
+        start = len(self._passed)
         self._passed = self._held = ""
-        return _masked(text, self._known().find(text), start, len(text)) if start < len(text) else ""
+        if start == len(text):
+            return ""
+        return _masked(text, self._current_masks().find(text), start, len(text))
 
 
-def _masked(text: str, found: list[Found], start: int, end: int) -> str:
+def _context_for_next_chunk(passed: str) -> str:
+    """The end of the text that decides how what follows is masked: an unfinished diff, or the last lines."""
+    diff_start = diffs.unfinished_diff_start(passed)
+    if diff_start is not None:
+        return passed[diff_start:]
+    start = max(0, len(passed) - _CONTEXT)
+    # Start with a whole line, unless it is very long: a diff's header with half a margin would be misread.
+    line_start = passed.rfind("\n", 0, start) + 1
+    if start - line_start <= _CONTEXT:
+        return passed[line_start:]
+    return passed[start:]
+
+
+def _masked(text: str, found: list[SecretSpan], start: int, end: int) -> str:
     """The part of the text from `start` to `end`, masked."""
-    parts, done = [], start
+    parts = []
+    done = start
     for secret in found:
         if done < secret.end <= end:
             parts += [text[done : secret.start], mask_for(secret.name)]
@@ -194,18 +232,21 @@ def _masked(text: str, found: list[Found], start: int, end: int) -> str:
     return "".join([*parts, text[done:end]])
 
 
-def _clear_of(found: list[Found], cut: int) -> int:
+def _cut_outside_secrets(found: list[SecretSpan], cut: int) -> int:
     """The cut, or the start of the secret that it would fall in."""
     return next((secret.start for secret in found if secret.start < cut < secret.end), cut)
 
 
-def _outside_masks(text: str, found: list[Found]) -> list[Found]:
-    """Text may be masked twice, and a value such as "password" may be part of its own mask."""
+def _outside_masks(text: str, found: list[SecretSpan]) -> list[SecretSpan]:
+    """The secrets that are not part of a mask.
+
+    Text may be masked twice, and a value such as "password" may be part of its own mask.
+    """
     if "[masked:" not in text:
         return found
     masks = [mask.span() for mask in MASK.finditer(text)]
 
-    def is_inside(secret: Found) -> bool:
+    def is_inside(secret: SecretSpan) -> bool:
         before = bisect_right(masks, secret.start, key=lambda mask: mask[0])
         if not before or secret.end > masks[before - 1][1]:
             return False

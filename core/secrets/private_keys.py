@@ -1,12 +1,13 @@
-"""Knowing a private key by its armour, wherever it stands: in a key file, a string, a diff or a search."""
+"""Finding private keys by their PEM header, wherever they stand: in a key file, a string, a diff or a search."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 NAME = "PRIVATE_KEY"
-"""The variable that a key's lines count as."""
+"""The name in the mask of a key's line."""
 SIGN = "PRIVATE KEY"
-"""Text without this holds none."""
+"""A text without this holds no private key."""
 HEADERS = (
     *(f"BEGIN {kind}{SIGN}-----" for kind in ("", "RSA ", "EC ", "DSA ", "OPENSSH ", "ENCRYPTED ")),
     f"BEGIN PGP {SIGN} BLOCK-----",
@@ -15,9 +16,9 @@ BLOCK = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----(?:[^-]|-(?!----))*(?:-----END [A
 """The pattern of a whole key of any kind, for those who would rather hide too much than too little."""
 
 _HEADER = re.compile("|".join(HEADERS))
-_BETWEEN = 300
-"""What may stand between a key's lines, such as quotes, line numbers or a file's name."""
-_WIDEST = 16_384
+_LONGEST_GAP = 300
+"""How many characters may stand between a key's lines, such as quotes, line numbers or a file's name."""
+_LONGEST_KEY = 16_384
 _LINE = re.compile(
     # An escape such as the `\n` of a JSON string is not part of the line that follows it.
     r"-----|(?:(?<![\\A-Za-z0-9+/])|(?<=\\[nr]))"
@@ -25,24 +26,41 @@ _LINE = re.compile(
 )
 
 
+class _Key(NamedTuple):
+    """One private key in a text."""
+
+    start: int
+    lines: list[tuple[int, int]]
+    may_continue: bool
+
+
 def key_lines(text: str) -> Iterator[tuple[int, int]]:
     """Where the lines of keys stand. Code that only names a header has none."""
-    for _, lines, _ in _keys(text):
-        yield from lines
+    for key in _keys(text):
+        yield from key.lines
 
 
-def open_key(text: str) -> int:
-    """Where a key starts that more text could add to, or else the text's end."""
-    return next((start for start, _, is_open in _keys(text) if is_open), len(text))
+def unfinished_from(text: str) -> int:
+    """Where a key starts that more text could add to. Without one, the text's length."""
+    return next((key.start for key in _keys(text) if key.may_continue), len(text))
 
 
-def _keys(text: str) -> Iterator[tuple[int, list[tuple[int, int]], bool]]:
-    for header in _HEADER.finditer(text) if SIGN in text else ():
-        lines, at, limit = [], header.end(), header.end() + _WIDEST
-        while (
-            (line := _LINE.search(text, at, limit)) and line.start() - at <= _BETWEEN and line[0] != "-----"
-        ):
-            lines.append(line.span())
-            at = line.end()
-        closed = line is not None and line.start() - at <= _BETWEEN
-        yield header.start(), lines, not closed and len(text) < min(at + 2 * _BETWEEN, limit)
+def _keys(text: str) -> Iterator[_Key]:
+    if SIGN in text:
+        for header in _HEADER.finditer(text):
+            yield _key_after(header)
+
+
+def _key_after(header: re.Match[str]) -> _Key:
+    text = header.string
+    limit = header.end() + _LONGEST_KEY
+    lines: list[tuple[int, int]] = []
+    end = header.end()
+    for line in _LINE.finditer(text, end, limit):
+        if line.start() - end > _LONGEST_GAP:
+            break
+        if line[0] == "-----":
+            return _Key(header.start(), lines, may_continue=False)
+        lines.append(line.span())
+        end = line.end()
+    return _Key(header.start(), lines, may_continue=len(text) < min(end + 2 * _LONGEST_GAP, limit))

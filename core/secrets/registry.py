@@ -5,17 +5,18 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
 from greenroom.core.secrets.discovery import SecretFiles
 from greenroom.core.secrets.file_names import is_secret_file
-from greenroom.core.secrets.looks import is_distinctive, is_identifier, is_random
+from greenroom.core.secrets.looks import is_distinctive, is_random, is_words
 from greenroom.core.secrets.masks import MASK, SHORTEST_DECLARED, MaskedStream, Masks, Secret, names_by_value
-from greenroom.core.secrets.names import claim_of
 from greenroom.core.secrets.shapes import is_token
-from greenroom.core.secrets.variables import named_parts
+from greenroom.core.secrets.variable_names import kind_of_name
+from greenroom.core.secrets.variables import secret_parts, secrets_in
 from greenroom.core.secrets.write_back import with_secrets_restored
 
 _RECHECK_SECONDS = 0.01
@@ -46,17 +47,18 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         """The text with each secret replaced by a mask that names it."""
-        return text if len(text) < SHORTEST_DECLARED else self.current().mask(text)
+        if len(text) < SHORTEST_DECLARED:
+            return text
+        return self.current().mask(text)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """The parts that `mask` would replace, in order, in a text that is about to be edited.
 
-        Their values are learned, since the edit may take away what marks them, such as the URL around one.
+        The edit may take away what marks one as a secret, such as the URL around it. So their values are
+        learned, except those that could be words in other files.
         """
-        masks = self.current()
-        found = masks.find(text)
-        values = ((name, text[start:end]) for start, end, name in found)
-        self.add_all(secret for secret in values if secret not in masks.beside_names)
+        found = self.current().find(text)
+        self._learn_unless_words((name, text[start:end]) for start, end, name in found)
         return [(start, end) for start, end, _ in found]
 
     def holds_mask(self, text: str) -> bool:
@@ -71,13 +73,15 @@ class Secrets:
         return with_secrets_restored(text, original, self.current())
 
     def stream(self) -> MaskedStream:
+        """A masker for text that comes in chunks."""
         return MaskedStream(self.current)
 
     def add(self, value: str, name: str = "secret") -> None:
+        """Like `add_all`, for one value."""
         self.add_all([(name, value)])
 
     def add_all(self, secrets: Iterable[Secret]) -> None:
-        """Mask from now on what seem to be secrets, except those that could be ordinary words."""
+        """Mask from now on what seem to be secrets, except placeholders and short values."""
         placeholders = self.current().placeholders
         self.declare(
             (name, value) for name, value in secrets if is_distinctive(value) and value not in placeholders
@@ -99,65 +103,92 @@ class Secrets:
         with self._lock:
             search = search or not self._searched
             variables: list[Secret] = []
+            settings: list[Secret] = []
             if search:
                 variables += [item for item in os.environ.items() if item not in self._environment]
                 self._environment.update(variables)
-            for reading in self._files.changed(search=search):
-                if reading.is_template:
-                    self._learn_placeholders(reading.settings)
+            for file in self._files.changed(search=search):
+                if file.is_template:
+                    self._learn_placeholders(file.settings)
+                elif file.is_env_file:
+                    variables += file.settings
                 else:
-                    variables += reading.settings
-            self._learn(variables)
+                    settings += file.settings
+            if variables:
+                self._learn(variables, are_variables=True)
+            if settings:
+                self._learn(settings, are_variables=False)
             self.declare(("secret", value) for value in self._policy.secrets if is_distinctive(value))
-            self._searched, self._fresh_until = True, time.monotonic() + _RECHECK_SECONDS
+            self._searched = True
+            self._fresh_until = time.monotonic() + _RECHECK_SECONDS
 
     def current(self) -> Masks:
-        """The same object until another secret is found."""
+        """The masks as of now. It is the same object until another secret is found."""
         if time.monotonic() > self._fresh_until:
             self.refresh(search=False)
         return self._masks
 
     def _learn_placeholders(self, settings: Iterable[Secret]) -> None:
-        """A real key that has strayed into an example stays a secret."""
-        parts = (part for name, value in settings for _, part in named_parts(name, value))
+        """Take a template's values as placeholders. A real key that has strayed into it stays a secret."""
+        parts = (part for name, value in settings for part in secrets_in(name, value))
         self._extend(placeholders=[part for part in parts if not _is_generated(part)])
 
-    def _learn(self, variables: Iterable[Secret]) -> None:
-        everywhere, beside_names = [], []
-        project_words: set[str] | None = None
-        for name, value in variables:
-            for label, part in named_parts(name, value):
+    def _learn(self, settings: Iterable[Secret], *, are_variables: bool) -> None:
+        """Mask the secret parts of these values: everywhere if that is safe, or else after their names."""
+        everywhere: list[Secret] = []
+        short_secrets: list[Secret] = []
+        is_project_name = self._project_name_test()
+        for name, value in settings:
+            for part_name, part in secret_parts(name, value, is_variable=are_variables):
                 if part in self._masks.placeholders:
                     continue
-                is_plain_word = claim_of(label) == "maybe" and is_identifier(part)
-                distinctive = is_distinctive(part) and not is_plain_word
-                if distinctive and not _is_generated(part):
-                    project_words = project_words or set(map(_folded, self._files.project_names()))
-                    distinctive = _folded(part) not in project_words
-                if distinctive:
+                may_be_code = kind_of_name(part_name) == "doubtful" and is_words(part)
+                if is_distinctive(part) and not may_be_code and not is_project_name(part):
                     everywhere.append((name, part))
                 else:
-                    beside_names.append((label, part))
-        self._extend(everywhere, beside_names)
+                    short_secrets.append((part_name, part))
+        self._extend(everywhere, short_secrets)
+
+    def _learn_unless_words(self, secrets: Iterable[Secret]) -> None:
+        """Mask everywhere the values that were found in a text, if they cannot be words of the project."""
+        with self._lock:
+            is_project_name = self._project_name_test()
+            unknown = [(name, value) for name, value in secrets if value not in self._masks.everywhere]
+            self.add_all(
+                [
+                    (name, value)
+                    for name, value in unknown
+                    if not is_words(value) and not is_project_name(value)
+                ]
+            )
+
+    def _project_name_test(self) -> Callable[[str], bool]:
+        """A test for the name of the project, a package, a folder or a file. It reads them at first need."""
+
+        @cache
+        def names() -> set[str]:
+            return set(map(_normalized, self._files.project_names()))
+
+        return lambda value: not _is_generated(value) and _normalized(value) in names()
 
     def _extend(
         self,
         everywhere: Iterable[Secret] = (),
-        beside_names: Sequence[Secret] = (),
+        short_secrets: Sequence[Secret] = (),
         placeholders: Sequence[str] = (),
     ) -> None:
         names = names_by_value(everywhere)
         with self._lock:
             old = self._masks
-            is_news = (
+            has_new = (
                 any(value not in old.everywhere for value in names)
-                or any(secret not in old.beside_names for secret in beside_names)
+                or any(secret not in old.short_secrets for secret in short_secrets)
                 or any(value not in old.placeholders for value in placeholders)
             )
-            if is_news:
+            if has_new:
                 self._masks = Masks(
                     {**names, **old.everywhere},
-                    {*old.beside_names, *beside_names},
+                    {*old.short_secrets, *short_secrets},
                     {*old.placeholders, *placeholders},
                 )
 
@@ -166,6 +197,6 @@ def _is_generated(value: str) -> bool:
     return is_random(value) or is_token(value)
 
 
-def _folded(word: str) -> str:
+def _normalized(word: str) -> str:
     """One spelling for `my-shop`, `my_shop` and `MyShop`."""
     return re.sub(r"[-_]", "", word).lower()

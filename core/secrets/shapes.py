@@ -1,6 +1,7 @@
-"""Secrets that show in the text itself: issued tokens, passwords in URLs, and lines such as `DB_PASSWORD=…`.
+"""Finding secrets by their shape: issued tokens, passwords in URLs, and lines such as `DB_PASSWORD=…`.
 
-Each pattern suits both `re` and the engine of `core.sieve`, so it has no look-around.
+A pattern finds the candidates, and a function beside it decides on each. The patterns in `SIGNS` suit both
+`re` and the engine of `core.text.prefilter`, so they have no look-around.
 """
 
 import re
@@ -8,14 +9,17 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from greenroom.core.secrets.looks import is_identifier, is_placeholder, is_random, is_stock
-from greenroom.core.secrets.names import claim_of
+from greenroom.core.secrets.looks import is_distinctive, is_identifier, is_random, is_stock_password, is_words
+from greenroom.core.secrets.placeholders import may_be_placeholder
+from greenroom.core.secrets.variable_names import kind_of_name, words_of
 
 LONGEST = 8192
-"""A stream holds back no more than this for the sake of a shape."""
+"""The most characters that a stream holds back while it waits for the rest of a shape."""
+TOKEN_MARKERS = ("", "x", "X", "x-oauth-basic", "api_token")
+"""What services expect as a URL's password when a token takes the user's place."""
 
 
-class Found(NamedTuple):
+class SecretSpan(NamedTuple):
     """Where a secret stands in a text, and the name for its mask."""
 
     start: int
@@ -23,7 +27,8 @@ class Found(NamedTuple):
     name: str
 
 
-_ALNUM, _BASE64 = "[A-Za-z0-9]", "[A-Za-z0-9_-]"
+_ALNUM = "[A-Za-z0-9]"
+_BASE64 = "[A-Za-z0-9_-]"
 _ISSUERS = (
     # The name for the mask, the prefixes, and what follows them.
     ("API_KEY", "sk- xai- pplx- nvapi-", _BASE64 + "{20,}"),
@@ -49,12 +54,17 @@ _PREFIX = re.compile("|".join(map(re.escape, _ISSUER_OF)))
 _TOKEN = re.compile(
     "|".join(re.escape(prefix) + rest for _, prefixes, rest in _ISSUERS for prefix in prefixes.split())
 )
+_SHORT_WORDS = re.compile(r"[a-z][a-z0-9]{0,8}(?:-[a-z][a-z0-9]{0,8})+")
+"""The rest of a name that only starts like a token, such as `sk-ssh-ed25519-cert-v01`."""
 _UNFINISHED_PREFIXES = sorted({prefix[:size] for prefix in _ISSUER_OF for size in range(1, len(prefix))})
 
 _IN_AUTHORITY = r"""[^\s/"'`<>\\]"""
 _URL_LOGIN = re.compile(
-    rf"""://(?:([^\s/"'`<>\\:]*):({_IN_AUTHORITY}+)|({_BASE64}{{20,}}))@([A-Za-z0-9.-]*)"""
+    rf"""://(?:([^\s/"'`<>\\:]*):({_IN_AUTHORITY}*)|({_BASE64}{{20,}}))@([A-Za-z0-9.-]*)"""
 )
+_TOKEN_AS_USER = re.compile(rf"{_BASE64}{{20,}}")
+_PORT_AND_MORE = re.compile(r"\d{1,5}(?:[?#][\w.\[\]-]*(?:=|$)|[,;|][\w.-]+[=:])")
+_REGEX_SIGN = re.compile(r"\[\^|\]\[|\(\?|\.[*+]|\[\w-\w|\][*+?{]")
 _QUERY_NAME = "(?:password|access_token|private_token|api_key|client_secret)="
 _IN_QUERY = r"""[^\s"'`<>\\&;#()]"""
 _QUERY = re.compile(rf"{_QUERY_NAME}({_IN_QUERY}{{8,}})")
@@ -65,6 +75,13 @@ _NAME_END = "(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?)="
 _BARE = r"""[^\s"'`\\]"""
 _ENV_LINE = re.compile(rf"""{_NAME_END}(?:"([^"\n]+)"|'([^'\n]+)'|({_BARE}+))""")
 _ENV_NAME = re.compile(r"(?<![^\s:+-])[A-Z][A-Z0-9_]*\Z")
+_LOGIN_NAME = re.compile(
+    r"^PASSWORD$|(?:DB|DATABASE|SQL|PG|POSTGRES|MONGO|REDIS|RABBITMQ|ELASTIC|LDAP|SMTP|MAIL|FTP|SSH|PROXY|ADMIN|ROOT"
+    r"|KEYSTORE)_?PASS(?:WORD|WD|PHRASE)?$|(?:API|APP|CLIENT|JWT|SESSION|WEBHOOK)_SECRET$"
+)
+"""Under these names even a plain word is taken for a secret."""
+_PASSWORD_NAME = re.compile(r"(?:PASSWORD|PASSWD|PASSPHRASE|SECRET)$")
+_COUNT = re.compile(r"\d+(?:[^A-Za-z0-9].*)?")
 
 _UNFINISHED = [
     re.compile(pattern + r"\Z")
@@ -92,16 +109,17 @@ NAMES = (*_ISSUER_OF.values(), "URL_PASSWORD", "URL_TOKEN", "AUTHORIZATION")
 """The names that `find` gives, beside those that stand in the text itself. grep relies on this."""
 
 
-def find(text: str) -> Iterator[Found]:
-    """In no order. Some may overlap."""
+def find(text: str) -> Iterator[SecretSpan]:
+    """All the secrets that have a shape, in no order. Some may overlap."""
     yield from credentials(text)
     yield from _matches(_ENV_LINE, _env_line, text)
 
 
-def credentials(text: str) -> Iterator[Found]:
+def credentials(text: str) -> Iterator[SecretSpan]:
     """Tokens, and the secret parts of URLs and of `Authorization` headers."""
     yield from _matches(_TOKEN, _token, text)
-    yield from _matches(_URL_LOGIN, _url_login, text)
+    yield from _matches(_URL_LOGIN, _url_user, text)
+    yield from _matches(_URL_LOGIN, _url_password, text)
     yield from _matches(_QUERY, _query, text)
     yield from _matches(_HEADER, _header, text)
 
@@ -113,20 +131,21 @@ def is_token(value: str) -> bool:
 
 
 def unfinished_from(text: str) -> int:
-    """Where an end starts that more text could make a secret of, or else the text's length."""
-    line = max(text.rfind("\n") + 1, len(text) - LONGEST)
-    matches = (pattern.search(text, line) for pattern in _UNFINISHED)
+    """Where the tail starts that more text could turn into a secret. Without one, the text's length."""
+    line_start = max(text.rfind("\n") + 1, len(text) - LONGEST)
+    matches = (pattern.search(text, line_start) for pattern in _UNFINISHED)
     return min((match.start(1) for match in matches if match), default=len(text))
 
 
 def _matches(
-    pattern: re.Pattern[str], judge: Callable[[re.Match[str]], Found | None], text: str
-) -> Iterator[Found]:
-    return filter(None, map(judge, pattern.finditer(text)))
+    pattern: re.Pattern[str], decide: Callable[[re.Match[str]], SecretSpan | None], text: str
+) -> Iterator[SecretSpan]:
+    return filter(None, map(decide, pattern.finditer(text)))
 
 
-def _token(match: re.Match[str]) -> Found | None:
-    text, (start, end) = match.string, match.span()
+def _token(match: re.Match[str]) -> SecretSpan | None:
+    text = match.string
+    start, end = match.span()
     before = text[max(0, start - 2) : start]
     if re.search(rf"{_ALNUM}\Z", before) and before not in (r"\n", r"\r", r"\t"):
         return None
@@ -137,57 +156,100 @@ def _token(match: re.Match[str]) -> Found | None:
     elif _ISSUER_OF[prefix] == "JWT":
         harmless = "." not in body
     else:
-        harmless = is_identifier(body)
-    if harmless or is_placeholder(body):
+        harmless = is_identifier(body) or _SHORT_WORDS.fullmatch(body) is not None
+    if harmless or may_be_placeholder(body):
         return None
-    return Found(start, end, _ISSUER_OF[prefix])
+    return SecretSpan(start, end, _ISSUER_OF[prefix])
 
 
-def _url_login(match: re.Match[str]) -> Found | None:
-    user, password, token, host = match.groups()
-    if token:
-        is_login_name = match.string.endswith("ssh", 0, match.start()) or is_identifier(token)
-        return None if is_login_name or is_placeholder(token) else Found(*match.span(3), "URL_TOKEN")
-    if is_random(user) and password == "x-oauth-basic":
-        return Found(*match.span(1), "URL_TOKEN")
-    if password == user or is_placeholder(password) or is_stock(unquote(password)):
+def _url_user(match: re.Match[str]) -> SecretSpan | None:
+    """A token in the user's place: alone, or before a password too slight to be the credential."""
+    password = match[2] or ""
+    if password not in TOKEN_MARKERS and is_distinctive(password):
         return None
-    is_pattern = re.search(r"://\[|\[\^|\]\[|\(\?|\.[*+]", match[0]) and not is_random(password)
-    is_example = host in ("", "host", "hostname") and is_identifier(password)
-    return None if is_pattern or is_example else Found(*match.span(2), "URL_PASSWORD")
+    user = match[1] or match[3] or ""
+    if not _TOKEN_AS_USER.fullmatch(user) or match.string.endswith("ssh", 0, match.start()):
+        return None
+    if is_identifier(user) or may_be_placeholder(user):
+        return None
+    start = match.start() + len("://")
+    return SecretSpan(start, start + len(user), "URL_TOKEN")
 
 
-def _query(match: re.Match[str]) -> Found | None:
+def _url_password(match: re.Match[str]) -> SecretSpan | None:
+    user, password, _, host = match.groups("")
+    if password in TOKEN_MARKERS or password == user:
+        return None
+    if may_be_placeholder(password) or is_stock_password(unquote(password)):
+        return None
+    is_in_query = "?" in user or "#" in user or _PORT_AND_MORE.match(password)
+    is_image_tag = host in ("sha256", "sha384", "sha512")
+    is_regex = (user.startswith("[") or _REGEX_SIGN.search(match[0])) and not is_random(password)
+    is_example = len(password) == 1 or (host in ("", "host", "hostname") and is_identifier(password))
+    if is_in_query or is_image_tag or is_regex or is_example:
+        return None
+    return SecretSpan(*match.span(2), "URL_PASSWORD")
+
+
+def _query(match: re.Match[str]) -> SecretSpan | None:
     value = match[1]
     if not match.string.endswith(("?", "&", ";"), 0, match.start()):
         return None
-    if is_placeholder(value) or is_stock(value) or is_identifier(value):
+    if may_be_placeholder(value) or is_stock_password(value) or is_identifier(value):
         return None
-    return Found(*match.span(1), "URL_TOKEN")
+    return SecretSpan(*match.span(1), "URL_TOKEN")
 
 
-def _header(match: re.Match[str]) -> Found | None:
+def _header(match: re.Match[str]) -> SecretSpan | None:
     value = match[1].rstrip(".")
     is_prose = re.fullmatch(r"[A-Z]?[a-z]+", value) or is_identifier(value.removesuffix("="))
-    if is_prose or is_placeholder(value):
+    if is_prose or may_be_placeholder(value):
         return None
-    return Found(match.start(1), match.start(1) + len(value), "AUTHORIZATION")
+    return SecretSpan(match.start(1), match.start(1) + len(value), "AUTHORIZATION")
 
 
-def _env_line(match: re.Match[str]) -> Found | None:
-    """A line as `env` prints it or a `.env` file holds it, even if that file is only in git's history."""
-    text, group = match.string, match.lastindex or 0
-    equals = text.index("=", match.start())
-    named = _ENV_NAME.search(text, max(0, equals - 100), equals)
+def _env_line(match: re.Match[str]) -> SecretSpan | None:
+    """A line as `env` prints it or a `.env` file holds it, even if that file is only in git's history.
+
+    Constants, shell scripts and test reports have such lines too, so the value must look like a secret.
+    """
+    equals = match.string.index("=", match.start())
+    named = _ENV_NAME.search(match.string, max(0, equals - 100), equals)
+    if not named or kind_of_name(named[0]) not in ("secret", "doubtful"):
+        return None
+    group = match.lastindex or 0
     value = match[group].removesuffix(";")
-    if not named or claim_of(name := named[0]) == "none" or is_placeholder(value) or is_stock(value):
+    if may_be_placeholder(value) or is_stock_password(value):
         return None
-    is_code = group == 3 and re.search(r"[$(\[{]|[,)]$", value)
-    if is_code and not is_random(value):
+    if _is_code(value, first_character=match.string[equals + 1]) or not _suits_name(value, named[0]):
         return None
-    # Words are taken for a password, but not for a key or a token.
-    if is_identifier(value) and not re.search("PASS|SECRET$", name):
-        return None
-    if claim_of(name) == "maybe" and not re.search(r"\d", value):
-        return None
-    return Found(match.start(group), match.start(group) + len(value), name)
+    return SecretSpan(match.start(group), match.start(group) + len(value), named[0])
+
+
+def _is_code(value: str, first_character: str) -> bool:
+    """Whether it is an expression or a pattern. `first_character` is the opening quote, if it has one."""
+    if is_random(value) and " " not in value:
+        return False
+    if _REGEX_SIGN.search(value) or "\\" in value:
+        return True
+    if first_character == "'":
+        return False
+    if first_character == '"':
+        return re.search(r"\$[\w({]|`", value) is not None
+    return re.search(r"[$(\[{]|[,)]$|^<|^(?:Bearer|Basic)$", value) is not None
+
+
+def _suits_name(value: str, name: str) -> bool:
+    """Whether a secret of this name could have this value. The vaguer the name, the odder the value must be."""
+    has_digit = re.search(r"\d", value) is not None
+    if not has_digit and set(words_of(value)) & set(words_of(name)):
+        return False  # A label or a message, as in `RESET_PASSWORD="reset_password"`.
+    if _LOGIN_NAME.search(name):
+        return len(value) >= 3
+    if " " in value or not value.isascii():
+        return False
+    if _PASSWORD_NAME.search(name):
+        return len(value) >= 4 and (has_digit or not is_words(value.rstrip(".:!?")))
+    if is_identifier(value) or _COUNT.fullmatch(value) or len(value) < 8:
+        return False
+    return has_digit or (kind_of_name(name) == "secret" and len(value) >= 16 and value.isalnum())

@@ -20,19 +20,20 @@ def with_secrets_restored(text: str, original: str, masks: Masks) -> str:
     if text == shown:
         return original
     real_lines = _LINE.findall(original)
-    shown_lines = list(_lines_with_leads(shown))
-    meanings = defaultdict[str, set[str]](set)
+    shown_lines = list(_lines_with_anchors(shown))
+    originals = defaultdict[str, set[str]](set)
     if len(real_lines) == len(shown_lines):  # Otherwise a mask stands for several lines.
-        for real, (line, lead) in zip(real_lines, shown_lines, strict=True):
-            meanings[line[0]].add(real)
-            meanings[lead].add(real)
-    parts, done = [], 0
-    for line, lead in _lines_with_leads(text):
+        for real, (line, anchor) in zip(real_lines, shown_lines, strict=True):
+            originals[line[0]].add(real)
+            originals[anchor].add(real)
+    parts = []
+    done = 0
+    for line, anchor in _lines_with_anchors(text):
         if mask := MASK.search(line[0]):
-            sure = [choices for choices in (meanings[line[0]], meanings[lead]) if len(choices) == 1]
-            if not sure:
+            certain = [choices for choices in (originals[line[0]], originals[anchor]) if len(choices) == 1]
+            if not certain:
                 raise _refusal(mask[0])
-            parts += [text[done : line.start()], *sure[0]]
+            parts += [text[done : line.start()], *certain[0]]
             done = line.end()
     restored = "".join([*parts, text[done:]])
     if masks.mask(restored) != masks.mask(text):
@@ -40,14 +41,16 @@ def with_secrets_restored(text: str, original: str, masks: Masks) -> str:
     return restored
 
 
-def _lines_with_leads(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    """Each line, and what tells it from its like: the last line without a mask, and how far back that is."""
-    last_plain, distance = "", 0
+def _lines_with_anchors(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each line, and an anchor that tells it from equal lines: the last line without a mask, and its distance."""
+    last_plain = ""
+    distance = 0
     for line in _LINE.finditer(text):
         distance += 1
         yield line, f"{last_plain}\n{distance}\n{line[0]}"
         if not MASK.search(line[0]):
-            last_plain, distance = line[0], 0
+            last_plain = line[0]
+            distance = 0
 
 
 def _refusal(mask: str) -> ValueError:

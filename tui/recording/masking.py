@@ -22,24 +22,25 @@ from greenroom.core.workspace.policy import Policy
 
 
 class Masker:
+    """Masks a session's log for a replay or an export: its secrets, and the path of the home folder."""
+
     def __init__(self, root: Path, known: Iterable[str] = ()) -> None:
         self._secrets = Secrets(Policy(root=root, secrets=tuple(known)))
-        homes = sorted({str(Path.home()), str(Path.home().resolve())} - {"/"}, key=len, reverse=True)
-        # `/root` is also how many other paths end, so there it must start the path.
-        start = r"(?:(?<![\w.~-])|(?<=\\[nrt]))"
-        patterns = [f"{start * (home.count('/') < 2)}{re.escape(home)}(?![\\w-]|\\.\\w)" for home in homes]
-        self._home = re.compile("|".join(patterns) or "(?!)")
+        self._home = _home_pattern()
 
     def text(self, text: str) -> str:
+        """One text, masked."""
         masked = self._mask(text)
         if "\x1b" in masked:
             # Colour can fall inside a secret, as grep's does. The colour is then lost with it.
             plain = without_escapes(masked)
-            return again if (again := self._mask(plain)) != plain else masked
+            masked_again = self._mask(plain)
+            if masked_again != plain:
+                return masked_again
         return masked
 
     def entries(self, entries: Sequence[Entry]) -> list[Entry]:
-        """A secret that is recognised anywhere in the session is masked everywhere in it."""
+        """The entries, masked. A secret that is recognised anywhere in them is masked everywhere in them."""
         streams = _streams(entries)
         texts = [[getattr(entries[index].event, "text") for index in stream] for stream in streams]  # noqa: B009
         chunks = {index for stream in streams for index in stream}
@@ -51,18 +52,18 @@ class Masker:
         self._secrets.add_all(guesses)
         masked = list(entries)
         for index, data in others.items():
-            if (changed := _mapped(data, self.text)) != data:
+            if (changed := _with_strings_changed(data, self.text)) != data:
                 event = msgspec.convert(changed, type(entries[index].event))
                 masked[index] = entries[index]._replace(event=event)
         for stream, parts in zip(streams, texts, strict=True):
-            for index, text in zip(stream, self._chunks(parts), strict=True):
+            for index, text in zip(stream, self._masked_chunks(parts), strict=True):
                 masked[index] = entries[index]._replace(event=replace(entries[index].event, text=text))
         return masked
 
     def _mask(self, text: str) -> str:
         return self._home.sub("~", self._secrets.mask(text))
 
-    def _chunks(self, parts: list[str]) -> list[str]:
+    def _masked_chunks(self, parts: list[str]) -> list[str]:
         """Mask the whole stream, and cut it again at about the same places."""
         whole = "".join(parts)
         masked = self.text(whole)
@@ -70,8 +71,23 @@ class Masker:
         return [masked[start:end] for start, end in pairwise(cuts)]
 
 
+def _home_pattern() -> re.Pattern[str]:
+    """The pattern of the home folder's path, as given and with its links resolved."""
+    homes = {str(Path.home()), str(Path.home().resolve())} - {"/"}
+    if not homes:
+        return re.compile("(?!)")
+    patterns = []
+    for home in sorted(homes, key=len, reverse=True):
+        pattern = re.escape(home) + r"(?![\w-]|\.\w)"
+        if home.count("/") < 2:
+            # `/root` is also how many other paths end, so there it must start the path.
+            pattern = r"(?:(?<![\w.~-])|(?<=\\[nrt]))" + pattern
+        patterns.append(pattern)
+    return re.compile("|".join(patterns))
+
+
 def _streams(entries: Sequence[Entry]) -> list[list[int]]:
-    """The positions of the chunks that read as one text."""
+    """For each text that was streamed, the positions of its chunks among the entries."""
     streams: dict[tuple[object, ...], list[int]] = defaultdict(list)
     gaps: dict[str, int] = defaultdict(int)
     attempt = 0
@@ -89,22 +105,29 @@ def _streams(entries: Sequence[Entry]) -> list[list[int]]:
 
 
 def _strings(data: Any) -> Iterator[str]:
+    """All the strings in JSON-like data. A short value comes with its key too, which may name it a secret."""
     if isinstance(data, str):
         yield data
     elif isinstance(data, dict):
         for key, value in data.items():
-            yield f'{key}="{value}"' if isinstance(value, str) and len(value) < 200 else str(key)
+            if isinstance(value, str) and len(value) < 200:
+                yield f'{key}="{value}"'
+            else:
+                yield str(key)
             yield from _strings(value)
     elif isinstance(data, list | tuple):
         for value in data:
             yield from _strings(value)
 
 
-def _mapped(data: Any, change: Callable[[str], str]) -> Any:
+def _with_strings_changed(data: Any, change: Callable[[str], str]) -> Any:
     if isinstance(data, str):
         return change(data)
     if isinstance(data, dict):
-        return {_mapped(key, change): _mapped(value, change) for key, value in data.items()}
+        return {
+            _with_strings_changed(key, change): _with_strings_changed(value, change)
+            for key, value in data.items()
+        }
     if isinstance(data, list | tuple):
-        return type(data)(_mapped(value, change) for value in data)
+        return type(data)(_with_strings_changed(value, change) for value in data)
     return data

@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import random
+import string
 
 import pytest
 from hypothesis import given
@@ -267,6 +268,97 @@ def test_an_odd_password_is_masked_whole(secrets, tmp_path, name, value):
     text = f"EMPTY_PASSWORD=\nPASSWORD_MIN_LENGTH=8\nUSE_AUTH=true\n{name}={value} # why\n"
     (tmp_path / ".env").write_text(text)
     assert secrets.mask(text) == text.replace(value, f"[masked:{name}]")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("Your$ecret99x", "k8{Zq}w!Lp29x", "Wait...what9x", "todo4Life!xyz", "<9fK2!x7Lq0Zp3>", "$uperman"),
+        *(
+            "!@#$%^&*()_+~",
+            "your-horse-is-here",
+            "file:9xK!2mQ7",
+            "@Summer24@",
+            "$(x9!Lq0Zp3",
+            "${A:-hunter2x}",
+        ),
+    ],
+)
+def test_a_password_with_a_sign_of_a_placeholder_is_masked_everywhere(secrets, tmp_path, value):
+    (tmp_path / ".env").write_text(f"DB_PASSWORD='{value}'\n")
+    assert secrets.mask(f"it is {value}") == "it is [masked:DB_PASSWORD]"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(
+            "${DB_PASSWORD}",
+            "$DB_PASS_2",
+            "$password",
+            "Bearer ${TOKEN}",
+            "${HOME}/key.pem",
+            "$(pass show db)",
+        ),
+        *("<your api key>", "your-stripe-key-here", "changeme", "sk-xxxxxxxx", "sk-...", "TODO", "********"),
+        *('"{{ vault_password }}"', "__PASSWORD__", "op://dev/db/password"),
+    ],
+)
+def test_a_value_that_is_all_placeholder_is_left_alone(secrets, tmp_path, value):
+    text = f"DB_PASSWORD={value}\n"
+    (tmp_path / ".env").write_text(text)
+    assert secrets.mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SESSION_KEY", "blue_horse_battery"),
+        ("session_key", "blue_horse_battery"),
+        ("SECRET_WORDS", "blue horse battery"),
+    ],
+)
+def test_a_doubtful_value_is_masked_after_its_name_only(secrets, tmp_path, name, value):
+    (tmp_path / ".env").write_text(f"{name}={value}\n")
+    assert secrets.mask(f"{name}={value}\nuse {value}") == f"{name}=[masked:{name}]\nuse {value}"
+
+
+@pytest.mark.parametrize("name", ["COSMOS_PRIMARY_KEY", "FB_PAGE_TOKEN", "PAGERDUTY_ROUTING_KEY"])
+def test_a_name_with_two_senses_holds_a_secret_if_its_value_is_random(secrets, tmp_path, name):
+    (tmp_path / ".env").write_text(f"{name}=q7Zr2Lx9Vb4Nc8Km3Wd6\nA_{name}=customer_account\n")
+    assert secrets.mask("q7Zr2Lx9Vb4Nc8Km3Wd6 customer_account") == f"[masked:{name}] customer_account"
+
+
+@pytest.mark.parametrize(
+    ("file", "line"), [(".env", "{}='{}'"), (".env", "{}={}"), ("secrets.json", '"{}": "{}",')]
+)
+@pytest.mark.parametrize("symbols", ["!@#$%^&*()-_=+[]{}<>?./:", "${}<>[]%*._@" * 5])
+def test_any_random_password_is_masked(secrets, tmp_path, file, line, symbols):
+    generator = random.Random(1)
+    alphabet = string.ascii_letters + string.digits + symbols
+    passwords = ["".join(generator.choices(alphabet, k=generator.randint(12, 32))) for _ in range(300)]
+    lines = [line.format(f"S{number}_PASSWORD", password) for number, password in enumerate(passwords)]
+    (tmp_path / file).write_text("\n".join(lines))
+    for shown in (lines, passwords):
+        masked = secrets.mask("\n".join(shown))
+        assert [password for password in passwords if password[:8] in masked or password[-8:] in masked] == []
+
+
+def test_a_key_in_another_tools_settings_is_masked(home, tmp_path):
+    (home / ".claude").mkdir(parents=True)
+    (home / ".claude/settings.json").write_text(json.dumps({"env": {"ANTHROPIC_AUTH_TOKEN": VALUE}}))
+    assert Secrets(Policy(root=tmp_path)).mask(VALUE) == "[masked:ANTHROPIC_AUTH_TOKEN]"
+
+
+def test_private_files_are_hidden_where_the_environment_has_moved_them(tmp_path, monkeypatch):
+    moved = {"ZDOTDIR": ".zsh_history", "CODEX_HOME": "auth.json", "HISTFILE": ""}
+    for variable, name in moved.items():
+        (tmp_path / variable / name).parent.mkdir(exist_ok=True)
+        (tmp_path / variable / name).touch()
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+        assert str(tmp_path / variable / name) in Policy(root=tmp_path).hidden_paths()
+    monkeypatch.setenv("HISTFILE", "/dev/null")
+    assert "/dev/null" not in Policy(root=tmp_path).hidden_paths()
 
 
 def test_settings_that_are_only_about_secrets_are_left_alone(secrets, tmp_path):

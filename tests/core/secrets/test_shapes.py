@@ -16,6 +16,8 @@ SHOWN = [
     ("origin\thttps://{}@git.example.com/a.git (fetch)", "ghp_" + RANDOM[:36]),
     ("https://{}@git.example.com/a.git", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"),
     ("https://{}:x-oauth-basic@git.example.com/a.git", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"),
+    ("https://{}:@git.example.com/a.git", "0123456789abcdef0123456789abcdef01234567"),
+    ("https://{}:x@git.example.com/a.git", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"),
     ("https://oauth2:{}@git.example.com/a.git", "glpat-" + RANDOM[:20]),
     ("postgres://app:{}@db/shop", "hunter2"),
     ("redis://:{}@cache:6379/0", "p@ss-w9"),
@@ -28,6 +30,10 @@ SHOWN = [
     ("> Authorization: Bearer {}", RANDOM),
     ("http.extraheader=AUTHORIZATION: basic {}", RANDOM + "=="),
     ("A=1\nDB_PASSWORD={}\nB=2", "hunter2x"),
+    ("C_PASSWORD={}", "todo4Life!xyz"),
+    ("DB_PASSWORD={}", "123456"),
+    ("ADMIN_PASSWORD='{}'", "correct horse battery"),
+    ("SHOP_TOKEN={}", "qZrLxVbNcKmWdTyHsPfG"),
     ("deep/.env:3:export SMTP_PASS='{}'", "swordfish"),
     ("diff --git a/secrets.yaml b/secrets.yaml\n@@ -1 +0,0 @@\n-password: {}\n-port: 1", "swordfish"),
 ]
@@ -45,6 +51,14 @@ ORDINARY = [
     'Basic internationalisation, Bearer resource_metadata="x", Bearer YOUR_ACCESS_TOKEN_HERE',
     "SORT_KEY=created_at_time\nCACHE_KEY=9f86d081884c7d659a2f\nMAX_TOKEN=4096\nAPI_KEY=your-key-here",
     "API_KEY=$1\nTOKEN=$(cat file)\n    SECRET_KEY=settings.key,\n    DB_PASSWORD=read_password()",
+    "Done. PASS=42 WARN=0\n** TESTS=3 PASS=3/3 FAIL=0\nPASS=1204,FAIL=10",
+    'PASSWORD="$newPass"\nAPI_TOKEN=$token2\nTOKEN="$GH_TOKEN_2"\nDB_PASSWORD="pre$suffix"\nSECRET="$@"',
+    'INVALID_PASSWORD="Invalid password"\nINVALID_TOKEN="The token has expired"\nLABEL_PASSWORD="Passwort:"',
+    'RESET_PASSWORD="reset_password"\nADMIN_PASSWORD="Enter the password"\nWRONG_PASSWORD="密码错误"',
+    'WHITESPACE_TOKEN="[a-z]+"\nHEX_TOKEN="0x[0-9a-f]+"\nRENDER_PASS=2\nSHADOW_PASS=depth\nPASS="[ OK ]"',
+    "http://localhost:8080?email=bob@example.com http://example.com?to=mailto:bob@example.com",
+    "docker://alpine:3.18@sha256:9f86d081884c7d659a2feaa0c55ad015 redis://:$REDIS_PASS1@redis",
+    "HostKeyAlgorithms sk-ssh-ed25519-cert-v01@openssh.com, https://a:b@example.com",
     "diff --git a/app.py b/app.py\n@@ -1 +0,0 @@\n-password = read_one",
 ]
 MASKS = Masks({"known-0123456789": "K"}, {("DB_PW", "shop"), ("password", "ab cd")})
@@ -74,6 +88,11 @@ def test_a_flood_of_openings_is_passed_over(unit):
     assert masker()(unit * 30_000) == unit * 30_000
 
 
+def test_a_flood_of_diffs_with_a_margin_is_read_once():
+    unit = "| diff --git a/.env b/.env\n| +A_PW={}\n"
+    assert masker()(unit.format("x9") * 3000) == unit.format("[masked:A_PW]") * 3000
+
+
 def streamed(text, cuts):
     stream = MaskedStream(lambda: MASKS)
     chunks = [stream.feed(text[start:end]) for start, end in pairwise([0, *sorted(cuts), None])]
@@ -82,6 +101,31 @@ def streamed(text, cuts):
 
 @pytest.mark.parametrize("text", [*PIECES[: len(SHOWN)], *ORDINARY, '{"DB_PW": "shop"} DB_PW=shopping'])
 def test_a_stream_of_single_letters_is_masked_like_the_whole(text):
+    assert streamed(text, range(len(text))) == MASKS.mask(text)
+
+
+DIFF = [
+    "diff --git a/secrets.yml b/secrets.yml",
+    "index 1111111..2222222 100644",
+    "--- a/secrets.yml",
+    "+++ b/secrets.yml",
+    "@@ -1,2 +1,2 @@",
+    " token: {}",
+    "-password: {}",
+    "+port: 1",
+    "@@ -9 +9,2 @@",
+    " host: db",
+    "+secret: {}",
+]
+CODE = ["    token = request.token", "- password: form.value", "secret = compute"]
+
+
+@pytest.mark.parametrize("margin", ["", "| ", "| |   ", "{}:", "{:6}\t"])
+@pytest.mark.parametrize("lines", [DIFF + CODE, DIFF[:7] + CODE[::-1]], ids=["whole", "cut short"])
+def test_a_diff_of_a_secret_file_ends_where_its_lines_do(margin, lines):
+    shown = "".join(f"{margin.format(number)}{line}\n" for number, line in enumerate(lines, 1))
+    text = shown.replace("{}", "swordfish") * 3
+    assert re.sub(r"\[masked:\w+\]", "{}", MASKS.mask(text)) == shown * 3
     assert streamed(text, range(len(text))) == MASKS.mask(text)
 
 

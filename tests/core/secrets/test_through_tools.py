@@ -75,6 +75,15 @@ async def test_a_value_that_is_only_in_the_history_is_masked(root, everything_se
     assert not [value for value in ("swordfish", "hunter2x", "zq7zq") if value in seen]
 
 
+@pytest.mark.parametrize("command", ["git log -p --graph", "git show -- .env; tail -n 1 app.py"])
+async def test_code_after_the_diff_of_a_secret_file_is_left_alone(root, everything_seen, command):
+    put(root, {".env": "DB_PW=zq7\n", "app.py": "def f(request):\n    token = request.token\n"})
+    make_repository(root)
+    (root / ".env").unlink()
+    seen = await everything_seen(bash(command))
+    assert "DB_PW=[masked:DB_PW]" in seen and "token = request.token" in seen and "[masked:token]" not in seen
+
+
 async def test_a_value_in_several_quotes_is_masked_as_spelled_and_as_meant(root, everything_seen):
     put(root, {".env": 'API_KEY="zq81"Lx0w"93Kd7"\n'})
     seen = await everything_seen(bash('cat .env; . ./.env; echo "<$API_KEY>"'))
@@ -165,6 +174,15 @@ async def test_an_edit_beside_a_secret_does_not_uncover_it(desk):
     assert await desk.text("a.txt") == "password [masked:URL_PASSWORD]@db\n"
 
 
+@pytest.mark.parametrize("line", ['RESET_PASSWORD="reset_password"', "DB_PASSWORD=integration_tests"])
+async def test_an_edit_masks_no_word_in_other_files(desk, line):
+    word = line.partition("=")[2].strip('"')
+    desk.put({"consts.py": f"{line}\nx = 1\n", "views.py": f"def {word}(): ...\n"})
+    await desk.edit("consts.py", "x = 1", "x = 2")
+    assert await desk.hits(f"def {word}") == [("views.py", 1)]
+    assert (await desk.edit("views.py", f"def {word}", "def other"))["replacements"] == 1
+
+
 FIXTURE = f'import os\nONE = [\n  "{TOKEN}",\n]\nTWO = [\n  "{OTHER}",\n]\nurl = "db://app:hunter2x@db"\n'
 
 
@@ -245,6 +263,9 @@ PRIVATE = [
     ".codex/auth.json",
     ".config/github-copilot/apps.json",
     ".zsh_history",
+    ".config/zsh/.zsh_history",
+    ".aider.conf.yml",
+    ".continue/config.json",
 ]
 
 

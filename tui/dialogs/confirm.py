@@ -1,4 +1,4 @@
-"""Asks before something is done that one would not want done by a slip of the finger."""
+"""The dialog that asks for confirmation."""
 
 import time
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.widget import Widget
 from textual.widgets import Static
 
 from greenroom.core.approval import FileChange
@@ -18,7 +19,10 @@ from greenroom.tui.widgets.highlight import shown
 
 
 class Confirm(Dialog[bool]):
-    """`y` dismisses it with True. Without a `verb` there is nothing to agree to, and it only tells."""
+    """A yes-or-no question, with a warning and a diff if there are any. `y` dismisses it with True.
+
+    Without a `verb` there is nothing to agree to, and it only informs.
+    """
 
     DEFAULT_CSS = """
     Confirm VerticalScroll { height: auto; max-height: 80vh; padding: 1 2; scrollbar-size: 1 1; }
@@ -42,23 +46,28 @@ class Confirm(Dialog[bool]):
         words = VerticalScroll(Static(Text(shown(text))), can_focus=not files)
         if warning:
             words.compose_add_child(Static(Text(shown(warning)), classes="warning"))
-        keys = [("y", verb)] if verb else []
+        keys = []
+        if verb:
+            keys.append(("y", verb))
         keys += more_keys
         if len(files) > 1:
             keys.append(("← →", "file"))
         keys.append(("Esc", "cancel" if verb else "close"))
-        self._words, self._views = words, [DiffView(files)] if files else []
-        super().__init__(heading, keys, words, *self._views, large=bool(files))
+        self._text_area = words
+        body: list[Widget] = [words]
+        if files:
+            body.append(DiffView(files))
+        super().__init__(heading, keys, *body, large=bool(files))
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.on_diff_view_changed)
 
     def on_diff_view_changed(self) -> None:
-        for view in self._views:
-            self.fit(view, self._words.outer_size.height)
+        for view in self.query(DiffView):
+            self.fit(view, self._text_area.outer_size.height)
 
     def on_key(self, event: events.Key) -> None:
-        """It may open after the next message is begun, and the `y` of "try" must not agree."""
+        """The dialog may open while the user types a message, and the `y` of "try" must not agree."""
         if event.is_printable and event.key != "y":
             self._typed_at = time.monotonic()
 

@@ -1,4 +1,4 @@
-"""The look that the workbench's dialogs share: a box with its title above and its keys below."""
+"""The base class of the workbench's dialogs."""
 
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
@@ -19,13 +19,17 @@ Result = TypeVar("Result")
 
 
 def room_on(screen: Size) -> Size:
-    """The most that a dialog may take. Padding its screen instead would shift the workbench behind it."""
+    """The largest size of a dialog. Padding its screen instead would shift the workbench behind it."""
     width, height = screen
-    return Size(width if width < 100 else min(160, width - 4), height if height < 30 else height - 2)
+    if width >= 100:
+        width = min(160, width - 4)
+    if height >= 30:
+        height -= 2
+    return Size(width, height)
 
 
 class Dialog(ModalScreen[Result | None]):
-    """Esc dismisses it with None."""
+    """A modal box with a title above and its keys below. Esc dismisses it with None."""
 
     DEFAULT_CSS = """
     Dialog {
@@ -74,8 +78,9 @@ class Dialog(ModalScreen[Result | None]):
         view.styles.height = max(1, min(view.virtual_size.height, room_on(self.size).height - 2 - others))
 
     def draw_keys(self) -> None:
-        """Where they do not all fit, those in the middle give way."""
-        keys, theme = list(self._keys), theme_of(self.app)
+        """Show the keys in the bottom border. If they do not all fit, the first and the last stay."""
+        keys = list(self._keys)
+        theme = theme_of(self.app)
         while len(keys) > 2 and hints(theme, *keys).cell_len > min(self.size.width, 88) - 6:
             del keys[-2]
         self.box.border_subtitle = hints(theme, *keys)

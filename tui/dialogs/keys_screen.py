@@ -1,4 +1,4 @@
-"""All keys on one screen."""
+"""The help screen, which lists every key."""
 
 from collections.abc import Hashable, Sequence, Set
 from itertools import zip_longest
@@ -11,12 +11,14 @@ from greenroom.tui.sources.source import SourceKey
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.rows import Row, spread
 
-_COLUMN = 36
+_COLUMN_WIDTH = 36
 
 
 def keys_screen(keymap: Keymap, extra: Sequence[SourceKey]) -> Viewer:
-    """A source with keys of its own is a recording, where nothing can be sent or approved."""
-    groups = {"Replay": [(key_label(key.keys[0]), key.help) for key in extra]} if extra else {}
+    """`extra` holds a recording's own keys. Nothing can be sent or approved there, so those keys are left out."""
+    groups = {}
+    if extra:
+        groups["Replay"] = [(key_label(key.keys[0]), key.help) for key in extra]
     for group, keys in GROUPS.items():
         groups[group] = [(keymap.label(name), key.help) for name, key in keys.items()]
     groups["Prompt"] += [("@", "Name a file"), ("/", "Commands"), ("!", "Run a shell command")]
@@ -24,11 +26,13 @@ def keys_screen(keymap: Keymap, extra: Sequence[SourceKey]) -> Viewer:
         del groups["Prompt"], groups["Approval"]
 
     def paint(width: int, theme: Theme, folds: Set[Hashable]) -> list[Row]:
-        count = max(1, min(3, width // _COLUMN))
+        count = max(1, min(3, width // _COLUMN_WIDTH))
         columns: list[list[Text]] = [[] for _ in range(count)]
         for group, keys in groups.items():
-            room = max(len(key) for key, _ in keys) + 2
-            lines = [Text.assemble((key.ljust(room), theme.style("primary")), what) for key, what in keys]
+            key_width = max(len(key) for key, _ in keys) + 2
+            lines = [
+                Text.assemble((key.ljust(key_width), theme.style("primary")), what) for key, what in keys
+            ]
             min(columns, key=len).extend([Text.assemble((group, "bold")), *lines, Text()])
         return [
             Row(Text.assemble(*(spread(cell, Text(" "), width // count) for cell in cells)))

@@ -1,4 +1,4 @@
-"""Choosing one of a list by typing a part of it, and asking for a line of text."""
+"""Dialogs with a one-line field: a picker that filters a list, and a question that asks for text."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,16 +12,19 @@ from greenroom.tui.keys import key_label, run_binding
 from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.choices import MOST_ROWS, MOVES, Choice, ChoiceList, matching
 
-Search = Callable[[str], Awaitable[Sequence[Choice]]]
+ChoiceSearch = Callable[[str], Awaitable[Sequence[Choice]]]
 
 
 class Picked(NamedTuple):
+    """What a `Picker` is dismissed with: the chosen value, and the key that chose it."""
+
     value: Any
     key: str
     """`enter`, or the other key that it was picked with."""
 
 
-def among(choices: Sequence[Choice]) -> Search:
+def among(choices: Sequence[Choice]) -> ChoiceSearch:
+    """A search of a fixed list."""
     return lambda query: asyncio.to_thread(matching, choices, query)
 
 
@@ -41,12 +44,14 @@ class LineInput(Input):
         event.prevent_default()
         event.stop()
         screen = self.screen
-        if isinstance(screen, Picker) and await screen.steer(event.key):
+        if isinstance(screen, Picker) and await screen.handle_list_key(event.key):
             return
         await run_binding(self, event.key)
 
 
 class Picker(Dialog[Picked]):
+    """A dialog that offers a list of choices, and searches it as the user types."""
+
     DEFAULT_CSS = """
     Picker { align: center top; }
     Picker > .box { margin-top: 3; }
@@ -55,7 +60,7 @@ class Picker(Dialog[Picked]):
     def __init__(
         self,
         heading: str,
-        search: Search,
+        search: ChoiceSearch,
         *,
         verb: str = "choose",
         start_at: Any = None,
@@ -63,23 +68,26 @@ class Picker(Dialog[Picked]):
         placeholder: str = "Type to search",
         on_highlight: Callable[[Any], None] = lambda value: None,
     ) -> None:
-        self._field, self._list = LineInput(placeholder=placeholder), ChoiceList()
+        self._field = LineInput(placeholder=placeholder)
+        self._list = ChoiceList()
         keys = [("Enter", verb), *((key_label(key), what) for key, what in other_keys), ("Esc", "close")]
         super().__init__(heading, keys, self._field, self._list)
-        self._search, self._start_at, self._highlighted = search, start_at, on_highlight
-        self._picking = {"enter", *(key for key, _ in other_keys)}
-        self._answered: str | None = None
+        self._search = search
+        self._start_at = start_at
+        self._highlight_callback = on_highlight
+        self._picking_keys = {"enter", *(key for key, _ in other_keys)}
+        self._listed_query: str | None = None
         self._searching = asyncio.Lock()
 
     @property
     def busy(self) -> bool:
-        return self._answered != self._field.value
+        return self._listed_query != self._field.value
 
     def on_mount(self) -> None:
-        self.run_worker(self._catch_up())
+        self.run_worker(self._update_list())
 
     def on_input_changed(self) -> None:
-        self.run_worker(self._catch_up())
+        self.run_worker(self._update_list())
 
     def on_resize(self) -> None:
         spare = self.size.height - 4
@@ -87,44 +95,52 @@ class Picker(Dialog[Picked]):
         self._list.styles.height = rows
         self.box.styles.margin = (max(0, min(self.size.height // 6, (spare - MOST_ROWS) // 2)), 0, 0, 0)
 
-    async def _catch_up(self) -> None:
+    async def _update_list(self) -> None:
+        """Search until the list answers what the field now holds."""
         async with self._searching:
             while self.busy:
                 query = self._field.value
-                choices = await self._search(query) or [
-                    Choice(None, "Nothing matches." if query else "None yet.")
-                ]
-                start = (at for at, each in enumerate(choices) if each.value == self._start_at and not query)
-                self._answered = query
-                self._list.show(choices, next(start, 0))
+                choices = await self._search(query)
+                if not choices:
+                    choices = [Choice(None, "Nothing matches." if query else "None yet.")]
+                cursor = 0
+                if not query:
+                    cursor = next((n for n, each in enumerate(choices) if each.value == self._start_at), 0)
+                self._listed_query = query
+                self._list.show(choices, cursor)
                 self.on_resize()
-                self._moved()
+                self._cursor_moved()
 
-    def _moved(self) -> None:
-        if (choice := self._list.current) and choice.value is not None and self.is_current:
-            self._highlighted(choice.value)
+    def _cursor_moved(self) -> None:
+        choice = self._list.current
+        if choice and choice.value is not None and self.is_current:
+            self._highlight_callback(choice.value)
             self.draw_keys()
 
-    async def steer(self, key: str) -> bool:
-        """Whether the key is one for the list."""
-        if key not in MOVES and key not in self._picking:
+    async def handle_list_key(self, key: str) -> bool:
+        """Move in the list or pick from it, if the key does either. Returns whether it does."""
+        if key not in MOVES and key not in self._picking_keys:
             return False
-        await self._catch_up()
+        await self._update_list()
+        choice = self._list.current
         if key in MOVES:
             self._list.step(key)
-            self._moved()
-        elif (choice := self._list.current) and choice.value is not None:
+            self._cursor_moved()
+        elif choice and choice.value is not None:
             self.finish(Picked(choice.value, key))
         return True
 
     async def on_choice_list_clicked(self) -> None:
-        await self.steer("enter")
+        await self.handle_list_key("enter")
 
 
 class TextQuestion(Dialog[str]):
+    """A dialog that asks for one line of text, and is dismissed with it."""
+
     def __init__(self, heading: str, value: str = "", *, verb: str, placeholder: str = "") -> None:
         field = LineInput(value, placeholder)
-        field.styles.height, field.styles.border_bottom = 3, ("none", "transparent")
+        field.styles.height = 3
+        field.styles.border_bottom = ("none", "transparent")
         field.styles.padding = (1, 2)
         super().__init__(heading, [("Enter", verb), ("Esc", "cancel")], field)
 

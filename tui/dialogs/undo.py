@@ -13,16 +13,18 @@ from greenroom.tui.widgets.rows import brief
 
 
 class UndoDialog(Confirm):
-    """`y` dismisses it with True, and `left_out` then holds the files that must stay as they are."""
+    """The confirmation of an undo. After `y`, `left_out` holds the files that must stay as they are."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("x", "leave_out", "Leave out", priority=True)]
 
     def __init__(self, heading: str, plan: Rewound) -> None:
         self.left_out: set[str] = set()
         observed = set(plan.observed)
-        what = (
-            f"{counted(len(plan.files), 'file')} and the conversation" if plan.files else "The conversation"
-        )
+        what = "The conversation"
+        more_keys = []
+        if plan.files:
+            what = f"{counted(len(plan.files), 'file')} and the conversation"
+            more_keys.append(("x", "leave out"))
         lines = [f"{what} will go back to before this message. /redo reverses that."]
         lines.append(f"› {brief(plan.message, 300)}")
         if observed:
@@ -37,7 +39,7 @@ class UndoDialog(Confirm):
             verb="take it back",
             warning="\n".join(warnings),
             files=sorted(plan.files, key=lambda file: file.path in observed),
-            more_keys=[("x", "leave out")] if plan.files else [],
+            more_keys=more_keys,
         )
 
     def action_leave_out(self) -> None:

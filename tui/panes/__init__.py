@@ -1,1 +1,1 @@
-"""The panes. Each takes the entries that it cares about, and holds nothing that the log cannot rebuild."""
+"""The panes of the main screen. Each builds its state from the session's log, and from nothing else."""

@@ -1,4 +1,4 @@
-"""The parts of a conversation, each a value that knows its rows."""
+"""The blocks that the Conversation pane is made of: messages, turns, commands, changed files and so on."""
 
 from typing import Any
 
@@ -31,19 +31,26 @@ _FOLDED_CHARACTERS = 800
 _FOLDED_FILES = 6
 _LONGEST_ANSWER = 200_000
 _LONGEST_JSON = 20_000
+_NOTE_SIGNS = {"info": ("·", "muted"), "warning": ("!", "warning"), "error": ("✗", "error")}
 
 
 class Block(Struct, frozen=True, cache_hash=True):
+    """One part of the conversation. It is immutable and hashable, so that its rows can be cached."""
+
     def rows(self, width: int, theme: Theme) -> list[Row]:
         raise NotImplementedError
 
 
 class Gap(Block, frozen=True):
+    """A blank row."""
+
     def rows(self, width: int, theme: Theme) -> list[Row]:
         return [BLANK]
 
 
 class Foldable(Block, frozen=True, kw_only=True):
+    """A block that Enter folds and unfolds."""
+
     seq: int
     open: bool = False
 
@@ -51,8 +58,14 @@ class Foldable(Block, frozen=True, kw_only=True):
     def target(self) -> tuple[str, int]:
         return "fold", self.seq
 
+    @property
+    def arrow(self) -> str:
+        return "▾" if self.open else "▸"
+
 
 class MessageBlock(Foldable, frozen=True):
+    """A message of the user's. A long one is folded to its start."""
+
     text: str
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
@@ -61,26 +74,35 @@ class MessageBlock(Foldable, frozen=True):
         rest = self.text[len(start) :]
         folded = not self.open and (rest.count("\n") > 1 or len(rest) > _FOLDED_CHARACTERS // 2)
         mark = Text("› ", theme.style("primary", bold=True))
-        rows = paragraph(start if folded else self.text, width, "bold", mark=mark)
         if folded:
-            lines = rest.count("\n")
-            more = counted(lines, "more line") if lines > 1 else counted(len(rest), "more character")
+            more = counted(len(rest), "more character")
+            if rest.count("\n") > 1:
+                more = counted(rest.count("\n"), "more line")
+            rows = paragraph(start, width, "bold", mark=mark)
             rows += paragraph(more, width, theme.style("muted"), mark="  ▸ ")
+        else:
+            rows = paragraph(self.text, width, "bold", mark=mark)
         panel = theme.style(on="panel")
         return [Row(Text.assemble(drawn(row), style=panel), self.target, row.joint) for row in rows]
 
 
 class Reasoning(Foldable, frozen=True):
+    """The model's reasoning, folded to its number of words."""
+
     text: str
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
         style = theme.style("muted", italic=True)
-        head = f"{'▾' if self.open else '▸'} Reasoning · {counted(len(self.text.split()), 'word')}"
-        body = paragraph(self.text.strip(), width, style, mark="  ", target=self.target) if self.open else []
-        return [Row(Text(head, theme.style("muted")), self.target), *body]
+        head = f"{self.arrow} Reasoning · {counted(len(self.text.split()), 'word')}"
+        rows = [Row(Text(head, theme.style("muted")), self.target)]
+        if self.open:
+            rows += paragraph(self.text.strip(), width, style, mark="  ", target=self.target)
+        return rows
 
 
 class Prose(Block, frozen=True):
+    """What the model wrote around its script, as Markdown."""
+
     text: str
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
@@ -88,16 +110,20 @@ class Prose(Block, frozen=True):
 
 
 class Answer(Block, frozen=True, eq=False):
-    """It is known by its identity, since its value may be huge, and cannot be hashed."""
+    """A run's final result. It is compared by identity, since its value may be huge, and cannot be hashed."""
 
     value: Any
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        is_text, bar = isinstance(self.value, str), Text("▎ ", theme.style("success"))
-        limit = _LONGEST_ANSWER if is_text else _LONGEST_JSON
-        text = self.value if is_text else indented(self.value, limit)
-        start = shortened(text, limit)
-        rows = _markdown_rows(start if is_text else f"```json\n{start}\n```", bar, width, theme)
+        if isinstance(self.value, str):
+            limit = _LONGEST_ANSWER
+            text = self.value
+            markdown = shortened(text, limit)
+        else:
+            limit = _LONGEST_JSON
+            text = indented(self.value, limit)
+            markdown = f"```json\n{shortened(text, limit)}\n```"
+        rows = _markdown_rows(markdown, Text("▎ ", theme.style("success")), width, theme)
         if len(text) > limit:
             rows += Note("The rest is not shown. /copy has all of it.").rows(width, theme)
         return rows
@@ -106,15 +132,20 @@ class Answer(Block, frozen=True, eq=False):
 def _markdown_rows(text: str, bar: Text, width: int, theme: Theme) -> list[Row]:
     from greenroom.tui.panes.markdown import render
 
-    # Markdown is wrapped where no row can be told from a line, so a search may run on through any.
-    lines, joint = render(text, width - len(bar), theme), Joint(len(bar))
-    return [
-        Row(Text.assemble(bar, line), joint=joint if index and line and lines[index - 1] else None)
-        for index, line in enumerate(lines)
-    ]
+    # A wrapped row of Markdown cannot be told from a new line, so a search may run on through any that has text.
+    lines = render(text, width - len(bar), theme)
+    rows = []
+    for index, line in enumerate(lines):
+        joint = None
+        if index > 0 and line and lines[index - 1]:
+            joint = Joint(len(bar))
+        rows.append(Row(Text.assemble(bar, line), joint=joint))
+    return rows
 
 
 class Turn(Block, frozen=True):
+    """A turn's summary: its state, the tools that it called, its duration and its error."""
+
     seq: int
     number: int
     state: str = "writing"
@@ -124,21 +155,37 @@ class Turn(Block, frozen=True):
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
         sign, color = STATES[self.state]
-        muted, target = theme.style("muted"), ("turn", self.seq)
-        tools = ", ".join(brief(tool) + (f" ×{count:,}" if count > 1 else "") for tool, count in self.tools)
+        muted = theme.style("muted")
+        target = ("turn", self.seq)
         left = Text.assemble((f"{sign} ", theme.style(color)), f"turn {self.number}  ")
-        timed = self.duration is not None and self.state != "stopped"
-        right = Text(seconds(self.duration or 0), muted) if timed else Text(self.state, theme.style(color))
-        fits = len(left) + len(tools) + len(right) + 2 <= width or not tools
-        left.append(tools if fits else counted(sum(count for _, count in self.tools), "call"), muted)
+        if self.duration is None or self.state == "stopped":
+            right = Text(self.state, theme.style(color))
+        else:
+            right = Text(seconds(self.duration), muted)
+        left.append(self._calls(width - len(left) - len(right) - 2), muted)
         rows = [Row(spread(left, right, width), target)]
         if self.error:
             why = paragraph(cause(self.error), width, theme.style("error"), mark="  ", target=target)
             rows += clipped(why, 2, width)
         return rows
 
+    def _calls(self, width: int) -> str:
+        """The tools that were called, or only the number of calls if their names do not fit."""
+        names = []
+        for tool, count in self.tools:
+            if count > 1:
+                names.append(f"{brief(tool)} ×{count:,}")
+            else:
+                names.append(brief(tool))
+        listed = ", ".join(names)
+        if listed and len(listed) > width:
+            return counted(sum(count for _, count in self.tools), "call")
+        return listed
+
 
 class CommandBlock(Block, frozen=True):
+    """A shell command and how it ended, in one row."""
+
     call_id: str
     command: str
     outcome: str = ""
@@ -151,41 +198,49 @@ class CommandBlock(Block, frozen=True):
 
 
 class Changes(Block, frozen=True):
+    """The files that were changed, one a row."""
+
     files: tuple[FileChange, ...]
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        listed = self.files if len(self.files) <= _FOLDED_FILES else self.files[: _FOLDED_FILES - 1]
+        listed = self.files
+        if len(listed) > _FOLDED_FILES:
+            listed = listed[: _FOLDED_FILES - 1]
         rows = [
             Row(Text("  ") + file_label(replace(file, warning=""), theme, width - 2), ("changes", (file,)))
             for file in listed
         ]
-        if rest := len(self.files) - len(listed):
+        rest = len(self.files) - len(listed)
+        if rest:
             more = Text(f"  … and {counted(rest, 'more file')}", theme.style("muted"))
             rows.append(Row(more, ("changes", self.files)))
         return rows
 
 
 class Note(Block, frozen=True):
+    """A notice, a warning or an error from Greenroom itself."""
+
     text: str
     level: str = "info"
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        sign, color = {"info": ("·", "muted"), "warning": ("!", "warning"), "error": ("✗", "error")}[
-            self.level
-        ]
+        sign, color = _NOTE_SIGNS[self.level]
         return paragraph(self.text, width, theme.style(color), mark=Text(f"{sign} ", theme.style(color)))
 
 
 class Todos(Foldable, frozen=True):
+    """The model's to-do list, folded to its progress and the current item."""
+
     todos: tuple[Todo, ...]
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
         left = [todo for todo in self.todos if todo.status != "completed"]
         count = f"{len(self.todos) - len(left)} of {len(self.todos)} done"
-        head = Text(f"{'▾' if self.open else '▸'} Todo · {count}", theme.style("muted"))
+        head = Text(f"{self.arrow} Todo · {count}", theme.style("muted"))
         if not self.open:
             now = next((todo for todo in left if todo.status == "in_progress"), None)
-            head.append(f" · {brief(now.content)}" if now else "")
+            if now:
+                head.append(f" · {brief(now.content)}")
             return [Row(spread(head, Text(), width), self.target)]
         looks = {
             "completed": ("✓", theme.style("success"), theme.style("muted")),
@@ -202,6 +257,8 @@ class Todos(Foldable, frozen=True):
 
 
 class Welcome(Block, frozen=True):
+    """What an empty session shows: the folder, and some keys to start with."""
+
     folder: str
     tips: tuple[tuple[str, str], ...]
 

@@ -1,4 +1,4 @@
-"""Markdown as rows. This module loads a parser, so import it off the screen's loop."""
+"""Renders Markdown as styled lines. Importing this loads a parser, so import it in a thread."""
 
 import io
 from typing import ClassVar
@@ -20,10 +20,13 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "ta
 
 
 class _Console(Console):
+    """A console that gives Rich's Markdown the theme's colours."""
+
     def __init__(self, width: int, theme: Theme) -> None:
-        heading, muted = theme.style("primary", bold=True), theme.style("muted")
+        muted = theme.style("muted")
         styles = {
-            **{f"h{level}": heading if level < 3 else Style(bold=True) for level in range(1, 7)},
+            **dict.fromkeys(("h1", "h2"), theme.style("primary", bold=True)),
+            **dict.fromkeys(("h3", "h4", "h5", "h6"), Style(bold=True)),
             **dict.fromkeys(("block_quote", "hr", "item.bullet", "item.number", "link_url"), muted),
             "code": theme.style("secondary"),
             "link": Style(underline=True),
@@ -65,6 +68,7 @@ class _Markdown(markdown.Markdown):
 
 
 def render(text: str, width: int, theme: Theme) -> list[Text]:
+    """The lines of a Markdown text at a width, with no blank ones at either end."""
     console = _Console(max(width, 8), theme)
     lines = [
         # A character reference such as `&#x202e;` becomes a character only in the parser.
@@ -72,4 +76,6 @@ def render(text: str, width: int, theme: Theme) -> list[Text]:
         for line in console.render_lines(_Markdown(shown(text)), pad=False)
     ]
     filled = [index for index, line in enumerate(lines) if line.plain.strip()]
-    return lines[filled[0] : filled[-1] + 1] if filled else []
+    if not filled:
+        return []
+    return lines[filled[0] : filled[-1] + 1]

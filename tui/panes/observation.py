@@ -1,4 +1,4 @@
-"""What a script printed and gave back."""
+"""The Observation pane: what a script printed and returned."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import BLANK, Painter, Row, paragraph
 from greenroom.tui.widgets.values import as_text, value_rows
 
-_MOST_PRINTED = 20_000
+_MAX_PRINTED = 20_000
 
 
 class _Observation(NamedTuple):
@@ -19,6 +19,8 @@ class _Observation(NamedTuple):
 
 
 class ObservationPane(Pane):
+    """The pane that shows one turn's output and result, or the text that the model was given for them."""
+
     TITLE = "Observation"
     EMPTY = "What a script prints and returns appears here."
     GROUP = "Script and observation"
@@ -26,26 +28,30 @@ class ObservationPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._chosen: int | None = None
+        self._chosen_seq: int | None = None
         self._as_told = False
         self._toggled: set[Hashable] = set()
-        self._painted: int | None = None
+        self._painted_seq: int | None = None
 
     def clear(self) -> None:
         self._observations: dict[int, _Observation] = {}
         self._turn = (0, 0)
+        """The newest turn: the `seq` of its first entry, and its number."""
 
     @property
-    def _seq(self) -> int | None:
-        return self._chosen or next(reversed(self._observations), None)
+    def _shown_seq(self) -> int | None:
+        return self._chosen_seq or next(reversed(self._observations), None)
 
     @property
     def _shown(self) -> _Observation | None:
-        return self._observations.get(self._seq or 0)
+        return self._observations.get(self._shown_seq or 0)
 
     def detail(self) -> str:
-        told = " · as the model was told" if self._as_told else ""
-        return f"turn {self._shown.turn}{told}" if self._shown else ""
+        if self._shown is None:
+            return ""
+        if self._as_told:
+            return f"turn {self._shown.turn} · as the model was told"
+        return f"turn {self._shown.turn}"
 
     def take(self, entry: e.Entry) -> None:
         seq, turn = self._turn
@@ -56,7 +62,8 @@ class ObservationPane(Pane):
             case e.ScriptOutput(text):
                 so_far = self._observations.get(seq, _Observation(turn))
                 printed = so_far.printed + text
-                printed = printed if len(printed) <= _MOST_PRINTED else f"…{printed[-_MOST_PRINTED:]}"
+                if len(printed) > _MAX_PRINTED:
+                    printed = f"…{printed[-_MAX_PRINTED:]}"
                 self._observations[seq] = so_far._replace(printed=printed)
             case e.ScriptFinished() as end:
                 self._observations[seq] = self._observations.get(seq, _Observation(turn))._replace(end=end)
@@ -65,19 +72,25 @@ class ObservationPane(Pane):
         self.changed()
 
     def choose(self, seq: int | None) -> None:
-        self._chosen = seq
+        """Show the turn that starts at this entry, or with None always the newest."""
+        self._chosen_seq = seq
         self.changed()
 
     def painter(self) -> Painter:
-        shown, seq, as_told, toggled = self._shown, self._seq, self._as_told, frozenset(self._toggled)
+        shown = self._shown
+        seq = self._shown_seq
+        as_told = self._as_told
+        toggled = frozenset(self._toggled)
 
         def paint(width: int, theme: Theme) -> list[Row]:
             if shown is None:
                 return []
-            end, muted = shown.end, theme.style("muted")
+            end = shown.end
             if end and as_told:
                 return paragraph(end.observation or "Nothing: this script ended the run.", width)
-            printed = paragraph(shown.printed.rstrip("\n"), width) if shown.printed else []
+            printed = []
+            if shown.printed:
+                printed = paragraph(shown.printed.rstrip("\n"), width)
             if end is None:
                 return printed
             if end.error:
@@ -87,17 +100,19 @@ class ObservationPane(Pane):
             elif printed:
                 return printed
             else:
-                result = paragraph(end.observation or "Nothing.", width, muted)
-            return [*printed, BLANK, *result] if printed else result
+                result = paragraph(end.observation or "Nothing.", width, theme.style("muted"))
+            if printed:
+                return [*printed, BLANK, *result]
+            return result
 
         return paint
 
     def painted(self) -> None:
         if not self.has_focus and self._shown and not self._shown.end:
             self.go_to(len(self.rows))
-        elif self._painted != self._seq:
+        elif self._painted_seq != self._shown_seq:
             self.go_to(0)
-        self._painted = self._seq
+        self._painted_seq = self._shown_seq
 
     def open(self, target: Hashable) -> None:
         self._toggled ^= {target}
@@ -108,5 +123,7 @@ class ObservationPane(Pane):
         self.changed()
 
     def copied(self) -> str:
-        end = self._shown.end if self._shown else None
-        return as_text(end.value) if end and end.value is not None and not self._as_told else super().copied()
+        shown = self._shown
+        if shown and shown.end and shown.end.value is not None and not self._as_told:
+            return as_text(shown.end.value)
+        return super().copied()

@@ -1,4 +1,4 @@
-"""A command's output as a terminal would leave it: colours kept, progress bars redrawn, the rest dropped."""
+"""A small terminal emulator for commands' output: it keeps colours, redraws progress bars, and drops the rest."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -26,41 +26,53 @@ _NOT_PLAIN = re.compile(r"[^ -~\n]")
 _PLAIN = Style.null()
 
 
-class Styled(NamedTuple):
+class StyledLine(NamedTuple):
+    """A line of output that has colours, in less memory than a `Text`."""
+
     plain: str
     runs: tuple[Any, ...]
     """Styles, each followed by the column at which it ends. Flat, since thousands of lines are kept."""
 
     def copy(self) -> Text:
-        """As a `Text`, which is much larger, and so is made only for a line in sight."""
-        text, at = Text(self.plain), 0
+        """As a `Text`, which is much larger, and so is made only for a line on screen."""
+        text = Text(self.plain)
+        offset = 0
         for style, end in zip(self.runs[::2], self.runs[1::2], strict=True):
-            text.stylize(style, at, end)
-            at = end
+            text.stylize(style, offset, end)
+            offset = end
         return text
 
 
-Line = str | Styled
+OutputLine = str | StyledLine
 
 
-def styled(line: Line) -> Text:
-    return Text(line) if isinstance(line, str) else line.copy()
+def styled(line: OutputLine) -> Text:
+    if isinstance(line, str):
+        return Text(line)
+    return line.copy()
 
 
 class Terminal:
+    """The lines that a terminal would show after the output that was written to it."""
+
     def __init__(self) -> None:
-        self.lines: list[Line] = [""]
+        self.lines: list[OutputLine] = [""]
         self.trimmed = False
+        """Whether lines have been dropped from the start."""
         self._row = self._column = 0
         self._style = _PLAIN
-        self._held = ""
+        self._unfinished_sequence = ""
 
     def write(self, text: str) -> None:
-        text, self._held = self._held + text, ""
-        if unfinished := _UNFINISHED.search(text, max(0, len(text) - 2100)):
-            text, self._held = text[: unfinished.start()], unfinished[0]
+        text = self._unfinished_sequence + text
+        self._unfinished_sequence = ""
+        unfinished = _UNFINISHED.search(text, max(0, len(text) - 2100))
+        if unfinished:
+            self._unfinished_sequence = unfinished[0]
+            text = text[: unfinished.start()]
         if self._append_plain(text):
             return
+        # Splitting leaves the control sequences at the odd indexes.
         for index, part in enumerate(_CONTROL.split(text)):
             if index % 2:
                 self._control(part)
@@ -69,10 +81,11 @@ class Terminal:
 
     def interrupt(self, note: str) -> None:
         """Mark a gap in the output, after which the state before it means nothing."""
-        self._held, self._style = "", _PLAIN
+        self._unfinished_sequence = ""
+        self._style = _PLAIN
         if not self.lines[-1]:
             self.lines.pop()
-        self.lines += [Styled(note, (Style(dim=True, italic=True), len(note))), ""]
+        self.lines += [StyledLine(note, (Style(dim=True, italic=True), len(note))), ""]
         self._row, self._column = len(self.lines) - 1, 0
 
     def keep_last(self, count: int) -> None:
@@ -83,7 +96,7 @@ class Terminal:
             self.trimmed = True
 
     def _append_plain(self, text: str) -> bool:
-        """The quick way through a flood."""
+        """A fast path for plain text at the end of the output. Returns whether it applied."""
         last = self.lines[-1]
         at_end = self._row == len(self.lines) - 1 and isinstance(last, str) and self._column == len(last)
         if not at_end or self._style or _NOT_PLAIN.search(text):
@@ -96,30 +109,33 @@ class Terminal:
         return True
 
     def _print(self, text: str) -> None:
-        at = 0
-        while at < len(text):
+        offset = 0
+        while offset < len(text):
             if self._column >= COLUMNS:
                 self._control("\n")
-            piece = text[at : at + COLUMNS - self._column]
-            self._replace(self._column, self._column + len(piece), piece, self._style)
+            piece = text[offset : offset + COLUMNS - self._column]
+            self._overwrite(self._column, self._column + len(piece), piece, self._style)
             self._column += len(piece)
-            at += len(piece)
+            offset += len(piece)
 
-    def _replace(self, start: int, end: int, text: str, style: Style) -> None:
+    def _overwrite(self, start: int, end: int, text: str, style: Style) -> None:
+        """Overwrite the columns from `start` to `end` of the cursor's line."""
         line = self.lines[self._row]
-        if isinstance(line, str) and not style:
-            self.lines[self._row] = line[:start].ljust(start) + text + line[end:]
+        if isinstance(line, str):
+            if not style:
+                self.lines[self._row] = line[:start].ljust(start) + text + line[end:]
+                return
+            line = StyledLine(line, (_PLAIN, len(line)) if line else ())
+        plain = line.plain[:start].ljust(start) + text + line.plain[end:]
+        if not plain:
+            self.lines[self._row] = ""
             return
-        old, runs = (line, (_PLAIN, len(line)) if line else ()) if isinstance(line, str) else line
-        new = old[:start].ljust(start) + text + old[end:]
-        if start >= len(old):
-            before, after = runs + (_PLAIN, start) * (start > len(old)), ()
-        else:
-            first, last = bisect_left(runs[1::2], start), bisect_right(runs[1::2], end)
-            before, after = (*runs[: 2 * first + 1], start) if start else (), runs[2 * last :]
+        before, after = _runs_around(line, start, end)
         if text:
-            before = (*(before[:-2] if before and before[-2] == style else before), style, start + len(text))
-        self.lines[self._row] = Styled(new, before + after) if new else ""
+            if before and before[-2] == style:
+                before = before[:-2]  # The new run takes in the one before it.
+            before += (style, start + len(text))
+        self.lines[self._row] = StyledLine(plain, before + after)
 
     def _control(self, code: str) -> None:
         if code == "\n":
@@ -136,9 +152,10 @@ class Terminal:
             if code.endswith("m"):
                 self._style = _restyle(self._style, code)
             elif re.fullmatch(r"\d{0,5}", code[2:-1]):
-                self._move(code[-1], int(code[2:-1] or 0))
+                self._move_or_erase(code[-1], int(code[2:-1] or 0))
 
-    def _move(self, action: str, number: int) -> None:
+    def _move_or_erase(self, action: str, number: int) -> None:
+        """Carry out `ESC [ number action`: A to G move the cursor, K erases in the line, and J erases below."""
         steps = max(number, 1)
         if action in "AF":
             self._row = max(0, self._row - steps)
@@ -147,15 +164,31 @@ class Terminal:
         elif action in "CDG":
             column = {"C": self._column + steps, "D": self._column - steps, "G": steps - 1}[action]
             self._column = min(max(0, column), COLUMNS)
+        elif action == "K" and number == 0:
+            self._overwrite(self._column, COLUMNS, "", _PLAIN)
         elif action == "K" and number == 1:
-            self._replace(0, self._column, " " * self._column, _PLAIN)
+            self._overwrite(0, self._column, " " * self._column, _PLAIN)
         elif action == "K":
-            self._replace(0 if number else self._column, COLUMNS, "", _PLAIN)
+            self._overwrite(0, COLUMNS, "", _PLAIN)
         elif action == "J" and number == 0:
-            self._replace(self._column, COLUMNS, "", _PLAIN)
+            self._overwrite(self._column, COLUMNS, "", _PLAIN)
             del self.lines[self._row + 1 :]
         if action in "EF":
             self._column = 0
+
+
+def _runs_around(line: StyledLine, start: int, end: int) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The runs of style before column `start`, and those after column `end`."""
+    if start > len(line.plain):
+        return (*line.runs, _PLAIN, start), ()
+    if start == len(line.plain):
+        return line.runs, ()
+    ends = line.runs[1::2]
+    after = line.runs[2 * bisect_right(ends, end) :]
+    if start == 0:
+        return (), after
+    cut_run = bisect_left(ends, start)
+    return (*line.runs[: 2 * cut_run + 1], start), after
 
 
 @lru_cache(maxsize=1024)

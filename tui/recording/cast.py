@@ -1,4 +1,4 @@
-"""Screens as an asciicast, version 2. Each frame holds only what differs from the one before."""
+"""Writes screens in the asciicast format, version 2, which asciinema plays."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,9 @@ from rich.style import Style
 from greenroom.tui.theming import Theme
 
 
-class Cast:
+class AsciicastWriter:
+    """Builds an asciicast frame by frame. Each frame holds only what differs from the one before."""
+
     def __init__(self, size: tuple[int, int], theme: Theme, title: str) -> None:
         colors = theme.colors
         palette = ":".join(value for key, value in colors.items() if key.startswith("ansi."))
@@ -31,17 +33,19 @@ class Cast:
     def frame(self, at: float, rows: Sequence[Sequence[Segment]]) -> None:
         output = []
         for y, segments in enumerate(rows):
-            row = list(Segment.simplify(Segment(text, _plain(style)) for text, style, _ in segments))
-            old, self._shown[y] = self._shown.get(y, []), row
+            row = list(Segment.simplify(Segment(text, _without_meta(style)) for text, style, _ in segments))
+            old = self._shown.get(y, [])
+            self._shown[y] = row
             if row != old:
-                first, from_end = _shared(row, old), _shared(row[::-1], old[::-1])
+                first = _common_length(row, old)
+                from_end = _common_length(row[::-1], old[::-1])
                 output.append(f"\x1b[{y + 1};{Segment.get_line_length(row[:first]) + 1}H")
-                output += (_code(style) + text for text, style, _ in row[first : len(row) - from_end])
+                output += (_escape_code(style) + text for text, style, _ in row[first : len(row) - from_end])
         if output:
             self._write(at, "".join(output))
 
     def finish(self, at: float) -> str:
-        """Leaves the terminal as it was found, with the last frame above the cursor."""
+        """The text of the whole file. Its last event leaves the terminal as it was found."""
         self._write(at, f"\x1b[0m\x1b[?7h\x1b[?25h\x1b[{len(self._shown)};999H")
         return "\n".join(self._lines) + "\n"
 
@@ -49,16 +53,19 @@ class Cast:
         self._lines.append(json.dumps([round(at, 3), "o", output], ensure_ascii=False))
 
 
-def _shared(new: list[Segment], old: list[Segment]) -> int:
+def _common_length(new: list[Segment], old: list[Segment]) -> int:
+    """The index of the first segment that differs, or 0 if one row only extends the other."""
     return next((n for n, (a, b) in enumerate(zip(new, old, strict=False)) if a != b), 0)
 
 
 @lru_cache(4096)
-def _plain(style: Style | None) -> Style | None:
-    return style and style.clear_meta_and_links()
+def _without_meta(style: Style | None) -> Style | None:
+    if style is None:
+        return None
+    return style.clear_meta_and_links()
 
 
 @lru_cache(4096)
-def _code(style: Style | None) -> str:
+def _escape_code(style: Style | None) -> str:
     drawn = (style or Style()).render("\0", color_system=ColorSystem.TRUECOLOR)
     return "\x1b[0m" + drawn.partition("\0")[0]

@@ -10,17 +10,17 @@ import msgspec
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.folders import replace_file
 from greenroom.core.session.session import Session
-from greenroom.tui.recording.cast import Cast
+from greenroom.tui.recording.cast import AsciicastWriter
 from greenroom.tui.recording.stage import Recording, Stage
-from greenroom.tui.recording.svg import still
+from greenroom.tui.recording.svg import screen_svg
 from greenroom.tui.recording.transcript import transcript
 from greenroom.tui.textual_private import screen_rows, unpaced
 from greenroom.tui.theming import theme_of
 
 _FORMATS = (".cast", ".svg", ".md", ".jsonl")
-_SHORTEST_FRAME = 0.1
-_MOST_FRAMES = 600
-_LAST_FRAME = 3.0
+_MIN_FRAME_SECONDS = 0.1
+_MAX_FRAMES = 600
+_LAST_FRAME_SECONDS = 3.0
 
 
 def export(
@@ -50,16 +50,19 @@ def export(
     elif suffix == ".jsonl":
         rows = ({**msgspec.to_builtins(event), "seq": seq, "at": at} for seq, at, event in recording.log)
         text = "".join(f"{msgspec.json.encode(row).decode()}\n" for row in rows)
+    elif suffix == ".cast":
+        stage = Stage(recording, theme)
+        text = _run_headless(stage, size, lambda: _asciicast(stage))
     else:
         stage = Stage(recording, theme)
-        text = _headless(stage, size, lambda: _film(stage) if suffix == ".cast" else _picture(stage, at))
+        text = _run_headless(stage, size, lambda: _svg(stage, at))
     try:
         replace_file(path, text.encode(), private=False)
     except OSError as error:
         raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
+def _run_headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
     async def run() -> str:
         async with stage.run_test(size=size):
             stage.prompt.show_cursor = False
@@ -76,27 +79,30 @@ async def _go_to(stage: Stage, position: float) -> None:
     await stage.settled()
 
 
-async def _picture(stage: Stage, at: float | None) -> str:
-    await _go_to(stage, stage.recording.length if at is None else at)
+async def _svg(stage: Stage, at: float | None) -> str:
+    if at is None:
+        at = stage.recording.length
+    await _go_to(stage, at)
     screen_rows(stage)  # Drawing is what asks a diff for its colours.
     await stage.settled()
-    return still(screen_rows(stage), theme_of(stage))
+    return screen_svg(screen_rows(stage), theme_of(stage))
 
 
-async def _film(stage: Stage) -> str:
+async def _asciicast(stage: Stage) -> str:
     recording = stage.recording
-    cast = Cast((stage.size.width, stage.size.height), theme_of(stage), recording.name)
-    for position in _frames(recording):
+    cast = AsciicastWriter((stage.size.width, stage.size.height), theme_of(stage), recording.name)
+    for position in _frame_times(recording):
         await _go_to(stage, position)
         cast.frame(position, screen_rows(stage))
-    return cast.finish(recording.length + _LAST_FRAME)
+    return cast.finish(recording.length + _LAST_FRAME_SECONDS)
 
 
-def _frames(recording: Recording) -> Iterator[float]:
-    """A frame covers a short span. A long session has longer spans, but loses no dialog."""
-    span = max(_SHORTEST_FRAME, recording.length / _MOST_FRAMES)
+def _frame_times(recording: Recording) -> Iterator[float]:
+    """When to take a frame. A long session has them further apart, but loses no dialog."""
+    span = max(_MIN_FRAME_SECONDS, recording.length / _MAX_FRAMES)
     last = -math.inf
     for cue, following in zip(recording.cues, recording.cues[1:], strict=False):
         if cue.request or cue.at >= last + span or following.at > cue.at + span:
-            yield (last := cue.at)
+            last = cue.at
+            yield last
     yield recording.length

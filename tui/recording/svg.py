@@ -1,4 +1,4 @@
-"""A screen as an SVG that needs nothing else: it fetches no font, and draws lines and blocks as shapes."""
+"""Draws a screen as a self-contained SVG. It fetches no font, and draws lines and blocks as shapes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,15 @@ from html import escape
 from itertools import groupby
 
 from rich.cells import cell_len
+from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
 from greenroom.tui.theming import Theme
 
-_WIDTH, _HEIGHT, _PADDING = 9, 20, 14
+_CELL_WIDTH = 9
+_CELL_HEIGHT = 20
+_PADDING = 14
 _FONTS = "'Fira Code','JetBrains Mono','SF Mono',Menlo,'DejaVu Sans Mono',Consolas,monospace"
 _PIECES = re.compile(r"([─-▟])\1*|[!-~]+|[^\s!-~─-▟][\u0300-\u036f\ufe0f]*")
 _STROKES = {
@@ -29,6 +32,7 @@ _STROKES = {
     "┬": "m0 10h9m-4.5 0v10",
     "┴": "m0 10h9m-4.5 0v-10",
 }
+"""The path of each box-drawing character, from the top left corner of its cell."""
 _BLOCKS = {
     **{chr(0x2580 + eighths): (0, 1 - eighths / 8, 1, eighths / 8) for eighths in range(1, 9)},
     **{chr(0x2590 - eighths): (0, 0, eighths / 8, 1) for eighths in range(1, 8)},
@@ -40,23 +44,23 @@ _BLOCKS = {
     "━": (0, 0.45, 1, 0.1),
     "┃": (0.39, 0, 0.22, 1),
 }
-"""Left, top, width and height, in cells."""
+"""The rectangle of each block character: left, top, width and height, in cells."""
 
 
-def still(rows: Sequence[Sequence[Segment]], theme: Theme) -> str:
-    width = max(sum(segment.cell_length for segment in row) for row in rows) * _WIDTH + 2 * _PADDING
-    height = len(rows) * _HEIGHT + 2 * _PADDING
+def screen_svg(rows: Sequence[Sequence[Segment]], theme: Theme) -> str:
+    width = max(sum(segment.cell_length for segment in row) for row in rows) * _CELL_WIDTH + 2 * _PADDING
+    height = len(rows) * _CELL_HEIGHT + 2 * _PADDING
     backgrounds: list[str] = []
-    marks: list[str] = []
+    shapes: list[str] = []
     for y, row in enumerate(rows):
         column = 0
-        for behind, group in groupby(row, key=lambda segment: _colors(segment.style, theme)[1]):
+        for background, group in groupby(row, key=lambda segment: _colors(segment.style, theme)[1]):
             start = column
             for text, style, _ in group:
-                marks += _marks(text, style or Style(), column, y, _colors(style, theme)[0])
+                shapes += _shapes(text, style or Style(), column, y, _colors(style, theme)[0])
                 column += cell_len(text)
-            if behind != theme.colors["background"].lower():
-                backgrounds.append(_rectangle(start, y, column - start, 1, behind))
+            if background != theme.colors["background"].lower():
+                backgrounds.append(_rectangle(start, y, column - start, 1, background))
     # The corner's colour is the page's, also when a dialog dims the screen.
     page = _colors(rows[0][0].style, theme)[1]
     return "\n".join(
@@ -67,48 +71,67 @@ def still(rows: Sequence[Sequence[Segment]], theme: Theme) -> str:
             "path{fill:none}g rect{shape-rendering:crispEdges}</style>",
             f'<rect width="{width}" height="{height}" rx="10" fill="{page}"/>',
             f'<g transform="translate({_PADDING} {_PADDING})">',
-            _rectangle(0, 0, (width - 2 * _PADDING) / _WIDTH, len(rows), theme.colors["background"]),
+            _rectangle(0, 0, (width - 2 * _PADDING) / _CELL_WIDTH, len(rows), theme.colors["background"]),
             *backgrounds,
-            *marks,
+            *shapes,
             "</g></svg>\n",
         ]
     )
 
 
 def _colors(style: Style | None, theme: Theme) -> tuple[str, str]:
+    """The foreground and the background in which a style is drawn."""
     style = style or Style()
-    ink, paper = (
-        theme.colors[key].lower() if color is None or color.is_default else color.get_truecolor().hex
-        for color, key in ((style.color, "foreground"), (style.bgcolor, "background"))
-    )
-    return (paper, ink) if style.reverse else (ink, paper)
+    foreground = _hex(style.color, theme.colors["foreground"])
+    background = _hex(style.bgcolor, theme.colors["background"])
+    if style.reverse:
+        return background, foreground
+    return foreground, background
 
 
-def _marks(text: str, style: Style, column: int, y: int, ink: str) -> Iterator[str]:
+def _hex(color: Color | None, default: str) -> str:
+    if color is None or color.is_default:
+        return default.lower()
+    return color.get_truecolor().hex
+
+
+def _shapes(text: str, style: Style, column: int, y: int, color: str) -> Iterator[str]:
     """Each word is placed by itself, so that columns hold in whatever font the reader has."""
-    looks = ' font-weight="bold"' * bool(style.bold) + ' font-style="italic"' * bool(style.italic)
+    font = ""
+    if style.bold:
+        font += ' font-weight="bold"'
+    if style.italic:
+        font += ' font-style="italic"'
     for match in _PIECES.finditer(text):
-        piece, x = match[0], column + cell_len(text[: match.start()])
+        piece = match[0]
+        x = column + cell_len(text[: match.start()])
         if piece[0] in _BLOCKS:
             left, top, width, height = _BLOCKS[piece[0]]
-            runs = [(x, len(piece))] if width == 1 else [(x + left + n, width) for n in range(len(piece))]
-            yield from (_rectangle(start, y + top, length, height, ink) for start, length in runs)
+            if width == 1:
+                yield _rectangle(x, y + top, len(piece), height, color)
+            else:
+                yield from (
+                    _rectangle(x + left + n, y + top, width, height, color) for n in range(len(piece))
+                )
         elif piece[0] in _STROKES:
             path = "".join(
-                f"M{(x + n) * _WIDTH} {y * _HEIGHT}{_STROKES[piece[0]]}" for n in range(len(piece))
+                f"M{(x + n) * _CELL_WIDTH} {y * _CELL_HEIGHT}{_STROKES[piece[0]]}" for n in range(len(piece))
             )
-            yield f'<path d="{path}" stroke="{ink}"/>'
+            yield f'<path d="{path}" stroke="{color}"/>'
         elif piece.isprintable():
-            fit = f' textLength="{len(piece) * _WIDTH}"' if piece.isascii() and len(piece) > 1 else ""
-            place = f'x="{x * _WIDTH}" y="{y * _HEIGHT + 15}"'
-            yield f'<text {place} fill="{ink}"{looks}{fit}>{escape(piece)}</text>'
-    for drawn, top in ((style.underline, 0.875), (style.strike, 0.525)):
-        if drawn:
-            yield _rectangle(column, y + top, cell_len(text), 0.05, ink)
+            fit = ""
+            if piece.isascii() and len(piece) > 1:
+                fit = f' textLength="{len(piece) * _CELL_WIDTH}"'
+            place = f'x="{x * _CELL_WIDTH}" y="{y * _CELL_HEIGHT + 15}"'
+            yield f'<text {place} fill="{color}"{font}{fit}>{escape(piece)}</text>'
+    if style.underline:
+        yield _rectangle(column, y + 0.875, cell_len(text), 0.05, color)
+    if style.strike:
+        yield _rectangle(column, y + 0.525, cell_len(text), 0.05, color)
 
 
 def _rectangle(x: float, y: float, width: float, height: float, fill: str) -> str:
     return (
-        f'<rect x="{x * _WIDTH:g}" y="{y * _HEIGHT:g}" width="{width * _WIDTH:g}" '
-        f'height="{height * _HEIGHT:g}" fill="{fill}"/>'
+        f'<rect x="{x * _CELL_WIDTH:g}" y="{y * _CELL_HEIGHT:g}" width="{width * _CELL_WIDTH:g}" '
+        f'height="{height * _CELL_HEIGHT:g}" fill="{fill}"/>'
     )

@@ -1,4 +1,4 @@
-"""A log as something to watch: waits are squeezed, and what was too quick to read is given time."""
+"""Times a session's log for playback: long waits are cut, and what was too quick to read is given time."""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -24,15 +24,15 @@ from greenroom.core.events import (
 )
 
 LONGEST_WAIT = 1.0
-_READ_DIALOG = 3.0
-_SEE_KEY = 1.0
-_TYPING = 1.2
+_DIALOG_SECONDS = 3.0
+_DECISION_SECONDS = 1.0
+_TYPING_SECONDS = 1.2
 _KEYSTROKES = 12
-_AFTER: dict[type, float] = {ScriptStarted: 0.3, ScriptFinished: 0.6, FinalResult: 1.5, RunStopped: 0.5}
+_PAUSE_AFTER: dict[type, float] = {ScriptStarted: 0.3, ScriptFinished: 0.6, FinalResult: 1.5, RunStopped: 0.5}
 
 
 class Cue(NamedTuple):
-    """One change of the screen. The last three fields are all that it shows beside the entries so far."""
+    """One change of the screen during playback: a new entry, a part of a typed message, or an approval dialog."""
 
     at: float
     """Seconds into the recording."""
@@ -52,33 +52,45 @@ class Cue(NamedTuple):
 
 
 def timeline(entries: Sequence[Entry]) -> list[Cue]:
-    return list(_cues([entry for entry in entries if not isinstance(entry.event, OutsideRead)]))
+    """The cues that play these entries back, in order."""
+    shown = [entry for entry in entries if not isinstance(entry.event, OutsideRead)]
+    if not shown:
+        return []
+    return list(_cues(shown))
 
 
 def _cues(entries: list[Entry]) -> Iterator[Cue]:
-    at = least = 0.0
-    clock = entries[0].at if entries else 0.0
     decisions = {e.decision.request_id: e.decision for _, _, e in entries if isinstance(e, ApprovalDecided)}
-    asked: ApprovalRequest | None = None
+    at = 0.0
+    clock = entries[0].at
+    min_pause = 0.0
+    request: ApprovalRequest | None = None
     for entry, following in zip_longest(entries, entries[1:]):
         event = entry.event
-        at += max(least, min(entry.at - clock, LONGEST_WAIT))
-        clock, least = entry.at, _AFTER.get(type(event), 0.0)
+        at += max(min_pause, min(entry.at - clock, LONGEST_WAIT))
+        clock = entry.at
+        min_pause = _PAUSE_AFTER.get(type(event), 0.0)
         if isinstance(event, UserMessage):
             strokes = min(len(event.text), _KEYSTROKES)
             for stroke in range(1, strokes + 1):
                 yield Cue(at, clock, draft=event.text[: len(event.text) * stroke // strokes])
-                at += _TYPING / _KEYSTROKES
+                at += _TYPING_SECONDS / _KEYSTROKES
             at += 0.4
         yield Cue(at, clock, entry)
-        asked = event.request if isinstance(event, ApprovalRequested) else asked
-        if asked and not (following and _precedes_dialog(following.event)):
-            yield Cue(at := at + least, clock, request=asked)
-            at += _READ_DIALOG
-            if asked.id in decisions:
-                yield Cue(at, clock, request=asked, decision=decisions[asked.id])
-                at += _SEE_KEY
-            asked, least, clock = None, 0.0, following.at if following else clock
+        if isinstance(event, ApprovalRequested):
+            request = event.request
+        if request is None or (following and _precedes_dialog(following.event)):
+            continue
+        at += min_pause
+        yield Cue(at, clock, request=request)
+        at += _DIALOG_SECONDS
+        if request.id in decisions:
+            yield Cue(at, clock, request=request, decision=decisions[request.id])
+            at += _DECISION_SECONDS
+        request = None
+        min_pause = 0.0
+        if following:
+            clock = following.at  # The dialog has stood for the time that the user took.
 
 
 def _precedes_dialog(event: Event) -> bool:

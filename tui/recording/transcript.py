@@ -1,4 +1,4 @@
-"""A session as Markdown, to read or to attach to a pull request."""
+"""Writes a session as Markdown, to read or to attach to a pull request."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,12 +15,16 @@ _LONGEST_OUTPUT = 8_000
 
 
 def transcript(title: str, entries: Sequence[events.Entry]) -> str:
-    return visible("\n\n".join([f"# {_words(title)}", *filter(None, _Writer().blocks(entries))])) + "\n"
+    blocks = [f"# {_escaped(title)}", *_Writer().blocks(entries)]
+    return visible("\n\n".join(block for block in blocks if block)) + "\n"
 
 
 class _Writer:
+    """Turns entries into blocks of Markdown. It remembers what earlier entries have already said."""
+
     def __init__(self) -> None:
-        self._model = self._prose = ""
+        self._model = ""
+        self._prose = ""
         self._commands: dict[str, str] = {}
 
     def blocks(self, entries: Sequence[events.Entry]) -> Iterator[str]:
@@ -32,12 +36,12 @@ class _Writer:
         match event:
             case events.RunStarted(model=model) if model != self._model:
                 self._model = model
-                yield f"Model: {_words(model)}"
+                yield f"Model: {_escaped(model)}"
             case events.UserMessage(text=text):
-                yield from ("## You", "  \n".join(f"> {_words(line)}" for line in text.splitlines()))
+                yield from ("## You", "  \n".join(f"> {_escaped(line)}" for line in text.splitlines()))
             case events.ReplyFinished(turn=turn, prose=prose):
                 self._prose = prose.strip()
-                yield from (f"### Turn {turn}", _markdown(prose))
+                yield from (f"### Turn {turn}", _safe_markdown(prose))
             case events.ScriptStarted(code=code):
                 yield _fenced(code, "python")
             case events.ScriptFinished(status="cancelled"):
@@ -45,21 +49,25 @@ class _Writer:
             case events.ScriptFinished(status=status, observation=told) if status != "final_result" and told:
                 yield from ("The model was told:", _output(told))
             case events.FinalResult(value=str(text)):
-                yield from ("### Answer", _markdown(text)) if text.strip() != self._prose else ()
+                if text.strip() != self._prose:
+                    yield from ("### Answer", _safe_markdown(text))
             case events.FinalResult(value=value):
                 yield from ("### Answer", _fenced(as_text(value), "json"))
             case events.RunStopped(status=status, message=message) if status != "waiting":
-                yield f"**{status.capitalize()}.** {_words(message)}".strip()
+                yield f"**{status.capitalize()}.** {_escaped(message)}".strip()
             case events.Notice(text=text):
-                yield f"Note: {_words(text)}"
+                yield f"Note: {_escaped(text)}"
             case events.Transferred(agent=agent):
-                yield f"Handed to {_words(agent)}."
+                yield f"Handed to {_escaped(agent)}."
 
     def _effects(self, event: events.Event) -> Iterator[str]:
         match event:
             case events.ApprovalRequested(request=request):
-                parts = [counted(len(request.files), "file")] if request.files else []
-                parts += [_words(request.ask.command or request.tool)] if request.tool else []
+                parts = []
+                if request.files:
+                    parts.append(counted(len(request.files), "file"))
+                if request.tool:
+                    parts.append(_escaped(request.ask.command or request.tool))
                 yield f"Asked for approval: {', then '.join(parts)}"
             case events.ApprovalDecided(decision=decision):
                 yield _decision(decision)
@@ -67,36 +75,41 @@ class _Writer:
                 if files:
                     yield from (f"Applied to {counted(len(files), 'file')}:", _fenced(patch(files), "diff"))
                 if conflicts:
-                    yield f"Not written, as they had changed on disk: {_words(', '.join(conflicts))}"
+                    yield f"Not written, as they had changed on disk: {_escaped(', '.join(conflicts))}"
             case events.ChangesDiscarded(paths=paths) if paths:
-                yield f"Discarded: {_words(', '.join(paths))}"
+                yield f"Discarded: {_escaped(', '.join(paths))}"
             case events.FilesChanged(files=files) if files:
-                yield f"The command changed: {_words(', '.join(file.path for file in files))}"
+                yield f"The command changed: {_escaped(', '.join(file.path for file in files))}"
             case events.CallRunning(tool="bash", call_id=call_id, arguments=arguments):
                 self._commands[call_id] = str(arguments.get("command", ""))
             case events.CallFinished(call_id=call_id, result=result) if call_id in self._commands:
-                streams = (
-                    [result.get(name) or "" for name in ("stdout", "stderr")]
-                    if isinstance(result, dict)
-                    else []
-                )
-                output = both_ends("".join(streams), _LONGEST_OUTPUT)
+                output = ""
+                if isinstance(result, dict):
+                    output = (result.get("stdout") or "") + (result.get("stderr") or "")
+                output = both_ends(output, _LONGEST_OUTPUT)
                 yield f"Ran a command ({command_outcome(event)[0]}):"
                 yield _fenced(f"$ {self._commands.pop(call_id)}\n{output}", "console")
 
 
 def _decision(decision: Decision) -> str:
     if not decision.approved:
-        return f"**Denied.** {_words(decision.reason)}".strip()
-    details = {
-        f"leaving out {', '.join(decision.skip_files)}": decision.skip_files,
-        "edits only": decision.skip_call,
-        f"always for this {decision.always}": decision.always,
-        "with network" if decision.reach == "network" else str(decision.reach): decision.reach,
-        "after editing the command": decision.arguments,
-        f"after editing {', '.join(decision.edits)}": decision.edits,
-    }
-    return "**Approved**" + "".join(f", {_words(words)}" for words, given in details.items() if given) + "."
+        return f"**Denied.** {_escaped(decision.reason)}".strip()
+    details = []
+    if decision.skip_files:
+        details.append(f"leaving out {', '.join(decision.skip_files)}")
+    if decision.skip_call:
+        details.append("edits only")
+    if decision.always:
+        details.append(f"always for this {decision.always}")
+    if decision.reach == "network":
+        details.append("with network")
+    elif decision.reach:
+        details.append(decision.reach)
+    if decision.arguments:
+        details.append("after editing the command")
+    if decision.edits:
+        details.append(f"after editing {', '.join(decision.edits)}")
+    return ", ".join(["**Approved**", *map(_escaped, details)]) + "."
 
 
 def _output(text: str) -> str:
@@ -108,22 +121,31 @@ def _fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def _words(text: str) -> str:
+def _escaped(text: str) -> str:
     """One line that Markdown shows as it was typed."""
     line = visible(text, one_line=True)
     return re.sub(r"[\\`*\[\]<>&~|#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]", r"\\\g<0>", line)
 
 
-def _markdown(prose: str) -> str:
+def _safe_markdown(prose: str) -> str:
     """A model's prose is Markdown, but it may not hold HTML, fetch an image or leave a fence open."""
-    lines, fence = [], ""
+    lines = []
+    fence = ""
     for line in prose.strip().split("\n"):
         mark = re.match(r" {0,3}(`{3,}(?!.*`)|~{3,})", line)
         if fence:
-            fence = "" if mark and mark[1].startswith(fence) and line.strip() == mark[1] else fence
+            if mark and mark[1].startswith(fence) and line.strip() == mark[1]:
+                fence = ""
         elif mark:
             fence = mark[1]
         else:
-            line = re.sub(r"\\.|(`+).+?\1|(<|!(?=\[))", lambda found: "\\" * bool(found[2]) + found[0], line)
+            line = re.sub(r"\\.|(`+).+?\1|(<|!(?=\[))", _escape_html_or_image, line)
         lines.append(line)
     return "\n".join([*lines, fence]).rstrip()
+
+
+def _escape_html_or_image(found: re.Match[str]) -> str:
+    """Escapes and code spans are matched too, but only so that they are passed over."""
+    if found[2]:
+        return "\\" + found[0]
+    return found[0]

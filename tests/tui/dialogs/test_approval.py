@@ -40,7 +40,7 @@ async def choose(pilot, *keys):
         type_keys(pilot.app, [" " if key == "space" else key])
         await pilot.pause(0)
         await pilot.pause(0)
-        await until(lambda: screen._held is None)
+        await until(lambda: not screen.key_pending)
         await settle(pilot)
 
 

@@ -26,4 +26,4 @@ async def test_the_dialog_looks_as_it_did(name, asked, size, key, sign, monkeypa
         await screen.sees("Approve")
         await screen.press(*key)
         await screen.sees(sign)
-        screen.snapshot(f"approval_{name}", dialog.query_one("Sheet"))
+        screen.snapshot(f"approval_{name}", dialog.query_one("ApprovalPanel"))

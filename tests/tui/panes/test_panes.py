@@ -6,7 +6,7 @@ from textual.events import Paste
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
 from greenroom.tui.panes.bash import SCROLLBACK
-from greenroom.tui.widgets.rows import plain
+from greenroom.tui.widgets.rows import Memo, plain
 from tests.support import story
 from tests.support.workbench import Listed, workbench
 
@@ -249,8 +249,14 @@ async def test_a_paint_leaves_alone_the_commands_that_have_scrolled_away(monkeyp
     source = Listed([*job, *(each for n in range(200) for each in command(f"c{n}", f"make {n}", "ok\n"))])
     async with workbench(source) as screen:
         bash, walked = screen.bench.bash, []
-        each = bash._titles.each
-        bash._titles.each = lambda parts, *rest: each(walked.extend(parts := [*parts]) or parts, *rest)
+        each = Memo.each
+
+        def watched(memo, parts, *rest):
+            parts = list(parts)
+            walked.extend(part for part in parts if isinstance(part, tuple))  # Only commands are tuples.
+            return each(memo, parts, *rest)
+
+        monkeypatch.setattr(Memo, "each", watched)
         source.add(e.CallProgress("j", "unseen\n"), *command("last", "make last", "newest\n"))
         await screen.sees("newest")
         assert 0 < len(set(walked)) < 20

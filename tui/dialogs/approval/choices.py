@@ -1,4 +1,4 @@
-"""What the user has changed about a request so far. Nothing here is decided until they approve."""
+"""The user's amendments to an approval request."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,6 +14,8 @@ from greenroom.core.workspace.changes.diff import unified
 
 @dataclass(frozen=True)
 class Choices:
+    """What the user has changed about a request so far. Nothing here takes effect until they approve."""
+
     request: ApprovalRequest
     left_out: frozenset[str] = frozenset()
     skip_call: bool = False
@@ -25,6 +27,7 @@ class Choices:
 
     @classmethod
     def of(cls, request: ApprovalRequest, decision: Decision) -> Self:
+        """The choices that a recorded decision was made with."""
         command = (decision.arguments or {}).get("command")
         return cls(request, frozenset(decision.skip_files), decision.skip_call, decision.reach, command)
 
@@ -34,7 +37,9 @@ class Choices:
 
     @property
     def command(self) -> str:
-        return self.request.ask.command if self.new_command is None else self.new_command
+        if self.new_command is None:
+            return self.request.ask.command
+        return self.new_command
 
     @property
     def reach(self) -> Reach | None:
@@ -43,57 +48,78 @@ class Choices:
     @property
     def rules(self) -> tuple[str, ...]:
         """What "always" would add. The sandbox is lifted, and a command edited, for one run only."""
-        offered = self.runs_call and self.new_command is None and self.granted != "unsandboxed"
-        return self.request.ask.rules if offered else ()
+        if not self.runs_call or self.new_command is not None or self.granted == "unsandboxed":
+            return ()
+        return self.request.ask.rules
 
     def files(self) -> list[FileChange]:
-        return [
-            structs.replace(file, diff=file.diff + self.edit_diffs[file.path])
-            if file.path in self.edit_diffs
-            else file
-            for file in self.request.files
-        ]
+        """The request's files, with the user's own edits shown below the model's."""
+        files = []
+        for file in self.request.files:
+            if file.path in self.edit_diffs:
+                file = structs.replace(file, diff=file.diff + self.edit_diffs[file.path])
+            files.append(file)
+        return files
 
     def toggle_file(self, file: FileChange) -> Self:
-        """All files in a chain of moves go together: applying a part of it could lose one."""
+        """Leave a file out, or put it back. A chain of moves goes together: a part of it could lose a file."""
+        paths = self._linked_by_moves(file.path)
+        if file.path in self.left_out:
+            return replace(self, left_out=self.left_out - paths)
+        return replace(self, left_out=self.left_out | paths)
+
+    def _linked_by_moves(self, start: str) -> set[str]:
         links: dict[str, list[str]] = {each.path: [] for each in self.request.files}
         for each in self.request.files:
             if each.moved_from in links:
                 links[each.path].append(each.moved_from)
                 links[each.moved_from].append(each.path)
-        paths, ahead = set(), [file.path]
-        while ahead:
-            paths.add(path := ahead.pop())
-            ahead += links.pop(path, ())
-        return replace(
-            self, left_out=self.left_out - paths if file.path in self.left_out else self.left_out | paths
-        )
+        found = set()
+        to_visit = [start]
+        while to_visit:
+            path = to_visit.pop()
+            found.add(path)
+            to_visit += links.pop(path, ())
+        return found
 
     def toggle_call(self) -> Self:
         return replace(self, skip_call=not self.skip_call)
 
     def toggle_reach(self, reach: Reach) -> Self:
-        return replace(self, granted=None if self.granted == reach else reach)
+        if self.granted == reach:
+            return replace(self, granted=None)
+        return replace(self, granted=reach)
 
     def with_command(self, command: str) -> Self:
-        return replace(self, new_command=None if command == self.request.ask.command else command)
+        if command == self.request.ask.command:
+            return replace(self, new_command=None)
+        return replace(self, new_command=command)
 
     def with_edit(self, path: str, staged: str, text: str, mask: Callable[[str], str]) -> Self:
-        edits, diffs = dict(self.edits), dict(self.edit_diffs)
-        hunks = unified(plain_lines(mask(staged)), plain_lines(mask(text))).text
-        diffs[path] = re.sub(r"^@@.*", r"\g<0> your edit, on top", hunks, flags=re.MULTILINE)
-        edits[path] = text
+        """Put the user's `text` in place of a file's `staged` text. `mask` hides secrets in the diff."""
+        edits = dict(self.edits)
+        diffs = dict(self.edit_diffs)
         if text == staged:
-            del edits[path], diffs[path]
+            edits.pop(path, None)
+            diffs.pop(path, None)
+        else:
+            hunks = unified(plain_lines(mask(staged)), plain_lines(mask(text))).text
+            edits[path] = text
+            diffs[path] = re.sub(r"^@@.*", r"\g<0> your edit, on top", hunks, flags=re.MULTILINE)
         return replace(self, edits=edits, edit_diffs=diffs)
 
     def approve(self, always: Literal["session", "project"] | None = None) -> Decision:
-        edited = self.runs_call and self.new_command is not None
+        reach = None
+        arguments = None
+        if self.runs_call:
+            reach = self.granted
+            if self.new_command is not None:
+                arguments = {**self.request.arguments, "command": self.new_command}
         return self.request.approve(
             skip_files=sorted(self.left_out),
             skip_call=self.skip_call,
             always=always,
-            reach=self.granted if self.runs_call else None,
-            arguments={**self.request.arguments, "command": self.command} if edited else None,
+            reach=reach,
+            arguments=arguments,
             edits={path: text for path, text in self.edits.items() if path not in self.left_out},
         )

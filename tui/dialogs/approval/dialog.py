@@ -1,4 +1,4 @@
-"""Takes the user's keys for an approval, and hands on those that were meant for the prompt."""
+"""The approval dialog's screen: it turns keys into a decision, and forwards those meant for the prompt."""
 
 import asyncio
 import time
@@ -18,7 +18,7 @@ from greenroom.core.errors import GreenroomError
 from greenroom.tui.dialogs.approval import guard
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.keys import Step, key_rows, pressed_key
-from greenroom.tui.dialogs.approval.sheet import Sheet
+from greenroom.tui.dialogs.approval.panel import ApprovalPanel
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.terminal.editor import edit_text
 from greenroom.tui.text.visible import visible
@@ -30,21 +30,21 @@ _FILE_STEPS = {"left": -1, "right": 1}
 
 
 @dataclass
-class _Held:
+class _PendingKey:
     """A letter that is a choice unless another follows it at once."""
 
     event: events.Key
     action: str
-    before: Choices
+    choices_before: Choices
     timer: Timer = field(init=False)
 
 
 class ApprovalDialog(ModalScreen[Decision | None]):
-    """Dismisses with the user's decision, or with None when they put it aside.
+    """A modal screen that asks for an approval. Its result is the decision, or None if it is put aside.
 
     `mask` keeps secrets off the screen when the user has edited a file's true text.
     To reopen one that was put aside, pass its `choices`. Without `staged_text` it is only watched, as in
-    a replay: it decides nothing, and hands on every key that does not scroll it.
+    a replay: it decides nothing, and forwards every key that does not scroll it.
     """
 
     AUTO_FOCUS = ""
@@ -70,152 +70,177 @@ class ApprovalDialog(ModalScreen[Decision | None]):
     ) -> None:
         super().__init__()
         self.request = request
-        self._staged_text, self._mask = staged_text, mask
-        self._sheet = Sheet(choices if choices and choices.request.id == request.id else Choices(request))
+        self._staged_text = staged_text
+        self._mask = mask
+        if choices is None or choices.request.id != request.id:
+            choices = Choices(request)
+        self._panel = ApprovalPanel(choices)
         self._guard = guard.TypingGuard(last_key_at)
-        self._held: _Held | None = None
-        self._wait: Timer | None = None
-        self._typed = ""
+        self._pending_key: _PendingKey | None = None
+        self._ready_timer: Timer | None = None
+        self._forwarded_text = ""
         if staged_text:
-            self._sheet.message = Text()
+            self._panel.message = Text()
 
     @property
     def choices(self) -> Choices:
-        return self._sheet.choices
+        return self._panel.choices
 
     @property
     def ready(self) -> bool:
         """Whether a key would now be taken as a choice."""
-        return self._sheet.message is None
+        return self._panel.message is None
+
+    @property
+    def key_pending(self) -> bool:
+        """Whether a letter was pressed, and waits to see if it is the start of a word."""
+        return self._pending_key is not None
 
     def compose(self) -> ComposeResult:
-        yield self._sheet
+        yield self._panel
 
     def on_mount(self) -> None:
         if self._staged_text:
-            self.call_after_refresh(self._appeared)
+            self.call_after_refresh(self._start_guard)
 
     def on_resize(self) -> None:
-        self._sheet.draw()
+        self._panel.draw()
 
     def on_text_area_changed(self, message: Message) -> None:
         message.stop()
-        self._sheet.draw()
+        self._panel.draw()
 
     def show_decision(self, decision: Decision) -> None:
         """Show which keys gave a recorded decision."""
         choices = Choices.of(self.request, decision)
         key = pressed_key(choices, decision)
         key = key._replace(label=visible(key.label, one_line=True))
-        self._sheet.message = key_rows([key], self.size.width, self.app, strong=True)[0]
-        self._choose(choices)
+        self._panel.message = key_rows([key], self.size.width, self.app, strong=True)[0]
+        self._set_choices(choices)
 
     # Telling choices from typing.
 
-    def _appeared(self) -> None:
+    def _start_guard(self) -> None:
         self._guard.shown(time.monotonic())
-        self._await_pause()
+        self._update_readiness()
 
-    def _await_pause(self) -> None:
-        """The deciding keys show only while they work."""
-        now, muted = time.monotonic(), theme_of(self.app).style("muted")
-        if self._wait:
-            self._wait.stop()
+    def _update_readiness(self) -> None:
+        """Show the deciding keys if they work now. If not, say why, and check again soon."""
+        now = time.monotonic()
+        if self._ready_timer:
+            self._ready_timer.stop()
         if now >= self._guard.ready_at:
-            self._sheet.message, self._typed = None, ""
+            self._panel.message = None
+            self._forwarded_text = ""
         else:
-            self._wait = self.set_timer(
-                min(self._guard.ready_at - now, guard.GRACE) + 0.005, self._await_pause
-            )
-            words = "Pause typing to choose." if self._guard.is_typing(now) else "…"
-            echo = f"  Your draft gets: {visible(self._typed[-24:], one_line=True)}" if self._typed else ""
-            self._sheet.message = Text.assemble(words, (echo, muted))
-        self._sheet.draw()
+            delay = min(self._guard.ready_at - now, guard.GRACE) + 0.005
+            self._ready_timer = self.set_timer(delay, self._update_readiness)
+            message = Text("Pause typing to choose." if self._guard.is_typing(now) else "…")
+            if self._forwarded_text:
+                echo = visible(self._forwarded_text[-24:], one_line=True)
+                message.append(f"  Your draft gets: {echo}", theme_of(self.app).style("muted"))
+            self._panel.message = message
+        self._panel.draw()
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        if not self._sheet.field.display:
-            self._hand_on(event)
+        if not self._panel.field.display:
+            self._forward_to_prompt(event)
 
     async def on_key(self, event: events.Key) -> None:
-        sheet, key = self._sheet, event.key
-        if sheet.field.display and key != "escape":
+        panel = self._panel
+        key = event.key
+        if panel.field.display and key != "escape":
             return
         event.stop()
         event.prevent_default()
         if key in _SCROLLS:
-            await self._release()
-            await sheet.scrolled.run_action(_SCROLLS[key])
+            await self._confirm_pending_key()
+            await panel.scroll_target.run_action(_SCROLLS[key])
         elif self._staged_text is None:
             self.app.post_message(self.Typed(event))
         elif key == "escape":
-            self._take_back()
-            await self.run_action("deny" if sheet.step == "review" else "step('review')")
+            self._cancel_pending_key()
+            if panel.step == "review":
+                self.action_deny()
+            else:
+                self.action_step("review")
         elif event.time < self._guard.ready_at and (event.is_printable or self._guard.is_typing(event.time)):
-            self._hand_on(event)
+            self._forward_to_prompt(event)
         elif event.is_printable or key == "backspace":
-            await self._letter(event)
+            await self._handle_letter(event)
         elif key != "enter":
-            await self._release()
+            await self._confirm_pending_key()
             if key in _EDGES:
-                await sheet.scrolled.run_action(_EDGES[key])
+                await panel.scroll_target.run_action(_EDGES[key])
             elif key in _FILE_STEPS:
-                sheet.diff.action_file(_FILE_STEPS[key])
+                panel.diff.action_file(_FILE_STEPS[key])
             elif key in ("tab", "shift+tab"):
-                sheet.scroll_other()
+                panel.switch_scroll_target()
 
-    async def _letter(self, event: events.Key) -> None:
+    async def _handle_letter(self, event: events.Key) -> None:
         names = (keymap_of(self.app).action("Approval", event.key), event.character)
-        action = next((key.action for key in self._sheet.offered() if key.name in names), "")
-        if self._held and self._held.action == action == "approve":
-            await self._release()  # An impatient second press. No word starts with two.
-        elif self._held or not action:
-            self._hand_on(event)
+        action = next((key.action for key in self._panel.offered_keys() if key.name in names), "")
+        if self._pending_key and self._pending_key.action == action == "approve":
+            await self._confirm_pending_key()  # An impatient second press. No word starts with two.
+        elif self._pending_key or not action:
+            self._forward_to_prompt(event)
         else:
-            self._held = _Held(event, action, self.choices)
-            self._held.timer = self.set_timer(self._guard.hold, self._release)
-            self._sheet.mark_pressed(action)
+            self._pending_key = _PendingKey(event, action, self.choices)
+            self._pending_key.timer = self.set_timer(self._guard.hold, self._confirm_pending_key)
+            self._panel.mark_pressed(action)
             if action.startswith("toggle_") and action not in ("toggle_split", "toggle_keys"):
-                self._held.action = ""  # It can be taken back, so it need not wait.
+                self._pending_key.action = ""  # It can be taken back, so it need not wait.
                 await self.run_action(action)
 
-    async def _release(self) -> None:
-        if held := self._held:
-            self._held = None
-            held.timer.stop()
-            self._sheet.mark_pressed("")
-            if held.action:
-                await self.run_action(held.action)
+    async def _confirm_pending_key(self) -> None:
+        """No other letter followed, so the pending one was a choice."""
+        pending = self._pending_key
+        if pending is None:
+            return
+        self._pending_key = None
+        pending.timer.stop()
+        self._panel.mark_pressed("")
+        if pending.action:
+            await self.run_action(pending.action)
 
-    def _take_back(self) -> events.Key | None:
-        held, self._held = self._held, None
-        if held is None:
+    def _cancel_pending_key(self) -> events.Key | None:
+        """Undo what the pending letter did, and return it."""
+        pending = self._pending_key
+        if pending is None:
             return None
-        held.timer.stop()
-        self._sheet.choices = held.before
-        self._sheet.mark_pressed("")
-        return held.event
+        self._pending_key = None
+        pending.timer.stop()
+        self._panel.choices = pending.choices_before
+        self._panel.mark_pressed("")
+        return pending.event
 
-    def _hand_on(self, event: events.Key | events.Paste) -> None:
-        for each in (self._take_back(), event):
-            if isinstance(each, events.Paste):
-                self._typed += each.text
-            elif each is None or each.key == "enter":
-                continue
-            elif each.is_printable:
-                self._typed += each.character or ""
-            elif each.key == "backspace":
-                self._typed = self._typed[:-1]
-            self.app.post_message(self.Typed(each))
+    def _forward_to_prompt(self, event: events.Key | events.Paste) -> None:
+        """The user is typing, so a pending letter was the start of a word, and goes first."""
+        first_letter = self._cancel_pending_key()
+        if first_letter is not None:
+            self._forward(first_letter)
+        self._forward(event)
         self._guard.typed(event.time)
         if self._staged_text:
-            self._await_pause()
+            self._update_readiness()
+
+    def _forward(self, event: events.Key | events.Paste) -> None:
+        if isinstance(event, events.Paste):
+            self._forwarded_text += event.text
+        elif event.key == "enter":
+            return
+        elif event.is_printable:
+            self._forwarded_text += event.character or ""
+        elif event.key == "backspace":
+            self._forwarded_text = self._forwarded_text[:-1]
+        self.app.post_message(self.Typed(event))
 
     # The choices.
 
-    def _choose(self, choices: Choices) -> None:
-        self._sheet.choices = choices
-        self._sheet.draw()
+    def _set_choices(self, choices: Choices) -> None:
+        self._panel.choices = choices
+        self._panel.draw()
 
     def _close(self, decision: Decision | None) -> None:
         if self.is_current:
@@ -234,41 +259,41 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         self._close(None)
 
     def action_toggle_file(self) -> None:
-        self._choose(self.choices.toggle_file(self.request.files[self._sheet.diff.current]))
+        self._set_choices(self.choices.toggle_file(self.request.files[self._panel.diff.current]))
 
     def action_toggle_call(self) -> None:
-        self._choose(self.choices.toggle_call())
+        self._set_choices(self.choices.toggle_call())
 
     def action_toggle_reach(self, reach: Reach) -> None:
-        self._choose(self.choices.toggle_reach(reach))
+        self._set_choices(self.choices.toggle_reach(reach))
 
     def action_toggle_split(self) -> None:
-        self._sheet.diff.action_toggle_split()
+        self._panel.diff.action_toggle_split()
 
     def action_toggle_keys(self) -> None:
-        self.action_step("review" if self._sheet.step == "keys" else "keys")
+        self.action_step("review" if self._panel.step == "keys" else "keys")
 
     def action_step(self, step: Step) -> None:
-        self._sheet.go(step)
+        self._panel.go_to_step(step)
 
     def on_approval_field_entered(self, message: Message) -> None:
         message.stop()
-        text = self._sheet.field.value
-        if self._sheet.step == "reason":
+        text = self._panel.field.value
+        if self._panel.step == "reason":
             self._close(self.request.deny(text.strip()))
-        elif self._sheet.step == "command" and text.strip():
-            self._sheet.choices = self.choices.with_command(text)
-            self._sheet.go("review")
+        elif self._panel.step == "command" and text.strip():
+            self._panel.choices = self.choices.with_command(text)
+            self._panel.go_to_step("review")
 
     async def action_edit_file(self) -> None:
         assert self._staged_text
-        path = self.request.files[self._sheet.diff.current].path
+        path = self.request.files[self._panel.diff.current].path
         try:
             staged = await self._staged_text(path)
             text = edit_text(self.app, self.choices.edits.get(path, staged), name=path)
         except (GreenroomError, OSError, ValueError) as error:
             self.notify(visible(str(error)), severity="error", markup=False)
             return
-        self._sheet.choices = await asyncio.to_thread(self.choices.with_edit, path, staged, text, self._mask)
-        self._sheet.diff.show(self.choices.files())
-        self._appeared()
+        self._panel.choices = await asyncio.to_thread(self.choices.with_edit, path, staged, text, self._mask)
+        self._panel.diff.show(self.choices.files())
+        self._start_guard()

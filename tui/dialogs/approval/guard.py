@@ -1,4 +1,4 @@
-"""Tells a choice from typing, so that words meant for the prompt never decide anything."""
+"""Tells an answer to the dialog from typing, so that words meant for the prompt never decide anything."""
 
 import math
 
@@ -11,7 +11,7 @@ HOLD = 0.3
 
 
 class TypingGuard:
-    """All times are those of `time.monotonic`."""
+    """Works out when keys start to count as answers. All times are those of `time.monotonic`."""
 
     def __init__(self, last_key_at: float) -> None:
         self._last_key_at = last_key_at
@@ -23,8 +23,10 @@ class TypingGuard:
 
     @property
     def hold(self) -> float:
-        """Longer for someone who has been writing, and may only have stopped to think."""
-        return HOLD * (2 if self._last_key_at > self._shown_at - PAUSE else 1)
+        """How long a letter waits. Longer for someone who has been writing, and may only have stopped to think."""
+        if self._last_key_at > self._shown_at - PAUSE:
+            return 2 * HOLD
+        return HOLD
 
     def shown(self, at: float) -> None:
         self._shown_at = at

@@ -1,4 +1,4 @@
-"""The dialog's keys: which are on offer, what each is called, and the bar that shows them."""
+"""The approval dialog's keys: which are on offer, what each is called, and the bar that shows them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -13,9 +13,13 @@ from greenroom.tui.keys import keymap_of
 from greenroom.tui.theming import theme_of
 
 Step = Literal["review", "always", "keys", "reason", "command"]
+"""What the dialog shows: the request, the rules of "always", the list of keys, or a field to type in."""
+_REACH_SUFFIXES = {"network": " with network", "unsandboxed": " unsandboxed"}
 
 
 class ApprovalKey(NamedTuple):
+    """A key of the approval dialog, with its label in the key bar."""
+
     name: str
     """Its id in the keymap, or the key itself where it cannot be remapped."""
     label: str
@@ -25,6 +29,7 @@ class ApprovalKey(NamedTuple):
 
 
 def deciding_keys(choices: Choices, step: Step) -> list[ApprovalKey]:
+    """The keys that answer the request, or end the current step."""
     back = ApprovalKey("Esc", "Back", "")
     match step:
         case "always":
@@ -35,7 +40,7 @@ def deciding_keys(choices: Choices, step: Step) -> list[ApprovalKey]:
         case "command":
             return [ApprovalKey("Enter", "Keep", "", "success"), back, ApprovalKey("Ctrl+J", "New line", "")]
     keys = [
-        ApprovalKey("approve", f"Approve{_part(choices)}", "approve", "success"),
+        ApprovalKey("approve", f"Approve{_approval_suffix(choices)}", "approve", "success"),
         ApprovalKey("deny", "Deny", "deny", "error"),
     ]
     if choices.rules:
@@ -50,6 +55,7 @@ def deciding_keys(choices: Choices, step: Step) -> list[ApprovalKey]:
 def other_keys(
     choices: Choices, file: FileChange | None, *, split: bool, two_views: bool
 ) -> Iterator[ApprovalKey]:
+    """The keys that amend the request or change the view. `file` is the current one in the diff."""
     request = choices.request
     if file and (len(request.files) > 1 or file.path in choices.left_out):
         yield ApprovalKey("←/→", "File", "")
@@ -79,19 +85,24 @@ MORE = ApprovalKey("?", "More", "toggle_keys")
 
 
 def key_rows(keys: Sequence[ApprovalKey], width: int, app: App[Any], *, strong: bool = False) -> list[Text]:
-    """The keys and their labels, in as many rows as they need."""
-    theme, rows = theme_of(app), [Text()]
+    """The keys and their labels, in as many rows as they need. `strong` draws each key as a button."""
+    theme = theme_of(app)
+    gap = "  "
+    if strong and width >= 90:
+        gap = "   "
+    rows = [Text()]
     for key in keys:
-        pressed = keymap_of(app).label(key.name) or key.name
+        name = keymap_of(app).label(key.name) or key.name
         if strong:
-            cap = Text(f" {pressed} ", theme.style(key.color, bold=True, reverse=True))
-            item = Text.assemble(cap, " ", (key.label, theme.style(bold=True)))
+            cap = (f" {name} ", theme.style(key.color, bold=True, reverse=True))
+            label = (key.label, theme.style(bold=True))
         else:
-            item = Text.assemble(
-                (pressed, theme.style("primary", bold=True)), " ", (key.label, theme.style("muted"))
-            )
-        gap = " " * (3 if strong and width >= 90 else 2) if rows[-1] else ""
-        if rows[-1] and rows[-1].cell_len + len(gap) + item.cell_len > width:
+            cap = (name, theme.style("primary", bold=True))
+            label = (key.label, theme.style("muted"))
+        item = Text.assemble(cap, " ", label)
+        if not rows[-1]:
+            rows[-1] = item
+        elif rows[-1].cell_len + len(gap) + item.cell_len > width:
             rows.append(item)
         else:
             rows[-1].append(gap).append(item)
@@ -100,22 +111,20 @@ def key_rows(keys: Sequence[ApprovalKey], width: int, app: App[Any], *, strong: 
 
 def pressed_key(choices: Choices, decision: Decision) -> ApprovalKey:
     """The keys that gave a decision, for a recording to show."""
+    if not decision.approved and decision.reason:
+        return ApprovalKey("deny_with_reason", f"Denied: {decision.reason}", "", "error")
     if not decision.approved:
-        return ApprovalKey(
-            "deny_with_reason" if decision.reason else "deny",
-            f"Denied: {decision.reason}".removesuffix(": "),
-            "",
-            "error",
-        )
+        return ApprovalKey("deny", "Denied", "", "error")
     if decision.always:
         return ApprovalKey("always", f"Always allowed for this {decision.always}", "", "success")
-    return ApprovalKey("approve", f"Approved{_part(choices)}", "", "success")
+    return ApprovalKey("approve", f"Approved{_approval_suffix(choices)}", "", "success")
 
 
-def _part(choices: Choices) -> str:
+def _approval_suffix(choices: Choices) -> str:
+    """What follows "Approve" when the user has amended the request."""
     total = len(choices.request.files)
     if choices.left_out:
         return f" {total - len(choices.left_out):,} of {counted(total, 'file')}"
     if choices.skip_call:
         return " edits only"
-    return {"network": " with network", "unsandboxed": " unsandboxed"}.get(choices.granted or "", "")
+    return _REACH_SUFFIXES.get(choices.granted or "", "")

@@ -1,4 +1,4 @@
-"""The dialog's smaller parts: the list of files, wrapped text, a field and a heading."""
+"""The approval dialog's smaller widgets: the list of files, wrapped text, a field and a divider."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -26,7 +26,8 @@ class FileList(LinesView, can_focus=False):
 
     def __init__(self, choices: Choices, diff: DiffView) -> None:
         super().__init__()
-        self._choices, self._diff = choices, diff
+        self._choices = choices
+        self._diff = diff
 
     def show(self, choices: Choices, height: int) -> None:
         self._choices = choices
@@ -34,14 +35,19 @@ class FileList(LinesView, can_focus=False):
         self.scroll_to(y=self._diff.current - height // 2, animate=False, force=True)
 
     def line(self, index: int) -> Text:
-        theme, file = self.palette, self._choices.request.files[index]
-        current, left_out = index == self._diff.current, file.path in self._choices.left_out
-        return Text.assemble(
-            ("▌" if current else " ", theme.style("primary")),
-            ("✗ ", theme.style("warning")) if left_out else ("✓ ", theme.style("success")),
-            file_label(file, theme, self.size.width - 5, left_out=left_out),
-            style=theme.style(on="surface" if current else None),
-        )
+        theme = self.palette
+        file = self._choices.request.files[index]
+        left_out = file.path in self._choices.left_out
+        pointer = " "
+        fill = theme.style()
+        if index == self._diff.current:
+            pointer = "▌"
+            fill = theme.style(on="surface")
+        mark = ("✓ ", theme.style("success"))
+        if left_out:
+            mark = ("✗ ", theme.style("warning"))
+        label = file_label(file, theme, self.size.width - 5, left_out=left_out)
+        return Text.assemble((pointer, theme.style("primary")), mark, label, style=fill)
 
     def on_resize(self) -> None:
         self.redraw()
@@ -50,7 +56,7 @@ class FileList(LinesView, can_focus=False):
         self._diff.go_to(self.scroll_offset.y + event.y)
 
 
-class Passage(LinesView, can_focus=False):
+class LabelledLines(LinesView, can_focus=False):
     """Labelled lines that wrap, and scroll when there are too many."""
 
     def __init__(self, **options: Any) -> None:
@@ -58,7 +64,7 @@ class Passage(LinesView, can_focus=False):
         self._rows: list[tuple[Labelled, Sequence[int], int]] = []
 
     def show(self, lines: Sequence[Labelled], width: int) -> int:
-        """Returns the height that the lines need."""
+        """Set the lines. Returns the height that the lines need."""
         self._rows = []
         for label, text in lines:
             points = _wrap_points(text.plain, width - label.cell_len - 2)
@@ -77,21 +83,24 @@ class Passage(LinesView, can_focus=False):
 
 
 class ApprovalField(TextBox):
-    """Takes a reason or a command. Hidden characters are spelt out, and stay so once it is edited."""
+    """The field for a reason or a command. Hidden characters are spelt out, and stay so once it is edited."""
 
     class Entered(Message):
-        pass
+        """Enter was pressed in the field."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._given = ""
+        self._initial_text = ""
 
     @property
     def value(self) -> str:
-        return self._given if self.text == visible(self._given) else self.text
+        if self.text == visible(self._initial_text):
+            return self._initial_text
+        return self.text
 
     def start(self, text: str) -> None:
-        self._given, self.text = text, visible(text)
+        self._initial_text = text
+        self.text = visible(text)
         self.move_cursor(self.document.end)
 
     async def on_key(self, event: events.Key) -> None:
@@ -105,7 +114,7 @@ class ApprovalField(TextBox):
         event.prevent_default()
 
 
-def rule(width: int, theme: Theme, *titles: Text) -> Text:
+def divider(width: int, theme: Theme, *titles: Text) -> Text:
     """A line across the dialog, with the first title at its left. Titles that don't fit go, from the left."""
     shown = [title for title in titles if title]
     while len(shown) > 1 and sum(title.cell_len + 3 for title in shown) > width:

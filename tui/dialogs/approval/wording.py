@@ -1,4 +1,4 @@
-"""A request in words. Each line is a label and the text that wraps beside it."""
+"""The text of the approval dialog: its title, the call, and the details below it."""
 
 import json
 
@@ -13,6 +13,7 @@ from greenroom.tui.widgets.highlight import highlight, shown
 from greenroom.tui.widgets.values import indented
 
 Labelled = tuple[Text, Text]
+"""A label, and the text that wraps beside it."""
 
 _LONGEST_INDENTED = 20_000
 _REACHES = {
@@ -28,7 +29,11 @@ def title(request: ApprovalRequest, *, short: bool) -> str:
     if not request.files:
         return f"{call.capitalize()}?"
     change = f"Change {counted(len(request.files), 'file')}"
-    return f"{change}, then {call.split()[0] if short else call}?" if request.tool else f"{change}?"
+    if not request.tool:
+        return f"{change}?"
+    if short:
+        call = call.split()[0]
+    return f"{change}, then {call}?"
 
 
 def call_heading(choices: Choices, theme: Theme) -> tuple[Text, Text]:
@@ -37,8 +42,11 @@ def call_heading(choices: Choices, theme: Theme) -> tuple[Text, Text]:
         why = "a file is left out" if choices.left_out else "edits only"
         return Text("Will not run", theme.style("warning", bold=True)), Text(why, theme.style("muted"))
     verb = "run" if choices.command else "call"
-    heading = f"Then {verb}" if choices.request.files else verb.capitalize()
-    heading += ", as you edited it" * (choices.new_command is not None)
+    heading = verb.capitalize()
+    if choices.request.files:
+        heading = f"Then {verb}"
+    if choices.new_command is not None:
+        heading += ", as you edited it"
     words, color = _REACHES.get(choices.reach or "", ("", "muted"))
     return Text(heading, theme.style(bold=True)), Text(words, theme.style(color, bold=color != "success"))
 
@@ -48,26 +56,35 @@ def call_source(choices: Choices) -> tuple[str, str]:
     request = choices.request
     if choices.command:
         return choices.command, "bash"
+    if not request.arguments:
+        return request.tool, "python"
     arguments = indented(request.arguments, _LONGEST_INDENTED)
     if len(arguments) > _LONGEST_INDENTED:
         # Nothing that is to be approved may be cut, and one wrapped line costs far less than one for each item.
         arguments = json.dumps(request.arguments, ensure_ascii=False, default=str)
-    return f"{request.tool} {arguments}" if request.arguments else request.tool, "python"
+    return f"{request.tool} {arguments}", "python"
 
 
 def call_lines(choices: Choices, theme: Theme, *, colored: bool) -> list[Labelled]:
-    """Colouring is slow: ask for it only in a thread."""
+    """The lines of the call, with `$` before a command. Colouring is slow: ask for it only in a thread."""
     if not choices.request.tool:
         return []
     source, language = call_source(choices)
-    lines = (
-        highlight(source, theme, language=language) if colored else list(map(Text, shown(source).split("\n")))
-    )
+    if colored:
+        lines = highlight(source, theme, language=language)
+    else:
+        lines = [Text(line) for line in shown(source).split("\n")]
     prompt = Text("$ " if choices.command else "", theme.style("primary", bold=True))
-    return [(Text(" " * len(prompt)) if index else prompt, line) for index, line in enumerate(lines)]
+    return _label_first(prompt, lines)
 
 
-def facts(request: ApprovalRequest, theme: Theme) -> list[Labelled]:
+def _label_first(label: Text, lines: list[Text]) -> list[Labelled]:
+    """Put the label before the first line, and indent the others to match."""
+    indent = Text(" " * len(label))
+    return [(label, lines[0]), *((indent, line) for line in lines[1:])]
+
+
+def detail_lines(request: ApprovalRequest, theme: Theme) -> list[Labelled]:
     """Why it asks, the call's other arguments, and the script line that asked."""
     rows = [("Why", request.ask.reason)]
     if request.ask.command:
@@ -78,20 +95,23 @@ def facts(request: ApprovalRequest, theme: Theme) -> list[Labelled]:
     rows = [(label, text) for label, text in rows if text]
     width = max((len(label) for label, _ in rows), default=0) + 2
     muted = theme.style("muted")
-    return [
-        (Text(("" if index else label).ljust(width), muted + theme.style(bold=True)), Text(line, muted))
-        for label, text in rows
-        for index, line in enumerate(shown(text).split("\n"))
-    ]
+    labelled = []
+    for label, text in rows:
+        lines = [Text(line, muted) for line in shown(text).split("\n")]
+        labelled += _label_first(Text(label.ljust(width), theme.style("muted", bold=True)), lines)
+    return labelled
 
 
 def rule_lines(choices: Choices, theme: Theme) -> list[Labelled]:
+    """The rules that "always" would add, and what they mean."""
     bullet = Text("• ", theme.style("primary"))
     prefix = "network: " if choices.granted == "network" else ""
     rules = [visible(prefix + rule, one_line=True) for rule in choices.rules]
     lines = [(bullet, Text(rule, theme.style(bold=True))) for rule in rules]
-    network = ", with network" if rules[0].startswith("network:") else ""
-    note = f"A command that starts with these words will run unasked{network}."
     if not choices.command:
         note = "This tool will be called unasked, with any arguments."
+    elif rules[0].startswith("network:"):
+        note = "A command that starts with these words will run unasked, with network."
+    else:
+        note = "A command that starts with these words will run unasked."
     return [*lines, (Text(), Text(note, theme.style("muted")))]

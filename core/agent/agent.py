@@ -1,4 +1,4 @@
-"""The agent: options, and what can be done with them to a session. It holds no state of its own."""
+"""`CodeActAgent`, the library's entry point. It has options but no state: all of that is in the session."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
@@ -8,15 +8,15 @@ from typing import Any
 from greenroom.core.agent import recovery, rewind, run
 from greenroom.core.agent.config.option_checks import check_run_options
 from greenroom.core.agent.config.options import AgentOptions
-from greenroom.core.agent.ownership import DEFAULT_USER, check_owner, claim, settle_owner
+from greenroom.core.agent.ownership import DEFAULT_USER, check_owner, claim, find_owner
 from greenroom.core.agent.run import Outcome
-from greenroom.core.agent.run_context import Approve, Progress, RunContext
-from greenroom.core.agent.turn.next_reply import Turns
-from greenroom.core.agent.user_calls import USER, call_as_user, report
+from greenroom.core.agent.run_context import Approve, RunContext, RunProgress
+from greenroom.core.agent.turn.compaction import Compactor
+from greenroom.core.agent.user_calls import call_as_user, describe_outcome
 from greenroom.core.approval import Answer, FileChange
-from greenroom.core.checks import check_at_least, check_kind
+from greenroom.core.checks import check_at_least, check_kind, one_or_many
 from greenroom.core.errors import ConfigurationError, SessionError
-from greenroom.core.events import CallFinished, Event, ModelTold, Rewound
+from greenroom.core.events import USER_CALL, CallFinished, Event, ModelTold, Rewound
 from greenroom.core.session.saved_versions import SavedVersion, saved_versions
 from greenroom.core.session.session import Session
 from greenroom.core.tools.calling import run_outside_loop
@@ -52,16 +52,19 @@ class CodeActAgent(AgentOptions):
         check_run_options(approve, until, max_cost)
         check_at_least("max_rounds", max_rounds, 1)
         check_kind("state", state, Mapping | None, "a dict")
-        progress = Progress(
+        user_to_check = _sender(session, user_id)
+        if user_id is None:
+            user_id = DEFAULT_USER
+        progress = RunProgress(
             agent=self.name,
             message=message,
-            user_id=DEFAULT_USER if user_id is None else user_id,
-            scopes=frozenset(to_json([scopes] if isinstance(scopes, str) else [*scopes])),
+            user_id=user_id,
+            scopes=frozenset(to_json(one_or_many(scopes))),
             until=to_json(until),
             max_rounds=max_rounds,
             max_cost=max_cost,
         )
-        with self._opened(session, _sender(session, user_id)) as opened, opened.in_use():
+        with self._opened(session, user_to_check) as opened, opened.in_use():
             claim(opened, progress.user_id)
             opened.state.update(to_json(state or {}))
             return await run.start(self, opened, progress, approve)
@@ -87,9 +90,11 @@ class CodeActAgent(AgentOptions):
             return await run.resume(self, opened, answer, approve, to_json(until), max_cost)
 
     def run_sync(self, message: str, **options: Any) -> Outcome:
+        """`run`, for a program that has no event loop."""
         return run_outside_loop(self.run, message, **options)
 
     def resume_sync(self, session: Session | str, answer: Answer | None = None, **options: Any) -> Outcome:
+        """`resume`, for a program that has no event loop."""
         return run_outside_loop(self.resume, session, answer, **options)
 
     async def stream(
@@ -102,14 +107,15 @@ class CodeActAgent(AgentOptions):
         if session is None and not isinstance(message, str):
             raise ConfigurationError("To resume, pass the session too: stream(answer, session=...).")
         user_id = options.get("user_id")
-        opened, own = self._open(session, _sender(session, user_id) if isinstance(message, str) else user_id)
+        if isinstance(message, str):
+            user_id = _sender(session, user_id)
+        opened, newly_opened = self._open(session, user_id)
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
         unsubscribe = opened.subscribe(lambda entry: queue.put_nowait(entry.event))
-        task = asyncio.ensure_future(
-            self.run(message, session=opened, **options)
-            if isinstance(message, str)
-            else self.resume(opened, message, **options)
-        )
+        if isinstance(message, str):
+            task = asyncio.ensure_future(self.run(message, session=opened, **options))
+        else:
+            task = asyncio.ensure_future(self.resume(opened, message, **options))
         task.add_done_callback(lambda _: queue.put_nowait(None))
         try:
             while event := await queue.get():
@@ -117,7 +123,7 @@ class CodeActAgent(AgentOptions):
             await task
         finally:
             unsubscribe()
-            if own:
+            if newly_opened:
                 task.add_done_callback(lambda _: opened.close())
             task.cancel()
             await uninterrupted(asyncio.wait([task]))
@@ -125,17 +131,18 @@ class CodeActAgent(AgentOptions):
     async def call(self, session: Session, name: str, arguments: dict[str, Any]) -> CallFinished:
         """Call a tool as the user, with no approval, and tell the model what came of it."""
         with session.in_use():
-            await recovery.take_stock(self, session)
-            scene = await RunContext.current(self, session)
-            finished = await call_as_user(scene, USER, name, arguments)
-            text = f"[The user called {name} with {json_text(to_json(arguments, scene.kit.mask))}.]"
-            session.record(ModelTold(f"{text}\n{report(scene, finished)}", "command"))
+            await recovery.reconcile_files(self, session)
+            context = await RunContext.current(self, session)
+            finished = await call_as_user(context, USER_CALL, name, arguments)
+            text = f"[The user called {name} with {json_text(to_json(arguments, context.tools.mask))}.]"
+            session.record(ModelTold(f"{text}\n{describe_outcome(context, finished)}", "command"))
             return finished
 
     async def compact(self, session: Session) -> None:
         """Have the model summarise the conversation, and go on from that summary."""
         with session.in_use():
-            if not await Turns(await RunContext.current(self, session)).compactor.summarise(keep=0):
+            compactor = Compactor(await RunContext.current(self, session))
+            if not await compactor.summarise(keep=0):
                 raise SessionError("There is nothing to compact yet.")
 
     async def rewind(
@@ -150,12 +157,13 @@ class CodeActAgent(AgentOptions):
 
         The files and folders in `leave_out` stay as they are.
         """
-        paths = [leave_out] if isinstance(leave_out, str) else [*leave_out]
+        paths = one_or_many(leave_out)
         with session.in_use():
-            settle_owner(session)
+            find_owner(session)
             return await rewind.rewind(self, session, seq, dry_run=dry_run, leave_out=paths)
 
     async def redo(self, session: Session) -> Rewound:
+        """Bring back the turns that the last `rewind` took back."""
         with session.in_use():
             return await rewind.redo(self, session)
 
@@ -170,19 +178,20 @@ class CodeActAgent(AgentOptions):
 
     async def staged_text(self, session: Session, path: str) -> str:
         """A staged file's true text, to edit and hand back in `ApprovalRequest.approve(edits=...)`."""
-        return await (await RunContext.current(self, session)).kit.holder(path).text(path)
+        context = await RunContext.current(self, session)
+        return await context.tools.transaction_for(path).text(path)
 
     def _open(self, session: Session | str | None, user_id: str | None) -> tuple[Session, bool]:
         """The session, if this user may have it, and whether it was opened just now."""
         check_kind("user_id", user_id, str | None, "text, such as str(user.id)")
-        opened, own = self._find(session)
+        opened, newly_opened = self._find(session)
         try:
             check_owner(opened, user_id)
         except SessionError:
-            if own:
+            if newly_opened:
                 opened.close()
             raise
-        return opened, own
+        return opened, newly_opened
 
     def _find(self, session: Session | str | None) -> tuple[Session, bool]:
         check_kind("session", session, Session | str | None, "a Session, such as outcome.session, or its id")
@@ -190,7 +199,9 @@ class CodeActAgent(AgentOptions):
         if isinstance(session, Session):
             return session, False
         if not session:
-            return store.create() if store else Session(), True
+            if store:
+                return store.create(), True
+            return Session(), True
         if store is None:
             raise ConfigurationError("To open a session by its id, give the agent a session_store.")
         if session in store.open_here:
@@ -205,18 +216,18 @@ class CodeActAgent(AgentOptions):
 
     @contextmanager
     def _opened(self, session: Session | str | None, user_id: str | None) -> Iterator[Session]:
-        """With no outcome, the caller would have no way to close it."""
-        opened, own = self._open(session, user_id)
+        """The session. If it was opened here and the block raises, close it, since the caller never gets it."""
+        opened, newly_opened = self._open(session, user_id)
         try:
             yield opened
         except BaseException:
-            if own:
+            if newly_opened:
                 opened.close()
             raise
 
 
 def _sender(session: Session | str | None, user_id: str | None) -> str | None:
-    """Whom a message is checked as. Anyone can send an id, so with one the default user is checked too."""
+    """The user who must own the session for a message. Anyone can send an id, so that is always checked."""
     if user_id is None and isinstance(session, str):
         return DEFAULT_USER
     return user_id

@@ -1,36 +1,43 @@
-"""What an answer must pass before it ends the run: the output's schema, then the user's check."""
+"""The checks that a proposed answer must pass before it ends the run: the output schema, then `until`."""
 
 import msgspec
 
-from greenroom.core.agent.run_context import Proposal, RunContext, Stop
-from greenroom.core.agent.user_calls import CHECK, call_as_user, report
+from greenroom.core.agent.run_context import ProposedAnswer, RunAborted, RunContext
+from greenroom.core.agent.user_calls import CHECK_CALL, call_as_user, describe_outcome
 from greenroom.core.events import ModelTold
 from greenroom.core.text.strings import counted
 
 
-def from_prose(scene: RunContext, text: str) -> Proposal:
-    """A reply with no script. Where a schema wants more than text, JSON will do."""
-    check = scene.agent.output_check
+def answer_from_prose(run: RunContext, text: str) -> ProposedAnswer:
+    """The answer in a reply that has no script. Where the schema wants more than text, it is read as JSON."""
+    check = run.agent.output_check
     if check and check.problems(text):
         try:
-            return Proposal(msgspec.json.decode(text.removeprefix("```json").strip("`")))
+            return ProposedAnswer(msgspec.json.decode(text.removeprefix("```json").strip("`")))
         except msgspec.DecodeError:
             pass
-    return Proposal(text)
+    return ProposedAnswer(text)
 
 
-async def objection(scene: RunContext, proposal: Proposal) -> ModelTold | None:
-    """What the model must mend, if anything. Raises `Stop` once it has had all its tries."""
-    return _against_schema(scene, proposal) or await _from_check(scene)
+async def check_proposal(run: RunContext, proposal: ProposedAnswer) -> ModelTold | None:
+    """What the model must mend, if anything. Raises `RunAborted` once it has had all its tries."""
+    correction = _check_schema(run, proposal)
+    if correction:
+        return correction
+    return await _run_until_command(run)
 
 
-def _against_schema(scene: RunContext, proposal: Proposal) -> ModelTold | None:
-    check, progress = scene.agent.output_check, scene.progress
-    if not check or not (problems := "; ".join(check.problems(proposal.value))):
+def _check_schema(run: RunContext, proposal: ProposedAnswer) -> ModelTold | None:
+    check = run.agent.output_check
+    if check is None:
         return None
+    problems = "; ".join(check.problems(proposal.value))
+    if not problems:
+        return None
+    progress = run.progress
     progress.output_retries += 1
-    if progress.output_retries > scene.agent.output_max_retries:
-        raise Stop(
+    if progress.output_retries > run.agent.output_max_retries:
+        raise RunAborted(
             f"The result still misses its schema after {counted(progress.output_retries, 'attempt')}: {problems}"
         )
     return ModelTold(
@@ -38,20 +45,23 @@ def _against_schema(scene: RunContext, proposal: Proposal) -> ModelTold | None:
     )
 
 
-async def _from_check(scene: RunContext) -> ModelTold | None:
-    progress = scene.progress
+async def _run_until_command(run: RunContext) -> ModelTold | None:
+    progress = run.progress
     if not progress.until:
         return None
-    finished = await call_as_user(scene, CHECK, "bash", {"command": progress.until})
+    finished = await call_as_user(run, CHECK_CALL, "bash", {"command": progress.until})
     if finished.error:
-        raise Stop(f"The check `{progress.until}` cannot run: {finished.error.message}")
+        raise RunAborted(f"The check `{progress.until}` cannot run: {finished.error.message}")
     if finished.result["exit_code"] == 0:
         return None
     progress.rounds += 1
     if progress.rounds >= progress.max_rounds:
-        raise Stop(f"The check `{progress.until}` still fails after {counted(progress.rounds, 'round')}.")
+        raise RunAborted(
+            f"The check `{progress.until}` still fails after {counted(progress.rounds, 'round')}."
+        )
+    command = run.tools.mask(progress.until)
     return ModelTold(
-        f"You are not done: the user's check `{progress.until}` fails. Mend the cause, not the check.\n"
-        f"{report(scene, finished)}",
+        f"You are not done: the user's check `{command}` fails. Mend the cause, not the check.\n"
+        f"{describe_outcome(run, finished)}",
         "check",
     )

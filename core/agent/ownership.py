@@ -1,4 +1,4 @@
-"""Whose a session is. Its variables, state and conversation must not reach another user."""
+"""Which user a session belongs to. Its variables, state and conversation must not reach another."""
 
 from greenroom.core.agent.run_context import FINISHED, PROGRESS
 from greenroom.core.errors import SessionError
@@ -9,7 +9,7 @@ DEFAULT_USER = "user"
 _OWNER: Slot[str] = Slot("owner", str)
 
 
-def settle_owner(session: Session) -> str | None:
+def find_owner(session: Session) -> str | None:
     """The `user_id` of the session's first run, or None if there has been none.
 
     A session that was stored without an owner goes to the user of the earliest run that it still knows of.
@@ -17,14 +17,15 @@ def settle_owner(session: Session) -> str | None:
     """
     if _OWNER.get(session) is None:
         runs = (FINISHED.get(session), PROGRESS.get(session))
-        if users := [run.user_id for run in runs if run and run.user_id]:
+        users = [run.user_id for run in runs if run and run.user_id]
+        if users:
             _OWNER.set(session, users[0])
     return _OWNER.get(session)
 
 
 def check_owner(session: Session, user_id: str | None) -> None:
     """Refuse anyone but the owner. With None, the program acts for itself."""
-    owner = settle_owner(session)
+    owner = find_owner(session)
     if user_id is not None and owner not in (None, user_id):
         raise SessionError(
             f"This session belongs to another user than {user_id!r}. "
@@ -34,5 +35,5 @@ def check_owner(session: Session, user_id: str | None) -> None:
 
 def claim(session: Session, user_id: str) -> None:
     """Give the session to this user, unless it has an owner."""
-    if settle_owner(session) is None:
+    if find_owner(session) is None:
         _OWNER.set(session, user_id)

@@ -6,16 +6,17 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from greenroom.core.agent.config.options import AgentOptions
-from greenroom.core.agent.recovery import leave_script, take_stock
+from greenroom.core.agent.recovery import abandon_script, reconcile_files
 from greenroom.core.agent.run_context import PROGRESS
 from greenroom.core.agent.script.checkpoint import Checkpoint
-from greenroom.core.agent.script.runner import open_script
+from greenroom.core.agent.script.runner import unfinished_script
 from greenroom.core.agent.workspace_history import WorkspaceHistory
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import SessionError
 from greenroom.core.events import (
     CallRunning,
     ChangesApplied,
+    Entry,
     FilesChanged,
     JobStarted,
     Loss,
@@ -28,13 +29,14 @@ from greenroom.core.session.saved_versions import SavedVersion, latest_at, saved
 from greenroom.core.session.session import Session
 from greenroom.core.text.strings import did_you_mean, first_few, printable
 from greenroom.core.tools.history import Change, Reverted
+from greenroom.core.tools.toolset import BackgroundJob
 from greenroom.core.waiting import uninterrupted
 
 _MOST_NAMED = 12
 
 
 class _UndoneTurns:
-    """What happened from one of the user's messages on."""
+    """The changes that the log holds from one of the user's messages on, sorted for an undo."""
 
     def __init__(self, session: Session, message_seq: int) -> None:
         self.changes: list[Change] = []
@@ -55,7 +57,10 @@ class _UndoneTurns:
                 case FilesChanged(call_id, by_job=True):
                     if event not in seen:  # An undo and a redo leave it in the log twice.
                         seen.add(event)
-                        (self.changes if call_id in calls else self.by_earlier_jobs).append(event)
+                        if call_id in calls:
+                            self.changes.append(event)
+                        else:
+                            self.by_earlier_jobs.append(event)
                 case FilesChanged(call_id) if not by_user(call_id):
                     self.changes.append(_with_unlisted_losses(event))
 
@@ -63,37 +68,30 @@ class _UndoneTurns:
 async def rewind(
     root: AgentOptions, session: Session, seq: int | None, *, dry_run: bool, leave_out: Collection[str]
 ) -> Rewound:
-    found = [entry for entry in session.messages() if entry.seq == seq] if seq else session.messages(last=1)
-    if not found:
-        raise SessionError(
-            f"Entry {seq} is no message of the user's." if seq else "There is nothing to undo."
-        )
-    to, _, message = found[0]
+    """Take files and conversation back to before the user's message at `seq`, or before their last."""
+    to, _, message = _find_message(session, seq)
     assert isinstance(message, UserMessage)
-    await take_stock(root, session)
-    traces = await WorkspaceHistory.open(root, session)
-    started = [
-        event for _, _, event in session.entries(JobStarted, after=to) if isinstance(event, JobStarted)
-    ]
-    # Like its changes, a job that the user's own command started is the user's.
-    jobs = [job for each in started if not by_user(each.call_id) and (job := traces.running_job(each.job_id))]
+    await reconcile_files(root, session)
+    history = await WorkspaceHistory.open(root, session)
+    jobs = _jobs_to_stop(history, session, to)
     undo = Rewound(to, message.text, jobs=tuple(printable(job.command) for job in jobs))
-    if dry_run or jobs or open_script(session):  # A conflict must be found before anything is ended.
-        await traces.note_job_effects()
+    if dry_run or jobs or unfinished_script(session):  # A conflict must be found before anything is ended.
+        await history.note_job_effects()
         turns = _UndoneTurns(session, to)
-        by_jobs = [
-            event for event in turns.changes if jobs and isinstance(event, FilesChanged) and event.by_job
-        ]
-        unsettled = {file.path for event in by_jobs for file in event.files}
-        planned = await traces.revert(turns.changes, leave_out=leave_out, unsettled=unsettled, dry_run=True)
+        unsettled: set[str] = set()
+        for event in turns.changes:
+            if jobs and isinstance(event, FilesChanged) and event.by_job:
+                unsettled.update(file.path for file in event.files)
+        planned = await history.revert(turns.changes, leave_out=leave_out, unsettled=unsettled, dry_run=True)
         if dry_run:
             return _with_outcome(undo, planned, turns.other_tools)
-        await leave_script(root, session, "the user took this turn back")
+        await abandon_script(root, session, "the user took this turn back")
         await asyncio.gather(*(job.end() for job in jobs))
-    return await uninterrupted(_undo(traces, session, undo, leave_out))
+    return await uninterrupted(_undo(history, session, undo, leave_out))
 
 
 async def redo(root: AgentOptions, session: Session) -> Rewound:
+    """Bring back what the last undo took back."""
     undos = [
         (seq, event)
         for seq, _, event in session.entries(Rewound)
@@ -103,48 +101,75 @@ async def redo(root: AgentOptions, session: Session) -> Rewound:
         raise SessionError(
             "There is nothing to redo: a turn can be brought back only until the next message."
         )
-    return await uninterrupted(_redo(await WorkspaceHistory.open(root, session), session, undos[-1][1]))
+    history = await WorkspaceHistory.open(root, session)
+    return await uninterrupted(_redo(history, session, undos[-1][1]))
 
 
 async def restore(
     root: AgentOptions, session: Session, what: str | Sequence[SavedVersion]
 ) -> tuple[FileChange, ...]:
+    """Write back these saved versions, or by path the latest of a file or of each file in a folder."""
     if not isinstance(what, str):
         chosen = what
     else:
         saved = saved_versions(session)
-        if not (chosen := latest_at(saved, what)):
+        chosen = latest_at(saved, what)
+        if not chosen:
             hint = did_you_mean(what, {each.path for each in saved})
             raise SessionError(
                 f"No undo in this session has removed or overwritten {what or 'a file'}.{hint}"
             )
-    await take_stock(root, session)
-    return await uninterrupted(_restore(await WorkspaceHistory.open(root, session), session, chosen))
+    await reconcile_files(root, session)
+    history = await WorkspaceHistory.open(root, session)
+    return await uninterrupted(_restore(history, session, chosen))
+
+
+def _find_message(session: Session, seq: int | None) -> Entry:
+    if seq:
+        for entry in session.messages():
+            if entry.seq == seq:
+                return entry
+        raise SessionError(f"Entry {seq} is no message of the user's.")
+    latest = session.messages(last=1)
+    if not latest:
+        raise SessionError("There is nothing to undo.")
+    return latest[0]
+
+
+def _jobs_to_stop(history: WorkspaceHistory, session: Session, message_seq: int) -> list[BackgroundJob]:
+    """The running jobs that the model has started since that message. Those of `!command` are the user's."""
+    jobs = []
+    for _, _, event in session.entries(JobStarted, after=message_seq):
+        if isinstance(event, JobStarted) and not by_user(event.call_id):
+            job = history.running_job(event.job_id)
+            if job:
+                jobs.append(job)
+    return jobs
 
 
 async def _undo(
-    traces: WorkspaceHistory, session: Session, undo: Rewound, leave_out: Collection[str]
+    history: WorkspaceHistory, session: Session, undo: Rewound, leave_out: Collection[str]
 ) -> Rewound:
-    await traces.note_job_effects()
+    await history.note_job_effects()
     turns = _UndoneTurns(session, undo.to)
-    done = _with_outcome(undo, await traces.revert(turns.changes, leave_out=leave_out), turns.other_tools)
+    done = _with_outcome(undo, await history.revert(turns.changes, leave_out=leave_out), turns.other_tools)
     _record(session, done, turns.by_earlier_jobs)
     return done
 
 
-async def _redo(traces: WorkspaceHistory, session: Session, undo: Rewound) -> Rewound:
-    await traces.note_job_effects()
-    reverted = await traces.revert([FilesChanged("", undo.files, folders=undo.folders)])
+async def _redo(history: WorkspaceHistory, session: Session, undo: Rewound) -> Rewound:
+    await history.note_job_effects()
+    reverted = await history.revert([FilesChanged("", undo.files, folders=undo.folders)])
     done = _with_outcome(Rewound(undo.to, undo.message, redo=True), reverted._replace(observed=()), [])
     _record(session, done, [])
     return done
 
 
 async def _restore(
-    traces: WorkspaceHistory, session: Session, chosen: Sequence[SavedVersion]
+    history: WorkspaceHistory, session: Session, chosen: Sequence[SavedVersion]
 ) -> tuple[FileChange, ...]:
-    await traces.note_job_effects()
-    files = await traces.restore(chosen)
+    await history.note_job_effects()
+    files = await history.restore(chosen)
     if files:
         names = first_few([file.path for file in files], _MOST_NAMED)
         session.record(
@@ -166,7 +191,7 @@ def _with_outcome(event: Rewound, reverted: Reverted, other_tools: Sequence[str]
 
 
 def _with_unlisted_losses(event: FilesChanged) -> FilesChanged:
-    """Version 1 named in words alone the files of which it had no copy."""
+    """Add as `lost` the files with no copy, which the first release named only in a note's words."""
     for note in event.irreversible:
         if note.startswith(
             ("changes to ignored files: ", "changes to files over ", "changes to files that could ")
@@ -176,6 +201,6 @@ def _with_unlisted_losses(event: FilesChanged) -> FilesChanged:
 
 
 def _record(session: Session, event: Rewound, carried_over: Sequence[FilesChanged]) -> None:
-    Checkpoint(session).keep_variables(None)
+    Checkpoint(session).clear_variables()
     PROGRESS.set(session, None)
     session.record(event, *carried_over, sync=True)

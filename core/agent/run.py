@@ -1,4 +1,4 @@
-"""How a run begins and ends: a message or a resumption, then a result or a recorded stop."""
+"""Starting and resuming a run, and turning its end into an `Outcome` and an event in the log."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -7,20 +7,20 @@ from typing import Any, Literal
 
 from greenroom.core.agent.config.hooks import AgentCall
 from greenroom.core.agent.config.options import AgentOptions
-from greenroom.core.agent.loop import Loop
-from greenroom.core.agent.recovery import leave_script, settle_fork
+from greenroom.core.agent.loop import AgentLoop
+from greenroom.core.agent.recovery import abandon_script, initialise_fork
 from greenroom.core.agent.run_context import (
     FINISHED,
     PROGRESS,
     Approve,
-    Progress,
-    Proposal,
+    ProposedAnswer,
     RunContext,
+    RunProgress,
     Suspended,
 )
 from greenroom.core.agent.script.barrier import check_answer
-from greenroom.core.agent.script.runner import ScriptRunner, open_script
-from greenroom.core.agent.user_calls import close_user_call
+from greenroom.core.agent.script.runner import ScriptRunner, unfinished_script
+from greenroom.core.agent.user_calls import close_interrupted_user_call
 from greenroom.core.approval import Answer, Pending
 from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
 from greenroom.core.events import (
@@ -41,6 +41,8 @@ from greenroom.core.waiting import uninterrupted
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `run` and `resume` return: a result, something to wait for, or the reason for a failure."""
+
     status: Literal["done", "waiting", "failed"]
     session: Session
     value: Any = None
@@ -54,22 +56,30 @@ class Outcome:
         return self.session.state
 
 
-async def start(root: AgentOptions, session: Session, progress: Progress, approve: Approve | None) -> Outcome:
-    loop = await _open(root, session, progress, approve)
+async def start(
+    root: AgentOptions, session: Session, progress: RunProgress, approve: Approve | None
+) -> Outcome:
+    """Begin a run with the message in `progress`, ending whatever the session had left unfinished."""
+    loop = await _open_loop(root, session, progress, approve)
 
     async def work() -> Any:
-        scene = loop.scene
-        call = AgentCall(root.name, await scene.guarded(progress.message), scene.context())
-        supplied = await scene.hooks.supply("before_agent", call)
-        await close_user_call(root, session)
-        await settle_fork(root, session)
-        await leave_script(root, session, "the user sent a new message")
-        progress.message, progress.cost_before = printable(call.message), session.usage.cost or 0
-        scene.save()
-        session.record(UserMessage(progress.message), *_opening(scene))
-        return await (loop.finish(call.result) if supplied else loop.run())
+        run = loop.run
+        call = AgentCall(root.name, await run.screen_message(progress.message), run.tool_context())
+        hook_gave_result = await run.hooks.run_until_result("before_agent", call)
+        if run.hooks.has("before_agent"):
+            call.message = run.tools.mask(call.message)  # A hook may have put a secret into it.
+        await close_interrupted_user_call(root, session)
+        await initialise_fork(root, session)
+        await abandon_script(root, session, "the user sent a new message")
+        progress.message = printable(call.message)
+        progress.cost_before = session.usage.cost or 0
+        run.save_progress()
+        session.record(UserMessage(progress.message), *_opening_events(run))
+        if hook_gave_result:
+            return await loop.finish(call.result)
+        return await loop.run_to_result()
 
-    return await _conclude(loop, work)
+    return await _outcome_of(loop, work)
 
 
 async def resume(
@@ -80,10 +90,11 @@ async def resume(
     until: str | None,
     max_cost: float | None,
 ) -> Outcome:
+    """Carry on the session's unfinished run, or put its last result to a new `until` check."""
     if answer is not None:
         check_answer(session.pending, answer)
-    await close_user_call(root, session)
-    await settle_fork(root, session)
+    await close_interrupted_user_call(root, session)
+    await initialise_fork(root, session)
     progress = PROGRESS.get(session)
     if progress is None:
         last = session.latest(FinalResult, Rewound)
@@ -92,44 +103,59 @@ async def resume(
         name = getattr(session.latest(RunStarted, Transferred), "agent", root.name)
         if not until:
             return _done(root.lineage_of(name)[-1], session, last.value)
-        # The answer has not met this check, so it is a proposal again.
-        progress = FINISHED.get(session) or Progress(agent=name)
-        progress.proposal, progress.arriving = progress.proposal or Proposal(last.value), False
-        progress.renew(session.usage.cost or 0)
+        progress = _reopen_finished_run(session, name, last)
     stopped = session.latest(RunStarted, RunStopped)
     if isinstance(stopped, RunStopped) and stopped.status != "waiting":
-        progress.renew(session.usage.cost or 0)
-    progress.until, progress.max_cost = until or progress.until, max_cost or progress.max_cost
-    loop = await _open(root, session, progress, approve)
-    if answer is not None and (entry := open_script(session)):
-        await ScriptRunner(loop.scene, entry).answer(answer)
+        progress.reset_limits(session.usage.cost or 0)
+    if until:
+        progress.until = until
+    if max_cost:
+        progress.max_cost = max_cost
+    loop = await _open_loop(root, session, progress, approve)
+    entry = unfinished_script(session)
+    if answer is not None and entry:
+        await ScriptRunner(loop.run, entry).answer(answer)
 
     async def work() -> Any:
-        loop.scene.save()
-        session.record(*_opening(loop.scene))
-        return await loop.run()
+        loop.run.save_progress()
+        session.record(*_opening_events(loop.run))
+        return await loop.run_to_result()
 
-    return await _conclude(loop, work)
+    return await _outcome_of(loop, work)
 
 
-async def _open(root: AgentOptions, session: Session, progress: Progress, approve: Approve | None) -> Loop:
-    scene = await RunContext.open(root, session, progress, approve)
-    if progress.until and "bash" not in scene.kit.tools and not root.sub_agents:
-        scene.kit.release()  # Found out later, this would cost the whole run.
+def _reopen_finished_run(session: Session, agent_name: str, result: FinalResult) -> RunProgress:
+    """The progress of the last run, with its result as a proposal that has yet to pass the checks."""
+    progress = FINISHED.get(session) or RunProgress(agent=agent_name)
+    if progress.proposal is None:
+        progress.proposal = ProposedAnswer(result.value)
+    progress.arriving = False
+    progress.reset_limits(session.usage.cost or 0)
+    return progress
+
+
+async def _open_loop(
+    root: AgentOptions, session: Session, progress: RunProgress, approve: Approve | None
+) -> AgentLoop:
+    run = await RunContext.open(root, session, progress, approve)
+    # Found out only when the check is due, this mistake would cost the whole run.
+    if progress.until and "bash" not in run.tools.by_name and not root.sub_agents:
+        run.tools.release()
         raise ConfigurationError(
             "`until` runs a command, and this agent has no shell. It needs the tools of a workspace "
             "without read_only and with allow_bash."
         )
-    return Loop(scene)
+    return AgentLoop(run)
 
 
-async def _conclude(loop: Loop, work: Callable[[], Awaitable[Any]]) -> Outcome:
-    session = loop.scene.session
+async def _outcome_of(loop: AgentLoop, work: Callable[[], Awaitable[Any]]) -> Outcome:
+    """Do a run's work, and log how it stopped if it gave no result."""
+    session = loop.run.session
     try:
-        loop.scene.kit.warm()
+        loop.run.tools.warm()
         value = await work()
-    except Suspended:
-        session.record(RunStopped("waiting", pending=session.pending), sync=True)
+    except Suspended as suspended:
+        session.record(RunStopped("waiting", pending=suspended.pending), sync=True)
         return Outcome("waiting", session, pending=session.pending)
     except asyncio.CancelledError:
         await uninterrupted(_stop(loop, RunStopped("cancelled", "Stopped."), "the user cancelled it"))
@@ -137,20 +163,24 @@ async def _conclude(loop: Loop, work: Callable[[], Awaitable[Any]]) -> Outcome:
     except SessionError:
         raise  # The log cannot be trusted with a stop. The session stands as after a crash.
     except Exception as error:
-        message = printable(
-            str(error) if isinstance(error, GreenroomError) else f"{type(error).__name__}: {error}"
-        )
-        message = loop.scene.kit.mask(message)
+        message = str(error)
+        if not isinstance(error, GreenroomError):
+            message = f"{type(error).__name__}: {message}"
+        message = loop.run.tools.mask(printable(message))
         await uninterrupted(_stop(loop, RunStopped("failed", message), f"the host failed ({message})"))
         return Outcome("failed", session, message=message, error=error)
     finally:
-        loop.scene.kit.release()
-    return _done(loop.scene.agent, session, value)
+        loop.run.tools.release()
+    return _done(loop.run.agent, session, value)
 
 
-async def _stop(loop: Loop, stopped: RunStopped, reason: str) -> None:
-    finished = [(await loop.script.abandon(reason, crashed=False))[1]] if loop.script else []
-    loop.scene.session.record(*finished, stopped, sync=True)
+async def _stop(loop: AgentLoop, stopped: RunStopped, reason: str) -> None:
+    """Log the run's stop, together with the end of the script that was under way."""
+    if loop.script:
+        _, finished = await loop.script.abandon(reason, crashed=False)
+        loop.run.session.record(finished, stopped, sync=True)
+    else:
+        loop.run.session.record(stopped, sync=True)
 
 
 def _done(agent: AgentOptions, session: Session, value: Any) -> Outcome:
@@ -160,10 +190,14 @@ def _done(agent: AgentOptions, session: Session, value: Any) -> Outcome:
     return Outcome("done", session, value)
 
 
-def _opening(scene: RunContext) -> list[Event]:
-    """The run's start, and what its toolsets have to say that the session has not heard yet."""
-    labels = {key: printable(label) for key, label in scene.kit.labels.items()}
-    notices = [Notice(printable(scene.kit.mask(text)), "warning") for text in scene.kit.notices]
-    heard = [entry.event for entry in scene.session.entries(Notice)] if notices else []
-    started = RunStarted(scene.agent.name, scene.agent.current_model().name, labels)
-    return [started, *(notice for notice in notices if notice not in heard)]
+def _opening_events(run: RunContext) -> list[Event]:
+    """The run's start, and those warnings of its toolsets that the session has not logged yet."""
+    labels = {key: printable(label) for key, label in run.tools.labels.items()}
+    opening: list[Event] = [RunStarted(run.agent.name, run.agent.current_model().name, labels)]
+    if run.tools.notices:
+        logged = [entry.event for entry in run.session.entries(Notice)]
+        for text in run.tools.notices:
+            notice = Notice(printable(run.tools.mask(text)), "warning")
+            if notice not in logged:
+                opening.append(notice)
+    return opening

@@ -1,4 +1,4 @@
-"""What the parts of a run share: the session, the agent in charge, and the run's stored progress."""
+"""What the parts of a run share: the session, the agent in charge, its tools, and the run's stored progress."""
 
 import asyncio
 import threading
@@ -11,7 +11,7 @@ from msgspec import Struct
 from greenroom.core.agent.config.guardrails import apply_guardrails
 from greenroom.core.agent.config.options import AgentOptions, hooks_of, transfer_targets
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
-from greenroom.core.approval import ApprovalRequest, Decision
+from greenroom.core.approval import ApprovalRequest, Decision, Pending
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.events import Event
 from greenroom.core.session.session import Session, Slot
@@ -20,20 +20,26 @@ from greenroom.core.tools.context import ToolContext
 Approve = Callable[[ApprovalRequest], Decision | bool | Awaitable[Decision | bool]]
 
 
-class Stop(GreenroomError):
-    """A limit ends the run."""
+class RunAborted(GreenroomError):
+    """Ends a run as failed, because it has reached a limit or its check cannot run."""
 
 
 class Suspended(Exception):
-    """Unwinds a run that waits for the session's `pending`."""
+    """Unwinds a run that must wait for an approval or a long-running call. `pending` is fit for the log."""
+
+    def __init__(self, pending: Pending) -> None:
+        super().__init__()
+        self.pending = pending
 
 
-class Proposal(Struct):
+class ProposedAnswer(Struct):
+    """A final result from the model that has yet to pass the output schema and the `until` check."""
+
     value: Any
 
 
-class Progress(Struct, kw_only=True):
-    """Where a run stands. It is stored, so that any process can carry the run on."""
+class RunProgress(Struct, kw_only=True):
+    """A run's settings and counters. They are stored, so that any process can carry the run on."""
 
     agent: str
     message: str = ""
@@ -43,10 +49,12 @@ class Progress(Struct, kw_only=True):
     max_rounds: int = 10
     max_cost: float | None = None
     cost_before: float = 0.0
+    """What the session had cost when the run began."""
     unpriced: str = ""
     """The name of a model that has replied in this run without giving a cost."""
     turns: int = 0
     rounds: int = 0
+    """How often the `until` check has failed."""
     transfers: int = 0
     arriving: bool = False
     """Whether `agent` was handed the run, and its hooks have yet to let it start."""
@@ -54,55 +62,67 @@ class Progress(Struct, kw_only=True):
     repeats: int = 0
     """How often in a row `last_failure` has been the reply."""
     last_failure: str = ""
+    """The digest of the last reply, if that failed."""
     tool_failures: dict[str, int] = {}
-    proposal: Proposal | None = None
-    """An answer that has yet to pass the checks."""
+    """Each tool's failed calls in a row, for the circuit breaker."""
+    proposal: ProposedAnswer | None = None
 
-    def renew(self, cost: float) -> None:
-        """Whoever carries on a stopped run grants it its limits afresh."""
-        self.turns = self.rounds = self.transfers = self.output_retries = self.repeats = 0
-        self.cost_before, self.unpriced, self.tool_failures = cost, "", {}
+    def reset_limits(self, cost_so_far: float) -> None:
+        """Start the counters again. Whoever carries on a stopped run grants it its limits afresh."""
+        self.turns = 0
+        self.rounds = 0
+        self.transfers = 0
+        self.output_retries = 0
+        self.repeats = 0
+        self.cost_before = cost_so_far
+        self.unpriced = ""
+        self.tool_failures = {}
 
 
-PROGRESS: Slot[Progress] = Slot("progress", Progress)
-FINISHED: Slot[Progress] = Slot("finished", Progress)
+PROGRESS: Slot[RunProgress] = Slot("progress", RunProgress)
+FINISHED: Slot[RunProgress] = Slot("finished", RunProgress)
 """The progress of the last run that gave a result, in case that is put to a new check."""
 
 
 class RunContext:
+    """One agent at work on one session. A transfer to another agent makes a new context."""
+
     def __init__(
         self,
         session: Session,
-        progress: Progress,
+        progress: RunProgress,
         lineage: list[AgentOptions],
-        kit: ResolvedTools,
+        tools: ResolvedTools,
         approve: Approve | None,
     ) -> None:
         self.session = session
         self.progress = progress
         self.lineage = lineage
+        """The agents from the root down to the one in charge."""
         self.agent = lineage[-1]
-        self.kit = kit
+        self.tools = tools
         self.approve = approve
         self.hooks = hooks_of(lineage)
         self.targets = transfer_targets(lineage)
+        """The agents that the run may be handed to."""
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
 
     @classmethod
     async def open(
-        cls, root: AgentOptions, session: Session, progress: Progress, approve: Approve | None = None
+        cls, root: AgentOptions, session: Session, progress: RunProgress, approve: Approve | None = None
     ) -> "RunContext":
         lineage = root.lineage_of(progress.agent)
         progress.agent = lineage[-1].name
-        return cls(session, progress, lineage, await lineage[-1].open_kit(session.vault, root), approve)
+        tools = await lineage[-1].resolve_tools(session.vault, root)
+        return cls(session, progress, lineage, tools, approve)
 
     @classmethod
     async def current(cls, root: AgentOptions, session: Session) -> "RunContext":
-        """The scene of the session's unfinished run, or else of the root."""
-        return await cls.open(root, session, PROGRESS.get(session) or Progress(agent=root.name))
+        """The context of the session's unfinished run, or else of the root agent."""
+        return await cls.open(root, session, PROGRESS.get(session) or RunProgress(agent=root.name))
 
-    async def guarded(self, message: str) -> str:
+    async def screen_message(self, message: str) -> str:
         """A user's message as the input guardrails leave it, with known secrets masked: it may be piped in unread."""
         guardrails = [guardrail for agent in self.lineage for guardrail in agent.input_guardrails]
         guarded = await apply_guardrails(guardrails, message, "message")
@@ -110,13 +130,21 @@ class RunContext:
             raise ConfigurationError(
                 f"An input guardrail returned a {type(guarded).__name__}. Return text, True, False or None."
             )
-        return self.kit.mask(guarded)
+        return self.tools.mask(guarded)
 
-    def save(self) -> None:
+    def save_progress(self) -> None:
         """Have the progress stored with the next step."""
         PROGRESS.set(self.session, self.progress)
 
-    def context(self, call_id: str = "") -> ToolContext:
+    @property
+    def kit(self) -> ResolvedTools:
+        return self.tools
+
+    def context(self) -> ToolContext:
+        return self.tool_context()
+
+    def tool_context(self, call_id: str = "") -> ToolContext:
+        """What a tool, a hook or an instruction's function is given."""
         root = self.lineage[0]
         return ToolContext(
             call_id=call_id,
@@ -129,7 +157,7 @@ class RunContext:
             secrets=self.agent.secrets,
             memory=next((agent.memory for agent in reversed(self.lineage) if agent.memory), None),
             emit=self._emit,
-            mask=self.kit.mask,
+            mask=self.tools.mask,
         )
 
     def _emit(self, event: Event) -> None:

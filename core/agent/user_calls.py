@@ -1,4 +1,4 @@
-"""Calls that the user makes, and not a script: `!command`, and the check of `until`."""
+"""Tool calls that the user makes, and not a script: `!command`, and the check of `until`."""
 
 import asyncio
 import re
@@ -6,8 +6,8 @@ from typing import Any
 
 from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.run_context import RunContext
-from greenroom.core.agent.script.barrier import Barrier
-from greenroom.core.agent.script.calls import Calls
+from greenroom.core.agent.script.barrier import ApprovalBarrier
+from greenroom.core.agent.script.calls import CallPipeline
 from greenroom.core.agent.script.journal import Journal
 from greenroom.core.agent.script.result import render
 from greenroom.core.events import USER_CALL, CallFinished, CallStarted
@@ -15,13 +15,15 @@ from greenroom.core.session.session import Session
 from greenroom.core.text.strings import both_ends
 from greenroom.core.waiting import uninterrupted
 
-USER, CHECK = USER_CALL, "check-"
-"""How the ids of such calls start."""
+CHECK_CALL = "check-"
+"""How the id of a call starts that runs the check of `until`."""
+
+_CALL_ID = re.compile(rf"(?P<caller>{USER_CALL}|{CHECK_CALL})(?P<start>\d+)")
 
 
-async def call_as_user(scene: RunContext, caller: str, name: str, arguments: dict[str, Any]) -> CallFinished:
-    last = scene.session.entries(last=1)
-    calls = _calls(scene, last[0].seq if last else 0, caller)
+async def call_as_user(run: RunContext, caller: str, name: str, arguments: dict[str, Any]) -> CallFinished:
+    """Call a tool with no approval. `caller` is `USER_CALL` or `CHECK_CALL`."""
+    calls = _pipeline(run, run.session.log.last_seq(), caller)
     try:
         return await calls.as_user(name, arguments)
     except asyncio.CancelledError:
@@ -29,20 +31,26 @@ async def call_as_user(scene: RunContext, caller: str, name: str, arguments: dic
         raise
 
 
-async def close_user_call(root: AgentOptions, session: Session) -> None:
-    """Say so if a crash cut one off, and record what it did to files."""
+async def close_interrupted_user_call(root: AgentOptions, session: Session) -> None:
+    """If a crash cut off such a call, log its end and what it did to files."""
     last = session.latest(CallStarted, CallFinished)
-    if isinstance(last, CallStarted) and (id := re.match(rf"({USER}|{CHECK})(\d+)", last.call_id)):
-        calls = _calls(await RunContext.current(root, session), int(id[2]), id[1])
-        await calls.cut_off("Greenroom stopped", crashed=id[1] == USER)  # A check is simply run again.
+    if not isinstance(last, CallStarted):
+        return
+    call_id = _CALL_ID.match(last.call_id)
+    if call_id:
+        calls = _pipeline(await RunContext.current(root, session), int(call_id["start"]), call_id["caller"])
+        # A check is simply run again, so the user need not be warned of it.
+        await calls.cut_off("Greenroom stopped", crashed=call_id["caller"] == USER_CALL)
 
 
-def report(scene: RunContext, finished: CallFinished) -> str:
-    """A call's outcome, for the model."""
-    text = f"{finished.error.kind}: {finished.error.message}" if finished.error else render(finished.result)
-    return both_ends(text, scene.agent.max_observation_chars)
+def describe_outcome(run: RunContext, finished: CallFinished) -> str:
+    """A call's result or error, as the model is shown it."""
+    limit = run.agent.max_observation_chars
+    if finished.error:
+        return both_ends(f"{finished.error.kind}: {finished.error.message}", limit)
+    return both_ends(render(finished.result), limit)
 
 
-def _calls(scene: RunContext, after: int, caller: str) -> Calls:
-    journal = Journal(scene, after, caller)
-    return Calls(scene, journal, Barrier(scene, journal))
+def _pipeline(run: RunContext, start: int, caller: str) -> CallPipeline:
+    journal = Journal(run, start, caller)
+    return CallPipeline(run, journal, ApprovalBarrier(run, journal))

@@ -1,4 +1,4 @@
-"""What a session has left in its workspace: changed files, and jobs that still run."""
+"""Access to what a session has left in its workspace, for undo: changed files, and jobs that still run."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from greenroom.core.tools.toolset import BackgroundJob
 
 
 class RewindConflict(SessionError):
-    """Going back would overwrite the user's own later edits, so nothing was changed."""
+    """An undo or a redo would overwrite the user's own later edits, so nothing was changed."""
 
     def __init__(self, files: Sequence[FileChange], conflicts: Sequence[str]) -> None:
         super().__init__(
@@ -27,22 +27,29 @@ class RewindConflict(SessionError):
 
 
 class WorkspaceHistory:
-    def __init__(self, session: Session, kits: Sequence[ResolvedTools]) -> None:
-        histories = {kit.labels.get("root"): kit.history for kit in kits if kit.history}
+    """The file history and the running jobs of one session, gathered from all the agents that share it."""
+
+    def __init__(self, session: Session, tools_of_agents: Sequence[ResolvedTools]) -> None:
+        histories = {tools.labels.get("root"): tools.history for tools in tools_of_agents if tools.history}
         if len(histories) > 1:
             raise SessionError(
                 "These agents work in several workspaces, and a session can rewind or fork only one."
             )
-        self._session, self._kits = session, kits
+        self._session = session
+        self._tools_of_agents = tools_of_agents
         self._history = next(iter(histories.values()), None)
 
     @classmethod
     async def open(cls, root: AgentOptions, session: Session) -> "WorkspaceHistory":
-        """Any of the agents may have left some."""
-        return cls(session, [await lineage[-1].open_kit(session.vault, root) for lineage in root.lineages()])
+        """Open the tools of the root and of every agent under it, since any of them may have changed files."""
+        agents = [lineage[-1] for lineage in root.lineages()]
+        return cls(session, [await agent.resolve_tools(session.vault, root) for agent in agents])
 
     def running_job(self, job_id: int) -> BackgroundJob | None:
-        return next(filter(None, (kit.running_job(job_id) for kit in self._kits)), None)
+        for tools in self._tools_of_agents:
+            if job := tools.running_job(job_id):
+                return job
+        return None
 
     def forget_reads(self) -> None:
         if self._history:
@@ -61,16 +68,19 @@ class WorkspaceHistory:
     ) -> Reverted:
         if self._history is None and not any(event.files for event in events):
             return Reverted()
-        with _explained():
+        commit = None
+        if not dry_run:
+            commit = self._commit
+        with _as_session_error():
             reverted = await self._reverter().revert(
-                events, leave_out=leave_out, unsettled=unsettled, commit=None if dry_run else self._commit
+                events, leave_out=leave_out, unsettled=unsettled, commit=commit
             )
         if reverted.conflicts:
             raise RewindConflict(reverted.files, reverted.conflicts)
         return reverted
 
     async def restore(self, versions: Sequence[SavedVersion]) -> tuple[FileChange, ...]:
-        with _explained():
+        with _as_session_error():
             return await self._reverter().restore(versions, self._commit)
 
     def _reverter(self) -> ChangeReverter:
@@ -83,7 +93,7 @@ class WorkspaceHistory:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_session_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -147,6 +147,10 @@ class Log:
         query = "SELECT count(*) FROM events WHERE type = ? AND hidden_by = 0"
         return int(self._rows(query, kind.__struct_config__.tag)[0][0])
 
+    def last_seq(self) -> int:
+        """The number of the latest entry, rewound or not, or 0 if there is none."""
+        return int(self._rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
+
     def is_empty(self) -> bool:
         return not self._rows("SELECT 1 FROM events LIMIT 1")
 

@@ -67,6 +67,36 @@ async def growth(store):
     print(f"  stored: {runs[2_000][0][1] / (2_000 * KEPT):.1f}x their data (at most 3)")
 
 
+async def approve_all(store, calls, how):
+    """Seconds for a script that needs this many approvals."""
+    code = f"for n in range({calls}):\n    call_tool('fetch', {{'size': 100}})"
+    agent = agent_with(script(code), "done", tools=[fetch], require_tool_confirmation=True)
+    began = time.perf_counter()
+    session = store.create()
+    if how == "by the callback":
+        outcome = await agent.run("go", session=session, approve=lambda request: True)
+    else:
+        outcome = await agent.run("go", session=session)
+    while outcome.pending:
+        if how == "by reopening the session":
+            session.close()
+            session = store.open(session.id)
+        outcome = await agent.resume(session, outcome.pending.approve())
+    session.close()
+    assert outcome.status == "done"
+    return time.perf_counter() - began
+
+
+async def approvals(store):
+    for how in ("by the callback", "by resuming", "by reopening the session"):
+        runs = {30: [], 300: []}
+        for _ in range(RUNS):
+            for calls, seconds in runs.items():
+                seconds.append(await approve_all(store, calls, how))
+        few, many = map(median, runs.values())
+        print(f"300 approvals {how}: {many:.2f} s, {many / few:.1f}x the time of 30 (about 10)")
+
+
 async def opening(store):
     ids = []
     for turns in (0, 1_250):
@@ -93,7 +123,7 @@ async def opening(store):
 
 async def main():
     with tempfile.TemporaryDirectory() as scratch:
-        for measure in (a_call, growth, opening):
+        for measure in (a_call, growth, approvals, opening):
             await measure(SessionStore(Path(scratch)))
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from greenroom.core.checks import one_or_many
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.secrets.free_text import redactor
 from greenroom.core.values import json_text, to_json
@@ -17,18 +18,18 @@ Guardrail = Callable[[Any], Any]
 
 
 class Blocked(GreenroomError):
-    """Stops the run, with this reason."""
+    """The error that a guardrail raises to fail the run. Its message is the reason."""
 
 
 def redact_secrets(values: Iterable[str] = ()) -> Guardrail:
     """Replace these values, and whatever has the shape of a well-known key or token, with `[redacted]`."""
-    redact = redactor([values] if isinstance(values, str) else values)
+    redact = redactor(one_or_many(values))
     return lambda value: to_json(value, redact)
 
 
 def block_words(words: Iterable[str]) -> Guardrail:
     """Block a value that holds one of these words or phrases, whole, in any case."""
-    words = [words] if isinstance(words, str) else list(words)
+    words = one_or_many(words)
     if not words or not all(word.strip() for word in words):
         raise ConfigurationError("block_words needs at least one word, and none may be empty.")
     phrases = "|".join(r"\s+".join(map(re.escape, word.split())) for word in words)
@@ -51,7 +52,9 @@ def limit_length(characters: int) -> Guardrail:
         raise ConfigurationError(f"limit_length needs a number of characters above 0, not {characters!r}.")
 
     def check(value: Any) -> None:
-        length = len(value if isinstance(value, str) else json_text(to_json(value)))
+        if not isinstance(value, str):
+            value = json_text(to_json(value))
+        length = len(value)
         if length > characters:
             raise Blocked(f"it has {length:,} characters, and the limit is {characters:,}")
 
@@ -59,6 +62,7 @@ def limit_length(characters: int) -> Guardrail:
 
 
 async def apply_guardrails(guardrails: Sequence[Guardrail], value: Any, what: str) -> Any:
+    """The value as the guardrails leave it. `what` names it in the error if one of them blocks it."""
     for guardrail in guardrails:
         try:
             changed = await resolved(guardrail(value))
@@ -68,5 +72,6 @@ async def apply_guardrails(guardrails: Sequence[Guardrail], value: Any, what: st
                 continue
         except Blocked as blocked:
             raise Blocked(f"A guardrail blocked the {what}: {blocked}") from None
-        value = value if changed is None else changed
+        if changed is not None:
+            value = changed
     return value

@@ -1,4 +1,4 @@
-"""The one mechanism behind hooks and plugins.
+"""Hooks and plugins: the user's functions that run before and after an agent, a model or a tool.
 
 A hook is a function, sync or async, of one of the objects below. A before-hook rewrites the input by changing
 that object, or supplies the result by returning it, which skips the step and the remaining before-hooks. An
@@ -27,6 +27,8 @@ POINTS: tuple[Point, ...] = get_args(Point)
 
 @dataclass(slots=True)
 class AgentCall:
+    """What `before_agent` and `after_agent` get: the user's message, and the final result."""
+
     agent: str
     message: str
     context: ToolContext
@@ -35,6 +37,8 @@ class AgentCall:
 
 @dataclass(slots=True)
 class ModelCall:
+    """What `before_model` and `after_model` get: one request to the model, and its reply."""
+
     agent: str
     request: ModelRequest
     context: ToolContext
@@ -44,6 +48,8 @@ class ModelCall:
 
 @dataclass(slots=True)
 class ToolCall:
+    """What `before_tool`, `after_tool` and `on_tool_error` get: one call, and its result or error."""
+
     name: str
     arguments: dict[str, Any]
     context: ToolContext
@@ -63,7 +69,10 @@ HookOption = Hook | Sequence[Hook]
 
 
 class Hooks:
-    """A plugin is any object with methods named after the points, and perhaps a `priority` (0)."""
+    """An agent's hooks, by the point at which they run and in order of priority.
+
+    A plugin is any object with methods named after the points, and perhaps a `priority` (0).
+    """
 
     def __init__(self, plugins: Iterable[object]) -> None:
         self._hooks: dict[Point, list[Hook]] = {point: [] for point in POINTS}
@@ -71,28 +80,32 @@ class Hooks:
             _check_spelling(plugin)
             for point in POINTS:
                 given = getattr(plugin, point, None) or ()
-                for hook in given if isinstance(given, list | tuple) else [given]:
+                if not isinstance(given, list | tuple):
+                    given = [given]
+                for hook in given:
                     check_takes_one(hook, point, "the call")
                     self._hooks[point].append(hook)
 
     def has(self, point: Point) -> bool:
         return bool(self._hooks[point])
 
-    async def supply(self, point: Point, call: AgentCall | ModelCall | ToolCall) -> bool:
+    async def run_until_result(self, point: Point, call: AgentCall | ModelCall | ToolCall) -> bool:
         """Run hooks until one supplies the result. Says whether one did."""
         for hook in self._hooks[point]:
-            if await _offer(hook, call):
+            if await _run_hook(hook, call):
                 return True
             if point == "before_tool" and isinstance(call, ToolCall) and call.error:
                 return True
         return False
 
-    async def review(self, point: Point, call: AgentCall | ModelCall | ToolCall) -> None:
+    async def run_all(self, point: Point, call: AgentCall | ModelCall | ToolCall) -> None:
+        """Run every hook. Each may replace the result."""
         for hook in self._hooks[point]:
-            await _offer(hook, call)
+            await _run_hook(hook, call)
 
 
-async def _offer(hook: Hook, call: AgentCall | ModelCall | ToolCall) -> bool:
+async def _run_hook(hook: Hook, call: AgentCall | ModelCall | ToolCall) -> bool:
+    """Run one hook, and put what it returns into the call. Says whether it gave a result."""
     result = await resolved(hook(call))
     if isinstance(call, ToolCall) and not isinstance(call.error, Failure | None):
         raise ConfigurationError(f"The hook {_name(hook)} must set `error` to Failure(kind, message).")
@@ -116,7 +129,7 @@ def _priority(plugin: object) -> float:
 
 
 def _check_spelling(plugin: object) -> None:
-    """A misspelt guard would silently never run."""
+    """Refuse a plugin with a misspelt hook, which would silently never run."""
     if isinstance(plugin, type):
         raise ConfigurationError(f"The plugin {plugin.__name__} is a class. Pass {plugin.__name__}().")
     for name in dir(plugin):

@@ -14,7 +14,7 @@ _PLACEHOLDER = re.compile(r"(?<!\{)\{(?:state\.)?([A-Za-z_]\w*)(\?)?\}")
 
 
 async def render_instruction(instruction: Instruction, context: ToolContext) -> str:
-    """What a function returns is taken literally."""
+    """The instruction's text for this turn. What a function returns is taken literally."""
     if not isinstance(instruction, str):
         text = await resolved(instruction(context))
         if not isinstance(text, str | None):
@@ -27,7 +27,9 @@ async def render_instruction(instruction: Instruction, context: ToolContext) -> 
         key, optional = placeholder.groups()
         if key in context.state:
             value = context.state[key]
-            return value if isinstance(value, str) else json_text(to_json(value))
+            if isinstance(value, str):
+                return value
+            return json_text(to_json(value))
         if optional:
             return ""
         raise ConfigurationError(

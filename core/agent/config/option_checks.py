@@ -1,4 +1,4 @@
-"""Catches a wrong option when the agent is built, and not in the middle of a run."""
+"""Checks of an agent's options, so that a wrong one is caught when the agent is built and not in a run."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -15,6 +15,7 @@ from greenroom.core.tools.calling import check_takes_one
 if TYPE_CHECKING:
     from greenroom.core.agent.config.options import AgentOptions
 
+# Numeric options, each with its least value.
 _COUNTS = {
     "max_iterations": 1,
     "max_observation_chars": 200,
@@ -63,20 +64,28 @@ def check_run_options(approve: object, until: object, max_cost: object) -> None:
 def _check_containers(agent: "AgentOptions") -> None:
     if agent.require_tool_confirmation in ("all", "*"):
         raise ConfigurationError("To confirm every tool, write require_tool_confirmation=True.")
-    confirms = () if isinstance(agent.require_tool_confirmation, bool) else ("require_tool_confirmation",)
-    for option in (*_LISTS, *confirms):
-        value = getattr(agent, option)
-        if isinstance(value, str | Mapping) or not isinstance(value, Collection):
-            shown = repr(str(value)) if isinstance(value, str | Path) else getattr(value, "__name__", "...")
-            raise ConfigurationError(f"{option} takes a list, such as [{shown}].")
+    for option in _LISTS:
+        _check_list(option, getattr(agent, option))
+    if not isinstance(agent.require_tool_confirmation, bool):
+        _check_list("require_tool_confirmation", agent.require_tool_confirmation)
     for option in ("model_settings", "tool_retry_budget", "secrets"):
         if not isinstance(getattr(agent, option), Mapping):
             raise ConfigurationError(f"{option} takes a dict, by name.")
 
 
+def _check_list(option: str, value: object) -> None:
+    if isinstance(value, Collection) and not isinstance(value, str | Mapping):
+        return
+    example = getattr(value, "__name__", "...")
+    if isinstance(value, str | Path):
+        example = repr(str(value))
+    raise ConfigurationError(f"{option} takes a list, such as [{example}].")
+
+
 def _check_numbers(agent: "AgentOptions") -> None:
     for option, least in (_COUNTS | _OPTIONAL_COUNTS | _OPTIONAL_AMOUNTS).items():
-        if (value := getattr(agent, option)) is not None or option in _COUNTS:
+        value = getattr(agent, option)
+        if value is not None or option in _COUNTS:
             check_at_least(option, value, least, whole=option not in _OPTIONAL_AMOUNTS)
     for name, retries in agent.tool_retry_budget.items():
         check_at_least(f"tool_retry_budget[{name!r}]", retries, 0)
@@ -84,7 +93,8 @@ def _check_numbers(agent: "AgentOptions") -> None:
 
 def _check_functions(agent: "AgentOptions") -> None:
     for option in ("instruction", "global_instruction"):
-        if not isinstance(given := getattr(agent, option), str):
+        given = getattr(agent, option)
+        if not isinstance(given, str):
             if not callable(given):
                 raise ConfigurationError(f"{option} takes text or a function, not a {type(given).__name__}.")
             check_takes_one(given, option, "the context")
@@ -97,19 +107,25 @@ def _check_functions(agent: "AgentOptions") -> None:
         check_takes_one(agent.memory, "memory", "the query")
 
 
+def _check_instance(option: str, given: object, attribute: str, wanted: str) -> None:
+    """Refuse a class, and an object that lacks the attribute by which its kind is known."""
+    if isinstance(given, type) or not hasattr(given, attribute):
+        raise ConfigurationError(f"{option} takes {wanted}, not {given!r}.")
+
+
 def _check_parts(agent: "AgentOptions") -> None:
-    parts = [
-        ("runtime", agent.runtime, "capabilities", "a CodeRuntime, such as MontyRuntime()"),
-        *(("toolsets", given, "open", "toolsets, such as DevToolset(workspace)") for given in agent.toolsets),
-        *(("sub_agents", given, "lineages", "agents") for given in agent.sub_agents),
-    ]
-    for option, given, attribute, wanted in parts:
-        if isinstance(given, type) or not hasattr(given, attribute):
-            raise ConfigurationError(f"{option} takes {wanted}, not {given!r}.")
+    _check_instance("runtime", agent.runtime, "capabilities", "a CodeRuntime, such as MontyRuntime()")
+    for toolset in agent.toolsets:
+        _check_instance("toolsets", toolset, "open", "toolsets, such as DevToolset(workspace)")
+    for sub_agent in agent.sub_agents:
+        _check_instance("sub_agents", sub_agent, "lineages", "agents")
     if not isinstance(agent.model, str) and not hasattr(agent.model, "stream"):
         raise ConfigurationError(f"model takes a litellm name or a Model, not {agent.model!r}.")
-    address = agent.api_base and check_address(agent.api_base)
-    if address and getattr(agent.model, "api_base", address) != address:
-        raise ConfigurationError("api_base goes with a model's name. Give it to LiteLLMModel(...) instead.")
+    if agent.api_base:
+        address = check_address(agent.api_base)
+        if address and getattr(agent.model, "api_base", address) != address:
+            raise ConfigurationError(
+                "api_base goes with a model's name. Give it to LiteLLMModel(...) instead."
+            )
     if not isinstance(agent.session_store, SessionStore | None):
         raise ConfigurationError(f"session_store takes SessionStore(folder), not {agent.session_store!r}.")

@@ -28,7 +28,7 @@ from greenroom.core.tools.skills import Skill, load_skills
 from greenroom.core.tools.tool import HasTool, Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
 
-_ELSEWHERE = {
+_OPTIONS_OF_OTHER_CLASSES = {
     "grants": "runtime=MontyRuntime(grants=...)",
     "limits": "runtime=MontyRuntime(limits=...)",
     "api_key": "model=LiteLLMModel(name, api_key=...)",
@@ -38,7 +38,7 @@ _ELSEWHERE = {
 
 @dataclass(kw_only=True, eq=False)
 class AgentOptions:
-    """docs/agents.md describes each option."""
+    """The keyword arguments of `CodeActAgent`, and what follows from them. docs/agents.md describes each."""
 
     name: str
     model: str | Model
@@ -95,60 +95,71 @@ class AgentOptions:
     max_transfers: int = 10
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
-        """Python's own error for an unknown option does not offer the nearest."""
-        known = [option.name for option in fields(cls)]
-        for name in options if cls.__init__ is AgentOptions.__init__ else ():
-            if name not in known:
-                hint = f" Write {_ELSEWHERE[name]}." if name in _ELSEWHERE else did_you_mean(name, known)
-                raise ConfigurationError(f"An agent has no option {name!r}.{hint}")
+        """Refuse an unknown option here, since Python's own error does not suggest the nearest."""
+        if cls.__init__ is AgentOptions.__init__:  # A subclass may take options of its own.
+            _check_option_names(options, [option.name for option in fields(cls)])
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
         check_options(self)
         self.current_model()
         self._own = Toolbox(tools=[_as_tool(given) for given in self.tools], skills=load_skills(self.skills))
-        own = ResolvedTools([self._own]).tools
+        own = ResolvedTools([self._own]).by_name
         if not self.toolsets:
             self._check_tool_names(own)
         self.output_check = self._output_check()
         hooks_of([self])
 
     def current_model(self) -> Model:
-        """`model` may be assigned at any time, also as a name."""
+        """The model as an object. `model` may be assigned at any time, also as a name."""
         self.model = resolve_model(self.model, api_base=self.api_base)
         return self.model
 
-    async def open_kit(self, vault: Vault, root: "AgentOptions") -> ResolvedTools:
+    async def resolve_tools(self, vault: Vault, root: "AgentOptions") -> ResolvedTools:
+        """Open this agent's toolsets for a run of the session that owns `vault`."""
         # The agents share the session's state, through which one's secret can reach another's tool.
         secrets = [secret for lineage in root.lineages() for secret in lineage[-1].secrets.items()]
         boxes = [await toolset.open(vault) for toolset in self.toolsets]
-        kit = ResolvedTools([*boxes, self._own, Toolbox(tools=(), secrets=secrets)])
-        self._check_tool_names(kit.tools, tuple(start for box in boxes for start in box.absent))
-        return kit
+        tools = ResolvedTools([*boxes, self._own, Toolbox(tools=(), secrets=secrets)])
+        self._check_tool_names(tools.by_name, tuple(prefix for box in boxes for prefix in box.absent))
+        return tools
 
     def lineages(self) -> Iterator[list["AgentOptions"]]:
         """For this agent and each one under it, the agents from this one down to that one."""
         yield [self]
         for agent in self.sub_agents:
-            yield from ([self, *lineage] for lineage in agent.lineages())
+            for lineage in agent.lineages():
+                yield [self, *lineage]
 
     def lineage_of(self, name: str) -> list["AgentOptions"]:
         """The agents down to the one of that name, or this one alone if that one is gone."""
-        return next((found for found in self.lineages() if found[-1].name == name), [self])
+        for lineage in self.lineages():
+            if lineage[-1].name == name:
+                return lineage
+        return [self]
 
     def request_settings(self) -> dict[str, Any]:
-        named = {name: getattr(self, name) for name in ("temperature", "top_p", "top_k", "max_output_tokens")}
-        return {**self.model_settings, **{name: value for name, value in named.items() if value is not None}}
+        """The parameters that are sent with each request to the model."""
+        settings = dict(self.model_settings)
+        for name in ("temperature", "top_p", "top_k", "max_output_tokens"):
+            value = getattr(self, name)
+            if value is not None:
+                settings[name] = value
+        return settings
 
     def confirms(self, name: str) -> bool:
-        wanted = self.require_tool_confirmation
-        return wanted if isinstance(wanted, bool) else name in wanted
+        """Whether every call to this tool needs approval."""
+        if isinstance(self.require_tool_confirmation, bool):
+            return self.require_tool_confirmation
+        return name in self.require_tool_confirmation
 
     def _check_tool_names(self, tools: Collection[str], absent: tuple[str, ...] = ()) -> None:
-        """A misspelt name here would let a tool run unconfirmed."""
+        """Refuse options that name an unknown tool. A misspelt name would let a tool run unconfirmed."""
         for option in ("require_tool_confirmation", "tool_retry_budget"):
             names = getattr(self, option)
-            for name in () if isinstance(names, bool) else names:
+            if isinstance(names, bool):
+                continue
+            for name in names:
                 check_kind(option, name, str, "the names of tools")
                 if name not in tools and not name.startswith(absent):
                     raise ConfigurationError(
@@ -157,7 +168,9 @@ class AgentOptions:
 
     def _output_check(self) -> SchemaCheck | TypeCheck | None:
         if self.output_type is None:
-            return None if self.output_schema is None else SchemaCheck(self.output_schema, "output_schema")
+            if self.output_schema is None:
+                return None
+            return SchemaCheck(self.output_schema, "output_schema")
         if self.output_schema is not None:
             raise ConfigurationError("Give output_schema or output_type, not both.")
         if isinstance(self.output_type, Mapping):
@@ -174,10 +187,12 @@ class AgentOptions:
 def hooks_of(lineage: Sequence[AgentOptions]) -> Hooks:
     """An agent's own hooks, after the plugins of the agents above it and its own."""
     plugins = [plugin for agent in lineage for plugin in agent.plugins]
-    return Hooks([*plugins, SimpleNamespace(**{point: getattr(lineage[-1], point) for point in POINTS})])
+    own_hooks = SimpleNamespace(**{point: getattr(lineage[-1], point) for point in POINTS})
+    return Hooks([*plugins, own_hooks])
 
 
 def transfer_targets(lineage: Sequence[AgentOptions]) -> list[AgentOptions]:
+    """The agents that the last of these may hand a run to."""
     *above, agent = lineage
     targets = list(agent.sub_agents)
     if above and not agent.disallow_transfer_to_parent:
@@ -185,6 +200,17 @@ def transfer_targets(lineage: Sequence[AgentOptions]) -> list[AgentOptions]:
     if above and not agent.disallow_transfer_to_peers:
         targets += [peer for peer in above[-1].sub_agents if peer is not agent]
     return targets
+
+
+def _check_option_names(given: Collection[str], known: Collection[str]) -> None:
+    for name in given:
+        if name in known:
+            continue
+        if name in _OPTIONS_OF_OTHER_CLASSES:
+            hint = f" Write {_OPTIONS_OF_OTHER_CLASSES[name]}."
+        else:
+            hint = did_you_mean(name, known)
+        raise ConfigurationError(f"An agent has no option {name!r}.{hint}")
 
 
 def _as_tool(given: Any) -> Tool:

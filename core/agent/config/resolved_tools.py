@@ -1,4 +1,4 @@
-"""All of an agent's tools, resolved for one run of one session."""
+"""Merges the toolboxes of an agent into the one set of tools that a run uses."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,30 +10,36 @@ from greenroom.core.tools.toolset import BackgroundJob, Toolbox, Transaction
 
 
 class ResolvedTools:
+    """An agent's tools for one run of one session, with the staged edits, masks and jobs that come with them."""
+
     def __init__(self, boxes: Sequence[Toolbox]) -> None:
-        if skills := {skill.name: skill for box in boxes for skill in box.skills}:
+        skills = {skill.name: skill for box in boxes for skill in box.skills}
+        if skills:
             boxes = [*boxes, Toolbox(tools=[skills_tool(skills)], prompt=skills_prompt(skills.values()))]
-        self.tools = _by_name(tool for box in boxes for tool in box.tools)
+        self._boxes = boxes
+        self.by_name = _by_name(tool for box in boxes for tool in box.tools)
+        self.tools = self.by_name
         self.transactions = [transaction for box in boxes for transaction in box.transactions]
         self.history = next((box.history for box in boxes if box.history), None)
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
         self.notices = [notice for box in boxes for notice in box.notices]
-        self._masks = [box.mask for box in boxes if box.mask]
+
         secrets = [secret for box in boxes for secret in box.secrets]
-        workspace_stream = next((box.stream for box in boxes if box.stream), None)
+        for box in boxes:
+            if secrets and box.take_secrets:
+                box.take_secrets(secrets)
+        self._workspace_stream = next((box.stream for box in boxes if box.stream), None)
         # A workspace masks by shape itself, and knows which of its values are only placeholders.
-        given = Masks(names_by_value(secrets), by_shape=workspace_stream is None)
-        self.stream = workspace_stream or (lambda: MaskedStream(lambda: given))
-        self._masks.append(given.mask)
-        if secrets:
-            for box in boxes:
-                if box.take_secrets:
-                    box.take_secrets(secrets)
+        self._declared = Masks(names_by_value(secrets), by_shape=self._workspace_stream is None)
+        self._masks = [box.mask for box in boxes if box.mask]
+        self._masks.append(self._declared.mask)
         self.prompts = [self.mask(box.prompt) for box in boxes if box.prompt]
-        self._job_finders = [box.running_job for box in boxes if box.running_job]
-        self._advisers = [box.advice for box in boxes if box.advice]
-        self._warmers = [box.warm for box in boxes if box.warm]
-        self._releases = [box.release for box in boxes if box.release]
+
+    def stream(self) -> MaskedStream:
+        """A masker for text that comes in pieces."""
+        if self._workspace_stream:
+            return self._workspace_stream()
+        return MaskedStream(lambda: self._declared)
 
     def mask(self, text: str) -> str:
         for mask in self._masks:
@@ -41,9 +47,11 @@ class ResolvedTools:
         return text
 
     def advice(self, traceback: str) -> str:
-        return " ".join(filter(None, (advise(traceback) for advise in self._advisers)))
+        """What the toolsets have to tell the model about the error that ended its script."""
+        sentences = [box.advice(traceback) for box in self._boxes if box.advice]
+        return " ".join(filter(None, sentences))
 
-    def holder(self, path: str) -> Transaction:
+    def transaction_for(self, path: str) -> Transaction:
         """The transaction that has this file staged."""
         for transaction in self.transactions:
             if path in transaction.paths():
@@ -51,18 +59,24 @@ class ResolvedTools:
         raise FileNotFoundError(f"{path} is not staged.")
 
     def running_job(self, job_id: int) -> BackgroundJob | None:
-        return next(filter(None, (find(job_id) for find in self._job_finders)), None)
+        for box in self._boxes:
+            if box.running_job and (job := box.running_job(job_id)):
+                return job
+        return None
 
     def discard(self) -> tuple[str, ...]:
+        """Drop all staged edits, and return their paths."""
         return tuple(path for transaction in self.transactions for path in transaction.discard())
 
     def warm(self) -> None:
-        for warm in self._warmers:
-            warm()
+        for box in self._boxes:
+            if box.warm:
+                box.warm()
 
     def release(self) -> None:
-        for release in self._releases:
-            release()
+        for box in self._boxes:
+            if box.release:
+                box.release()
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:

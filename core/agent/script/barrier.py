@@ -1,12 +1,17 @@
-"""Approval, and the settling of staged edits. Each step can be entered again after a crash."""
+"""The barrier before a call and at a script's end: ask for approval if needed, then write the staged edits.
+
+Each step is taken from what the journal holds, so it can be entered again after a suspension or a crash.
+"""
 
 import secrets
+from typing import Any
 
 from msgspec.structs import replace
 
 from greenroom.core.agent.run_context import Approve, RunContext, Suspended
+from greenroom.core.agent.script.arguments import TrueArguments
 from greenroom.core.agent.script.file_effects import note_job_effects
-from greenroom.core.agent.script.journal import Journal, Record
+from greenroom.core.agent.script.journal import CallRecord, Journal
 from greenroom.core.approval import Answer, ApprovalRequest, Ask, CallResult, Decision, FileChange, Pending
 from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import (
@@ -22,34 +27,41 @@ from greenroom.core.values import to_json
 from greenroom.core.waiting import resolved, uninterrupted
 
 
-class Refused(PermissionError):
-    """The user or the disk said no. The script may catch it, but can have no more effects."""
+class EffectsRefused(PermissionError):
+    """The user denied a request, or edits could not be written. The script may catch it, but has no more effects."""
 
 
-class Barrier:
-    def __init__(self, scene: RunContext, journal: Journal, code: str = "") -> None:
-        self._scene = scene
+class ApprovalBarrier:
+    """Asks for one script's approvals, logs the decisions, and writes or discards its staged edits."""
+
+    def __init__(self, run: RunContext, journal: Journal, code: str = "") -> None:
+        self._run = run
         self._journal = journal
         self._code = code
+        self._true_arguments = TrueArguments(run.session, run.tools.mask)
 
-    async def cross(self, record: Record, ask: Ask, *, settle: bool) -> None:
+    async def cross(self, record: CallRecord, ask: Ask, *, settle: bool) -> None:
         """Get the approval that the call needs, and with `settle` write the staged edits before it."""
-        await self.complete(record)
+        await self.finish_interrupted_write(record)
         if record.request is None:
-            files = await self._pending() if settle else []
+            files = []
+            if settle:
+                files = await self._staged_files()
             if ask.reason or any(file.asks for file in files):
                 self._request(record, files, ask)
         if record.request and record.decision is None:
-            if self._scene.approve is None:
-                raise Suspended
-            await self.decide(await _consult(self._scene.approve, record.request))
+            if self._run.approve is None:
+                raise Suspended(record.request)
+            request = self._run.session.pending  # Unlike the logged request, this one is not masked.
+            assert isinstance(request, ApprovalRequest)
+            await self.decide(await _ask_callback(self._run.approve, request))
         if settle and (record.decision is None or record.decision.approved):
             await self._apply(record)
-        if self._journal.account.refusal and (record.request or record.applied):
+        if self._journal.summary.refusal and record.reached_barrier:
             self.discard()
-            raise Refused(self._journal.account.refusal)
+            raise EffectsRefused(self._journal.summary.refusal)
 
-    async def complete(self, record: Record) -> None:
+    async def finish_interrupted_write(self, record: CallRecord) -> None:
         """Write what was approved, or being written, when the script was cut off."""
         if record.applying and not record.applied:
             await uninterrupted(self._write(record.applying.paths, recovering=True))
@@ -57,67 +69,106 @@ class Barrier:
             await self._apply(record)
 
     async def decide(self, decision: Decision) -> None:
-        session = self._scene.session
-        pending = session.pending
-        check_answer(pending, decision)
-        if decision.arguments is not None and pending and pending.tool in self._scene.kit.tools:
-            try:
-                self._scene.kit.tools[pending.tool].check(decision.arguments)
-            except TypeError as error:
-                raise SessionError(f"The request still waits. {error}") from None
+        """Check a decision, stage the user's own edits, and log it. If it is unusable, the request still waits."""
+        session = self._run.session
+        request = session.pending
+        check_answer(request, decision)
+        assert isinstance(request, ApprovalRequest)
+        arguments = None
+        if decision.arguments is not None:
+            arguments = self._checked_arguments(request, decision.arguments)
         for path, text in decision.edits.items():
             try:
-                await self._scene.kit.holder(path).amend(path, text)
+                await self._run.tools.transaction_for(path).amend(path, text)
             except ValueError as error:  # Such as a character that the file's encoding cannot hold.
                 raise SessionError(f"The request still waits. {error}") from None
         PENDING.set(session, None)
         # The user's own text may hold secrets, so of their edits the log keeps only the files' names.
         logged = replace(
             decision,
-            reason=printable(self._scene.kit.mask(decision.reason)),
-            arguments=to_json(decision.arguments),
+            reason=printable(self._run.tools.mask(decision.reason)),
             edits=dict.fromkeys(decision.edits, ""),
         )
+        if arguments is not None:
+            logged = replace(logged, arguments=self._true_arguments.hide(request.call_id, "user", arguments))
         self._journal.record(ApprovalDecided(logged), sync=True)
 
     def discard(self) -> None:
-        if paths := self._scene.kit.discard():
+        paths = self._run.tools.discard()
+        if paths:
             self._journal.record(ChangesDiscarded(paths))
 
-    async def _pending(self) -> list[FileChange]:
-        return [file for each in self._scene.kit.transactions for file in await each.pending()]
+    def _checked_arguments(self, request: ApprovalRequest, edited: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of a decision, as the tool will get them."""
+        arguments: dict[str, Any] = to_json(edited)
+        # Whoever answers the logged request hands back masks for the arguments that they left alone.
+        if logged := self._journal.current.request:
+            for name, value in request.arguments.items():
+                if name in arguments and arguments[name] == logged.arguments.get(name):
+                    arguments[name] = value
+        if tool := self._run.tools.by_name.get(request.tool):
+            try:
+                tool.check(arguments)
+            except (TypeError, ValueError) as error:
+                raise SessionError(f"The request still waits. {error}") from None
+        return arguments
 
-    def _request(self, record: Record, files: list[FileChange], ask: Ask) -> None:
+    async def _staged_files(self) -> list[FileChange]:
+        files = []
+        for transaction in self._run.tools.transactions:
+            files += await transaction.pending()
+        return files
+
+    def _request(self, record: CallRecord, files: list[FileChange], ask: Ask) -> None:
+        """Make the session wait. Its `pending` shows what would really run, and the log gets that masked."""
         request = ApprovalRequest(id=secrets.token_hex(8), files=tuple(files), ask=ask)
+        logged = request
         if call := record.started:
-            if not self._scene.approve and not self._scene.agent.runtime.capabilities.suspension:
-                raise Refused(f"{call.tool} needs approval, and this runtime cannot pause to wait for it.")
-            lines = self._code.split("\n")
-            source = lines[call.line - 1].strip() if call.line and call.line <= len(lines) else ""
+            if not self._run.approve and not self._run.agent.runtime.capabilities.suspension:
+                raise EffectsRefused(
+                    f"{call.tool} needs approval, and this runtime cannot pause to wait for it."
+                )
             request = replace(
                 request,
                 call_id=call.call_id,
                 tool=call.tool,
-                arguments=call.arguments,
+                arguments=self._true_arguments.reveal(call.call_id, "hook", call.arguments),
                 line=call.line,
-                source=source,
+                source=self._source_line(call.line),
             )
-        PENDING.set(self._scene.session, request)
-        self._journal.record(ApprovalRequested(request), sync=True)
+            logged = replace(request, arguments=call.arguments)
+            if logged.arguments != request.arguments:
+                logged = replace(logged, ask=self._masked(ask))
+        PENDING.set(self._run.session, request)
+        self._journal.record(ApprovalRequested(logged), sync=True)
 
-    async def _apply(self, record: Record) -> None:
-        skipped = set(record.decision.skip_files if record.decision else ())
-        staged = [path for transaction in self._scene.kit.transactions for path in transaction.paths()]
+    def _masked(self, ask: Ask) -> Ask:
+        mask = self._run.tools.mask
+        return replace(
+            ask, reason=mask(ask.reason), command=mask(ask.command), rules=tuple(map(mask, ask.rules))
+        )
+
+    def _source_line(self, number: int | None) -> str:
+        lines = self._code.split("\n")
+        if number and number <= len(lines):
+            return lines[number - 1].strip()
+        return ""
+
+    async def _apply(self, record: CallRecord) -> None:
+        skipped: set[str] = set()
+        if record.decision:
+            skipped.update(record.decision.skip_files)
+        staged = [path for transaction in self._run.tools.transactions for path in transaction.paths()]
         paths = tuple(path for path in staged if path not in skipped)
         if paths and not record.applying:
-            await note_job_effects(self._scene.session, self._scene.kit.history)
+            await note_job_effects(self._run.session, self._run.tools.history)
             self._journal.record(ChangesApplying(paths), sync=True)
             await uninterrupted(self._write(paths, recovering=False))
 
     async def _write(self, paths: tuple[str, ...], *, recovering: bool) -> None:
         wanted = set(paths)
         total = ChangesApplied(())
-        for transaction in self._scene.kit.transactions:
+        for transaction in self._run.tools.transactions:
             own = [path for path in transaction.paths() if path in wanted]
             if own and not total.conflicts and not total.error:
                 try:
@@ -129,7 +180,7 @@ class Barrier:
 
 
 def check_answer(pending: Pending | None, answer: Answer) -> None:
-    """An answer is bound to the one request that waits, and can grant only what that request offered."""
+    """Refuse an answer that is not to the waiting request, or that grants more than the request offered."""
     if pending is None:
         raise SessionError("Nothing in this session waits for an answer.")
     if not isinstance(answer, Decision | CallResult):
@@ -142,7 +193,8 @@ def check_answer(pending: Pending | None, answer: Answer) -> None:
         return
     if not isinstance(answer, Decision) or answer.request_id != pending.id:
         raise SessionError("That answers another request than the one that waits. Answer `session.pending`.")
-    if unknown := {*answer.skip_files, *answer.edits} - {file.path for file in pending.files}:
+    unknown = {*answer.skip_files, *answer.edits} - {file.path for file in pending.files}
+    if unknown:
         raise SessionError(f"The request does not include {', '.join(sorted(unknown))}.")
     if answer.reach not in (None, pending.ask.reach, *pending.ask.wider):
         raise SessionError(f"The request does not offer the reach {answer.reach!r}.")
@@ -150,10 +202,12 @@ def check_answer(pending: Pending | None, answer: Answer) -> None:
         raise SessionError("The request offers no rule, so it cannot be approved always.")
 
 
-async def _consult(approve: Approve, request: ApprovalRequest) -> Decision:
+async def _ask_callback(approve: Approve, request: ApprovalRequest) -> Decision:
     answer = await resolved(approve(request))
-    if isinstance(answer, bool):
-        return request.approve() if answer else request.deny()
+    if answer is True:
+        return request.approve()
+    if answer is False:
+        return request.deny()
     if not isinstance(answer, Decision):
         raise ConfigurationError(
             f"approve returned {answer!r}. Return True, False, request.approve() or request.deny(reason)."

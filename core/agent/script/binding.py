@@ -1,4 +1,4 @@
-"""The one place where what a script wrote becomes a tool's name and arguments."""
+"""Turns a function call that a script made into a tool's name and arguments."""
 
 from collections.abc import Collection
 from typing import Any
@@ -11,7 +11,7 @@ _FORM = 'call_tool("name", {"argument": value})'
 
 
 def bind(call: Call, tools: Collection[str]) -> tuple[str, dict[str, Any]]:
-    """Raises the correction that the script should see."""
+    """The tool's name and arguments. A malformed call raises the correction that the script should see."""
     if call.name != "call_tool":
         if call.name in tools:
             raise NameError(
@@ -23,7 +23,9 @@ def bind(call: Call, tools: Collection[str]) -> tuple[str, dict[str, Any]]:
         raise TypeError(f"call_tool takes no keyword arguments. Put them in a dict: {_FORM}.")
     if not 1 <= len(call.args) <= 2 or not isinstance(call.args[0], str):
         raise TypeError(f"call_tool takes a tool's name and a dict of arguments: {_FORM}.")
-    arguments = call.args[1] if len(call.args) == 2 else {}
+    arguments = {}
+    if len(call.args) == 2:
+        arguments = call.args[1]
     if not isinstance(arguments, dict):
         raise TypeError(f"A tool's arguments must be a dict, not {type(arguments).__name__}: {_FORM}.")
     for key in arguments:

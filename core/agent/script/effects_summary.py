@@ -1,7 +1,11 @@
-"""The engine's own account of what a script did, which ends every observation."""
+"""The summary of what a script really did, such as the files it wrote and the commands it ran.
 
-from collections import Counter
-from collections.abc import Callable, Collection
+It ends every observation, so that the model need not rely on what its own script claims.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+
+from msgspec import Struct
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
@@ -10,94 +14,56 @@ from greenroom.core.text.strings import counted, first_few, shortened
 _MOST_NAMED = 12
 _COMMAND_LENGTH = 100
 
+Mask = Callable[[str], str]
+_OrderedSet = dict[str, None]
 
-class EffectsSummary:
-    def __init__(self, mask: Callable[[str], str]) -> None:
-        self._mask = mask
-        self.refusal = ""
-        """Why the script may have no more effects: a denial, a partial approval or a conflict."""
-        self._applied: dict[str, None] = {}
-        self._discarded: dict[str, None] = {}
-        self._changed: dict[str, None] = {}
-        self._commands: list[str] = []
-        self._cut_off: list[str] = []
-        self._calls: Counter[str] = Counter()
-        self._notes: list[str] = []
-        self._request: ApprovalRequest | None = None
-        self._running: events.CallRunning | None = None
 
-    def follow(self, event: events.Event) -> None:
-        match event:
-            case events.CallRunning():
-                self._running = event
-            case events.CallFinished() if self._running:
-                self._ran(self._running, event)
-                self._running = None
-            case events.ApprovalRequested(request):
-                self._request = request
-            case events.ApprovalDecided(decision) if self._request:
-                self._decided(self._request, decision)
-            case events.ChangesApplied():
-                self._wrote(event)
-            case events.ChangesDiscarded(paths):
-                self._discarded.update(dict.fromkeys(paths))
-            case events.FilesChanged(files=files):
-                self._changed.update(dict.fromkeys(file.path for file in files))
+class EffectsSummary(Struct):
+    """One script's effects so far. It is stored with the script's position, and `str` words it for the model."""
 
-    def __str__(self) -> str:
-        calls = [name if count == 1 else f"{name} ×{count}" for name, count in self._calls.items()]
-        parts = [
-            f"Applied {_files(self._applied)}." if self._applied else "No files applied.",
-            f"Discarded the edits to {_files(self._discarded)}." if self._discarded else "",
-            f"Ran {_some(self._commands)}."
-            if self._commands
-            else ""
-            if self._cut_off
-            else "No commands run.",
-            f"Called {_some(calls)}." if calls else "",
-            f"Cut off, perhaps after taking effect: {_some(self._cut_off)}." if self._cut_off else "",
-            f"That changed {_files(self._changed)}." if self._changed else "",
-            *self._notes[:_MOST_NAMED],
-        ]
-        return f"[{' '.join(filter(None, parts))}]"
+    refusal: str = ""
+    """Why the script may have no more effects: a denial, a partial approval or a conflict."""
+    applied: _OrderedSet = {}
+    discarded: _OrderedSet = {}
+    changed_by_calls: _OrderedSet = {}
+    commands: list[str] = []
+    cut_off: list[str] = []
+    call_counts: dict[str, int] = {}
+    notes: list[str] = []
 
-    def _ran(self, call: events.CallRunning, end: events.CallFinished) -> None:
+    def add_call(self, call: events.CallRunning, end: events.CallFinished, mask: Mask) -> None:
         command = call.arguments.get("command")
-        # The user or a hook may have put a secret into it.
-        shown = f"`{_short(self._mask(command))}`" if isinstance(command, str) else ""
+        quoted = ""
+        if isinstance(command, str):
+            quoted = _quoted(mask(command))
         if end.cut_off:
-            self._cut_off.append(shown or call.tool)
-        elif end.error or not shown:
-            self._calls[f"{call.tool} ({end.error.kind})" if end.error else call.tool] += 1
+            self.cut_off.append(quoted or call.tool)
+        elif end.error:
+            self._count_call(f"{call.tool} ({end.error.kind})")
+        elif quoted:
+            self.commands.append(f"{quoted} ({_command_outcome(end.result)})")
         else:
-            self._commands.append(f"{shown} ({_outcome(end.result if isinstance(end.result, dict) else {})})")
+            self._count_call(call.tool)
 
-    def _decided(self, request: ApprovalRequest, decision: Decision) -> None:
-        call = (
-            f"`{_short(self._mask(request.ask.command))}`"
-            if request.ask.command
-            else f"the call to {request.tool}"
-        )
-        if not decision.approved:
-            what = ["the edits"] * bool(request.files) + [call] * bool(request.tool)
-            reason = f" Their reason: {decision.reason}" if decision.reason else ""
-            self.refusal = f"The user denied {' and '.join(what)}.{reason}"
-        elif decision.skip_files:
-            skipped = f", so {call} did not run" if request.tool else ""
-            self.refusal = f"The user left out {_files(decision.skip_files)}, and approved the rest{skipped}."
-        elif decision.skip_call and request.tool:
-            self.refusal = f"The user approved the edits, but skipped {call}."
+    def add_decision(self, request: ApprovalRequest, decision: Decision, mask: Mask) -> None:
+        call = f"the call to {request.tool}"
+        if request.ask.command:
+            call = _quoted(mask(request.ask.command))
+        if refusal := _refusal(request, decision, call):
+            self.refusal = refusal
         if decision.edits:
-            self._notes.append(
-                f"The user changed {_files(decision.edits)} before approving; read that again."
-            )
+            self._add_note(f"The user changed {_files(decision.edits)} before approving; read that again.")
         if decision.arguments is not None and decision.arguments != request.arguments:
-            self._notes.append(f"The user changed {call} before it ran.")
+            self._add_note(f"The user changed {call} before it ran.")
 
-    def _wrote(self, event: events.ChangesApplied) -> None:
-        self._applied.update(dict.fromkeys(file.path for file in event.files))
-        self._notes += [f"{file.path}: {file.warning}" for file in event.files if file.warning]
-        written = "The other edits were written" if event.files else "Nothing was written"
+    def add_applied(self, event: events.ChangesApplied) -> None:
+        for file in event.files:
+            self.applied[file.path] = None
+            if file.warning:
+                self._add_note(f"{file.path}: {file.warning}")
+        written = "Nothing was written"
+        if event.files:
+            written = "The other edits were written"
         if event.conflicts:
             self.refusal = (
                 f"Since you read it, someone else changed {_files(event.conflicts)}. {written}. "
@@ -106,22 +72,91 @@ class EffectsSummary:
         elif event.error:
             self.refusal = f"The edits could not be written: {event.error}. {written}."
 
+    def add_discarded(self, paths: Iterable[str]) -> None:
+        self.discarded.update(dict.fromkeys(paths))
 
-def _outcome(result: dict[str, object]) -> str:
-    if result.get("timed_out"):
-        return "timed out"
-    if result.get("exit_code") is not None:
-        return f"exit {result['exit_code']}"
-    return f"goes on as job {result['job_id']}" if "job_id" in result else "no exit code"
+    def add_changed(self, paths: Iterable[str]) -> None:
+        self.changed_by_calls.update(dict.fromkeys(paths))
+
+    def __str__(self) -> str:
+        sentences = []
+        if self.applied:
+            sentences.append(f"Applied {_files(self.applied)}.")
+        else:
+            sentences.append("No files applied.")
+        if self.discarded:
+            sentences.append(f"Discarded the edits to {_files(self.discarded)}.")
+        if self.commands:
+            sentences.append(f"Ran {_listed(self.commands)}.")
+        elif not self.cut_off:
+            sentences.append("No commands run.")
+        if self.call_counts:
+            calls = [_with_count(name, count) for name, count in self.call_counts.items()]
+            sentences.append(f"Called {_listed(calls)}.")
+        if self.cut_off:
+            sentences.append(f"Cut off, perhaps after taking effect: {_listed(self.cut_off)}.")
+        if self.changed_by_calls:
+            sentences.append(f"That changed {_files(self.changed_by_calls)}.")
+        sentences += self.notes
+        return f"[{' '.join(sentences)}]"
+
+    def _count_call(self, label: str) -> None:
+        self.call_counts[label] = self.call_counts.get(label, 0) + 1
+
+    def _add_note(self, note: str) -> None:
+        if len(self.notes) < _MOST_NAMED:
+            self.notes.append(note)
+
+
+def _refusal(request: ApprovalRequest, decision: Decision, call: str) -> str:
+    """What the user refused, in words, or nothing if they approved it all."""
+    if not decision.approved:
+        denied = []
+        if request.files:
+            denied.append("the edits")
+        if request.tool:
+            denied.append(call)
+        refusal = f"The user denied {' and '.join(denied)}."
+        if decision.reason:
+            refusal += f" Their reason: {decision.reason}"
+        return refusal
+    if decision.skip_files:
+        left_out = f"The user left out {_files(decision.skip_files)}, and approved the rest"
+        if request.tool:
+            return f"{left_out}, so {call} did not run."
+        return f"{left_out}."
+    if decision.skip_call and request.tool:
+        return f"The user approved the edits, but skipped {call}."
+    return ""
+
+
+def _command_outcome(result: object) -> str:
+    if isinstance(result, dict):
+        if result.get("timed_out"):
+            return "timed out"
+        if result.get("exit_code") is not None:
+            return f"exit {result['exit_code']}"
+        if "job_id" in result:
+            return f"goes on as job {result['job_id']}"
+    return "no exit code"
+
+
+def _with_count(name: str, count: int) -> str:
+    if count == 1:
+        return name
+    return f"{name} ×{count}"
 
 
 def _files(paths: Collection[str]) -> str:
-    return _some(paths) if len(paths) == 1 else f"{counted(len(paths), 'file')}: {_some(paths)}"
+    if len(paths) == 1:
+        return _listed(paths)
+    return f"{counted(len(paths), 'file')}: {_listed(paths)}"
 
 
-def _some(items: Collection[str]) -> str:
+def _listed(items: Collection[str]) -> str:
     return first_few(items, _MOST_NAMED)
 
 
-def _short(command: str) -> str:
-    return shortened(" ".join(command.split()), _COMMAND_LENGTH)
+def _quoted(command: str) -> str:
+    one_line = " ".join(command.split())
+    return f"`{shortened(one_line, _COMMAND_LENGTH)}`"

@@ -1,4 +1,4 @@
-"""What a script's last value means, and how it is put to the model."""
+"""A script's result: what its last value means, and how that is worded for the model."""
 
 from collections.abc import Collection
 from typing import Any
@@ -9,83 +9,119 @@ from greenroom.core.events import ScriptStatus
 from greenroom.core.text.strings import both_ends, did_you_mean
 from greenroom.core.values import json_text, to_json
 
-RESTORED = "Variables are as they were before this script"
+VARIABLES_RESTORED = "Variables are as they were before this script"
 
 _TAGS = ("observation", "error", "final_result", "transfer_to_agent")
 _LONGEST_PATH = 300
 
 
-class Ending(Struct, frozen=True):
+class ScriptResult(Struct, frozen=True):
+    """How a script ended, with its value or its error."""
+
     status: ScriptStatus
     value: Any = None
     error: str = ""
     line: int | None = None
     note: str = ""
+    """What else the model should know, such as that its variables were lost."""
 
 
-def interpret(result: Any, targets: Collection[str]) -> Ending:
+def parse_result(value: Any, transfer_targets: Collection[str]) -> ScriptResult:
+    """Read a script's last value, which is usually a dict that is tagged with a `type`."""
     try:
-        result = to_json(result)
+        value = to_json(value)
     except ValueError as error:
-        return Ending("error", error=f"{error} Filter it in the script.")
-    tag = result.get("type") if isinstance(result, dict) else None
-    if not isinstance(tag, str):
-        return Ending("observation", result)
-    rest = {key: value for key, value in result.items() if key != "type"}
+        return _error(f"{error} Filter it in the script.")
+    if not isinstance(value, dict) or not isinstance(value.get("type"), str):
+        return ScriptResult("observation", value)
+    tag = value.pop("type")
     if tag == "observation":
-        return Ending("observation", rest["value"] if list(rest) == ["value"] else rest or None)
+        if list(value) == ["value"]:
+            return ScriptResult("observation", value["value"])
+        return ScriptResult("observation", value or None)
     if tag == "error":
-        message = render(rest["message"] if list(rest) == ["message"] else rest)
-        return Ending("error", error=message or "The script gave an error with no message.")
+        if list(value) == ["message"]:
+            value = value["message"]
+        return _error(render(value) or "The script gave an error with no message.")
     if tag == "final_result":
-        if "value" in rest:
-            return Ending("final_result", rest["value"])
-        return Ending("error", error='A final_result needs a value: {"type": "final_result", "value": ...}.')
+        if "value" in value:
+            return ScriptResult("final_result", value["value"])
+        return _error('A final_result needs a value: {"type": "final_result", "value": ...}.')
     if tag == "transfer_to_agent":
-        name = rest.get("agent_name")
-        if isinstance(name, str) and name in targets:
-            return Ending("transfer_to_agent", name)
-        choice = (
-            f"Choose from: {', '.join(targets)}." if targets else "There is none to transfer to; carry on."
-        )
-        return Ending("error", error=f"You cannot transfer to the agent {name!r}. {choice}")
-    return Ending(
-        "error",
-        error=f"The script's result has the unknown type {tag!r}.{did_you_mean(tag, _TAGS)} "
-        'To look at data that has a "type" of its own, wrap it: {"type": "observation", "value": ...}.',
+        return _transfer(value.get("agent_name"), transfer_targets)
+    return _error(
+        f"The script's result has the unknown type {tag!r}.{did_you_mean(tag, _TAGS)} "
+        'To look at data that has a "type" of its own, wrap it: {"type": "observation", "value": ...}.'
     )
 
 
-def observation(ending: Ending, printed: str, account: str, limit: int) -> str:
-    parts = [f"Printed:\n{printed.rstrip()}" if printed.strip() else ""]
-    if ending.error:
-        parts.append(f"Error:\n{both_ends(ending.error, limit)}")
-    elif ending.status == "final_result":
+def observation(result: ScriptResult, printed: str, effects: str, limit: int) -> str:
+    """The whole text that the model gets back for a script."""
+    parts = []
+    if printed.strip():
+        parts.append(f"Printed:\n{printed.rstrip()}")
+    if result.error:
+        parts.append(f"Error:\n{both_ends(result.error, limit)}")
+    elif result.status == "final_result":
         parts.append("The script gave its final result.")
-    elif ending.status == "transfer_to_agent":
-        parts.append(f"The run was handed to the agent {ending.value}.")
-    elif ending.value is not None or not parts[0]:
-        parts.append(f"Observation:\n{both_ends(render(ending.value), limit)}")
-    return "\n".join(filter(None, [*parts, ending.note, account]))
+    elif result.status == "transfer_to_agent":
+        parts.append(f"The run was handed to the agent {result.value}.")
+    elif result.value is not None or not parts:
+        parts.append(f"Observation:\n{both_ends(render(result.value), limit)}")
+    if result.note:
+        parts.append(result.note)
+    parts.append(effects)
+    return "\n".join(parts)
 
 
-def render(value: Any, path: str = "") -> str:
-    """JSON, except that text of several lines stands as it is: a model copies code from it to edit."""
+def render(value: Any) -> str:
+    """A value as JSON, except that text of several lines stands as it is: a model copies code from it to edit."""
+    if isinstance(value, str):
+        return value
+    if _has_lines(value):
+        return _render_parts(value, "")
+    return json_text(value)
+
+
+def _render_parts(container: dict[str, Any] | list[Any], path: str) -> str:
+    """Each item of a dict or a list, under a heading that gives its path."""
+    if isinstance(container, list):
+        parts = [(f"{path}[{index}]", part) for index, part in enumerate(container)]
+    elif path:
+        parts = [(f"{path}.{key}", part) for key, part in container.items()]
+    else:
+        parts = [(key or '""', part) for key, part in container.items()]
+    return "\n".join(_render_part(part, part_path) for part_path, part in parts)
+
+
+def _render_part(value: Any, path: str) -> str:
     path = path[-_LONGEST_PATH:]  # It is repeated for each part.
-    if isinstance(value, str) and ("\n" in value or not path):
-        return f"--- {path}\n{value.removesuffix(chr(10))}" if path else value
-    if not _has_lines(value):
-        return f"--- {path}: {json_text(value)}" if path else json_text(value)
-    if isinstance(value, dict):
-        return "\n".join(
-            render(part, f"{path}.{key}" if path else key or '""') for key, part in value.items()
-        )
-    return "\n".join(render(part, f"{path}[{index}]") for index, part in enumerate(value))
+    if isinstance(value, str) and "\n" in value:
+        return f"--- {path}\n" + value.removesuffix("\n")
+    if _has_lines(value):
+        return _render_parts(value, path)
+    return f"--- {path}: {json_text(value)}"
 
 
 def _has_lines(value: Any) -> bool:
+    """Whether the value is, or holds, text of several lines."""
     if isinstance(value, str):
         return "\n" in value.rstrip("\n")
-    return isinstance(value, dict | list) and any(
-        map(_has_lines, value.values() if isinstance(value, dict) else value)
-    )
+    if isinstance(value, dict):
+        return any(map(_has_lines, value.values()))
+    if isinstance(value, list):
+        return any(map(_has_lines, value))
+    return False
+
+
+def _transfer(name: object, targets: Collection[str]) -> ScriptResult:
+    if isinstance(name, str) and name in targets:
+        return ScriptResult("transfer_to_agent", name)
+    refusal = f"You cannot transfer to the agent {name!r}."
+    if targets:
+        return _error(f"{refusal} Choose from: {', '.join(targets)}.")
+    return _error(f"{refusal} There is none to transfer to; carry on.")
+
+
+def _error(message: str) -> ScriptResult:
+    return ScriptResult("error", error=message)

@@ -1,22 +1,38 @@
-"""Drives the session's open script to its end: from the start, from a dump, or by replaying its journal."""
+"""Runs one script to its end: from its start, from a dump of the interpreter, or by replaying its journal."""
 
 import asyncio
 import hashlib
 import time
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from greenroom.core.agent.run_context import RunContext, Suspended
-from greenroom.core.agent.script.barrier import Barrier, Refused
+from greenroom.core.agent.script.arguments import TrueArguments
+from greenroom.core.agent.script.barrier import ApprovalBarrier, EffectsRefused
 from greenroom.core.agent.script.binding import bind
-from greenroom.core.agent.script.calls import TOOL_RESULT, Calls
-from greenroom.core.agent.script.checkpoint import Checkpoint, Place
-from greenroom.core.agent.script.journal import Diverged, Journal
-from greenroom.core.agent.script.result import RESTORED, Ending, interpret, observation, render
+from greenroom.core.agent.script.calls import TOOL_RESULT, CallPipeline
+from greenroom.core.agent.script.checkpoint import Checkpoint, ScriptPosition
+from greenroom.core.agent.script.journal import Journal, ReplayDiverged
+from greenroom.core.agent.script.result import (
+    VARIABLES_RESTORED,
+    ScriptResult,
+    observation,
+    parse_result,
+    render,
+)
 from greenroom.core.approval import Answer, Ask, Decision
-from greenroom.core.events import CallProgress, Entry, Notice, ScriptFinished, ScriptOutput, ScriptStarted
+from greenroom.core.events import (
+    CallFinished,
+    CallProgress,
+    Entry,
+    Notice,
+    ScriptFinished,
+    ScriptOutput,
+    ScriptStarted,
+)
 from greenroom.core.runtime.printed import Printed
 from greenroom.core.runtime.runtime import (
     Call,
@@ -33,233 +49,289 @@ from greenroom.core.text.strings import both_ends
 from greenroom.core.text.terminal_output import plain_text
 from greenroom.core.tools.calling import failure
 
-_REPLAYS = 3
+_MOST_ATTEMPTS = 3
 _PAUSE_BEFORE_REPLAY = 0.1
 """What killed a worker may have killed idle ones too. The pool passes those over once they have exited."""
-_LOGGED_OUTPUT = 1 << 20
+_MOST_LOGGED_OUTPUT = 1 << 20
 
 
-def open_script(session: Session) -> Entry | None:
+def unfinished_script(session: Session) -> Entry | None:
+    """The `ScriptStarted` entry of a script that is running, suspended or interrupted."""
     last = session.entries(ScriptStarted, ScriptFinished, last=1)
-    return last[0] if last and isinstance(last[0].event, ScriptStarted) else None
+    if last and isinstance(last[0].event, ScriptStarted):
+        return last[0]
+    return None
 
 
 class ScriptRunner:
-    def __init__(self, scene: RunContext, entry: Entry) -> None:
+    """Drives the interpreter through the script of one `ScriptStarted` entry, and answers its calls."""
+
+    def __init__(self, run: RunContext, entry: Entry) -> None:
         assert isinstance(entry.event, ScriptStarted)
-        self._scene = scene
-        self._seq, self._started = entry.seq, entry.event
+        self._run = run
+        self._seq = entry.seq
+        self._started = entry.event
         self.code = entry.event.code
-        self._runtime = scene.agent.runtime
-        self._limit = scene.agent.max_observation_chars
-        self._checkpoint = Checkpoint(scene.session)
+        self._runtime = run.agent.runtime
+        self._limit = run.agent.max_observation_chars
+        self._checkpoint = Checkpoint(run.session)
+        self._true_arguments = TrueArguments(run.session, run.tools.mask)
         self._began = time.monotonic()
-        self._if_stopped = f"{RESTORED}."
-        self._reread()
+        self._variables_note = f"{VARIABLES_RESTORED}."
+        """What the model is told of its variables if the script is abandoned."""
+        self._load_journal()
 
     async def answer(self, answer: Answer) -> None:
-        await (self._barrier.decide(answer) if isinstance(answer, Decision) else self._calls.deliver(answer))
+        """Log the answer to what the suspended script waits for."""
+        if isinstance(answer, Decision):
+            await self._barrier.decide(answer)
+        else:
+            await self._calls.deliver(answer)
 
-    async def take_stock(self) -> None:
-        await self._calls.take_stock()
+    async def reconcile_files(self) -> None:
+        await self._calls.reconcile_files()
 
-    async def run(self, *, fresh: bool) -> tuple[Ending, ScriptFinished]:
-        """Raises `Suspended`, or returns what the caller must record. `fresh` says that it has never run."""
-        place = self._checkpoint.place
-        if place and place.ending:
-            self._printed, ending = place.printed, place.ending
+    async def run(self, *, fresh: bool) -> tuple[ScriptResult, ScriptFinished]:
+        """Return the result and the event that the caller must record, or raise `Suspended`.
+
+        `fresh` says that the script has never run.
+        """
+        position = self._checkpoint.position
+        if position and position.ending:
+            self._printed = position.printed
+            result = position.ending
         else:
             try:
-                ending = await self._interpret(fresh)
-            except Diverged as why:
+                result = await self._execute(fresh)
+            except ReplayDiverged as why:
                 self._journal.record(Notice(f"A script could not be resumed: {why}.", "warning"))
                 return await self.abandon(f"it could not be resumed, since {why}", crashed=True)
-            self._checkpoint.keep_place(Place(self._printed, ending=ending))
-        return self._finished(await self._settle(ending))
+            position = ScriptPosition(self._printed, ending=result, journal=self._journal.snapshot())
+            self._checkpoint.save_position(position)
+        return self._close(await self._settle(result))
 
-    async def abandon(self, reason: str, *, crashed: bool) -> tuple[Ending, ScriptFinished]:
+    async def abandon(self, reason: str, *, crashed: bool) -> tuple[ScriptResult, ScriptFinished]:
         """End the script where it stands, and say what it did and what was lost."""
         record = self._journal.current
-        so_far = self._output_of(record.running.call_id) if record.running and not record.finished else ""
-        PENDING.set(self._scene.session, None)
+        latest_output = ""
+        if record.running and not record.finished:
+            latest_output = self._latest_output(record.running.call_id)
+        PENDING.set(self._run.session, None)
         await self._calls.cut_off(reason, crashed=crashed)
         self._barrier.discard()
-        place = self._checkpoint.place
         if not self._printed.length:
-            for _, _, event in self._scene.session.entries(ScriptOutput, after=self._seq):
-                self._printed.add(getattr(event, "text", ""))
-        line = record.started.line if record.started else None
-        error = f"The script was stopped{f' at or after line {line}' if line else ''}: {reason}.{so_far}"
-        note = "" if place and place.ending else self._if_stopped
-        return self._finished(Ending("cancelled", error=error, line=line, note=note))
+            for _, _, event in self._run.session.entries(ScriptOutput, after=self._seq):
+                assert isinstance(event, ScriptOutput)
+                self._printed.add(event.text)
+        line = None
+        where = ""
+        if record.started and record.started.line:
+            line = record.started.line
+            where = f" at or after line {line}"
+        note = self._variables_note
+        position = self._checkpoint.position
+        if position and position.ending:
+            note = ""  # The code ran to its end, so its variables are kept.
+        error = f"The script was stopped{where}: {reason}.{latest_output}"
+        return self._close(ScriptResult("cancelled", error=error, line=line, note=note))
 
-    def _reread(self) -> None:
-        self._journal = Journal(self._scene, self._seq)
-        self._barrier = Barrier(self._scene, self._journal, self.code)
-        self._calls = Calls(self._scene, self._journal, self._barrier)
+    def _load_journal(self) -> None:
+        snapshot = None
+        if position := self._checkpoint.position:
+            snapshot = position.journal
+        self._journal = Journal(self._run, self._seq, snapshot=snapshot)
+        self._barrier = ApprovalBarrier(self._run, self._journal, self.code)
+        self._calls = CallPipeline(self._run, self._journal, self._barrier)
         self._printed = Printed(self._limit)
 
-    async def _interpret(self, fresh: bool) -> Ending:
-        if tagged := TOOL_RESULT.get(self._scene.session):
+    async def _execute(self, fresh: bool) -> ScriptResult:
+        """Run the code to its end. If the interpreter dies, replay the script in another."""
+        if tagged := TOOL_RESULT.get(self._run.session):
             return self._ended_by_tool(tagged)
-        for _ in range(_REPLAYS):
+        for _ in range(_MOST_ATTEMPTS):
             if not fresh and not self._runtime.capabilities.suspension:
-                raise Diverged("its runtime cannot replay a script")
+                raise ReplayDiverged("its runtime cannot replay a script")
             try:
                 async with self._runtime.open(self._journal) as interpreter:
-                    ending, variables = await self._drive(interpreter, await self._enter(interpreter))
+                    step = await self._start_or_load(interpreter)
+                    result, variables = await self._drive(interpreter, step)
             except InterpreterLost as lost:
-                why, fresh = lost, False
-                self._reread()
+                why = lost
+                fresh = False
+                self._load_journal()
                 await asyncio.sleep(_PAUSE_BEFORE_REPLAY)
             else:
                 if variables:  # Only now, since a cancel may come while the interpreter closes.
-                    self._checkpoint.keep_variables(variables)
-                return ending
-        raise Diverged(f"the interpreter kept failing ({why})")
+                    self._checkpoint.save_variables(variables)
+                return result
+        raise ReplayDiverged(f"the interpreter kept failing ({why})")
 
-    async def _enter(self, interpreter: Interpreter) -> Step:
-        place, dump = self._checkpoint.place, self._checkpoint.dump
-        if place and dump:
+    async def _start_or_load(self, interpreter: Interpreter) -> Step:
+        if position := self._checkpoint.position:
             try:
+                dump = self._checkpoint.script_dump
+                if dump is None:
+                    raise InterpreterLost("its dump is missing")
                 step = await interpreter.load(self.code, dump)
             except InterpreterLost:
-                self._checkpoint.keep_place(None)  # The journal can still replay it from the start.
+                self._checkpoint.clear_position()  # The journal can still replay it from the start.
                 raise
-            self._journal.skip(place.calls, place.reads)
-            self._printed = place.printed
+            self._journal.skip(position.calls, position.reads)
+            self._printed = position.printed
             return step
         try:
-            return await interpreter.start(self.code, self._checkpoint.state)
+            return await interpreter.start(self.code, self._checkpoint.variables_dump)
         except UnreadableState as error:
-            self._checkpoint.keep_variables(None)
-            self._if_stopped = "All of them are lost."
-            raise Diverged(f"the saved variables cannot be loaded ({error})") from error
+            self._checkpoint.clear_variables()
+            self._variables_note = "All of them are lost."
+            raise ReplayDiverged(f"the saved variables cannot be loaded ({error})") from error
 
-    async def _drive(self, interpreter: Interpreter, step: Step) -> tuple[Ending, Variables | None]:
+    async def _drive(self, interpreter: Interpreter, step: Step) -> tuple[ScriptResult, Variables | None]:
+        """Answer the script's calls until it ends. Returns its result, and the variables to keep."""
         while isinstance(step, Call):
-            self._print(step.output)
+            self._log_output(step.output)
             try:
-                name, arguments = bind(step, self._scene.kit.tools)
+                name, arguments = bind(step, self._run.tools.by_name)
             except (NameError, TypeError, ValueError) as correction:
                 step = await interpreter.resume(None, failure(correction))
                 continue
-            fingerprint = hashlib.blake2b(msgspec.json.encode((name, arguments)), digest_size=8).hexdigest()
-            record = self._journal.recall(fingerprint)
-            if not (finished := record and record.finished):
-                if self._outruns_journal(name):
-                    await self._dump(interpreter)
-                try:
-                    finished = await (
-                        self._calls.carry_on(record)
-                        if record
-                        else self._calls.start(name, arguments, step.line, fingerprint)
-                    )
-                except Suspended:
-                    with suppress(InterpreterLost):  # Without a dump, the journal brings it back.
-                        await self._dump(interpreter)
-                    raise
-                if self._calls.ends_script:
-                    return self._ended_by_tool(TOOL_RESULT.get(self._scene.session)), None
+            finished = await self._answer_call(interpreter, name, arguments, step.line)
+            if self._calls.ends_script:
+                return self._ended_by_tool(TOOL_RESULT.get(self._run.session)), None
             self._journal.calls += 1
             step = await interpreter.resume(finished.result, finished.error)
-        self._print(step.output)
+        self._log_output(step.output)
         if self._journal.replaying:
-            raise Diverged("on replay, it ended before the call that it had reached")
-        variables, note = await self._left_behind(interpreter, step)
-        return replace(self._ending(step), note=note or self._advice(step)), variables
+            raise ReplayDiverged("on replay, it ended before the call that it had reached")
+        variables, note = await self._variables_to_keep(interpreter, step)
+        return replace(self._result_of(step), note=note or self._advice(step)), variables
 
-    def _outruns_journal(self, name: str) -> bool:
-        """Whether a replay could not get to this call, because of what the script did to a mount."""
-        tool, journal = self._scene.kit.tools.get(name), self._journal
-        matters = journal.unrecorded_write or (journal.unrecorded_read and tool and tool.effects == "outside")
-        return bool(matters) and self._runtime.capabilities.suspension
+    async def _answer_call(
+        self, interpreter: Interpreter, name: str, arguments: dict[str, Any], line: int | None
+    ) -> CallFinished:
+        """Take the call's outcome from the journal if it is there, and otherwise make the call."""
+        fingerprint = hashlib.blake2b(msgspec.json.encode((name, arguments)), digest_size=8).hexdigest()
+        record = self._journal.replay_call(fingerprint)
+        if record and record.finished:
+            return record.finished
+        if self._needs_dump_before(name):
+            await self._dump(interpreter)
+        try:
+            if record:
+                return await self._calls.resume(record)
+            return await self._calls.start(name, arguments, line, fingerprint)
+        except Suspended:
+            with suppress(InterpreterLost):  # Without a dump, the journal brings it back.
+                await self._dump(interpreter)
+            raise
+
+    def _needs_dump_before(self, name: str) -> bool:
+        """Whether a replay could not get to this call, because the script has used a mounted folder."""
+        if not self._runtime.capabilities.suspension:
+            return False
+        if self._journal.unrecorded_write:
+            return True
+        tool = self._run.tools.by_name.get(name)
+        return self._journal.unrecorded_read and tool is not None and tool.effects == "outside"
 
     async def _dump(self, interpreter: Interpreter) -> None:
+        dump = await interpreter.dump()
         journal = self._journal
-        self._checkpoint.keep_place(
-            Place(self._printed, journal.calls, journal.reads), await interpreter.dump()
-        )
-        journal.unrecorded_read = journal.unrecorded_write = False
+        position = ScriptPosition(self._printed, journal.calls, journal.reads, journal=journal.snapshot())
+        self._checkpoint.save_position(position, dump)
+        journal.unrecorded_read = False
+        journal.unrecorded_write = False
 
-    async def _left_behind(
+    async def _variables_to_keep(
         self, interpreter: Interpreter, step: Completed | Raised
     ) -> tuple[Variables | None, str]:
         """The variables to keep, or what to tell the model of their loss."""
         if not self._runtime.capabilities.persistent_variables:
             return None, ""
         if isinstance(step, Raised) and step.outgrown:
-            self._checkpoint.keep_variables(None)
+            self._checkpoint.clear_variables()
             return None, "The variables held the old limit, so all are cleared. Try again without them."
         if isinstance(step, Raised) and step.limit:
-            return None, f"{RESTORED}."
+            return None, f"{VARIABLES_RESTORED}."
         try:
             return await interpreter.variables(), ""
         except InterpreterLost as why:
-            return None, f"{RESTORED}, because {why}."
+            return None, f"{VARIABLES_RESTORED}, because {why}."
 
     def _advice(self, step: Completed | Raised) -> str:
         if isinstance(step, Raised):
-            return self._scene.kit.advice(step.error)
+            return self._run.tools.advice(step.error)
         # Small models write the mended code as their script, and believe that they have changed the file.
-        editing = [tool.name for tool in self._scene.kit.tools.values() if tool.effects == "staged"]
-        idle = step.value is None and not self._journal.calls
-        if not (idle and editing) or self._printed.length:
-            return ""
-        return f"The script called no tool. Only these change a file: {', '.join(editing)}."
+        editing = [tool.name for tool in self._run.tools.by_name.values() if tool.effects == "staged"]
+        did_nothing = step.value is None and not self._journal.calls and not self._printed.length
+        if did_nothing and editing:
+            return f"The script called no tool. Only these change a file: {', '.join(editing)}."
+        return ""
 
-    def _ended_by_tool(self, tagged: object) -> Ending:
-        return replace(self._ending(Completed(value=tagged)), note=f"{RESTORED}.")
+    def _ended_by_tool(self, tagged: object) -> ScriptResult:
+        return replace(self._result_of(Completed(value=tagged)), note=f"{VARIABLES_RESTORED}.")
 
-    def _ending(self, step: Completed | Raised) -> Ending:
+    def _result_of(self, step: Completed | Raised) -> ScriptResult:
         if isinstance(step, Raised):
-            return Ending("error", error=step.error, line=step.line)
-        return interpret(step.value, [agent.name for agent in self._scene.targets])
+            return ScriptResult("error", error=step.error, line=step.line)
+        return parse_result(step.value, [agent.name for agent in self._run.targets])
 
-    async def _settle(self, ending: Ending) -> Ending:
-        """The barrier at the script's end."""
-        record, account = self._journal.at_end(), self._journal.account
-        if ending.status == "error" or (account.refusal and not (record.request or record.applied)):
+    async def _settle(self, result: ScriptResult) -> ScriptResult:
+        """Write or discard the edits that are still staged when the script ends."""
+        record = self._journal.open_record()
+        refusal = self._journal.summary.refusal
+        refused_earlier = refusal and not record.reached_barrier
+        if result.status == "error" or refused_earlier:
             self._barrier.discard()
-            if account.refusal and account.refusal not in ending.error:
-                ending = replace(ending, note=f"{ending.note} {account.refusal}".strip())
-            return ending if ending.status == "error" else replace(ending, status="observation")
+            if refusal and refusal not in result.error:
+                result = replace(result, note=f"{result.note} {refusal}".strip())
+            if result.status == "error":
+                return result
+            return replace(result, status="observation")
         try:
             await self._barrier.cross(record, Ask(), settle=True)
-        except Refused as refusal:
-            return Ending("error", error=str(refusal), note=ending.note)
-        return ending
+        except EffectsRefused as error:
+            return ScriptResult("error", error=str(error), note=result.note)
+        return result
 
-    def _print(self, text: str) -> None:
-        """A replay prints the same again, so only what goes beyond the log is new."""
-        before, logged = self._printed.length, self._journal.logged_output
+    def _log_output(self, text: str) -> None:
+        """Log what the script printed. A replay prints the same again, so only what the log lacks is new."""
+        printed_before = self._printed.length
         self._printed.add(text)
-        if new := text[max(0, logged - before) : max(0, _LOGGED_OUTPUT - before)]:
+        start = max(0, self._journal.logged_output - printed_before)
+        end = max(0, _MOST_LOGGED_OUTPUT - printed_before)
+        new = text[start:end]
+        if new:
             self._journal.record(ScriptOutput(new))
 
-    def _output_of(self, call_id: str) -> str:
-        self._scene.session.record()
-        chunks = [
-            entry.event for entry in self._scene.session.entries(CallProgress, after=self._seq, last=200)
-        ]
+    def _latest_output(self, call_id: str) -> str:
+        self._run.session.record()  # Logs the progress that is still held back.
+        chunks = [entry.event for entry in self._run.session.entries(CallProgress, after=self._seq, last=200)]
         text = "".join(
             chunk.text for chunk in chunks if isinstance(chunk, CallProgress) and chunk.call_id == call_id
         )
+        if not text:
+            return ""
         # A tool may have reported a secret in pieces, or in colour.
-        latest = self._scene.kit.mask(plain_text(text))[-self._limit // 2 :]
-        return f" The call's latest output:\n{latest}" if text else ""
+        latest = self._run.tools.mask(plain_text(text))[-self._limit // 2 :]
+        return f" The call's latest output:\n{latest}"
 
-    def _finished(self, ending: Ending) -> tuple[Ending, ScriptFinished]:
-        self._checkpoint.keep_place(None)
-        TOOL_RESULT.set(self._scene.session, None)
-        shown = render(ending.value)
-        return ending, ScriptFinished(
+    def _close(self, result: ScriptResult) -> tuple[ScriptResult, ScriptFinished]:
+        """Clear what was stored for the script's recovery, and make the event that ends it."""
+        self._checkpoint.clear_position()
+        TOOL_RESULT.set(self._run.session, None)
+        self._true_arguments.clear()
+        value = result.value
+        rendered = render(value)
+        if len(rendered) > self._limit:
+            value = both_ends(rendered, self._limit)
+        return result, ScriptFinished(
             turn=self._started.turn,
-            status=ending.status,
-            value=ending.value if len(shown) <= self._limit else both_ends(shown, self._limit),
-            error=both_ends(ending.error, self._limit),
-            line=ending.line,
-            observation=observation(ending, str(self._printed), str(self._journal.account), self._limit),
-            variables=self._checkpoint.described,
+            status=result.status,
+            value=value,
+            error=both_ends(result.error, self._limit),
+            line=result.line,
+            observation=observation(result, str(self._printed), str(self._journal.summary), self._limit),
+            variables=self._checkpoint.variable_descriptions,
             duration=time.monotonic() - self._began,
         )

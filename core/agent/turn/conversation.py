@@ -15,12 +15,14 @@ from greenroom.core.events import (
 from greenroom.core.models.model import Message
 from greenroom.core.session.session import Session
 
-FRESH_START = "Your variables are gone, and files may have changed: read them again before you edit."
+STATE_WAS_RESET = "Your variables are gone, and files may have changed: read them again before you edit."
 
 _DROPPED = "[This old observation was dropped to save room.]"
 
 
-class Item(NamedTuple):
+class ConversationItem(NamedTuple):
+    """One message, reply or observation, with the number of the entry that it comes from."""
+
     seq: int
     role: Literal["user", "assistant"]
     text: str
@@ -29,19 +31,20 @@ class Item(NamedTuple):
 
 
 class Conversation:
-    """It reads each entry once, so a turn's cost does not grow with the session."""
+    """The messages that the model is sent. Each entry is read once, so a turn's cost does not grow with the log.
+
+    Without `whole`, it starts at the user's latest task.
+    """
 
     def __init__(self, session: Session, *, whole: bool) -> None:
         self._session = session
-        self.items: list[Item] = []
+        self.items: list[ConversationItem] = []
         self.start = 0
         """Entries up to here are outside the conversation."""
         if not whole:
-            messages = session.entries(UserMessage)
-            starts = [
-                seq for seq, _, event in messages if isinstance(event, UserMessage) and not event.during_run
-            ]
-            self.start = starts[-1] - 1 if starts else 0
+            for seq, _, event in session.entries(UserMessage):
+                if isinstance(event, UserMessage) and not event.during_run:
+                    self.start = seq - 1
         summaries = [
             event.through
             for _, _, event in session.entries(Compacted, after=self.start)
@@ -51,6 +54,7 @@ class Conversation:
         self.refresh()
 
     def refresh(self) -> None:
+        """Take in the entries that were logged since the last time."""
         kinds = (UserMessage, ReplyFinished, ScriptFinished, ModelTold, Rewound, Compacted)
         for seq, _, event in self._session.entries(*kinds, after=self._read):
             self._read = seq
@@ -60,38 +64,41 @@ class Conversation:
                 self.items = compacted(self.items, event)
 
     def messages(self) -> list[Message]:
-        """Neighbours of one role are joined, since some providers insist on turns."""
+        """The items as messages. Neighbours of one role are joined, since some providers insist on turns."""
         return [
             Message(role, "\n\n".join(item.text for item in items))
             for role, items in groupby(self.items, key=lambda item: item.role)
         ]
 
 
-def compacted(items: list[Item], event: Compacted) -> list[Item]:
+def compacted(items: list[ConversationItem], event: Compacted) -> list[ConversationItem]:
+    """The items after a compaction: the old ones as one summary, or with their observations dropped."""
+    old = [item for item in items if item.seq <= event.through]
+    recent = [item for item in items if item.seq > event.through]
     if event.summary is not None:
-        return [
-            Item(event.through, "user", event.summary),
-            *(item for item in items if item.seq > event.through),
-        ]
-    return [
-        Item(item.seq, item.role, item.short) if item.short and item.seq <= event.through else item
-        for item in items
-    ]
+        return [ConversationItem(event.through, "user", event.summary), *recent]
+    shortened = [ConversationItem(item.seq, item.role, item.short or item.text) for item in old]
+    return [*shortened, *recent]
 
 
-def size(items: list[Item]) -> int:
+def size(items: list[ConversationItem]) -> int:
     return sum(len(item.text) for item in items)
 
 
-def _item(seq: int, event: Event) -> Item:
+def _item(seq: int, event: Event) -> ConversationItem:
     match event:
         case ReplyFinished(text=text):
-            return Item(seq, "assistant", text or "(no reply)")
+            return ConversationItem(seq, "assistant", text or "(no reply)")
         case ScriptFinished(observation=text):
-            short = f"{_DROPPED}\n{text.rpartition(chr(10))[2]}"  # The last line is the engine's account.
-            return Item(seq, "user", text, short if len(short) < len(text) else None)
+            effects_summary = text.rpartition("\n")[2]
+            short = f"{_DROPPED}\n{effects_summary}"
+            if len(short) < len(text):
+                return ConversationItem(seq, "user", text, short)
+            return ConversationItem(seq, "user", text)
         case ModelTold(text=text, about="check" | "command") if len(text) > len(_DROPPED):
-            return Item(seq, "user", text, _DROPPED)
+            return ConversationItem(seq, "user", text, _DROPPED)
         case UserMessage(text=text) | ModelTold(text=text):
-            return Item(seq, "user", text)
-    return Item(seq, "user", f"[The user moved to another point in this conversation. {FRESH_START}]")
+            return ConversationItem(seq, "user", text)
+    return ConversationItem(
+        seq, "user", f"[The user moved to another point in this conversation. {STATE_WAS_RESET}]"
+    )

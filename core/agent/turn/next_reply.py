@@ -6,9 +6,8 @@ from greenroom.core.agent.config.hooks import ModelCall
 from greenroom.core.agent.run_context import RunContext
 from greenroom.core.agent.turn import prompt
 from greenroom.core.agent.turn.compaction import Compactor
-from greenroom.core.agent.turn.conversation import Conversation
 from greenroom.core.agent.turn.reply import Reply, ReplyReader, read_reply
-from greenroom.core.agent.turn.request import ask, make_request
+from greenroom.core.agent.turn.request import make_request, stream_reply
 from greenroom.core.events import ModelRetry, ReplyChunk, ReplyFinished, TurnStarted
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message
 from greenroom.core.text.strings import printable
@@ -19,29 +18,32 @@ _UNFINISHED = {
 }
 
 
-class Turns:
-    def __init__(self, scene: RunContext) -> None:
-        self._scene = scene
-        self._front = prompt.front(scene)
-        self._history = Conversation(scene.session, whole=scene.agent.include_contents == "session")
-        self.compactor = Compactor(scene, self._history)
+class ReplyFetcher:
+    """Asks one agent's model for each reply, and compacts the conversation when it does not fit."""
+
+    def __init__(self, run: RunContext) -> None:
+        self._run = run
+        self._fixed_prompt = prompt.front(run)
+        self._compactor = Compactor(run)
+        self._conversation = self._compactor.conversation
         self._reader = ReplyReader()
 
-    async def take(self) -> tuple[Reply, ReplyFinished]:
-        """The caller records the event, together with what follows from the reply."""
-        scene = self._scene
-        last = scene.session.latest(TurnStarted)
-        turn = last.turn + 1 if last else 1
-        scene.session.record(TurnStarted(turn))
-        self._history.refresh()
-        system = self._front + await prompt.instructions(scene)
-        await self.compactor.make_room(len(system))
+    async def next_reply(self) -> tuple[Reply, ReplyFinished]:
+        """Start a turn and get its reply. The caller logs the event, together with what follows from it."""
+        run = self._run
+        turn = 1
+        if last := run.session.latest(TurnStarted):
+            turn = last.turn + 1
+        run.session.record(TurnStarted(turn))
+        self._conversation.refresh()
+        system = self._fixed_prompt + await prompt.instructions(run)
+        await self._compactor.make_room(len(system))
         for attempt in count():
             try:
                 reply, completion = await self._reply(system)
                 break
             except ContextOverflow:
-                if not await self.compactor.shrink(attempt):
+                if not await self._compactor.shrink(attempt):
                     raise
         if reply.script is None and completion.finish != "stop":
             reply = reply._replace(problem=_UNFINISHED[completion.finish])
@@ -50,28 +52,32 @@ class Turns:
         )
 
     async def _reply(self, system: str) -> tuple[Reply, Completion]:
-        scene = self._scene
-        request = make_request(scene, [Message("system", printable(system)), *self._history.messages()])
-        call = ModelCall(scene.agent.name, request, scene.context())
-        if await scene.hooks.supply("before_model", call):
-            reply, completion = read_reply(printable(call.result)), Completion()
+        run = self._run
+        request = make_request(run, [Message("system", printable(system)), *self._conversation.messages()])
+        call = ModelCall(run.agent.name, request, run.tool_context())
+        if await run.hooks.run_until_result("before_model", call):
+            reply = read_reply(printable(call.result))
+            completion = Completion()
         else:
             self._reader = ReplyReader()
-            completion = await ask(scene, call.request, self._hear)
-            self.compactor.measure(call.request, completion)
+            completion = await stream_reply(run, call.request, self._on_piece)
+            self._compactor.measure(call.request, completion)
             chunks, reply = self._reader.finish()
             self._show(chunks)
         call.result = reply.text
-        await scene.hooks.review("after_model", call)
-        return (reply if call.result == reply.text else read_reply(printable(call.result))), completion
+        await run.hooks.run_all("after_model", call)
+        if call.result != reply.text:
+            reply = read_reply(printable(call.result))
+        return reply, completion
 
-    def _hear(self, piece: Delta | ModelRetry) -> None:
+    def _on_piece(self, piece: Delta | ModelRetry) -> None:
         if isinstance(piece, ModelRetry):
             self._reader = ReplyReader()
+        elif piece.reasoning:
+            self._show([ReplyChunk("reasoning", printable(piece.text))])
         else:
-            text = printable(piece.text)
-            self._show([ReplyChunk("reasoning", text)] if piece.reasoning else self._reader.feed(text))
+            self._show(self._reader.feed(printable(piece.text)))
 
     def _show(self, chunks: list[ReplyChunk]) -> None:
         for chunk in chunks:
-            self._scene.session.emit(chunk)
+            self._run.session.emit(chunk)

@@ -1,4 +1,4 @@
-"""One request to the model, with its count and its cost."""
+"""Sends one request to the model, and records its cost and the count of replies."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,16 +14,18 @@ from greenroom.core.models.surrogates import SurrogateJoiner
 from greenroom.core.session.session import Slot
 
 
-def make_request(scene: RunContext, messages: list[Message]) -> ModelRequest:
-    return ModelRequest(messages, scene.agent.request_settings(), _replies(scene).get(scene.session) or 0)
+def make_request(run: RunContext, messages: list[Message]) -> ModelRequest:
+    replies_used = _reply_count(run).get(run.session) or 0
+    return ModelRequest(messages, run.agent.request_settings(), replies_used)
 
 
-async def ask(
-    scene: RunContext, request: ModelRequest, hear: Callable[[Delta | ModelRetry], None]
+async def stream_reply(
+    run: RunContext, request: ModelRequest, on_piece: Callable[[Delta | ModelRetry], None]
 ) -> Completion:
+    """Send the request, and hand each piece of the reply to `on_piece` as it arrives."""
     completion = None
-    model = scene.agent.current_model()
-    request = replace(request, needs_cost=scene.progress.max_cost is not None)
+    model = run.agent.current_model()
+    request = replace(request, needs_cost=run.progress.max_cost is not None)
     joiners: defaultdict[bool, SurrogateJoiner] = defaultdict(SurrogateJoiner)  # By `Delta.reasoning`.
     async with aclosing(model.stream(request)) as pieces:
         async for piece in pieces:
@@ -31,24 +33,26 @@ async def ask(
                 completion = piece
             elif isinstance(piece, ModelRetry):
                 joiners.clear()
-                hear(piece)
-                scene.session.emit(piece)
-            elif text := joiners[piece.reasoning].feed(piece.text):
-                hear(Delta(text, piece.reasoning))
+                on_piece(piece)
+                run.session.emit(piece)
+            else:
+                text = joiners[piece.reasoning].feed(piece.text)
+                if text:
+                    on_piece(Delta(text, piece.reasoning))
     if completion is None:
         raise ModelError(f"The reply of {model.name} ended without a Completion.")
     for reasoning, joiner in joiners.items():
         if joiner.held:
-            hear(Delta(joiner.held, reasoning))
+            on_piece(Delta(joiner.held, reasoning))
     if request.needs_cost and completion.usage.cost is None and not isinstance(model, ScriptedModel):
-        scene.progress.unpriced = model.name
-    _replies(scene).set(scene.session, request.replies_used + 1)
-    scene.session.spend(completion.usage)
+        run.progress.unpriced = model.name
+    _reply_count(run).set(run.session, request.replies_used + 1)
+    run.session.spend(completion.usage)
     return completion
 
 
-def _replies(scene: RunContext) -> Slot[int]:
-    """Agents that share a model share its count."""
-    model = scene.agent.current_model()
-    first = next(lineage[-1] for lineage in scene.lineage[0].lineages() if lineage[-1].model is model)
+def _reply_count(run: RunContext) -> Slot[int]:
+    """How many replies the model has given in this session. Agents that share a model share its count."""
+    model = run.agent.current_model()
+    first = next(lineage[-1] for lineage in run.lineage[0].lineages() if lineage[-1].model is model)
     return Slot(f"replies of {model.name} to {first.name}", int)

@@ -1,19 +1,31 @@
 """Asking chardet which encoding some bytes are in. It is imported only when there is something to ask."""
 
 import codecs
+import io
 import re
-from itertools import islice
-from typing import Literal, NamedTuple
+from itertools import filterfalse
+from typing import Any, Literal, NamedTuple
 
-_WESTERN = "cp1252"
-_DECLARED = 0.95
-"""chardet's confidence in what the structure of the bytes, or a declaration in them, shows."""
-_ENOUGH_CLUES = 8
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
-_MOST_EVIDENCE = 64 * 1024
-_TELLING_LINE = re.compile(rb"[\x80-\xff]|coding|charset")
-_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x20)])
-_DECLARATION = re.compile(r"coding[\s:=]|charset", re.IGNORECASE)
+WESTERN = "cp1252"
+"""A few accents or signs fit dozens of encodings equally well, and this one is by far the most common."""
+
+_OPTIONS: dict[str, Any] = {
+    "prefer_superset": True,
+    "compat_names": False,
+    "empty_input_encoding": WESTERN,
+}
+_SURE, _LIKELY, _NOISE = 0.2, 0.1, 0.015
+"""Levels of chardet's confidence, which is low for any short text."""
+_ENOUGH_DISTINCT_BYTES = 3
+_FEW_BYTES = 64
+"""Less than this cannot tell a rare encoding from the common one that it resembles."""
+_HEAD = 4096
+_ENOUGH_WORDS = 2000
+_ASCII = bytes(range(0x80))
+_SEPARATORS_AS_SPACES = bytes.maketrans(_ASCII[:0x30], b" " * 0x30)
+_NON_LATIN_WORD = re.compile(r"[^\W\0-\u036f]{4}|[\u3040-\ud7af]{2}")
+_MARKUP_START = re.compile(rb"\s*<(?!\?php)")
+_DECLARATION = re.compile(rb"coding[\s:=]|charset", re.IGNORECASE)
 
 
 class Encoding(NamedTuple):
@@ -24,50 +36,59 @@ class Encoding(NamedTuple):
     """UTF-8 and byte order marks are evident. A guess has too little to go on for new text to be written by it."""
 
 
-def detect(data: bytes) -> Encoding | None:
-    """The encoding of bytes that are not UTF-8, or None if they are not text."""
-    from chardet import MINIMUM_THRESHOLD
+def detect(data: bytes) -> Encoding:
+    """The encoding of text that has bytes beyond ASCII and is not UTF-8."""
+    head = data[:_HEAD]
+    if not _MARKUP_START.match(head):
+        # In a program, such a tag is about the page that the program makes.
+        head = head.replace(b"<meta", b"")
+    declared = declared_in(head)
+    if declared and "\ufffd" not in data.decode(declared, "replace"):
+        return Encoding(declared, "detected")
+    words = _words_beyond_ascii(data)
+    codec, confidence = ask(words, common_only=len(words) < _FEW_BYTES)
+    if codec is None or codec.startswith("utf"):
+        return Encoding(WESTERN, "guessed")
+    if len(set(words) - set(_ASCII)) >= _ENOUGH_DISTINCT_BYTES and confidence >= _LIKELY:
+        return Encoding(codec, "detected" if confidence >= _SURE else "guessed")
+    if confidence >= _NOISE and _NON_LATIN_WORD.search(words.decode(codec, "ignore")):
+        return Encoding(codec, "guessed")
+    return Encoding(WESTERN, "guessed")
 
-    if not (scores := ranking(data)):
-        return None
-    codec, best = next(iter(scores.items()))
-    clues = len(list(islice(_BEYOND_ASCII.finditer(data), _ENOUGH_CLUES)))
-    if best >= _DECLARED or (best >= MINIMUM_THRESHOLD and clues == _ENOUGH_CLUES):
-        return Encoding(codec, "detected")
-    # A few accents fit dozens of encodings about as well, of which this one is by far the most common.
-    if _WESTERN in scores and (clues == 1 or scores[_WESTERN] >= best / 2):
-        return Encoding(_WESTERN, "guessed")
-    # A wrong guess must leave at least the ASCII in the file legible, which EBCDIC would not.
-    codec = next((name for name in scores if b"a%".decode(name, "replace") == "a%"), _WESTERN)
-    return Encoding(codec, "guessed")
+
+def ask(data: bytes, *, common_only: bool = False) -> tuple[str | None, float]:
+    """chardet's codec for the bytes, or None if they are not text, and its confidence."""
+    import chardet
+
+    era = chardet.EncodingEra
+    eras = era.MODERN_WEB | era.LEGACY_ISO | era.DOS if common_only else era.ALL
+    result = chardet.detect(data, encoding_era=eras, **_OPTIONS)
+    # Python's codec of that name reads a backslash as a yen sign. cp932 covers the same files.
+    if result["encoding"] == "shift_jis_2004":
+        return "cp932", result["confidence"]
+    return result["encoding"], result["confidence"]
 
 
-def ranking(data: bytes) -> dict[str, float]:
-    """chardet's confidence in each codec that could have written the bytes, the likeliest first."""
+def candidates(data: bytes) -> list[str]:
+    """Every codec that could have written the bytes, the likeliest first."""
     import chardet
 
     results = chardet.detect_all(
-        _evidence(data),
-        ignore_threshold=True,
-        prefer_superset=True,
-        compat_names=False,
-        # Python's codec for it reads a backslash as a yen sign. cp932 covers the same files.
-        exclude_encodings=["shift_jis_2004"],
+        _words_beyond_ascii(data), ignore_threshold=True, exclude_encodings=["shift_jis_2004"], **_OPTIONS
     )
-    return {name: result["confidence"] for result in results if (name := result["encoding"])}
+    return [result["encoding"] for result in results if result["encoding"]]
 
 
-def declared_in(text: str) -> str | None:
-    """The codec other than UTF-8 that the text declares, as Python, XML, HTML and CSS files can."""
-    head = text[:4096]
+def declared_in(data: bytes) -> str | None:
+    """The codec other than UTF-8 that a file declares, as Python, XML, HTML and CSS files can."""
+    head = data[:_HEAD].decode("ascii", "ignore").encode()
     if not _DECLARATION.search(head):
         return None
-    import chardet
-
-    codec = chardet.detect(head.encode("ascii", "ignore"), compat_names=False)["encoding"]
-    if codec in ("ascii", "utf-8"):
+    codec, confidence = ask(head)
+    # chardet is certain only of ASCII that declares nothing.
+    if confidence == 1 or codec == "utf-8":
         return None
-    return "cp932" if codec == "shift_jis_2004" else codec
+    return codec
 
 
 def named(name: str) -> Encoding:
@@ -85,15 +106,13 @@ def named(name: str) -> Encoding:
     return Encoding(codec.removesuffix("-sig"), "named")
 
 
-def _evidence(data: bytes) -> bytes:
-    """The lines that tell encodings apart. chardet scores only the first 16 KB, which may all be plain code."""
-    if b"\0" in data[:_MOST_EVIDENCE] or data.isascii():
-        return data
-    lines = bytearray()
-    end = 0
-    while len(lines) < _MOST_EVIDENCE and (found := _TELLING_LINE.search(data, end)):
-        start = max(data.rfind(b"\n", 0, found.start()) + 1, found.start() - 200, end)
-        end = data.find(b"\n", found.start()) + 1 or len(data)
-        lines += data[start:end]
-    # A log's colour codes would make chardet call it binary.
-    return bytes(lines.translate(None, _CONTROLS))
+def _words_beyond_ascii(data: bytes) -> bytes:
+    """What tells encodings apart. chardet scores only 16 KB, and takes each repetition for more evidence."""
+    words: dict[bytes, None] = {}
+    for line in filterfalse(bytes.isascii, io.BytesIO(data)):
+        for word in filterfalse(bytes.isascii, line.translate(_SEPARATORS_AS_SPACES).split()):
+            if len(word) > 1:
+                words[word + b" "] = None
+        if len(words) > _ENOUGH_WORDS:
+            break
+    return b"".join(words)

@@ -1,6 +1,7 @@
 """A file's bytes as text, and new text as bytes of the same encoding."""
 
 import codecs
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,6 +12,11 @@ SNIFFED = 8000
 """As for git, a NUL among this many first bytes makes a file binary, unless it is UTF-16 or UTF-32."""
 ISO_2022_SHIFT = b"\x1b$"
 """ISO-2022 uses only ASCII's bytes, so it passes for UTF-8 but for this."""
+MOSTLY_UTF8 = 0.8
+_PARTLY_UTF8 = 0.1
+"""Much of an Asian or Cyrillic text can be valid UTF-8 by chance, but hardly any of a Western one."""
+_POSSIBLE_FIRST_BYTE = re.compile(rb"(?<![0-9A-Za-z])[\x81-\xbf]\Z")
+"""What Windows-1252 reads as a sign before a word. Accented letters, and signs inside words, are believed."""
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -68,11 +74,13 @@ class Content(NamedTuple):
             raise self._cannot_hold(text[error.start]) from None
 
     def may_split_character(self, position: int) -> bool:
-        """Whether the byte here could be the second of a character, if the encoding was guessed wrongly."""
-        if not self.guessed or position == 0 or self.text[position] < "@":
+        """Whether the character here could be the second byte of a Japanese or Chinese one, guessed wrongly."""
+        if not self.guessed or self.codec != charsets.WESTERN or self.text[position] < "@":
             return False
-        before = self.text[position - 1]
-        return not before.isascii() and len(self._bytes(before)) == 1
+        if not _POSSIBLE_FIRST_BYTE.search(self._bytes(self.text[max(0, position - 2) : position])):
+            return False
+        data = self._bytes(self.text)
+        return any("\ufffd" not in data.decode(codec, "replace") for codec in ("cp932", "big5"))
 
     def _bytes(self, text: str) -> bytes:
         if self.strays:
@@ -94,7 +102,7 @@ class Content(NamedTuple):
         if self.encoding.basis != "detected" or not foreign:
             return
         held = "".join(set(self.text))
-        for rival in charsets.ranking(self._bytes(self.text)):
+        for rival in charsets.candidates(self._bytes(self.text)):
             if _encoded(held, rival) != _encoded(held, self.codec):
                 continue
             for character in foreign:
@@ -106,7 +114,9 @@ class Content(NamedTuple):
 
     def _check_declaration(self, text: str) -> None:
         """A file of plain ASCII shows its encoding only by what it declares."""
-        if self.text and self.text.isascii() and not text.isascii() and (codec := charsets.declared_in(text)):
+        if not self.text or not self.text.isascii() or text.isascii():
+            return
+        if codec := charsets.declared_in(text.encode("ascii", "ignore")):
             raise ValueError(
                 f"Nothing was changed: the file is plain ASCII so far, and seems to declare {codec}. Call "
                 f"read_file with {codec!r} or 'utf-8' as 'encoding' to say which to write, and try again."
@@ -128,7 +138,8 @@ def decode(data: bytes, encoding: Encoding | None = None) -> Content | None:
     elif encoding is None and b"\0" not in data[:SNIFFED] and ISO_2022_SHIFT not in data:
         with suppress(UnicodeDecodeError):
             return Content(data.decode())
-    if not (encoding := encoding or _encoding_of(body)):
+    encoding = encoding or _encoding_of(body)
+    if encoding is None:
         return None
     try:
         content = Content(body.decode(encoding.codec), encoding, mark)
@@ -150,26 +161,28 @@ def decode(data: bytes, encoding: Encoding | None = None) -> Content | None:
     return content._replace(exact=False)
 
 
-def is_utf8(data: bytes) -> bool:
-    """Whether the bytes are UTF-8, but for a few strays. chardet rules UTF-8 out at the first of those."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        valid = data.decode(errors="ignore")
-        strays = len(data) - len(valid.encode())
-        beyond_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
-        return beyond_ascii >= 2 * strays
-    return True
+def utf8_share(data: bytes) -> float:
+    """How many of the bytes beyond ASCII are valid UTF-8, from 0 to 1. chardet rules it out at the first stray."""
+    ascii_bytes = len(data.decode("ascii", "ignore"))
+    valid_bytes = len(data.decode(errors="ignore").encode())
+    return (valid_bytes - ascii_bytes) / max(1, len(data) - ascii_bytes)
 
 
 def _encoding_of(data: bytes) -> Encoding | None:
-    """For bytes that are not plainly UTF-8."""
+    """The encoding of bytes that are not plainly UTF-8, or None if they are binary."""
     if b"\0" in data[:SNIFFED]:
-        return charsets.detect(data[:SNIFFED])
+        codec, _ = charsets.ask(data[:SNIFFED])
+        return Encoding(codec, "detected") if codec else None
     if data.isascii():
-        found = charsets.detect(data)
-        return found if found and found.codec.startswith("iso2022") else Encoding()
-    return Encoding() if is_utf8(data) else charsets.detect(data)
+        codec, _ = charsets.ask(data)
+        return Encoding(codec, "detected") if codec and codec.startswith("iso2022") else Encoding()
+    share = utf8_share(data)
+    if share >= MOSTLY_UTF8:
+        return Encoding()
+    found = charsets.detect(data)
+    if found.codec == charsets.WESTERN and share >= _PARTLY_UTF8:
+        return Encoding()
+    return found
 
 
 def _encoded(text: str, codec: str) -> bytes | None:
@@ -181,9 +194,12 @@ def _encoded(text: str, codec: str) -> bytes | None:
 
 
 def plain_lines(text: str) -> str:
+    """The text with `\\n` for each CRLF, or for each CR if that is its only line ending."""
     if "\r" not in text:
         return text
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    if "\n" in text:
+        return text.replace("\r\n", "\n")
+    return text.replace("\r", "\n")
 
 
 def sole_ending(text: str) -> str:
@@ -198,4 +214,6 @@ def sole_ending(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """Lines as editors and compilers count them. `str.splitlines` also breaks at form feeds and the like."""
     lines = text.split("\n")
-    return lines if lines[-1] else lines[:-1]
+    if not lines[-1]:
+        lines.pop()
+    return lines

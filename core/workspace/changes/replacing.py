@@ -56,7 +56,7 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
             f"old_string matches {count} places, at lines {lines}. Quote more of the lines around one, or "
             "pass replace_all."
         )
-    if content.guessed and any(content.may_split_character(start) for start, _ in spans):
+    if any(content.may_split_character(start) for start, _ in spans):
         raise ValueError(
             f"Nothing was changed: reading the file as {content.codec} is only a guess, and in another "
             f"encoding old_string could match half of a character. {NAME_IT}"

@@ -43,6 +43,70 @@ async def test_a_file_is_read_searched_and_edited_as_its_own_text(desk, codec, t
     assert (found["count"], found["note"]) == (1, f"Not UTF-8: f ({codec}).")
 
 
+WESTERN_WORDS = (
+    "5 €|£3|25°C ± 2°C, 10µs © ACME|§ 1 Foo|½ cup|m²|Créé à Paris|José Muñoz|São Paulo|«x»|a\xa0b|Größe|"
+    "—|it\u2019s|• one|Åsa|é è ê ë à ç|Malmö|déjà|Curaçao|Tromsø|¿Qué año?|NÃO AÇÃO|ACME® Widget™"
+).split("|")
+
+
+@pytest.mark.parametrize("rows", [1, 3, 50])
+async def test_a_few_western_signs_read_as_windows_1252_however_often_they_stand(desk, rows):
+    texts = ["".join(f"{row},{word}\n" for row in range(rows)) for word in WESTERN_WORDS]
+    texts.append("\n".join(WESTERN_WORDS * rows))
+    for number, text in enumerate(texts):
+        desk.put({f"{number}.csv": text.encode("cp1252")})
+        assert await desk.text(f"{number}.csv") == text
+    assert await desk.hits("€", glob="0.csv") == [("0.csv", row + 1) for row in range(rows)]
+
+
+@pytest.mark.parametrize(
+    ("codec", "word"),
+    [
+        ("cp949", "설정"),
+        ("cp949", "안녕하세요"),
+        ("cp932", "テスト"),
+        ("cp932", "初期化処理"),
+        ("euc_jp", "こんにちは"),
+        ("gbk", "测试"),
+        ("big5", "讀取設定檔"),
+        ("cp1251", "ошибка"),
+        ("cp1251", "Чтение файла настроек"),
+        ("koi8-r", "Привет, мир"),
+        ("cp866", "Комментарий"),
+        ("cp1250", "Funkcja zwraca liczbę użytkowników, którzy się zalogowali"),
+    ],
+)
+async def test_one_short_comment_shows_its_encoding(desk, codec, word):
+    desk.put({"f": f"# {word}\nx = 1\n".encode(codec)})
+    assert await desk.text("f") == f"# {word}\nx = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "old"),
+    [("Muñoz", "oz"), ("Über", "ber"), ("25°C", "C"), ("it\u2019s", "s"), ("“fine” ", "fine")],
+)
+async def test_the_letters_after_a_western_character_can_be_changed(desk, text, old):
+    desk.put({"f": text.encode("cp1252")})
+    await desk.edit("f", old, "x")
+    await desk.apply()
+    assert desk.data("f") == text.replace(old, "x").encode("cp1252")
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "sure"),
+    [
+        ("<?php\n// José\n$t = '<meta charset=\"windows-1251\">';\n", "cp1252", False),
+        ('<html><meta charset="windows-1251">\n<p>й</p>\n', "cp1251", True),
+        ("# coding: cp1250\n# ř\n", "cp1250", True),
+        ("# coding: utf-8\n# José\n", "cp1252", False),
+    ],
+)
+async def test_a_declaration_counts_only_where_it_is_about_the_file(desk, text, codec, sure):
+    desk.put({"f": text.encode(codec)})
+    read = await desk.read_file("f", raw=True)
+    assert (read["content"], read["encoding"], "note" not in read) == (text, codec, sure)
+
+
 async def test_grep_finds_words_in_files_that_nobody_has_read(desk):
     desk.put({"k.c": KOREAN.encode("cp949"), "j.c": JAPANESE.encode("cp932"), "r": RUSSIAN.encode("cp866")})
     assert await desk.hits("사용자|情報|функция") == [("j.c", 1), ("k.c", 1), ("r", 1)]
@@ -92,10 +156,12 @@ async def test_a_character_that_two_fitting_encodings_write_differently_is_refus
         await desk.edit("f", "n", "Ά")
 
 
-async def test_one_stray_byte_leaves_utf8_legible(desk):
-    data = "日本語 café\n".encode() + b"caf\xe9 n=1\n"
+@pytest.mark.parametrize("line", ["日本語 café", "# Done ✓ → next", "# Café"])
+@pytest.mark.parametrize("strays", [b"caf\xe9", b"caf\xe9 cr\xe8me \x93br\xfbl\xe9e\x94"])
+async def test_stray_bytes_leave_utf8_legible(desk, line, strays):
+    data = f"{line}\n".encode() + strays + b" n=1\n"
     desk.put({"f": data})
-    assert await desk.hits("日本語") == [("f", 1)]
+    assert await desk.hits(line) == [("f", 1)]
     await desk.edit("f", "n=1", "n=2")
     await desk.apply()
     assert desk.data("f") == data.replace(b"n=1", b"n=2")

@@ -46,3 +46,35 @@ def test_utf16_goes_on_after_a_gap(dropped):
     decoder.decode(data[:11])
     decoder.gap()
     assert decoder.decode(data[11 + dropped :], final=True).endswith(TEXT)
+
+
+SETTINGS = "DB_PASSWORD=hunter2x\nX=1\n"
+
+
+@pytest.mark.parametrize("codec", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("wide", ["flask==2.0\r\nrich==13\r\n", "flask==2.0\r\nrich==13", "flask==2.0\n中文"])
+@pytest.mark.parametrize("between", ["", "\n"])
+def test_output_around_a_wide_file_stays_its_own_text(codec, wide, between):
+    data = (wide.encode(codec) + f"{between}{SETTINGS}".encode()) * 2
+    text = OutputDecoder().decode(SETTINGS.encode() + data, final=True)
+    assert text.count(SETTINGS) == text.count("flask==2.0") + 1 == 3
+
+
+@given(st.integers(0, 80), st.integers(1, 120), st.sampled_from(["utf-16", "utf-32"]))
+def test_ascii_survives_wherever_a_wide_file_is_cut(length, split, codec):
+    data = f"flask\r\n{TEXT}".encode(codec)[:length] + f"\n--\n{SETTINGS}".encode()
+    decoder = OutputDecoder()
+    assert SETTINGS in decoder.decode(data[:split]) + decoder.decode(data[split:], final=True)
+
+
+@pytest.mark.parametrize("text", ["上記について上記の通りです。\n《あいうえお》\n", "one\n这个函数，图"])
+def test_wide_text_whose_bytes_look_like_ascii_lines_stays_wide(text):
+    assert OutputDecoder().decode(text.encode("utf-16"), final=True) == text
+
+
+@pytest.mark.parametrize("command", ["cat f; echo", "head -1 f"])
+async def test_a_secret_after_a_wide_file_is_masked(confined, command):
+    (confined.root / "f").write_bytes("flask==2.0\r\nrich==13".encode("utf-16"))
+    (confined.root / ".env").write_text(SETTINGS)
+    result = await confined.approve(f"{command}; cat .env")
+    assert result["stdout"].endswith("\nDB_PASSWORD=[masked:DB_PASSWORD]\nX=1\n")

@@ -8,13 +8,15 @@ import re
 from dataclasses import dataclass
 
 from greenroom.core.workspace.fs.disk import MIB, read_setting
+from greenroom.core.workspace.git.config import GitConfig
 
 _SETTINGS = ("config", "config.worktree", "commondir", "hooks")
-_HOOKS_PATH = re.compile(r"""^\s*hookspath\s*=\s*"?([^"#;\n]*[^"#;\s])""", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Repository:
+    """The places of the git repository that holds a workspace."""
+
     top: str
     """The top of the work tree. Where there is no repository yet, the workspace's root."""
     folders: tuple[str, ...]
@@ -27,20 +29,22 @@ class Repository:
             if top == os.path.dirname(top):
                 return cls(root, ())
             top = os.path.dirname(top)
-        return cls(top, _folders(top))
+        return cls(top, _git_folders(top))
 
     def settings(self) -> list[str]:
         """Paths, present or not, whose content git would obey."""
         folders = dict.fromkeys([f"{self.top}/.git", *self.folders])
-        for folder in self.folders[-1:]:
-            folders |= dict.fromkeys([*_below(f"{folder}/worktrees"), *_modules(f"{folder}/modules")])
+        if self.folders:
+            main = self.folders[-1]
+            folders |= dict.fromkeys([*_subfolders(f"{main}/worktrees"), *_submodules(f"{main}/modules")])
         return [f"{folder}/{name}" for folder in folders for name in _SETTINGS]
 
     def other_hooks(self) -> list[str]:
         """The folder that `core.hooksPath` names, as Husky sets it."""
-        named = [
-            path for folder in self.folders for path in _HOOKS_PATH.findall(setting_text(f"{folder}/config"))
-        ]
+        if not self.folders:
+            return []
+        files = [f"{folder}/{name}" for folder in self.folders for name in ("config", "config.worktree")]
+        named = GitConfig(files, self.folders[0]).get_all("core.hookspath")
         paths = [os.path.realpath(os.path.join(self.top, path)) for path in named]
         return [path for path in paths if path.startswith(f"{self.top}/")]
 
@@ -51,38 +55,47 @@ def git_folder(top: str) -> str:
 
 
 def setting_text(path: str) -> str:
-    """One of git's small files. A command may have made it large, or a pipe."""
+    """The text of one of git's small files. It is safe even if a command has made that large, or a pipe."""
     return os.fsdecode(read_setting(path, MIB)).strip()
 
 
-def _folders(top: str) -> tuple[str, ...]:
-    """A command can write a `.git` that points anywhere, so only a folder that points back is believed."""
+def _git_folders(top: str) -> tuple[str, ...]:
+    """A work tree's git folders. A command can point `.git` anywhere, so the target must point back."""
     entry = f"{top}/.git"
     if os.path.isdir(entry):
-        return () if os.path.islink(entry) else (entry,)
+        if os.path.islink(entry):
+            return ()
+        return (entry,)
     folder = git_folder(top)
     if _target(folder, setting_text(f"{folder}/gitdir")) == entry:
         main = os.path.dirname(os.path.dirname(folder))
-        is_linked = folder.startswith(f"{main}/worktrees/") and os.path.isdir(f"{main}/objects")
-        return (folder, main) if is_linked else ()
+        if folder.startswith(f"{main}/worktrees/") and os.path.isdir(f"{main}/objects"):
+            return (folder, main)
+        return ()
     work_tree = re.search(r"^\s*worktree\s*=(.+)", setting_text(f"{folder}/config"), re.MULTILINE)
-    return (folder,) if work_tree and _target(folder, work_tree[1]) == top else ()
+    if work_tree and _target(folder, work_tree[1]) == top:
+        return (folder,)
+    return ()
 
 
 def _target(folder: str, path: str) -> str:
     return os.path.realpath(os.path.join(folder, path.strip().replace("\0", "")))
 
 
-def _below(folder: str) -> list[str]:
+def _subfolders(folder: str) -> list[str]:
     try:
         return [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
     except OSError:
         return []
 
 
-def _modules(folder: str) -> list[str]:
+def _submodules(folder: str) -> list[str]:
+    """The git folders of all submodules under a `modules` folder, nested ones too."""
     found = []
-    for path in _below(folder):
-        # A submodule's name may hold slashes.
-        found += [path, *_modules(f"{path}/modules")] if os.path.exists(f"{path}/HEAD") else _modules(path)
+    for path in _subfolders(folder):
+        if os.path.exists(f"{path}/HEAD"):
+            found += [path, *_submodules(f"{path}/modules")]
+        else:
+            # A submodule's name may hold slashes.
+            found += _submodules(path)
     return found

@@ -1,21 +1,18 @@
-"""The little that the file tools need from a repository, read without running git and never written."""
+"""A repository's own ignore rules and the files that it tracks, read without running git and never written."""
 
 import os
-import re
-import struct
 from bisect import bisect_left
 
-from greenroom.core.workspace.fs.disk import read_setting, signature_at
+from greenroom.core.workspace.fs.disk import Signature, read_setting, signature_at
+from greenroom.core.workspace.git.config import GitConfig, outer_config_files, user_config_folder
 from greenroom.core.workspace.git.ignore import IgnoreFile, ignore_file
+from greenroom.core.workspace.git.index_file import tracked_paths
 from greenroom.core.workspace.git.repository import git_folder, setting_text
-
-_EXCLUDES = re.compile(r'^\s*excludesfile\s*=\s*(?:"([^"]*)"|([^#;\r\n]*))', re.I | re.M)
-_FOLDS_CASE = re.compile(r"^\s*ignorecase\s*=\s*true", re.I | re.M)
-_LONG_HASHES = re.compile(r"^\s*objectformat\s*=\s*sha256", re.I | re.M)
-_STAT_BYTES = 40
 
 
 class GitState:
+    """What decides, beside `.gitignore` files, which files of one work tree git lists."""
+
     def __init__(self, top: str) -> None:
         self.top = top
         self.rules: tuple[IgnoreFile, ...] = ()
@@ -23,13 +20,16 @@ class GitState:
         self.folds_case = False
         self._git = os.path.join(top, ".git")
         self._hash_bytes = 20
-        self._sources: list[str] = []
-        self._stamp: object = None
-        self._tracked: tuple[object, list[bytes]] = (None, [])
+        self._config: GitConfig | None = None
+        self._sources: dict[str, Signature | None] = {}
+        """The files other than configuration that the rules came from, as they were then."""
+        self._index: tuple[Signature | None, list[bytes]] = (None, [])
+        """The index file's signature and paths, in one value since threads share it."""
 
     def refresh(self) -> object:
         """Catch up with the disk. The result differs whenever the rules or the tracked files may."""
-        if self._stamp != [signature_at(path) for path in self._sources]:
+        changed = any(signature_at(path) != signature for path, signature in self._sources.items())
+        if changed or self._config is None or self._config.is_outdated():
             self._read_settings()
         return self.rules, self.folds_case, signature_at(f"{self._git}/index")
 
@@ -37,63 +37,39 @@ class GitState:
         """Those entries of an absolute folder that git tracks, or that hold a file which it tracks."""
         if not names:
             return ()
-        stamp, paths = self._tracked
-        if stamp != (now := signature_at(f"{self._git}/index")):
-            paths = _index_paths(read_setting(f"{self._git}/index"), self._hash_bytes)
-            self._tracked = now, paths
+        known_signature, paths = self._index
+        signature = signature_at(f"{self._git}/index")
+        if signature != known_signature:
+            paths = tracked_paths(self._git, self._hash_bytes)
+            self._index = signature, paths
         prefix = (folder + "/")[len(self.top.rstrip("/")) + 1 :]
 
-        def tracked(name: str) -> bool:
+        def is_tracked(name: str) -> bool:
             path = os.fsencode(prefix + name)
-            exact, inner = bisect_left(paths, path), bisect_left(paths, path + b"/")
-            return path in paths[exact : exact + 1] or b"".join(paths[inner : inner + 1]).startswith(
-                path + b"/"
-            )
+            as_folder = path + b"/"
+            return _first_from(paths, path) == path or _first_from(paths, as_folder).startswith(as_folder)
 
-        return tuple(filter(tracked, names))
+        return tuple(filter(is_tracked, names))
 
     def _read_settings(self) -> None:
         # Unlike a sandbox, this only reads there, so it may believe a pointer as git does.
         git = git_folder(self.top)
         common = os.path.join(git, setting_text(f"{git}/commondir") or ".")
-        user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        configs = [f"{user}/git/config", os.path.expanduser("~/.gitconfig"), f"{common}/config"]
-        settings = "\n".join(map(setting_text, configs))
-        named = [quoted or bare.strip() for quoted, bare in _EXCLUDES.findall(settings)]
-        excludes = os.path.join(self.top, os.path.expanduser(named[-1])) if named else f"{user}/git/ignore"
-        ignores = [f"{common}/info/exclude", excludes]
-        sources = [*configs, *ignores, f"{git}/commondir"]
-        stamp = [signature_at(path) for path in sources]
+        config = GitConfig([*outer_config_files(), f"{common}/config", f"{git}/config.worktree"], git)
+        excludes = config.get("core.excludesfile")
+        if excludes is None:
+            excludes = f"{user_config_folder()}/ignore"
+        ignores = [f"{common}/info/exclude", os.path.join(self.top, os.path.expanduser(excludes))]
+        sources = {path: signature_at(path) for path in (*ignores, f"{git}/commondir")}
         self._git = git
-        self.folds_case = bool(_FOLDS_CASE.search(settings))
-        self._hash_bytes = 32 if _LONG_HASHES.search(settings) else 20
+        self.folds_case = config.is_true("core.ignorecase")
+        self._hash_bytes = 32 if config.get("extensions.objectformat") == "sha256" else 20
         self.rules = tuple(ignore_file(read_setting(path), self.folds_case) for path in ignores)
-        self._sources, self._stamp = sources, stamp
+        self._sources = sources
+        self._config = config
 
 
-def _index_paths(data: bytes, hash_bytes: int) -> list[bytes]:
-    """The sorted paths of an index of version 2, 3 or 4, as far as it is whole."""
-    paths: list[bytes] = []
-    if not data.startswith(b"DIRC"):
-        return paths
-    try:
-        version, count = struct.unpack_from(">II", data, 4)
-        at, path = 12, b""
-        for _ in range(count):
-            flags = at + _STAT_BYTES + hash_bytes
-            start = flags + (4 if data[flags] & 0x40 else 2)
-            if version == 4:
-                # A path is given as the bytes to drop from the one before, and those to add.
-                drop = data[start] & 0x7F
-                while data[start] & 0x80:
-                    start += 1
-                    drop = (drop + 1) << 7 | data[start] & 0x7F
-                at = data.index(0, start + 1) + 1
-                path = path[: len(path) - drop] + data[start + 1 : at - 1]
-            else:
-                end = data.index(0, start)
-                path, at = data[start:end], at + ((end - at + 8) & ~7)
-            paths.append(path)
-    except (struct.error, IndexError, ValueError):
-        pass
-    return paths
+def _first_from(paths: list[bytes], start: bytes) -> bytes:
+    """The first of the sorted paths that is not before `start`, or nothing."""
+    position = bisect_left(paths, start)
+    return paths[position] if position < len(paths) else b""

@@ -37,12 +37,13 @@ def translate(pattern: str, *, lenient: bool = False) -> str:
         else:
             segments[-1].append(token)
     parts = []
-    for left, segment in enumerate(segments, 1 - len(segments)):
+    for number, segment in enumerate(segments, 1):
+        is_last = number == len(segments)
         if len(segment) == 1 and segment[0].startswith("**"):
-            parts.append("(?:.*/)?" if left else ".+")
+            parts.append(".+" if is_last else "(?:.*/)?")
         else:
             parts.append(_segment(segment, lenient))
-            if left:
+            if not is_last:
                 parts.append("/")
     return "".join(parts)
 
@@ -52,35 +53,43 @@ def is_literal(pattern: str) -> bool:
 
 
 def _segment(segment: list[str], lenient: bool) -> str:
-    runs = [""]
+    """The expression for the tokens of one name in a path."""
+    runs = [""]  # What stands between the stars.
     for token in segment:
         if token[0] == "*":
             runs.append("")
         elif token == "?":
             runs[-1] += "[^/]"
         elif token[0] == "[" and len(token) > 1:
-            runs[-1] += f"(?:{re.escape(token)}|{_set(token)})" if lenient else _set(token)
+            expression = _bracket_set(token)
+            if lenient:
+                expression = f"(?:{re.escape(token)}|{expression})"
+            runs[-1] += expression
         elif token in ("[", "\\") and not lenient:
             runs[-1] += _NOTHING
         else:
             runs[-1] += re.escape(token[-1])
-    first, *rest = runs
+    if len(runs) == 1:
+        return runs[0]
+    first, *middle, last = runs
     # The earliest place of a run between two stars is always right, so nothing need be tried twice.
-    return (
-        first + "".join(f"(?>[^/]*?{run})" for run in rest[:-1]) + "".join(f"[^/]*{run}" for run in rest[-1:])
-    )
+    return first + "".join(f"(?>[^/]*?{run})" for run in middle) + f"[^/]*{last}"
 
 
-def _set(token: str) -> str:
-    negated = token[1] in "!^"
+def _bracket_set(token: str) -> str:
+    """The expression for a token such as `[a-z]` or `[![:digit:]]`."""
+    inside = token[1:-1]
     members = ""
-    for named, low, high in _MEMBER.findall(token[1 + negated : -1]):
+    if inside.startswith(("!", "^")):
+        inside = inside[1:]
+        members = "^"
+    for named, low, high in _MEMBER.findall(inside):
         if named and named not in _CLASSES:
             return _NOTHING
         if named:
             members += _CLASSES[named]
-        else:
-            members += re.escape(low[-1]) + (
-                f"-{re.escape(high[-1])}" if high and high[-1] >= low[-1] else ""
-            )
-    return f"(?!/)[^{members}]" if negated else f"(?!/)[{members}]"
+            continue
+        members += re.escape(low[-1])
+        if high and high[-1] >= low[-1]:
+            members += f"-{re.escape(high[-1])}"
+    return f"(?!/)[{members}]"

@@ -48,10 +48,7 @@ class OutputDecoder:
         self._held = b""
         if self._after_gap and data:
             self._after_gap = False
-            if self._wide:
-                data = data[max(0, data.find("\n".encode(self._wide))) :]
-            else:
-                data = data.lstrip(_CONTINUATIONS)
+            data = self._from_whole_character(data)
         marks = [mark.start() for mark in _MARK.finditer(data)] if b"\xfe" in data else []
         parts = []
         for start, end in pairwise([0, *marks, len(data)]):
@@ -71,6 +68,11 @@ class OutputDecoder:
         """Bytes were dropped here."""
         self._held = b""
         self._after_gap = True
+
+    def _from_whole_character(self, data: bytes) -> bytes:
+        if self._wide:
+            return data[max(0, data.find("\n".encode(self._wide))) :]
+        return data.lstrip(_CONTINUATIONS)
 
     def _read_wide(self, data: bytes, codec: str, final: bool) -> tuple[str, bytes]:
         """The wide text at the start of the data, and the bytes after it."""

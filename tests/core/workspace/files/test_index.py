@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from greenroom.core.workspace.index import file_index as index
 from greenroom.core.workspace.index import scan
-from tests.support.files import Desk
+from tests.support.files import Desk, put
 
 
 def listed_by_git(desk):
@@ -58,6 +58,57 @@ def test_tracked_files_count_though_ignored(desk, init):
     desk.sh(f"{init} && git add -f {long} && git add -fN z.log")
     assert desk.files.index.paths() == listed_by_git(desk) == [".gitignore", long, "z.log"]
     assert [child.path for child in desk.files.index.children("build")] == [long]
+
+
+@pytest.mark.parametrize("version", [2, 4])
+def test_a_split_index_tracks_what_git_says(desk, version):
+    desk.put({".gitignore": "*.log\n"} | {f"{number:03}.log": "" for number in range(400)})
+    desk.sh(f"git init -q; git config index.version {version}; git config splitIndex.maxPercentChange 100")
+    for command in [
+        "git add -f [012]*.log; git update-index --split-index",
+        "git rm -q --cached 007.log",
+        "git rm -q --cached 1*.log 2[0-7]*.log; git add -f 399.log",
+        "echo changed > 001.log; git add -f 001.log 150.log",
+    ]:
+        desk.sh(command)
+        assert desk.sh("git rev-parse --shared-index-path").strip()
+        assert desk.files.index.paths() == listed_by_git(desk), command
+
+
+@pytest.mark.parametrize(
+    ("section", "applies"),
+    [
+        ("include", True),
+        ('includeIf "gitdir:root/"', True),
+        ('includeIf "gitdir:ROOT/"', False),
+        ('includeIf "gitdir/i:ROOT/.git"', True),
+        ('includeIf "gitdir:~/"', False),
+        ('includeIf "onbranch:ma*"', True),
+        ('includeIf "onbranch:topic/"', False),
+        ('includeIf "hasconfig:remote.*.url:https://example.com/**"', True),
+        ('includeIf "hasconfig:remote.*.url:https://example.org/**"', False),
+        ("other", False),
+    ],
+)
+def test_included_settings_count_as_for_git(desk, home, section, applies):
+    desk.put({"a": "", "b": ""})
+    desk.sh("git init -q; git remote add origin https://example.com/a/b")
+    put(home, {"git/outer": "[include] path = inner ; nested\n", "a #1": "a\n", "b": "b\n"})
+    put(home, {"git/inner": '[Core]\r\n\texcludesFile = "~/a #\\\n1" # quoted\r\n[x]\nexcludesFile = ~/b\n'})
+    with open(home / ".gitconfig", "a") as config:
+        config.write(f"[{section}]\n\tpath = git/outer\n")
+    assert desk.files.index.paths() == listed_by_git(desk) == (["b"] if applies else ["a", "b"])
+    for command in ["git config -f ~/git/inner core.excludesFile '~/b'", "git checkout -qb topic/x"]:
+        desk.sh(command)
+        assert desk.files.index.paths() == listed_by_git(desk), command
+
+
+async def test_an_included_hooks_path_asks_even_if_includes_form_a_circle(desk):
+    desk.sh("git init -q; git config include.path ../shared")
+    desk.put({"shared": "[core]\nhooksPath = hooks\n[include]\npath = shared\npath = shared\n"})
+    await desk.write_file("hooks/pre-commit", "true\n")
+    (change,) = await desk.changeset.pending()
+    assert "git runs hooks from" in change.warning
 
 
 def test_in_a_sub_folder_or_worktree_the_outer_rules_apply(desk, home, tmp_path):

@@ -16,6 +16,8 @@ _OPTIONS: dict[str, Any] = {
 }
 _SURE, _LIKELY, _NOISE = 0.2, 0.1, 0.015
 """Levels of chardet's confidence, which is low for any short text."""
+_DECLARED = 0.95
+"""The confidence that chardet gives to a declaration."""
 _ENOUGH_DISTINCT_BYTES = 3
 _FEW_BYTES = 64
 """Less than this cannot tell a rare encoding from the common one that it resembles."""
@@ -85,8 +87,7 @@ def declared_in(data: bytes) -> str | None:
     if not _DECLARATION.search(head):
         return None
     codec, confidence = ask(head)
-    # chardet is certain only of ASCII that declares nothing.
-    if confidence == 1 or codec == "utf-8":
+    if confidence != _DECLARED or codec == "utf-8":
         return None
     return codec
 

@@ -88,7 +88,7 @@ class Content(NamedTuple):
         return self.mark + text.encode(self.codec)
 
     def _check_added(self, added: list[str]) -> None:
-        """Characters that the file holds already have known bytes. Others depend on the codec being right."""
+        """Refuse new characters whose bytes are in doubt. Those that the file holds already are safe."""
         for character in added:
             written = _encoded(character, self.codec)
             if self.guessed and written != character.encode("ascii", "ignore"):
@@ -113,7 +113,7 @@ class Content(NamedTuple):
                     )
 
     def _check_declaration(self, text: str) -> None:
-        """A file of plain ASCII shows its encoding only by what it declares."""
+        """Refuse to add UTF-8 to a plain ASCII file that declares another encoding."""
         if not self.text or not self.text.isascii() or text.isascii():
             return
         if codec := charsets.declared_in(text.encode("ascii", "ignore")):
@@ -186,9 +186,10 @@ def _encoding_of(data: bytes) -> Encoding | None:
 
 
 def _encoded(text: str, codec: str) -> bytes | None:
-    """None if the codec lacks a character, or would write a look-alike in its place."""
+    """The text's bytes, or None if the codec lacks a character, or would write a look-alike in its place."""
     with suppress(UnicodeError):
-        if (data := text.encode(codec)).decode(codec) == text:
+        data = text.encode(codec)
+        if data.decode(codec) == text:
             return data
     return None
 
@@ -208,7 +209,9 @@ def sole_ending(text: str) -> str:
         return "\n" if "\n" in text else ""
     if "\n" not in text:
         return "\r"
-    return "\r\n" if text.count("\r\n") == text.count("\n") else ""
+    if text.count("\r\n") == text.count("\n"):
+        return "\r\n"
+    return ""
 
 
 def split_lines(text: str) -> list[str]:

@@ -15,18 +15,25 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
     Files in the wild hold `description: Use when: ...` and `argument-hint: [a] [b]`, which are not YAML. So
     each field is parsed alone, and one that is not a YAML string stands as written.
     """
-    if not (front := _FRONT.match(text)):
+    front = _FRONT.match(text)
+    if not front:
         return {}, text.strip()
-    written = _FIELD.findall("\n".join(filter(str.strip, front[1].split("\n"))))
-    read = _value if len(front[1]) <= _LONGEST_YAML else str
-    return {name: " ".join(read(value).split()) for name, value in written}, text[front.end() :].strip()
+    lines = [line for line in front[1].split("\n") if line.strip()]
+    fields = {}
+    for name, value in _FIELD.findall("\n".join(lines)):
+        if len(front[1]) <= _LONGEST_YAML:
+            value = _unquoted(value)
+        fields[name] = " ".join(value.split())
+    return fields, text[front.end() :].strip()
 
 
-def _value(written: str) -> str:
+def _unquoted(written: str) -> str:
+    """The value of a quoted or block string in YAML. Anything else stands as written."""
     if written.lstrip().startswith(("'", '"', "|", ">")):
         import yaml
 
         with suppress(yaml.YAMLError, RecursionError):
-            if isinstance(value := yaml.load(f"key: {written}", yaml.BaseLoader).get("key"), str):
+            value = yaml.load(f"key: {written}", yaml.BaseLoader).get("key")
+            if isinstance(value, str):
                 return value
     return written

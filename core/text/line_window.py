@@ -10,13 +10,20 @@ _NUMBER = re.compile(r"(?=[ \d]{6}\t) +(\d+)\t")
 
 
 def count_lines(text: str, ending: str = "\n") -> int:
-    return text.count(ending) + (bool(text) and not text.endswith(ending))
+    count = text.count(ending)
+    if text and not text.endswith(ending):
+        count += 1
+    return count
 
 
 def skip_lines(text: str, start: int, count: int, ending: str = "\n") -> int:
     """The position `count` lines on from `start`, found without splitting a large text."""
-    while start < len(text) and (inside := text.count(ending, start, start + _BLOCK)) < count:
-        start, count = start + _BLOCK, count - inside
+    while start < len(text):
+        in_block = text.count(ending, start, start + _BLOCK)
+        if in_block >= count:
+            break
+        start += _BLOCK
+        count -= in_block
     if start >= len(text):
         return len(text)
     for _ in range(count):
@@ -25,6 +32,7 @@ def skip_lines(text: str, start: int, count: int, ending: str = "\n") -> int:
 
 
 def numbered(text: str, first: int) -> str:
+    """The text with a number before each line, as `cat -n` gives it."""
     return "\n".join([f"{number:>6}\t{line}" for number, line in enumerate(split_lines(text), first)])
 
 
@@ -33,6 +41,6 @@ def is_numbered(text: str) -> bool:
     if "\t" not in text[:_BLOCK]:
         return False
     lines = split_lines(text[:_BLOCK])[:50]
-    numbers = [int(found[1]) for line in lines if (found := _NUMBER.match(line))]
+    numbers = [int(found[1]) for found in map(_NUMBER.match, lines) if found]
     steps = sum(after == before + 1 for before, after in pairwise(numbers))
     return len(numbers) >= len(lines) / 2 and steps >= len(numbers) // 2

@@ -10,12 +10,16 @@ _SPELLED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 def printable(text: str) -> str:
     """Spell out lone surrogates, which neither JSON nor Monty can carry."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    if text.isascii():
+        return text
+    return text.encode(errors="backslashreplace").decode()
 
 
 def native(path: str) -> str:
     """The path as the operating system takes it: the reverse of `printable`."""
-    return _SPELLED_BYTE.sub(lambda found: chr(int(found[1], 16)), path) if "\\udc" in path else path
+    if "\\udc" not in path:
+        return path
+    return _SPELLED_BYTE.sub(lambda found: chr(int(found[1], 16)), path)
 
 
 def composed(name: str) -> str:
@@ -38,7 +42,9 @@ def cut_mark(characters: int) -> str:
 
 def shortened(text: str, limit: int) -> str:
     """At most `limit` characters, of which the last is an ellipsis if some were cut."""
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit - 1]}…"
 
 
 def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
@@ -46,14 +52,21 @@ def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
     from rapidfuzz import fuzz, process
 
     near = process.extract(wrong, list(choices), scorer=fuzz.WRatio, limit=3, score_cutoff=65)
-    return f" Did you mean {' or '.join(repr(name) for name, _, _ in near)}?" if near else ""
+    if not near:
+        return ""
+    return f" Did you mean {' or '.join(repr(name) for name, _, _ in near)}?"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Such as `1 file` or `1,200 files`."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def first_few(names: Collection[str], most: int) -> str:
-    """At most so many, and the number of the rest."""
-    more = len(names) - most
-    return ", ".join(islice(names, most)) + (f" and {more:,} more" if more > 0 else "")
+    """The first `most` names with commas between them, and the number of the rest."""
+    listed = ", ".join(islice(names, most))
+    if len(names) > most:
+        listed += f" and {len(names) - most:,} more"
+    return listed

@@ -22,7 +22,7 @@ def without_escapes(text: str) -> str:
 
 
 def plain_text(text: str) -> str:
-    """No escape sequences, and of a line that was redrawn only the last state. NUL separators stay."""
+    """The text without escape sequences, and with only the last state of each redrawn line. NULs stay."""
     text = without_escapes(text)
     if "\r" not in text:
         return text

@@ -5,28 +5,30 @@ import stat
 import subprocess
 from pathlib import Path
 
+from greenroom.core import DevToolset, Workspace
 from greenroom.core.approval import Decision
-from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.context import ToolContext
-from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.tools.file_tools import FileTools
 
 SECRET = "s3cr3t-Value-0123456789"
 APPROVED = ToolContext(decision=Decision(request_id="1", approved=True))
 
 
 class Desk:
-    """Each tool is a method, with its required arguments in order."""
+    """A workspace whose file tools are methods, with their arguments in order. Edits stay staged until `apply`."""
 
     def __init__(self, root, *, vault=None, at_once=False, **options):
         self.root = Path(root).resolve()
         self.root.mkdir(exist_ok=True)
-        self.policy = Policy(root=self.root, **options)
-        self.files = FileTools(self.policy, Secrets(self.policy))
+        self.workspace = Workspace(self.root, **options)
+        self.policy = self.workspace.policy
+        self.files = self.workspace.files
         self.vault = vault or Vault()
         self.changeset = self.files.changeset(self.vault)
-        self.tools = {tool.name: tool for tool in self.files.tools(self.changeset, at_once=at_once)}
+        if at_once:
+            self.tools = DevToolset(self.workspace).tools
+        else:
+            self.tools = {tool.name: tool for tool in self.files.tools(self.changeset)}
 
     def __getattr__(self, name):
         tool = self.tools[name]

@@ -1,12 +1,10 @@
-"""Edits that wait for a barrier, and the workspace as it looks with them.
-
-All state is in the vault, which only the event loop touches. Threads get plain values.
-"""
+"""A session's staged edits, and the workspace as it looks with them."""
 
 import asyncio
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import msgspec
 
@@ -18,11 +16,11 @@ from greenroom.core.session.vault import Vault
 from greenroom.core.text.charsets import Encoding
 from greenroom.core.text.content import Content, decode
 from greenroom.core.waiting import to_the_end
-from greenroom.core.workspace.changes.encodings import ByDigest, Encodings
-from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
-from greenroom.core.workspace.changes.records import FileRecords, describe, pack
+from greenroom.core.workspace.changes.encodings import KnownEncodings
+from greenroom.core.workspace.changes.records import FileRecords, pack
 from greenroom.core.workspace.changes.replacing import rewritten
-from greenroom.core.workspace.changes.staged import File, Staged, applicable, moves
+from greenroom.core.workspace.changes.review import ChangeDescriber
+from greenroom.core.workspace.changes.staged import FileState, StagedChange, applicable, moves
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.fs.paths import Paths, link_on_disk, parents
@@ -33,24 +31,29 @@ from greenroom.core.workspace.syntax import check as syntax
 
 
 class Changeset:
+    """The edits that a script has made and that are not on disk yet. They are approved and written together.
+
+    All its state is in the vault, which only the event loop touches. Threads get plain values.
+    """
+
     def __init__(self, policy: Policy, paths: Paths, secrets: Secrets, vault: Vault) -> None:
-        self._policy, self._paths, self._secrets = policy, paths, secrets
+        self._paths = paths
+        self._describer = ChangeDescriber(policy, paths, secrets)
         self._records = FileRecords(vault)
-        self.encodings = Encodings(vault)
+        self.encodings = KnownEncodings(vault)
         self._staged = vault.table("files.staged")
         self._before = vault.table("files.staged.before")
         self._after = vault.table("files.staged.after")
         self._folders = vault.table("files.staged.folders")
-        self._described: dict[tuple[object, ...], FileChange] = {}
-        self._searched: dict[str, Version | None] = {}
+        self._loaded_versions: dict[str, Version | None] = {}
         """The staged versions that a search has loaded, so that the next one need not."""
 
-    # The view that the tools have.
+    # What the file tools use.
 
     def resolve(self, given: str, *, write: bool = False, follow: bool = True) -> str:
-        return self._paths.resolve(given, write=write, follow=follow, link=self._link, staged=self.paths)
+        return self._paths.resolve(given, write=write, follow=follow, link=self._read_link, staged=self.paths)
 
-    async def open(self, path: str) -> File:
+    async def open(self, path: str) -> FileState:
         if self.holds_folder(path):
             raise IsADirectoryError(f"{path} is a folder. Name a file; glob lists them.")
         if staged := self._entry(path):
@@ -59,15 +62,20 @@ class Changeset:
             version = disk.load(self._paths.root, path, SMALL)
         except disk.TooLarge:
             version = await asyncio.to_thread(self._load_large, path)
-        return File(path, version, version, None)
+        return FileState(path, version, version, None)
 
     def holds_folder(self, path: str) -> bool:
         """Whether staged files need a folder here."""
-        return path in self._folders and any(self.staged_to_exist(inner) for inner in self._under(path))
+        return path in self._folders and any(
+            self.staged_to_exist(inner) for inner in self._staged_under(path)
+        )
 
     def staged_to_exist(self, path: str) -> bool | None:
-        """None for a path that is not staged."""
-        return bool(staged.after_mode) if (staged := self._entry(path)) else None
+        """Whether a staged path will have a file. None for a path that is not staged."""
+        staged = self._entry(path)
+        if staged is None:
+            return None
+        return bool(staged.after_mode)
 
     def file_above(self, path: str) -> str | None:
         """A file that stands where the path needs a folder."""
@@ -80,40 +88,45 @@ class Changeset:
         return None
 
     def overlay(self) -> dict[str, Version | None]:
+        """The staged version of each staged path, with None for a deletion."""
         paths = self.paths()
         for path in paths:
-            if path not in self._searched and (staged := self._entry(path)):
-                self._searched[path] = self._now(path, staged)
-        return {path: self._searched[path] for path in paths}
+            if path not in self._loaded_versions and (staged := self._entry(path)):
+                self._loaded_versions[path] = self._staged_version(path, staged)
+        return {path: self._loaded_versions[path] for path in paths}
 
-    def earlier(self, file: File) -> Version | None:
+    def before_staging(self, file: FileState) -> Version | None:
         """The file before anything was staged, under the name that it had then."""
-        source = self._files([file.staged.moved_from]) if file.staged and file.staged.moved_from else []
-        return (source[0] if source else file).original
+        source = self._entry(file.moved_from)
+        if source:
+            return self._file(file.moved_from, source).original
+        return file.original
 
-    def has_seen(self, file: File) -> bool:
+    def has_seen(self, file: FileState) -> bool:
+        """Whether the model knows the file's present content."""
         if file.staged:
             return file.staged.seen
         return file.now is not None and self._records.reads.get(file.path) == file.now.digest.encode()
 
     def was_read(self, path: str) -> bool:
+        """Whether the model has read the file at some time, though it may have changed since."""
         return path in self._records.reads
 
-    def note_read(self, file: File) -> None:
+    def note_read(self, file: FileState) -> None:
         if file.staged:
             if not file.staged.seen:
                 self._put(file.path, msgspec.structs.replace(file.staged, seen=True))
         elif file.now:
             self._records.reads[file.path] = file.now.digest.encode()
 
-    def name_encoding(self, file: File, encoding: Encoding) -> None:
+    def set_encoding(self, file: FileState, encoding: Encoding) -> None:
         """Read and write the file in this encoding from now on."""
         assert file.now
         self.encodings.keep(file.path, file.now, encoding, beside=file.original)
 
     def stage(
         self,
-        file: File,
+        file: FileState,
         after: Version | None,
         *,
         seen: bool = True,
@@ -121,7 +134,9 @@ class Changeset:
         warning: str = "",
         encoding: Encoding | None = None,
     ) -> None:
-        path, before = file.path, file.original
+        """Stage a file's new version, or with None its deletion. A change back to the original unstages it."""
+        path = file.path
+        before = file.original
         if after:
             self.encodings.keep(path, after, encoding, beside=before)
         if after == before:
@@ -133,30 +148,38 @@ class Changeset:
             self._before[path] = before.data
         if after:
             self._after[path] = after.data
-            moved_from = moved_from or (file.staged.moved_from if file.staged else "")
+            moved_from = moved_from or file.moved_from
             if before is None:
                 self._folders.update(dict.fromkeys(parents(path), b""))
         else:
             self._after.pop(path, None)
-        anew = file.now is None or bool(file.staged and file.staged.anew)
-        modes = before.mode if before else 0, after.mode if after else 0
-        self._put(path, Staged(*modes, seen, moved_from, warning, anew))
+        staged = StagedChange(
+            before_mode=before.mode if before else 0,
+            after_mode=after.mode if after else 0,
+            seen=seen,
+            moved_from=moved_from,
+            warning=warning,
+            anew=file.now is None or file.is_another_file,
+        )
+        self._put(path, staged)
 
-    # The transaction that the engine has.
+    # What the engine uses: the `Transaction` protocol.
 
     def paths(self) -> list[str]:
         return self._staged.sorted_keys()
 
     async def pending(self) -> list[FileChange]:
-        if not (files := self._files(self.paths())):
+        files = self._files(self.paths())
+        if not files:
             return []
-        read, encodings = self._read_secrets(files), self.encodings.everything()
-        return await sized(_weight(files), lambda: self._review(files, read, encodings))
+        return await sized(_diff_cost(files), self._describing(files))
 
     async def text(self, path: str) -> str:
-        return self._editable(path)[1].text
+        _, content = self._editable(path)
+        return content.text
 
     async def amend(self, path: str, text: str) -> None:
+        """Replace a staged file's text with the user's own version."""
         file, content = self._editable(path)
         assert file.now
         if content.encoding.basis != "evident":
@@ -164,7 +187,7 @@ class Changeset:
             content = content._replace(encoding=Encoding(content.codec, "named"))
         after = Version(file.now.mode, content.encode(rewritten(content, text)))
         if after != file.now:
-            warning = await syntax.check(path, self.earlier(file), after, content.encoding)
+            warning = await syntax.check(path, self.before_staging(file), after, content.encoding)
             self.stage(file, after, seen=False, warning=warning, encoding=content.encoding)
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
@@ -181,32 +204,30 @@ class Changeset:
         paths = self.paths()
         for path in paths:
             self._unstage(path)
-        self._forget()
+        self._clear_caches()
         return paths
 
     async def _apply(self, paths: Sequence[str], recovering: bool, *, keep: bool) -> ChangesApplied:
         everything = self._files(self.paths())
         chosen = applicable(everything, set(paths))
         files = [file for file in everything if file.path in chosen]
-        sources = {file.path: source.path for file, source in moves(files) if file.now == source.original}
-        anew = {file.path for file in files if file.staged and file.staged.anew}
-        moved = {source.path for _, source in moves(files)}
-        plan = [
-            Write(f.path, f.original, f.now, sources.get(f.path, ""), f.path in anew, f.path in moved)
-            for f in files
-        ]
-        read, encodings = self._read_secrets(everything), self.encodings.everything()
+        plan = _plan_writes(files)
+        describe_all = self._describing(everything)
 
         def work() -> tuple[Written, list[FileChange], dict[str, bytes]]:
-            changes = self._review(everything, read, encodings) if keep else []
-            packed = pack(*(version for file in files if keep for version in (file.original, file.now)))
+            changes = []
+            packed = {}
+            if keep:
+                changes = describe_all()
+                packed = pack(*(version for file in files for version in (file.original, file.now)))
             return write_all(self._paths.root, plan, recovering=recovering), changes, packed
 
         result, changes, packed = await to_the_end(work)
         written = set(result.paths)
         if written:
             self._records.keep(packed)
-            self._records.note(result.folders, anew & written if keep else ())
+            replaced = [file.path for file in files if keep and file.is_another_file and file.path in written]
+            self._records.note(result.folders, replaced)
         for file in files:
             if file.path in written:
                 if file.now and file.staged and file.staged.seen:
@@ -215,70 +236,30 @@ class Changeset:
                     self._records.reads.pop(file.path, None)
                 self._unstage(file.path)
         if len(written) == len(everything):
-            self._forget()
+            self._clear_caches()
         done = tuple(change for change in changes if change.path in written)
         return ChangesApplied(files=done, conflicts=tuple(result.conflicts))
 
-    def _review(
-        self, files: Sequence[File], read: set[str], encodings: dict[str, ByDigest]
-    ) -> list[FileChange]:
-        guard = ProtectedPaths(self._paths).reason
-        origins = {file.path: source for file, source in moves(files)}
-        moved = {source.path for source in origins.values() if source.now is None}
-        changes = []
-        for file in files:
-            assert file.staged
-            source = origins.get(file.path)
-            origin = source.original if source else None
-            private = is_secret_file(file.path) and file.path not in read
-            encoding = None
-            # A file that takes another's place says nothing of that one's encoding.
-            if file.now and not (file.staged.anew and file.original):
-                encoding = encodings.get(file.path, {}).get(file.now.digest)
-            key = file.path, private, encoding, *map(name_of, (file.original, file.now, origin))
-            if key not in self._described:
-                self._described[key] = describe(
-                    file.path,
-                    file.original,
-                    file.now,
-                    self._secrets.mask,
-                    private=private,
-                    origin=origin,
-                    encoding=encoding,
-                )
-            change, guarded = self._described[key], guard(file.path)
-            notes = [guarded, file.staged.warning, change.warning]
-            if file.path in moved:
-                change, notes = msgspec.structs.replace(change, diff="", removed=0), [guarded]
-            elif file.now is None and not file.staged.seen:
-                notes.append("The model did not read it.")
-            changes.append(
-                msgspec.structs.replace(
-                    change,
-                    moved_from=source.path if source else "",
-                    warning=self._secrets.mask(" ".join(filter(None, notes))),
-                    asks=bool(guarded) or self._policy.mode not in ("edits", "auto"),
-                )
-            )
-        return changes
+    def _describing(self, files: Sequence[FileState]) -> Callable[[], list[FileChange]]:
+        """The work of describing the files, with all that it needs from the vault already read."""
+        shown_secrets = {file.path for file in files if is_secret_file(file.path) and self._may_show(file)}
+        return partial(self._describer.describe_all, files, shown_secrets, self.encodings.everything())
 
-    def _read_secrets(self, files: Sequence[File]) -> set[str]:
-        """The secret files whose text may be shown, since the model read or wrote all of it."""
-        return {
-            file.path
-            for file in files
-            if is_secret_file(file.path)
-            and file.staged
-            and (self.was_read(file.path) if file.original else file.staged.seen)
-        }
+    def _may_show(self, secret_file: FileState) -> bool:
+        """A secret file's text may be shown if the model read or wrote all of it."""
+        if secret_file.original:
+            return self.was_read(secret_file.path)
+        return self.has_seen(secret_file)
 
-    def _editable(self, path: str) -> tuple[File, Content]:
+    def _editable(self, path: str) -> tuple[FileState, Content]:
         staged = self._entry(path)
         if staged is None:
             raise FileNotFoundError(f"{path} is not staged.")
         file = self._file(path, staged)
         known = self.encodings.of(path, file.now)
-        content = decode(file.now.data, known) if file.now and not file.now.is_link else None
+        content = None
+        if file.now and not file.now.is_link:
+            content = decode(file.now.data, known)
         if content is None:
             raise ValueError(f"{path} has no staged text to edit.")
         return file, content
@@ -288,49 +269,72 @@ class Changeset:
         name_of(version)  # Hashing it here keeps that off the event loop.
         return version
 
-    def _link(self, absolute: str) -> str | None:
+    def _read_link(self, absolute: str) -> str | None:
+        """The target of the link at a path, as it will be with the staged changes."""
         path = self._paths.relative(absolute)
         if not path:
             return link_on_disk(absolute)
         if staged := self._entry(path):
-            return os.fsdecode(self._after[path]) if stat.S_ISLNK(staged.after_mode) else None
+            if stat.S_ISLNK(staged.after_mode):
+                return os.fsdecode(self._after[path])
+            return None
         target = link_on_disk(absolute)
         # Below a link whose deletion is staged, the disk shows what the link pointed to.
-        return None if target and any(folder in self._staged for folder in parents(path)) else target
+        if target and any(folder in self._staged for folder in parents(path)):
+            return None
+        return target
 
-    def _entry(self, path: str) -> Staged | None:
+    def _entry(self, path: str) -> StagedChange | None:
         data = self._staged.get(path)
-        return None if data is None else msgspec.json.decode(data, type=Staged)
+        if data is None:
+            return None
+        return msgspec.json.decode(data, type=StagedChange)
 
-    def _under(self, folder: str) -> list[str]:
+    def _staged_under(self, folder: str) -> list[str]:
         return [path for path in self._staged if path.startswith(folder + "/")]
 
-    def _file(self, path: str, staged: Staged) -> File:
+    def _file(self, path: str, staged: StagedChange) -> FileState:
         before = Version(staged.before_mode, self._before[path]) if staged.before_mode else None
-        return File(path, self._now(path, staged), before, staged)
+        return FileState(path, self._staged_version(path, staged), before, staged)
 
-    def _now(self, path: str, staged: Staged) -> Version | None:
+    def _staged_version(self, path: str, staged: StagedChange) -> Version | None:
         return Version(staged.after_mode, self._after[path]) if staged.after_mode else None
 
-    def _files(self, paths: Sequence[str]) -> list[File]:
+    def _files(self, paths: Sequence[str]) -> list[FileState]:
         return [self._file(path, staged) for path in paths if (staged := self._entry(path))]
 
-    def _put(self, path: str, staged: Staged) -> None:
+    def _put(self, path: str, staged: StagedChange) -> None:
         self._staged[path] = msgspec.json.encode(staged)
-        self._searched.pop(path, None)
+        self._loaded_versions.pop(path, None)
 
     def _unstage(self, path: str) -> None:
         for table in (self._staged, self._before, self._after):
             del table[path]
-        self._searched.pop(path, None)
+        self._loaded_versions.pop(path, None)
 
-    def _forget(self) -> None:
-        self._described.clear()
+    def _clear_caches(self) -> None:
+        self._describer.clear()
         self._folders.clear()
 
 
-def _weight(files: Sequence[File]) -> int:
-    """A diff costs far more than a read of as many bytes."""
-    return sum(
-        8 * (1000 + len(version.data)) for file in files for version in (file.original, file.now) if version
-    )
+def _plan_writes(files: Sequence[FileState]) -> list[Write]:
+    all_moves = moves(files)
+    unchanged_from = {file.path: source.path for file, source in all_moves if file.now == source.original}
+    moved_away = {source.path for _, source in all_moves}
+    return [
+        Write(
+            file.path,
+            file.original,
+            file.now,
+            unchanged_from.get(file.path, ""),
+            file.is_another_file,
+            file.path in moved_away,
+        )
+        for file in files
+    ]
+
+
+def _diff_cost(files: Sequence[FileState]) -> int:
+    """The work of diffing the files, as the number of bytes that would take as long to read."""
+    versions = [version for file in files for version in (file.original, file.now) if version]
+    return sum(8 * (1000 + len(version.data)) for version in versions)

@@ -10,7 +10,7 @@ from greenroom.core.workspace.fs.disk import Version
 ByDigest = dict[str, Encoding]
 
 
-class Encodings:
+class KnownEncodings:
     """For each path, the encoding of those versions whose bytes alone might not show it.
 
     Detection could give another answer after an edit, and it does not know what the model has named. A version
@@ -21,8 +21,12 @@ class Encodings:
         self._table = vault.table("files.encodings")
 
     def of(self, path: str, version: Version | None) -> Encoding | None:
+        """The encoding that is known for this version of the file, if any."""
         known = self._known(path)
-        return known.get(version.digest) if known and version else None
+        # Most files have none, and need no digest then.
+        if not known or version is None:
+            return None
+        return known.get(version.digest)
 
     def everything(self) -> dict[str, ByDigest]:
         """A copy for a thread, which may not touch the vault."""
@@ -33,23 +37,30 @@ class Encodings:
         if encoding is None or encoding.basis == "evident":
             return
         known = {version.digest: encoding}
-        if beside and (other := self.of(path, beside)):
+        other = self.of(path, beside)
+        if beside and other:
             known.setdefault(beside.digest, other)
         self._table[path] = msgspec.json.encode(known)
 
     def _known(self, path: str) -> ByDigest:
         stored = self._table.get(path)
-        return msgspec.json.decode(stored, type=ByDigest) if stored else {}
+        if not stored:
+            return {}
+        return msgspec.json.decode(stored, type=ByDigest)
 
 
 def as_utf8(version: Version, known: ByDigest) -> Version:
     """The version converted for a reader that knows nothing of the session, if its encoding is known."""
-    encoding = known.get(version.digest) if known else None
-    if encoding and (content := decode(version.data, encoding)):
-        return Version(version.mode, content.text.encode())
-    return version
+    if not known or version.digest not in known:
+        return version
+    content = decode(version.data, known[version.digest])
+    if content is None:
+        return version
+    return Version(version.mode, content.text.encode())
 
 
 def named_in_result(content: Content) -> dict[str, str]:
     """What a tool's result says of a file that is not UTF-8."""
-    return {} if content.codec == "utf-8" else {"encoding": content.codec}
+    if content.codec == "utf-8":
+        return {}
+    return {"encoding": content.codec}

@@ -1,4 +1,4 @@
-"""What to tell a model whose edit or path missed. Nothing here is ever applied."""
+"""Error messages for an `old_string` or a path that was not found. They suggest, and never change anything."""
 
 import os
 import re
@@ -24,19 +24,21 @@ def explain_miss(text: str, old: str, new: str) -> str:
         return f"{start} It holds the line numbers of read_file. Leave out each number and its tab."
     if len(new.strip()) > 15 and new in text and new not in old:
         start += " new_string is there already, so the edit may have been made."
-    lines, wanted = split_lines(text), split_lines(old.strip("\n"))
-    first = _nearest(lines, wanted)
+    lines = split_lines(text)
+    wanted = split_lines(old.strip("\n"))
+    first = _nearest_block(lines, wanted)
     if first is None:
         return f"{start} Nothing in the file is like it. Read the file again."
     near = lines[first : first + len(wanted)]
     at, difference = _first_difference(near, wanted)
     top = max(0, min(at - 2, len(near) - _MOST_LINES))
     shown = "\n".join(
-        f"{first + number + 1:>6}\t{_around(near[number], wanted[number])}"
+        f"{first + number + 1:>6}\t{_excerpt(near[number], wanted[number])}"
         for number in range(top, min(len(near), top + _MOST_LINES))
     )
-    where = f" In line {first + at + 1}, {difference}." if difference else ""
-    return f"{start}{where} The nearest lines are:\n{shown}"
+    if difference:
+        start += f" In line {first + at + 1}, {difference}."
+    return f"{start} The nearest lines are:\n{shown}"
 
 
 def nearest_paths(wrong: str, paths: Sequence[str]) -> str:
@@ -50,12 +52,15 @@ def nearest_paths(wrong: str, paths: Sequence[str]) -> str:
         *process.extract(wrong.lower(), paths, scorer=fuzz.ratio, processor=str.lower, score_cutoff=75),
     ]
     near = list(dict.fromkeys(path for path, _, _ in sorted(scored, key=lambda found: -found[1])))
-    near = near[:1] if any(score > 95 for _, score, _ in scored) else near[:3]
+    if not near:
+        return ""
+    if any(score > 95 for _, score, _ in scored):
+        near = near[:1]
     # `repr` shows characters that look like others, such as a no-break space.
-    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+    return f" Did you mean {' or '.join(map(repr, near[:3]))}?"
 
 
-def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> int | None:
+def _nearest_block(lines: Sequence[str], wanted: Sequence[str]) -> int | None:
     """The first line of the block most like `wanted`. Its longest lines each vote for a place."""
     from rapidfuzz import fuzz, process
 
@@ -74,32 +79,41 @@ def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> int | None:
 
 
 def _first_difference(near: Sequence[str], wanted: Sequence[str]) -> tuple[int, str]:
+    """The first line in which the file and the quotation differ, and a clause that says how."""
     from rapidfuzz.distance import Prefix
 
     for number, (line, quoted) in enumerate(zip(near, wanted, strict=False)):
         # The first and last lines of a quotation may be parts of lines.
-        open_start, open_end = number == 0, number == len(wanted) - 1
+        open_start = number == 0
+        open_end = number == len(wanted) - 1
         if open_start:
-            line = line[_start(line, quoted) :]
+            line = line[_intended_start(line, quoted) :]
         if line == quoted or (open_end and line.startswith(quoted)) or (open_start and line.endswith(quoted)):
             continue
         same = Prefix.similarity(line, quoted)
-        has, given = line[same : same + 1] or "\n", quoted[same : same + 1] or "\n"
-        kind = "the whitespace differs: " if re.sub(r"\s", "", quoted) in re.sub(r"\s", "", line) else ""
-        return number, f"{kind}the file has {_named(has)} where old_string has {_named(given)}"
+        in_file = line[same : same + 1] or "\n"
+        in_quotation = quoted[same : same + 1] or "\n"
+        clause = f"the file has {_describe_character(in_file)} where old_string has {_describe_character(in_quotation)}"
+        if re.sub(r"\s", "", quoted) in re.sub(r"\s", "", line):
+            clause = f"the whitespace differs: {clause}"
+        return number, clause
     return 0, ""
 
 
-def _start(line: str, quoted: str) -> int:
+def _intended_start(line: str, quoted: str) -> int:
     """Where in the line the quotation was meant to start. Wrong indentation is compared from the margin."""
     words = quoted.lstrip()
-    blanks, before = quoted.removesuffix(words), line[: _offset(line, words)]
+    blanks = quoted.removesuffix(words)
+    before = line[: _best_offset(line, words)]
     if before.endswith(blanks):
         return len(before) - len(blanks)
-    return _offset(line, quoted) if before.strip() else 0
+    if before.strip():
+        return _best_offset(line, quoted)
+    return 0
 
 
-def _offset(line: str, quoted: str) -> int:
+def _best_offset(line: str, quoted: str) -> int:
+    """The position in the line at which the start of the quotation fits best."""
     from rapidfuzz import fuzz
     from rapidfuzz.distance import Hamming, Levenshtein
 
@@ -116,16 +130,20 @@ def _offset(line: str, quoted: str) -> int:
     return min(range(max(0, rough - _SLACK), rough + _SLACK + 1), key=misfit)
 
 
-def _around(line: str, quoted: str) -> str:
+def _excerpt(line: str, quoted: str) -> str:
+    """The line, or of a long one the part that is like the quotation."""
     if len(line) <= _WIDEST:
         return line
-    start = max(0, _offset(line, quoted) - _WIDEST // 4)
-    before = "…" if start > 0 else ""
-    after = "…" if start + _WIDEST < len(line) else ""
-    return f"{before}{line[start : start + _WIDEST]}{after}"
+    start = max(0, _best_offset(line, quoted) - _WIDEST // 4)
+    part = line[start : start + _WIDEST]
+    if start > 0:
+        part = f"…{part}"
+    if start + _WIDEST < len(line):
+        part += "…"
+    return part
 
 
-def _named(character: str) -> str:
+def _describe_character(character: str) -> str:
     if character.isascii():
         return _BLANKS.get(character, repr(character))
     return f"{character!r} (U+{ord(character):04X} {unicodedata.name(character, 'unnamed').lower()})"

@@ -40,14 +40,17 @@ class FileRecords:
 
 
 def pack(*versions: Version | None) -> dict[str, bytes]:
+    """The compressed data of the versions, by digest."""
     return {version.digest: zlib.compress(version.data, 1) for version in versions if version}
 
 
 def digest_in(name: str) -> str:
+    """The digest in a version's name, as `name_of` gives it."""
     return name.partition(":")[2]
 
 
 def unpack(name: str, packed: Mapping[str, bytes]) -> Version | None:
+    """The version that has this name, from what `pack` gave."""
     if not name:
         return None
     return Version(int(name.partition(":")[0], 8), zlib.decompress(packed[digest_in(name)]))
@@ -64,13 +67,15 @@ def describe(
     longest: int = LONGEST_DIFF,
     encoding: Encoding | None = None,
 ) -> FileChange:
-    """`private` withholds the text. A moved file is compared with its `origin`.
+    """One file's change, with its diff and notes for a reviewer.
 
-    `encoding` is the one in which `after` was written, where that is known.
+    `private` withholds the text. A moved file is compared with its `origin`. `encoding` is the one in which
+    `after` was written, where that is known.
     """
     base = before or origin
     old, new = _contents(base, after, encoding)
-    diff, notes = Diff("", 0, 0), []
+    diff = Diff("", 0, 0)
+    notes = []
     if base and after and base.data == after.data:
         pass
     elif private:
@@ -79,13 +84,7 @@ def describe(
         sizes = " to ".join(counted(len(version.data), "byte") for version in (base, after) if version)
         notes.append(f"A binary file: {sizes}.")
     else:
-        was, now = sole_ending(old.text), sole_ending(new.text)
-        if was != now and all("\n" in content.lines for content in (old, new)):
-            notes.append(f"Its line endings change from {_ENDINGS[was]} to {_ENDINGS[now]}.")
-        if base and after and (old.codec, old.mark) != (new.codec, new.mark):
-            notes.append(f"Its encoding changes from {_encoding(old)} to {_encoding(new)}.")
-        elif new.codec != "utf-8":
-            notes.append(f"Shown as {new.codec}, which is a guess." if new.guessed else f"In {new.codec}.")
+        notes += _format_notes(old, new, both_exist=bool(base and after))
         diff = unified(plain_lines(mask(old.text)), plain_lines(mask(new.text)))
     if len(diff.text) > longest:
         notes.append("The diff is too long to show whole.")
@@ -106,17 +105,36 @@ def describe(
     )
 
 
+def _format_notes(old: Content, new: Content, *, both_exist: bool) -> list[str]:
+    """What a diff does not show: line endings and encodings."""
+    notes = []
+    old_ending = sole_ending(old.text)
+    new_ending = sole_ending(new.text)
+    if old_ending != new_ending and "\n" in old.lines and "\n" in new.lines:
+        notes.append(f"Its line endings change from {_ENDINGS[old_ending]} to {_ENDINGS[new_ending]}.")
+    if both_exist and (old.codec, old.mark) != (new.codec, new.mark):
+        notes.append(f"Its encoding changes from {_encoding(old)} to {_encoding(new)}.")
+    elif new.codec != "utf-8" and new.guessed:
+        notes.append(f"Shown as {new.codec}, which is a guess.")
+    elif new.codec != "utf-8":
+        notes.append(f"In {new.codec}.")
+    return notes
+
+
 def _kind(before: Version | None, after: Version | None) -> Literal["added", "deleted", "modified"]:
     if before is None:
         return "added"
-    return "deleted" if after is None else "modified"
+    if after is None:
+        return "deleted"
+    return "modified"
 
 
 def _contents(
     before: Version | None, after: Version | None, encoding: Encoding | None
 ) -> tuple[Content | None, Content | None]:
-    """Both texts. Two guesses could differ, and the diff would then show lines that did not change."""
-    old, new = _content(before, encoding), _content(after, encoding)
+    """Both versions as text, in one encoding if either is a guess. Otherwise unchanged lines could differ."""
+    old = _content(before, encoding)
+    new = _content(after, encoding)
     if encoding is None and old and new and "utf-8" not in (old.codec, new.codec):
         if new.guessed:
             new = _content(after, old.encoding)

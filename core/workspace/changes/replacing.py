@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from itertools import islice
 
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.content import NAME_IT, Content, plain_lines, sole_ending
@@ -11,6 +10,9 @@ from greenroom.core.workspace.changes.hints import explain_miss
 
 _MOST_COUNTED = 1000
 _ENDING = re.compile(r"(\r?\n)")
+
+_Span = tuple[int, int]
+_Finder = Callable[[int], _Span | None]
 
 
 def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: Secrets) -> tuple[str, int]:
@@ -26,45 +28,27 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
     literal = old.replace("\r\n", "\n") == new.replace("\r\n", "\n")
     bare_returns = "\r" in text and "\n" not in text
     if bare_returns and not literal:
-        old, new = old.replace("\n", "\r"), new.replace("\n", "\r")
-    find = _finder(text, old, literal)
-    hidden = secrets.spans(text)
-    spans: list[tuple[int, int]] = []
-    position = 0
-    while (span := find(position)) and (everywhere or len(spans) < _MOST_COUNTED):
-        # A match that could reach into a secret would let a script guess it a character at a time.
-        after = bisect_right(hidden, span[0], key=lambda secret: secret[1])
-        if after == len(hidden) or hidden[after][0] >= span[1]:
-            spans.append(span)
-            position = span[1] if everywhere else span[0] + 1 + text.startswith("\r\n", span[0])
-        else:
-            position = span[0] + 1
+        old = old.replace("\n", "\r")
+        new = new.replace("\n", "\r")
+    spans = _matches(text, _finder(text, old, literal), secrets, everywhere)
     if not spans:
-        shown = secrets.mask(text)
-        if all(plain_lines(old) in plain_lines(whole) for whole in (text, shown)):
-            raise ValueError(
-                "old_string was not found, and nothing was changed. Its line endings differ from the file's. "
-                "A plain \\n matches any ending, unless endings are all that the edit changes."
-            )
-        raise ValueError(explain_miss(plain_lines(shown), plain_lines(old), plain_lines(new)))
+        raise ValueError(_why_not_found(text, secrets.mask(text), old, new))
     if len(spans) > 1 and not everywhere:
-        lines = ", ".join(str(plain_lines(text[:start]).count("\n") + 1) for start, _ in islice(spans, 10))
-        if len(spans) > 10:
-            lines += ", …"
-        count = f"{len(spans):,} or more" if len(spans) == _MOST_COUNTED else f"{len(spans):,}"
-        raise ValueError(
-            f"old_string matches {count} places, at lines {lines}. Quote more of the lines around one, or "
-            "pass replace_all."
-        )
+        raise ValueError(_why_ambiguous(text, spans))
     if any(content.may_split_character(start) for start, _ in spans):
         raise ValueError(
             f"Nothing was changed: reading the file as {content.codec} is only a guess, and in another "
             f"encoding old_string could match half of a character. {NAME_IT}"
         )
-    fitted = not literal and not bare_returns and "\r" in text and "\n" in new
-    parts, done = [], 0
+    fit_endings = not literal and not bare_returns and "\r" in text and "\n" in new
+    parts = []
+    done = 0
     for start, end in spans:
-        parts += [text[done:start], _with_local_endings(text, start, end, new) if fitted else new]
+        parts.append(text[done:start])
+        if fit_endings:
+            parts.append(_with_local_endings(text, start, end, new))
+        else:
+            parts.append(new)
         done = end
     return "".join([*parts, text[done:]]), len(spans)
 
@@ -74,25 +58,88 @@ def rewritten(content: Content, text: str) -> str:
     if content.mark and not content.text.startswith("\ufeff"):
         text = text.removeprefix("\ufeff")
     ending = sole_ending(content.text)
-    return text.replace("\r\n", "\n").replace("\n", ending) if "\r" in ending else text
+    if "\r" not in ending:
+        return text
+    return text.replace("\r\n", "\n").replace("\n", ending)
 
 
-def _finder(text: str, old: str, literal: bool) -> Callable[[int], tuple[int, int] | None]:
+def _matches(text: str, find: _Finder, secrets: Secrets, everywhere: bool) -> list[_Span]:
+    """The matches outside secrets. Unless all are to be replaced, overlapping ones count too."""
+    hidden = secrets.spans(text)
+    spans: list[_Span] = []
+    position = 0
+    while everywhere or len(spans) < _MOST_COUNTED:
+        span = find(position)
+        if span is None:
+            break
+        start, end = span
+        position = start + 1
+        # A match that could reach into a secret would let a script guess it a character at a time.
+        next_secret = bisect_right(hidden, start, key=lambda secret: secret[1])
+        if next_secret < len(hidden) and hidden[next_secret][0] < end:
+            continue
+        spans.append(span)
+        if everywhere:
+            position = end
+        elif text.startswith("\r\n", start):
+            position = start + 2
+    return spans
+
+
+def _why_not_found(text: str, masked: str, old: str, new: str) -> str:
+    if all(plain_lines(old) in plain_lines(whole) for whole in (text, masked)):
+        return (
+            "old_string was not found, and nothing was changed. Its line endings differ from the file's. "
+            "A plain \\n matches any ending, unless endings are all that the edit changes."
+        )
+    return explain_miss(plain_lines(masked), plain_lines(old), plain_lines(new))
+
+
+def _why_ambiguous(text: str, spans: list[_Span]) -> str:
+    lines = ", ".join(str(plain_lines(text[:start]).count("\n") + 1) for start, _ in spans[:10])
+    if len(spans) > 10:
+        lines += ", …"
+    count = f"{len(spans):,}"
+    if len(spans) == _MOST_COUNTED:
+        count += " or more"
+    return (
+        f"old_string matches {count} places, at lines {lines}. Quote more of the lines around one, or "
+        "pass replace_all."
+    )
+
+
+def _finder(text: str, old: str, literal: bool) -> _Finder:
+    """A function that gives the first match of `old` from a position on."""
+
+    def find_exactly(position: int) -> _Span | None:
+        start = text.find(old, position)
+        if start < 0:
+            return None
+        return start, start + len(old)
+
     if "\n" not in old or "\r" not in text:
-        return lambda position: None if (at := text.find(old, position)) < 0 else (at, at + len(old))
+        return find_exactly
     # Half of a CRLF is no line ending: converting that would give `\r\r\n`.
     newline = r"(?<!\r)\n" if literal else r"\r?\n"
     pattern = re.compile("".join(newline if part == "\n" else re.escape(part) for part in _ENDING.split(old)))
-    return lambda position: found.span() if (found := pattern.search(text, position)) else None
+
+    def find_with_any_ending(position: int) -> _Span | None:
+        found = pattern.search(text, position)
+        return found.span() if found else None
+
+    return find_with_any_ending
 
 
 def _with_local_endings(text: str, start: int, end: int, new: str) -> str:
     """`new`, where each `\\n` has become the ending of the line whose place it takes."""
-    was, parts = _ENDING.split(text[start:end]), _ENDING.split(new)
+    # In both lists, lines and their endings alternate.
+    was = _ENDING.split(text[start:end])
+    parts = _ENDING.split(new)
     endings = was[1::2]
     if not endings:
         at = text.find("\n", end)
-        at = text.rfind("\n", 0, start) if at < 0 else at
+        if at < 0:
+            at = text.rfind("\n", 0, start)
         endings = ["\r\n" if text[at - 1 : at] == "\r" else "\n"]
     # Lines that stay keep their own ending, which matters in a file that mixes them.
     kept: dict[str, list[str]] = {}
@@ -101,5 +148,6 @@ def _with_local_endings(text: str, start: int, end: int, new: str) -> str:
     for number, at in enumerate(range(1, len(parts), 2)):
         own = kept.get(parts[at - 1])
         ending = own.pop() if own else endings[min(number, len(endings) - 1)]
-        parts[at] = ending if parts[at] == "\n" else parts[at]
+        if parts[at] == "\n":
+            parts[at] = ending
     return "".join(parts)

@@ -10,8 +10,8 @@ from greenroom.core.workspace.fs.disk import Version
 from greenroom.core.workspace.fs.paths import parents
 
 
-class Staged(msgspec.Struct, omit_defaults=True):
-    """What the vault holds about a staged path, beside its bytes."""
+class StagedChange(msgspec.Struct, omit_defaults=True):
+    """The record of one staged change in the vault. The bytes before and after are kept apart."""
 
     before_mode: int = 0
     """Zero where there is no file."""
@@ -24,32 +24,44 @@ class Staged(msgspec.Struct, omit_defaults=True):
     """Whether the path was deleted or empty in between, so that this is another file than the one on disk."""
 
 
-class File(NamedTuple):
-    """A path as a script finds it."""
+class FileState(NamedTuple):
+    """One path as a script sees it, with any staged change."""
 
     path: str
     now: Version | None
+    """The staged version, or else the one on disk. None where there is no file."""
     original: Version | None
     """What is on disk, or was when the path was first staged."""
-    staged: Staged | None
+    staged: StagedChange | None
+
+    @property
+    def moved_from(self) -> str:
+        """The path from which a staged move brought it, or nothing."""
+        return self.staged.moved_from if self.staged else ""
+
+    @property
+    def is_another_file(self) -> bool:
+        """Whether it was staged where there was no file, or in place of a deleted one."""
+        return self.staged is not None and self.staged.anew
 
 
-def moves(files: Sequence[File]) -> list[tuple[File, File]]:
+def moves(files: Sequence[FileState]) -> list[tuple[FileState, FileState]]:
     """Each moved file, with the file that it came from."""
     by_path = {file.path: file for file in files if file.original}
     return [
-        (file, by_path[file.staged.moved_from])
+        (file, by_path[file.moved_from])
         for file in files
-        if file.staged and file.staged.moved_from in by_path and file.staged.moved_from != file.path
+        if file.moved_from in by_path and file.moved_from != file.path
     ]
 
 
-def applicable(files: Sequence[File], chosen: set[str]) -> set[str]:
-    """Those of the chosen that need none of the others.
+def applicable(files: Sequence[FileState], chosen: set[str]) -> set[str]:
+    """The chosen paths that can be written without the files that were left out.
 
     Nothing may replace a file whose move is left out, or take a place that a left-out file still holds.
     """
-    if not (left := [file.path for file in files if file.path not in chosen]):
+    left_out = [file.path for file in files if file.path not in chosen]
+    if not left_out:
         return chosen
     needed_by: defaultdict[str, list[str]] = defaultdict(list)
     for file, source in moves(files):
@@ -58,8 +70,8 @@ def applicable(files: Sequence[File], chosen: set[str]) -> set[str]:
     for file in files:
         for in_the_way in deleted.intersection(parents(file.path)):
             needed_by[in_the_way].append(file.path)
-    while left:
-        path = left.pop()
+    while left_out:
+        path = left_out.pop()
         chosen.discard(path)
-        left += needed_by.pop(path, ())
+        left_out += needed_by.pop(path, ())
     return chosen

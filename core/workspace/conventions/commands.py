@@ -8,7 +8,7 @@ from typing import NamedTuple
 from greenroom.core.folders import settings_folder
 from greenroom.core.text.front_matter import split_front_matter
 from greenroom.core.text.strings import printable
-from greenroom.core.workspace.conventions.reader import Reader
+from greenroom.core.workspace.conventions.reader import ConventionReader
 from greenroom.core.workspace.conventions.skills import FoundSkill
 from greenroom.core.workspace.policy import PROJECT_SETTINGS
 
@@ -21,6 +21,8 @@ _DEEPEST = 2
 
 
 class SlashCommand(NamedTuple):
+    """A message that a user can send as `/name arguments`."""
+
     help: str
     argument: str
     """What completion shows after the name."""
@@ -31,23 +33,27 @@ class SlashCommand(NamedTuple):
         words = [quoted or bare for quoted, bare in _WORD.findall(arguments)]
         values = {"ARGUMENTS": arguments} | {str(place): word for place, word in enumerate(words, 1)}
         used = set(_PLACEHOLDER.findall(self.body)) & set(values)
-        left = " ".join(word for place, word in enumerate(words, 1) if str(place) not in used)
-        rest = "" if "ARGUMENTS" in used else left if used else arguments
+        if "ARGUMENTS" in used:
+            rest = ""
+        elif used:
+            rest = " ".join(word for place, word in enumerate(words, 1) if str(place) not in used)
+        else:
+            rest = arguments
         text = _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), self.body)
         return f"{text}\n\n{rest}".strip()
 
 
-def find_commands(reader: Reader, skills: dict[str, FoundSkill]) -> dict[str, SlashCommand]:
-    """By name. Of two with one name, the one nearer to the workspace counts. Each skill is one too."""
+def find_commands(reader: ConventionReader, skills: dict[str, FoundSkill]) -> dict[str, SlashCommand]:
+    """The commands by name, skills included. Of two with one name, the one nearer to the workspace counts."""
     found: dict[str, SlashCommand] = {}
     own = [settings_folder() / "commands", Path.home() / ".claude/commands"]
-    for folder, fence in reader.places((f"{PROJECT_SETTINGS}/commands", ".claude/commands"), own):
-        for path in _files(reader, folder, fence, _DEEPEST):
-            with reader.noting(path):
+    for folder, boundary in reader.places((f"{PROJECT_SETTINGS}/commands", ".claude/commands"), own):
+        for path in _markdown_files(reader, folder, boundary, _DEEPEST):
+            with reader.skipping_on_error(path):
                 name = ":".join(path.relative_to(folder).with_suffix("").parts)
                 if not NAME.fullmatch(name):
                     raise ValueError("a command's name holds only letters, digits, and - _ or .")
-                fields, body = split_front_matter(reader.text(path, fence))
+                fields, body = split_front_matter(reader.text(path, boundary))
                 if not body:
                     raise ValueError("it holds no message")
                 about = fields.get("description") or body.partition("\n")[0].lstrip("# ")
@@ -59,9 +65,11 @@ def find_commands(reader: Reader, skills: dict[str, FoundSkill]) -> dict[str, Sl
     return dict(sorted(found.items()))
 
 
-def _files(reader: Reader, folder: Path, fence: Path | None, depth: int) -> Iterator[Path]:
-    for path in (folder / name for name in reader.names(folder, fence)):
+def _markdown_files(
+    reader: ConventionReader, folder: Path, boundary: Path | None, depth: int
+) -> Iterator[Path]:
+    for path in (folder / name for name in reader.names(folder, boundary)):
         if path.suffix.lower() == ".md":
             yield path
         elif depth:
-            yield from _files(reader, path, fence, depth - 1)
+            yield from _markdown_files(reader, path, boundary, depth - 1)

@@ -1,4 +1,8 @@
-"""Reading resolved paths through descriptors, so that a link swapped in after the check leads nowhere."""
+"""Reading the workspace's files.
+
+Paths are opened a name at a time through descriptors, so that a symbolic link which is swapped in after a path
+was checked leads nowhere.
+"""
 
 import errno
 import hashlib
@@ -17,12 +21,16 @@ READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _PASS_THROUGH = _FOLDER | getattr(os, "O_PATH", 0)
+_SECOND = 1_000_000_000
 _LINK_MODE = stat.S_IFLNK | 0o777
 
 Signature = tuple[int, int, int, int]
+"""A file's inode, size, and times of modification and change. It differs once the file has changed."""
 
 
 class TooLarge(ValueError):
+    """A file is over a limit on size."""
+
     def __init__(self, path: str, size: int, limit: int) -> None:
         super().__init__(
             f"{path} holds {size / MIB:,.1f} MiB, over the limit of {limit / MIB:,.0f} MiB. Use bash for it."
@@ -43,12 +51,13 @@ class Version:
 
     @property
     def digest(self) -> str:
-        self._digest = self._digest or hashlib.sha256(self.data).hexdigest()[:32]
+        if not self._digest:
+            self._digest = hashlib.sha256(self.data).hexdigest()[:32]
         return self._digest
 
 
 def name_of(version: Version | None) -> str:
-    """What a `FileChange` calls a version."""
+    """A version's name in a `FileChange`: its mode and digest, or nothing for no file."""
     return f"{version.mode:o}:{version.digest}" if version else ""
 
 
@@ -64,7 +73,9 @@ def inode(descriptor: int) -> tuple[int, int]:
 def settled(status: os.stat_result, now: int) -> bool:
     """Whether a write after `now` must change the signature. One in the same tick of the clock need not."""
     changed = status.st_ctime_ns
-    return now - changed > (20_000_000 if changed % 1_000_000_000 else 2_000_000_000)
+    # A time in whole seconds suggests a file system with a coarse clock, such as FAT's.
+    tick = 2 * _SECOND if changed % _SECOND == 0 else _SECOND // 50
+    return now - changed > tick
 
 
 def signature_at(absolute: str) -> Signature | None:
@@ -81,12 +92,15 @@ class OpenFolder:
         names = [name for name in native(folder).split("/") if name]
         start = "/" if folder.startswith("/") else root
         self.descriptor = os.open(start, _PASS_THROUGH if names else _FOLDER)
-        for left, name in enumerate(names, 1 - len(names)):
+        for number, name in enumerate(names, 1):
             above = self.descriptor
+            flags = _FOLDER if number == len(names) else _PASS_THROUGH
             try:
-                self.descriptor = os.open(name, _PASS_THROUGH if left else _FOLDER, dir_fd=above)
+                self.descriptor = os.open(name, flags, dir_fd=above)
             except OSError as error:
-                code = errno.ENOTDIR if error.errno == errno.ELOOP else error.errno or 0
+                code = error.errno or 0
+                if code == errno.ELOOP:
+                    code = errno.ENOTDIR
                 raise OSError(code, os.strerror(code), folder) from None
             finally:
                 os.close(above)
@@ -104,8 +118,8 @@ def leaf(path: str) -> str:
 
 
 def leaves(folder: str, paths: Sequence[str]) -> list[str]:
-    """The same for several paths in one folder."""
-    start = len(folder) + bool(folder)
+    """The last names of several paths in one folder, converted in one step."""
+    start = len(folder) + 1 if folder else 0
     return native("/".join([path[start:] for path in paths])).split("/")
 
 
@@ -130,6 +144,7 @@ def load(root: str, path: str, limit: int = LARGEST_FILE) -> Version | None:
 
 
 def load_from(folder: int, path: str, limit: int) -> Version:
+    """The file or link at a path, given the descriptor of its folder."""
     try:
         descriptor = os.open(leaf(path), READ, dir_fd=folder)
     except OSError as error:
@@ -151,7 +166,10 @@ def load_from(folder: int, path: str, limit: int) -> Version:
 
 def read_all(descriptor: int, size: int) -> bytes:
     data = os.read(descriptor, size)
-    while len(data) < size and (more := os.read(descriptor, size - len(data))):
+    while len(data) < size:
+        more = os.read(descriptor, size - len(data))
+        if not more:
+            break
         data += more
     return data
 

@@ -33,8 +33,10 @@ def parent(path: str) -> str:
 def parents(path: str) -> list[str]:
     """The folders between the root and the path, the nearest first."""
     found = []
-    while path := parent(path):
-        found.append(path)
+    folder = parent(path)
+    while folder:
+        found.append(folder)
+        folder = parent(folder)
     return found
 
 
@@ -54,6 +56,8 @@ def link_on_disk(absolute: str) -> str | None:
 
 
 class Paths:
+    """Resolves and converts the paths of one workspace, and knows which are closed to every tool."""
+
     def __init__(self, policy: Policy) -> None:
         self.root = str(policy.root)
         self._policy = policy
@@ -70,11 +74,13 @@ class Paths:
         return os.path.join(self.root, native(path)) if path else self.root
 
     def relative(self, absolute: str) -> str | None:
+        """The path from the root, or None if it lies outside."""
         if absolute.startswith(self._prefix):
             return printable(absolute[len(self._prefix) :])
         return "" if absolute == self.root else None
 
     def is_hidden(self, absolute: str) -> bool:
+        """Whether the path is among credentials or Greenroom's own data."""
         return (absolute.lower() + "/").startswith(self._hidden)
 
     def near_hidden(self, absolute: str) -> bool:
@@ -90,9 +96,13 @@ class Paths:
         link: ReadLink = link_on_disk,
         staged: StagedPaths = tuple,
     ) -> str:
-        """Where `given` leads. With `follow` false, a link at its end stands for itself."""
+        """The resolved path to which `given` leads. With `follow` false, a link at its end stands for itself.
+
+        `link` and `staged` let a changeset show the links and names that are not on disk yet.
+        """
         absolute = self._follow(given, follow, link, staged)
-        if (mask := MASK.search(given)) and not os.path.lexists(absolute):
+        mask = MASK.search(given)
+        if mask and not os.path.lexists(absolute):
             raise PermissionError(
                 f"{given!r} holds {mask[0]}: a part of that path is also the value of a secret, so it cannot "
                 "be named. Ask the user to change that secret, or the name."
@@ -101,7 +111,8 @@ class Paths:
             raise PermissionError(
                 f"{given!r} is among credentials or Greenroom's own data, which no tool enters."
             )
-        if (relative := self.relative(absolute)) is not None:
+        relative = self.relative(absolute)
+        if relative is not None:
             return relative
         if not within_any(absolute, map(str, self._policy.add_dirs)):
             raise PermissionError(
@@ -128,13 +139,15 @@ class Paths:
         return min((other for other in names if composed(other) == wanted), default=name)
 
     def _follow(self, given: str, follow: bool, link: ReadLink, staged: StagedPaths) -> str:
+        """The absolute path, found a name at a time as the kernel does it."""
         if not given or "\0" in given or len(given) > _LONGEST_PATH:
             raise ValueError(f"{given[:100]!r} is not a path. Give one relative to the root, or '.' for it.")
         text = native(given)
         if text == "~" or text.startswith("~/"):
             text = os.path.expanduser(text)
         here = "" if text.startswith("/") else self._prefix[:-1]
-        ahead, links = text.rstrip("/").split("/")[::-1], 0
+        ahead = text.rstrip("/").split("/")[::-1]
+        links = 0
         while ahead:
             name = ahead.pop()
             if name == "..":
@@ -148,8 +161,10 @@ class Paths:
                 if target is None:
                     here = f"{here}/{name}"
                     continue
-                if (links := links + 1) > _MOST_LINKS:
+                links += 1
+                if links > _MOST_LINKS:
                     raise OSError(f"{given!r} is a loop of symbolic links.")
-                here = "" if target.startswith("/") else here
+                if target.startswith("/"):
+                    here = ""
                 ahead += target.split("/")[::-1]
         return here or "/"

@@ -12,14 +12,17 @@ SMALL = 128 * 1024
 
 
 class Stopped(Exception):
-    """Nobody waits for this work any more."""
+    """Raised by work in a thread that gives up because nobody waits for it any more."""
 
     def __str__(self) -> str:
         return "the workspace was being closed"
 
 
 async def sized(size: int, work: Callable[[], T]) -> T:
-    return work() if size <= SMALL else await asyncio.to_thread(work)
+    """Run work on `size` bytes: at once if that is little, and otherwise in a thread."""
+    if size <= SMALL:
+        return work()
+    return await asyncio.to_thread(work)
 
 
 async def stoppable(work: Callable[[threading.Event], T]) -> T:

@@ -73,4 +73,9 @@ def _parse_rule(line: str) -> _Rule | None:
     pattern = whole.removesuffix("/")
     if not pattern.removeprefix("/"):
         return None
-    return _Rule(pattern.removeprefix("/"), anchored="/" in pattern, folders_only=whole.endswith("/"), ignores=not line.startswith("!"))
+    return _Rule(
+        pattern.removeprefix("/"),
+        anchored="/" in pattern,
+        folders_only=whole.endswith("/"),
+        ignores=not line.startswith("!"),
+    )

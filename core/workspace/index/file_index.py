@@ -1,4 +1,4 @@
-"""The one list of a workspace's files. Each question first catches up with the disk."""
+"""The list of a workspace's files that searches, the file tree and the `@` picker share."""
 
 import threading
 from collections import deque
@@ -23,6 +23,8 @@ _NOTIFY_SECONDS = 0.3
 
 
 class Child(NamedTuple):
+    """One entry of a folder, as the file tree shows it."""
+
     name: str
     path: str
     is_folder: bool
@@ -43,8 +45,9 @@ class Listing:
 
     @cached_property
     def paths(self) -> list[str]:
-        """Sorted by walking, since one large sort would keep the screen's thread waiting."""
-        found, ahead = [], [self.top + "/"]
+        """Every file, sorted. Walking gives that order, where one large sort would hold up the screen's thread."""
+        found = []
+        ahead = [self.top + "/"]
         while ahead:
             entry = ahead.pop()
             if entry[-1] != "/":
@@ -57,8 +60,19 @@ class Listing:
         return found
 
 
+class _Surroundings(NamedTuple):
+    """What a listing depends on beside the folders in it."""
+
+    root_inode: int | None
+    scope: IgnoreScope
+    git_states: dict[GitState, object]
+
+
 class FileIndex:
-    """Any thread may use it. Nothing is scanned or watched until it is asked for."""
+    """The files of a workspace that git does not ignore. Each query first catches up with the disk.
+
+    Any thread may use it. Nothing is scanned or watched until it is asked for.
+    """
 
     def __init__(self, paths: Paths, secrets: Secrets) -> None:
         self._paths = paths
@@ -66,7 +80,7 @@ class FileIndex:
         self._watcher = Watcher(paths)
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._outside: tuple[object, ...] = ()
+        self._surroundings: _Surroundings | None = None
         self._callbacks: list[Callable[[], object]] = []
         self._notifier: threading.Thread | None = None
         self._polled: dict[str, object] = {}
@@ -88,10 +102,10 @@ class FileIndex:
         if not self._watcher.watch(path):
             self._polled[path] = self._scanner.stamp(path)
         listed = self._scanner.list(path, self._scanner.scope_above(path), asked=True)
-        found = [Child(basename(path), path, False) for path in listed.files]
+        found = [Child(basename(path), path, is_folder=False) for path in listed.files]
         for inner in listed.folders:
             if not any(lexists(f"{self._paths.absolute(inner)}/{mark}") for mark in ENVIRONMENT_MARKS):
-                found.append(Child(basename(inner), inner, True))
+                found.append(Child(basename(inner), inner, is_folder=True))
         return sorted(found, key=lambda child: (not child.is_folder, child.name.lower(), child.name))
 
     def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
@@ -110,45 +124,53 @@ class FileIndex:
         self._watcher.close()
 
     def listing(self) -> Listing:
+        """The whole workspace as it is now. It is the same object for as long as nothing changes."""
         with self._lock:
             dirty = self._watcher.take()
-            scope = self._scanner.scope_above("")
-            root = (disk.signature_at(self._paths.root) or (0,))[0]
-            outside = root, scope, {r: r.refresh() for r in list(self._scanner.repositories.values())}
+            surroundings = self._look_around()
+            git_changed = surroundings != self._surroundings
             old = self._latest
-            if old and dirty == set() and outside == self._outside and old.watched:
+            if old and old.watched and dirty == set() and not git_changed:
                 return old
-            known = old.folders if old and dirty is not None and root == self._outside[0] else {}
-            git_changed = outside != self._outside
+            same_root = self._surroundings and self._surroundings.root_inode == surroundings.root_inode
+            reusable = {}
+            if old and same_root and dirty is not None:
+                reusable = {path: folder for path, folder in old.folders.items() if path not in dirty}
 
             def visit(path: str, inherited: IgnoreScope) -> Folder:
-                folder = known.get(path)
-                if folder and path not in (dirty or ()) and self._holds(folder, inherited, git_changed):
+                folder = reusable.get(path)
+                if folder and self._is_current(folder, inherited, git_changed):
                     return folder
                 watched = self._watcher.watch(path)
                 stamp = None if watched else self._scanner.stamp(path)
                 folder = self._scanner.list(path, inherited, asked=not path)
-                folder.watched, folder.stamp = watched, stamp
+                folder.watched = watched
+                folder.stamp = stamp
                 return folder
 
             try:
-                new = self._walk("", scope, visit, self._closed, MOST_ENTRIES)
+                new = self._walk("", surroundings.scope, visit, self._closed, MOST_ENTRIES)
             except BaseException:
                 self._watcher.lose_track()
                 raise
-            self._latest = old if old and old.folders == new.folders else new
-            self._outside = outside
-            return self._latest
+            self._surroundings = surroundings
+            if old and old.folders == new.folders:
+                return old
+            self._latest = new
+            return new
 
     def view(self, top: str, overlay: Mapping[str, Version | None], stop: threading.Event) -> Listing:
         """The files under a folder, as they will be once the staged ones are written.
 
         A folder that is ignored, or lies outside the root, is listed too, since it was asked for by name.
         """
-        whole = None if top.startswith("/") else self.listing()
-        if whole and not top and not overlay:
-            return whole
-        known, staged = whole.folders if whole else {}, by_folder(overlay)
+        known = {}
+        if not top.startswith("/"):
+            whole = self.listing()
+            if not top and not overlay:
+                return whole
+            known = whole.folders
+        staged = by_folder(overlay)
 
         def visit(path: str, inherited: IgnoreScope) -> Folder:
             folder = known.get(path)
@@ -160,7 +182,7 @@ class FileIndex:
         return self._walk(top, scope, visit, stop, MOST_ENTRIES)
 
     def sample(self) -> list[str]:
-        """Paths for a hint, had quickly: those of the last listing, or else of the upper folders."""
+        """Paths to suggest for a misspelt one: those of the last listing, or else of the upper folders."""
         if latest := self._latest:
             return latest.paths
         scope = self._scanner.scope_above("")
@@ -170,10 +192,19 @@ class FileIndex:
         """The repository that holds the root, as of the last listing."""
         return self._latest.folders[""].scope.repository if self._latest else None
 
-    def _holds(self, folder: Folder, inherited: IgnoreScope, git_changed: bool) -> bool:
+    def _look_around(self) -> _Surroundings:
+        scope = self._scanner.scope_above("")
+        root = disk.signature_at(self._paths.root)
+        repositories = list(self._scanner.repositories.values())
+        git_states = {repository: repository.refresh() for repository in repositories}
+        return _Surroundings(root[0] if root else None, scope, git_states)
+
+    def _is_current(self, folder: Folder, inherited: IgnoreScope, git_changed: bool) -> bool:
+        """Whether an earlier listing of a folder, for which no change was reported, is still right."""
         if folder.inherited != inherited:
             return False
-        if git_changed and (repository := folder.scope.repository):
+        repository = folder.scope.repository
+        if git_changed and repository:
             absolute = self._paths.absolute(folder.path)
             if (
                 absolute == repository.top
@@ -190,7 +221,10 @@ class FileIndex:
         stop: threading.Event,
         most: int,
     ) -> Listing:
-        folders, ahead, entries = {}, deque([(top, scope)]), 0
+        """List breadth first, so that the deepest folders are the ones left out past `most` entries."""
+        folders = {}
+        ahead = deque([(top, scope)])
+        entries = 0
         while ahead and entries < most:
             if stop.is_set():
                 raise Stopped
@@ -203,9 +237,12 @@ class FileIndex:
     def _notify(self, seen: int) -> None:
         while not self._closed.wait(_NOTIFY_SECONDS):
             self._watcher.catch_up()
-            changed, seen = self._watcher.changes != seen, self._watcher.changes
+            changes = self._watcher.changes
+            changed = changes != seen
+            seen = changes
             for path, stamp in list(self._polled.items()):
                 self._polled[path] = self._scanner.stamp(path)
                 changed |= self._polled[path] != stamp
-            for callback in list(self._callbacks) if changed else ():
-                callback()
+            if changed:
+                for callback in list(self._callbacks):
+                    callback()

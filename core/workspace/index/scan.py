@@ -20,11 +20,11 @@ from greenroom.core.workspace.git.ignore import IgnoreFile, ignore_file
 from greenroom.core.workspace.git.state import GitState
 
 _ALWAYS_SKIPPED = {"node_modules", ".venv"}
-_BUILT = {"target", "__pycache__"}
+_BUILD_FOLDERS = {"target", "__pycache__"}
 """Skipped like ignored folders, so sources that git tracks under these names are still found."""
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
-Staged = Mapping[str, Version | bool]
+StagedEntries = Mapping[str, Version | bool]
 """What a changeset does to a folder's entries: a new file, true for a folder, or false for a deletion."""
 
 
@@ -46,7 +46,10 @@ class IgnoreScope(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Folder:
-    """One listing. A watched folder gets a new object whenever anything in it changes, contents too."""
+    """The entries of one folder at one moment.
+
+    A watched folder gets a new object whenever anything in it changes, the contents of its files too.
+    """
 
     path: str
     inherited: IgnoreScope
@@ -60,77 +63,99 @@ class Folder:
     matched: tuple[str, ...] = ()
     """The names that ignore rules match."""
     tracked: tuple[str, ...] = ()
-    """Those of them that count all the same."""
+    """Those of them that are listed all the same, since git tracks them."""
     inode: tuple[int, int] | None = None
     is_environment: bool = False
+    """Whether it is a virtual environment, whose entries are left out."""
     watched: bool = False
     stamp: object = None
-    """For a folder that is not watched, what tells that this listing still holds."""
+    """For a folder that is not watched, `Scanner.stamp` at the time of the listing."""
     serial: int = field(default_factory=itertools.count(1).__next__)
     """Stands for this listing in a cache, also in another process."""
 
     def scope_for(self, child: str) -> IgnoreScope:
+        """The scope that a sub-folder inherits."""
         if self.tracked and disk.leaf(child) in self.tracked:
             return self.scope._replace(ignored=True)
         return self.scope
 
 
 class Scanner:
+    """Lists folders, leaving out what git ignores, dependencies, and what no tool may enter."""
+
     def __init__(self, paths: Paths, secrets: Secrets) -> None:
-        self._paths, self._secrets = paths, secrets
+        self._paths = paths
+        self._secrets = secrets
         self.repositories: dict[str, GitState] = {}
 
     def scope_above(self, path: str) -> IgnoreScope:
-        """What a folder inherits. One that git knows nothing of was asked for by name, and starts afresh."""
-        scope, here = IgnoreScope(), ""
+        """The scope that a folder inherits. An ignored, untracked one was asked for by name, so it has none."""
+        scope = IgnoreScope()
+        here = ""
         for name in filter(None, self._paths.absolute(path).split("/")):
             if os.path.lexists(f"{here}/.git"):
-                scope = self._top(here or "/")
+                scope = self._scope_at_top(here or "/")
             if scope.repository or self._paths.relative(here or "/") is not None:
                 scope = _with_rules(scope, here + "/", disk.read_setting(f"{here}/.gitignore"))
             if scope.ignored or scope.ignores(here + "/", name, True):
-                tracked = scope.repository and scope.repository.tracked_among(here, (name,))
-                scope = scope._replace(ignored=True) if tracked else IgnoreScope()
+                if scope.repository and scope.repository.tracked_among(here, (name,)):
+                    scope = scope._replace(ignored=True)
+                else:
+                    scope = IgnoreScope()
             here += "/" + name
         return scope
 
     def list(
-        self, path: str, inherited: IgnoreScope, staged: Staged | None = None, *, asked: bool = False
+        self, path: str, inherited: IgnoreScope, staged: StagedEntries | None = None, *, asked: bool = False
     ) -> Folder:
-        """A folder that was `asked` for by name is listed even if it is a virtual environment."""
+        """List one folder. A virtual environment is listed only if it was `asked` for by name."""
         absolute = self._paths.absolute(path)
         prefix = absolute.rstrip("/") + "/"
-        kinds, rules, inode = self._read(path)
+        is_folder_by_name, rules, inode = self._read(path)
         for name, change in (staged or {}).items():
             if change is False:
-                kinds.pop(name, None)
+                is_folder_by_name.pop(name, None)
             else:
-                kinds[name] = change is True
+                is_folder_by_name[name] = change is True
             if name == ".gitignore":
-                rules = change.data if isinstance(change, Version) and not change.is_link else b""
-        if not asked and any(mark in kinds for mark in ENVIRONMENT_MARKS):
+                rules = _rules_in(change)
+        if not asked and any(mark in is_folder_by_name for mark in ENVIRONMENT_MARKS):
             return Folder(path, inherited, inherited, is_environment=True)
-        scope = self._top(absolute) if kinds.pop(".git", None) is not None else inherited
+        scope = inherited
+        if ".git" in is_folder_by_name:
+            del is_folder_by_name[".git"]
+            scope = self._scope_at_top(absolute)
         scope = _with_rules(scope, prefix, rules)
         if self._paths.near_hidden(absolute):
-            kinds = {name: kind for name, kind in kinds.items() if not self._paths.is_hidden(prefix + name)}
-        skipped = {name for name in _ALWAYS_SKIPPED if kinds.get(name)}
+            is_folder_by_name = {
+                name: kind
+                for name, kind in is_folder_by_name.items()
+                if not self._paths.is_hidden(prefix + name)
+            }
+        skipped = {name for name in _ALWAYS_SKIPPED if is_folder_by_name.get(name)}
         matched = tuple(
             name
-            for name, is_folder in kinds.items()
-            if scope.ignored or (is_folder and name in _BUILT) or scope.ignores(prefix, name, is_folder)
+            for name, is_folder in is_folder_by_name.items()
+            if scope.ignored
+            or (is_folder and name in _BUILD_FOLDERS)
+            or scope.ignores(prefix, name, is_folder)
         )
-        # This walk goes deeper than the search for secrets. Those worth the name are mostly ignored.
-        for name in suspects([*matched, *kinds.keys() & {".env"}]):
+        # This walk goes deeper than the search for secret files, and real ones are mostly ignored by git.
+        for name in suspects([*matched, *is_folder_by_name.keys() & {".env"}]):
             self._secrets.watch(Path(prefix + name))
-        tracked = scope.repository.tracked_among(absolute, matched) if scope.repository else ()
+        tracked: tuple[str, ...] = ()
+        if scope.repository:
+            tracked = scope.repository.tracked_among(absolute, matched)
         skipped |= set(matched).difference(tracked)
-        start = path + "/" if path else ""
-        entries = sorted(
-            start + printable(name) + "/" * is_folder
-            for name, is_folder in kinds.items()
-            if name not in skipped
-        )
+        start = join(path, "")
+        entries = []
+        for name, is_folder in is_folder_by_name.items():
+            if name not in skipped:
+                entry = start + printable(name)
+                if is_folder:
+                    entry += "/"
+                entries.append(entry)
+        entries.sort()
         return Folder(
             path,
             inherited,
@@ -145,33 +170,37 @@ class Scanner:
         )
 
     def stamp(self, path: str) -> object:
-        """What changes with a folder's entries or rules. While that is unsure, it equals no other."""
+        """A value that changes with a folder's entries or rules. Just after a change, it equals no other."""
         absolute = self._paths.absolute(path)
-        found = []
+        found: list[object] = []
         for place in (absolute, absolute + "/.gitignore"):
             with suppress(OSError):
                 status = os.lstat(place)
-                found.append(disk.signature(status) if disk.settled(status, time.time_ns()) else object())
+                if disk.settled(status, time.time_ns()):
+                    found.append(disk.signature(status))
+                else:
+                    found.append(object())
         return found
 
     def _read(self, path: str) -> tuple[dict[str, bool], bytes, tuple[int, int] | None]:
         """Whether each entry is a folder, the ignore file and the inode. What cannot be read is empty."""
-        kinds: dict[str, bool] = {}
+        is_folder_by_name: dict[str, bool] = {}
         inode = None
         with suppress(OSError, disk.TooLarge), OpenFolder(self._paths.root, path) as folder:
             inode = disk.inode(folder)
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
-                        kinds[entry.name] = True
+                        is_folder_by_name[entry.name] = True
                     elif entry.is_symlink() or (entry.is_file() and not entry.name.startswith(TEMPORARY)):
-                        kinds[entry.name] = False
-            if ".gitignore" in kinds:
+                        is_folder_by_name[entry.name] = False
+            if ".gitignore" in is_folder_by_name:
                 rules = disk.load_from(folder, ".gitignore", disk.MIB)
-                return kinds, b"" if rules.is_link else rules.data, inode
-        return kinds, b"", inode
+                return is_folder_by_name, _rules_in(rules), inode
+        return is_folder_by_name, b"", inode
 
-    def _top(self, absolute: str) -> IgnoreScope:
+    def _scope_at_top(self, absolute: str) -> IgnoreScope:
+        """The scope at the top of a work tree, where no outer rules apply."""
         repository = self.repositories.setdefault(absolute, GitState(absolute))
         repository.refresh()
         start = len(absolute.rstrip("/")) + 1
@@ -190,6 +219,15 @@ def by_folder(overlay: Mapping[str, Version | None]) -> dict[str, dict[str, Vers
     return staged
 
 
+def _rules_in(gitignore: Version | bool) -> bytes:
+    """Git does not follow a `.gitignore` that is a link."""
+    if isinstance(gitignore, Version) and not gitignore.is_link:
+        return gitignore.data
+    return b""
+
+
 def _with_rules(scope: IgnoreScope, prefix: str, data: bytes) -> IgnoreScope:
     rules = ignore_file(data, bool(scope.repository and scope.repository.folds_case))
-    return scope._replace(rules=((len(prefix), rules), *scope.rules)) if rules else scope
+    if not rules:
+        return scope
+    return scope._replace(rules=((len(prefix), rules), *scope.rules))

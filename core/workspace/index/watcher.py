@@ -18,11 +18,13 @@ from greenroom.core.workspace.fs.paths import Paths, join
 if TYPE_CHECKING:
     from inotify_simple import Event, INotify  # type: ignore[import-untyped]
 
-_LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
+_LOCAL_FILE_SYSTEMS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
 """File systems that only this kernel writes to. Network and shared folders change without events."""
 
 
 class Watcher:
+    """An inotify queue that reports which of the watched folders have changed. Any thread may use it."""
+
     def __init__(self, paths: Paths) -> None:
         self.changes = 0
         """Grows when an entry comes or goes, or a file has been written and closed."""
@@ -33,6 +35,7 @@ class Watcher:
         self._folders: dict[int, str] = {}
         self._dirty: set[str] = set()
         self._lost = False
+        """Whether some change may have gone unreported."""
 
     def watch(self, folder: str) -> bool:
         """Whether every later change to the folder's entries will be reported."""
@@ -44,9 +47,14 @@ class Watcher:
         wanted = masks.MOVE | flags.CREATE | flags.DELETE | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB
         with self._lock:
             try:
-                if self._unavailable or len(self._folders) >= self._share or not self._is_local(absolute):
+                if (
+                    self._unavailable
+                    or len(self._folders) >= self._most_watches
+                    or not self._is_local(absolute)
+                ):
                     return False
-                self._queue = self._queue or INotify(nonblocking=True)
+                if self._queue is None:
+                    self._queue = INotify(nonblocking=True)
                 number = self._queue.add_watch(absolute, wanted | flags.ONLYDIR | flags.DONT_FOLLOW)
             except OSError:
                 self._unavailable = self._queue is None
@@ -55,6 +63,7 @@ class Watcher:
             return True
 
     def catch_up(self) -> None:
+        """Take in the events that the kernel has queued."""
         with self._lock:
             if self._queue and (events := self._queue.read(timeout=0)):
                 self._take_in(events)
@@ -63,17 +72,23 @@ class Watcher:
         """The folders that changed since the last call, or None if any may have."""
         self.catch_up()
         with self._lock:
-            dirty, lost, self._dirty, self._lost = self._dirty, self._lost, set(), False
-        return None if lost else dirty
+            dirty = None if self._lost else self._dirty
+            self._dirty = set()
+            self._lost = False
+        return dirty
 
     def lose_track(self) -> None:
+        """Count every folder as changed."""
         with self._lock:
             self._lost = True
             self.changes += 1
 
     def close(self) -> None:
         with self._lock:
-            queue, self._queue, self._unavailable, self._lost = self._queue, None, True, True
+            queue = self._queue
+            self._queue = None
+            self._unavailable = True
+            self._lost = True
         if queue:
             queue.close()
 
@@ -82,9 +97,12 @@ class Watcher:
 
         moved = set()
         for number, mask, _, name in set(events):
-            self.changes += mask != flags.MODIFY
-            self._lost |= bool(mask & flags.Q_OVERFLOW)
-            if (folder := self._folders.get(number)) is None:
+            if mask != flags.MODIFY:
+                self.changes += 1
+            if mask & flags.Q_OVERFLOW:
+                self._lost = True
+            folder = self._folders.get(number)
+            if folder is None:
                 continue
             self._dirty.add(folder)
             path = join(folder, printable(name))
@@ -96,8 +114,9 @@ class Watcher:
                 # A write through a new hard link changes a file in some other folder, without an event there.
                 with suppress(OSError):
                     self._lost = os.lstat(self._paths.absolute(path)).st_nlink > 1
-        prefixes = tuple(moved)
-        self._dirty.update(path for path in self._folders.values() if prefixes and path.startswith(prefixes))
+        if moved:
+            prefixes = tuple(moved)
+            self._dirty.update(path for path in self._folders.values() if path.startswith(prefixes))
         for number, mask, _, _ in events:
             if mask & flags.IGNORED.value:
                 self._folders.pop(number, None)
@@ -107,7 +126,7 @@ class Watcher:
 
     @cached_property
     def _mounts(self) -> list[tuple[str, bool]]:
-        """Those that hold the root or lie in it, the deepest first."""
+        """The mount points that hold the root or lie in it, the deepest first, and whether each is local."""
         import psutil
 
         root = self._paths.root.rstrip("/") + "/"
@@ -115,12 +134,14 @@ class Watcher:
             mount.mountpoint.rstrip("/") + "/": mount.fstype for mount in psutil.disk_partitions(all=True)
         }
         near = [
-            (place, kind in _LOCAL) for place, kind in kinds.items() if root.startswith(place[: len(root)])
+            (place, kind in _LOCAL_FILE_SYSTEMS)
+            for place, kind in kinds.items()
+            if root.startswith(place[: len(root)])
         ]
         return sorted(near, reverse=True)
 
     @cached_property
-    def _share(self) -> int:
-        """The user's editor needs watches too."""
+    def _most_watches(self) -> int:
+        """A quarter of the system's limit, since the user's editor needs watches too."""
         with open("/proc/sys/fs/inotify/max_user_watches") as limit:
             return int(limit.read()) // 4

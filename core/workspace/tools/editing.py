@@ -15,7 +15,7 @@ from greenroom.core.workspace.changes.changeset import Changeset
 from greenroom.core.workspace.changes.encodings import named_in_result
 from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
 from greenroom.core.workspace.changes.replacing import replace, rewritten
-from greenroom.core.workspace.changes.staged import File
+from greenroom.core.workspace.changes.staged import FileState
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import Version
 from greenroom.core.workspace.fs.paths import Paths
@@ -36,6 +36,11 @@ _NEW_FILE_MODE = stat.S_IFREG | 0o666 & ~_umask()
 
 
 class EditTools:
+    """`write_file`, `edit_file`, `delete_file` and `move_file` for one session.
+
+    They stage their changes, unless `at_once` has them write each as it is made.
+    """
+
     def __init__(
         self,
         policy: Policy,
@@ -45,9 +50,13 @@ class EditTools:
         changeset: Changeset,
         at_once: bool,
     ) -> None:
-        self._policy, self._paths, self._index, self._secrets = policy, paths, index, secrets
-        self._changeset, self._at_once = changeset, at_once
-        self._turn = asyncio.Lock()
+        self._policy = policy
+        self._paths = paths
+        self._index = index
+        self._secrets = secrets
+        self._changeset = changeset
+        self._at_once = at_once
+        self._lock = asyncio.Lock()
 
     async def write_file(self, path: str, content: str) -> dict[str, Any]:
         async with self._editing():
@@ -60,7 +69,10 @@ class EditTools:
             known = self._changeset.encodings.of(file.path, now)
 
             def work() -> tuple[Content, Version]:
-                old = (decode(now.data, known) if now else None) or Content("", strays=True)
+                old = decode(now.data, known) if now else None
+                if old is None:
+                    # With strays allowed, text that was read from another file is written as it was there.
+                    old = Content("", strays=True)
                 if is_numbered(content) and not is_numbered(old.text):
                     raise ValueError(
                         "The content has the line numbers of read_file in it. Read with 'raw': True to get "
@@ -77,14 +89,16 @@ class EditTools:
     ) -> dict[str, Any]:
         async with self._editing():
             file = await self._open(path)
-            if (now := file.now) is None:
+            now = file.now
+            if now is None:
                 raise await missing(file.path, self._index)
             self._check_changeable(file)
             self._check_masks(new_string, allowed=self._secrets.holds_mask(old_string))
             known = self._changeset.encodings.of(file.path, now)
 
             def work() -> tuple[Content, Version, int]:
-                if (content := decode(now.data, known)) is None:
+                content = decode(now.data, known)
+                if content is None:
                     raise ValueError(f"{file.path} is binary. Change it with bash.")
                 text, count = replace(
                     content, old_string, new_string, everywhere=replace_all, secrets=self._secrets
@@ -100,8 +114,8 @@ class EditTools:
             assert file.now
             seen = self._changeset.has_seen(file) or file.now.is_link
             # Where no reviewer will see the content and no undo will keep it, the model must know it.
-            if not seen and (self._at_once or (not file.staged and self._changeset.was_read(file.path))):
-                raise self._unread(file)
+            if not seen and (self._at_once or self._changed_since_read(file)):
+                raise self._unread_error(file)
             self._changeset.stage(file, None, seen=seen)
             return {"path": file.path}
 
@@ -116,9 +130,11 @@ class EditTools:
                     f"{source.path} may hold secrets, and under the name {target.path} it could be read "
                     "unasked. Move it with bash."
                 )
-            seen, earlier = self._changeset.has_seen(source), source.staged
-            origin = (earlier.moved_from if earlier else "") or (source.path if source.original else "")
-            warning = earlier.warning if earlier else ""
+            seen = self._changeset.has_seen(source)
+            origin = source.moved_from
+            if not origin and source.original:
+                origin = source.path
+            warning = source.staged.warning if source.staged else ""
             encoding = self._changeset.encodings.of(source.path, source.now)
             self._changeset.stage(
                 target, source.now, seen=seen, moved_from=origin, warning=warning, encoding=encoding
@@ -128,20 +144,24 @@ class EditTools:
 
     @asynccontextmanager
     async def _editing(self) -> AsyncIterator[None]:
+        """Run one edit at a time, and with `at_once` write it afterwards."""
         if self._policy.mode == "plan":
             raise PermissionError("Files cannot be changed in plan mode. Describe the change in your answer.")
-        async with self._turn:
+        async with self._lock:
             yield
-            if self._at_once and (conflicts := (await self._changeset.apply_at_once()).conflicts):
-                raise OSError(f"{', '.join(conflicts)} changed on disk just now. Read it and try again.")
+            if self._at_once:
+                applied = await self._changeset.apply_at_once()
+                if applied.conflicts:
+                    names = ", ".join(applied.conflicts)
+                    raise OSError(f"{names} changed on disk just now. Read it and try again.")
 
-    async def _open(self, given: str, *, follow: bool = True) -> File:
+    async def _open(self, given: str, *, follow: bool = True) -> FileState:
         path = self._changeset.resolve(given, write=True, follow=follow)
         if self._at_once and (reason := ProtectedPaths(self._paths).reason(path)):
             raise PermissionError(f"Changing {path} needs an approval that nobody can give here. {reason}")
         return await self._changeset.open(path)
 
-    async def _existing(self, given: str) -> File:
+    async def _existing(self, given: str) -> FileState:
         """A file to delete or move. A link stands for itself."""
         try:
             file = await self._open(given, follow=False)
@@ -153,26 +173,26 @@ class EditTools:
             raise await missing(file.path, self._index)
         return file
 
-    async def _stage(self, file: File, old: Content, after: Version, **counts: int) -> dict[str, Any]:
+    async def _stage(self, file: FileState, old: Content, after: Version, **counts: int) -> dict[str, Any]:
         if len(after.data) > disk.LARGEST_FILE:
             raise disk.TooLarge(file.path, len(after.data), disk.LARGEST_FILE)
-        warning = await syntax.check(file.path, self._changeset.earlier(file), after, old.encoding)
+        warning = await syntax.check(file.path, self._changeset.before_staging(file), after, old.encoding)
         self._changeset.stage(file, after, warning=warning, encoding=old.encoding)
         result = {"path": file.path, **counts, **named_in_result(old)}
         if warning:
             result["warning"] = self._secrets.mask(warning)
         return result
 
-    def _check_changeable(self, file: File) -> None:
+    def _check_changeable(self, file: FileState) -> None:
         assert file.now
         if file.now.is_link or not self._changeset.has_seen(file):
-            raise self._unread(file)
+            raise self._unread_error(file)
         if not file.now.mode & 0o222:
             raise PermissionError(
                 f"{file.path} is marked read-only. If it should change, chmod it with bash."
             )
 
-    def _check_creatable(self, given: str, file: File) -> None:
+    def _check_creatable(self, given: str, file: FileState) -> None:
         if given.endswith("/"):
             raise IsADirectoryError(
                 f"{given} names a folder. Give a file's name; its folders are made for it."
@@ -187,7 +207,11 @@ class EditTools:
                 "Use edit_file on only the text beside the mask."
             )
 
-    def _unread(self, file: File) -> PermissionError:
-        if not file.staged and self._changeset.was_read(file.path):
+    def _changed_since_read(self, unseen: FileState) -> bool:
+        """For a file whose present content the model has not seen, whether it read an earlier one."""
+        return not unseen.staged and self._changeset.was_read(unseen.path)
+
+    def _unread_error(self, file: FileState) -> PermissionError:
+        if self._changed_since_read(file):
             return PermissionError(f"{file.path} has changed since you read it. Call read_file on it again.")
         return PermissionError(f"{file.path} has not been read. Call read_file on it first.")

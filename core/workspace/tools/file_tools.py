@@ -16,8 +16,8 @@ from greenroom.core.workspace.tools.editing import EditTools
 from greenroom.core.workspace.tools.reading import ReadTool, preview
 from greenroom.core.workspace.tools.searching import SearchTools
 
-_FOUND = '"count": int, "truncated": bool, "note"?: str}'
-_MANUAL = {
+_SEARCH_FIELDS = '"count": int, "truncated": bool, "note"?: str}'
+_DESCRIPTIONS_AND_RESULTS = {
     "read_file": (
         "Numbered lines; `offset` is from 1. `raw` gives the exact text, to process or write back. "
         "`encoding` overrides the detected one.",
@@ -36,25 +36,29 @@ _MANUAL = {
     "move_file": ("Move a file to a new name.", '{"path": str}'),
     "glob": (
         "Files by a pattern such as **/*.{py,md}. Ignored folders are searched only if `path` names them.",
-        '{"matches": [str], ' + _FOUND,
+        '{"matches": [str], ' + _SEARCH_FIELDS,
     ),
     "grep": (
         "Lines that match a Python regex. `glob` filters files, such as *.py.",
-        '{"matches": [{"path": str, "line": int, "text": str}], ' + _FOUND,
+        '{"matches": [{"path": str, "line": int, "text": str}], ' + _SEARCH_FIELDS,
     ),
     "outline": (
         "The definitions in a source file or folder.",
-        '{"definitions": [{"path": str, "name": str, "kind": str, "line": int, "end_line": int}], ' + _FOUND,
+        '{"definitions": [{"path": str, "name": str, "kind": str, "line": int, "end_line": int}], '
+        + _SEARCH_FIELDS,
     ),
 }
 
 
 class FileTools:
+    """What all sessions of a workspace share, such as its index, and the maker of each session's file tools."""
+
     def __init__(self, policy: Policy, secrets: Secrets) -> None:
-        self._policy, self._secrets = policy, secrets
+        self._policy = policy
+        self._secrets = secrets
         self.paths = Paths(policy)
         self.index = FileIndex(self.paths, secrets)
-        self._crews = SearchPools(self.paths.root, self.index, secrets)
+        self._search_pools = SearchPools(self.paths.root, self.index, secrets)
 
     def changeset(self, vault: Vault) -> Changeset:
         return Changeset(self._policy, self.paths, self._secrets, vault)
@@ -62,28 +66,25 @@ class FileTools:
     def tools(self, changeset: Changeset, *, at_once: bool = False) -> list[Tool]:
         """With `at_once`, each edit is written as it is made, and one that would always ask is refused."""
         reading = ReadTool(self.paths, self.index, self._secrets, changeset)
-        searching = SearchTools(self.paths, self.index, self._crews, changeset)
+        searching = SearchTools(self.paths, self.index, self._search_pools, changeset)
         editing = EditTools(self._policy, self.paths, self.index, self._secrets, changeset, at_once)
         edits = (editing.write_file, editing.edit_file, editing.delete_file, editing.move_file)
 
-        def made(function: Callable[..., Any], **options: Any) -> Tool:
-            description, returns = _MANUAL[function.__name__]
+        def documented(function: Callable[..., Any], **options: Any) -> Tool:
+            description, returns = _DESCRIPTIONS_AND_RESULTS[function.__name__]
             return tool(function, description=description, returns=returns, **options)
 
-        # Staging again after a crash is safe, since the vault is as it was before the call.
-        effects, listed = "outside" if at_once else "staged", self._policy.mode != "plan"
-        return [
-            made(reading.read_file, effects="none", idempotent=True, review=reading.review),
-            *(
-                made(edit, effects=effects, idempotent=not at_once, listed=listed)
-                for edit in edits
-                if not self._policy.read_only
-            ),
-            *(
-                made(search, effects="none", idempotent=True)
-                for search in (searching.glob, searching.grep, searching.outline)
-            ),
-        ]
+        tools = [documented(reading.read_file, effects="none", idempotent=True, review=reading.review)]
+        if not self._policy.read_only:
+            effects = "outside" if at_once else "staged"
+            listed = self._policy.mode != "plan"
+            # Staging again after a crash is safe, since the vault is as it was before the call.
+            tools += [
+                documented(edit, effects=effects, idempotent=not at_once, listed=listed) for edit in edits
+            ]
+        for search in (searching.glob, searching.grep, searching.outline):
+            tools.append(documented(search, effects="none", idempotent=True))
+        return tools
 
     def preview(self, path: str) -> str:
         """A file's masked text, or a line that says why it is not shown."""
@@ -91,11 +92,11 @@ class FileTools:
 
     def warm(self) -> None:
         """Get ready, in the background, for the searches of a run that has just begun."""
-        self._crews.warm()
+        self._search_pools.warm()
 
     def release(self) -> None:
         """Drop the text that searches have cached, and end the processes that shared them."""
-        self._crews.release()
+        self._search_pools.release()
 
     def close(self) -> None:
         self.index.close()

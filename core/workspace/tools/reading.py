@@ -28,15 +28,23 @@ _LONGEST_PREVIEW = 200_000
 
 
 class ReadTool:
+    """`read_file` for one session. It sees staged edits, and notes what the model has read."""
+
     def __init__(self, paths: Paths, index: FileIndex, secrets: Secrets, changeset: Changeset) -> None:
-        self._paths, self._index, self._secrets, self._changeset = paths, index, secrets, changeset
+        self._paths = paths
+        self._index = index
+        self._secrets = secrets
+        self._changeset = changeset
 
     async def review(self, arguments: dict[str, Any], context: ToolContext) -> Ask | None:
+        """Ask before a secret file is read, if it exists."""
         path = self._changeset.resolve(arguments["path"])
         if not is_secret_file(path) and not is_secret_file(arguments["path"]):
             return None
         exists = self._changeset.staged_to_exist(path)
-        if not (disk.status_of(self._paths.root, path) if exists is None else exists):
+        if exists is None:
+            exists = disk.status_of(self._paths.root, path) is not None
+        if not exists:
             return None
         return Ask(reason=f"{path} may hold secrets. Values that Greenroom knows to be secret stay masked.")
 
@@ -53,7 +61,8 @@ class ReadTool:
         if (offset is not None and offset < 0) or (limit is not None and limit < 1):
             raise ValueError("offset is a line number from 1, and limit a number of lines from 1.")
         file = await self._changeset.open(self._changeset.resolve(path))
-        if (version := file.now) is None or version.is_link:
+        version = file.now
+        if version is None or version.is_link:
             raise await missing(file.path, self._index)
         if is_secret_file(file.path):
             # The path may have led to another file when it was reviewed.
@@ -80,10 +89,11 @@ class ReadTool:
             )
         content, result = read
         if encoding:
-            self._changeset.name_encoding(file, content.encoding)
+            self._changeset.set_encoding(file, content.encoding)
         return result
 
     def _read_as(self, encoding: Encoding, path: str, version: Version, usual: Content | None) -> Content:
+        """The text in an encoding that the model named. `usual` is the text as it would be read otherwise."""
         content = decode(version.data, encoding)
         if content is None:
             raise ValueError(f"{path} is not valid {encoding.codec}.")
@@ -99,6 +109,7 @@ class ReadTool:
     def _window(
         self, path: str, content: Content, first: int, limit: int | None, raw: bool
     ) -> dict[str, Any]:
+        """The tool's result for `limit` lines from line `first` on."""
         text = self._secrets.mask(content.text)
         ending = "\r" if "\r" in text and "\n" not in text else "\n"
         total = count_lines(text, ending)
@@ -118,24 +129,27 @@ class ReadTool:
             "total_lines": total,
             "returned_lines": min(total - first + 1, limit or total),
         }
-        if note := _about(content):
+        if note := _encoding_notes(content):
             result["note"] = note
         return result | named_in_result(content)
 
 
 async def missing(path: str, index: FileIndex) -> FileNotFoundError:
+    """The error for a path that has no file, with the nearest paths that do."""
+
     def hint() -> str:
         # The nearest folder is looked at afresh, since the sample may be old or leave it out.
         known = index.sample()
         beside = next(filter(None, map(index.children, [*parents(path), ""])), [])
-        return nearest_paths(path, [other for other in (*known, *(c.path for c in beside)) if other != path])
+        others = [*known, *(child.path for child in beside)]
+        return nearest_paths(path, [other for other in others if other != path])
 
-    return FileNotFoundError(
-        f"There is no {path!r}.{await asyncio.to_thread(hint) or ' glob lists the files.'}"
-    )
+    advice = await asyncio.to_thread(hint) or " glob lists the files."
+    return FileNotFoundError(f"There is no {path!r}.{advice}")
 
 
 def preview(paths: Paths, secrets: Secrets, given: str) -> str:
+    """A file's masked text, or a line that says why it is not shown."""
     try:
         path = paths.resolve(given)
         if is_secret_file(path):
@@ -147,7 +161,8 @@ def preview(paths: Paths, secrets: Secrets, given: str) -> str:
         return str(error)
     if version is None:
         return "This file no longer exists."
-    if (content := decode(version.data)) is None:
+    content = decode(version.data)
+    if content is None:
         return f"A binary file of {counted(len(version.data), 'byte')}."
     text = plain_lines(secrets.mask(content.text))
     if len(text) > _LONGEST_PREVIEW:
@@ -155,7 +170,7 @@ def preview(paths: Paths, secrets: Secrets, given: str) -> str:
     return text
 
 
-def _about(content: Content) -> str:
+def _encoding_notes(content: Content) -> str:
     notes = []
     if content.guessed:
         notes.append(

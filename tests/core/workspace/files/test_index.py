@@ -6,8 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from greenroom.core.workspace.index import file_index as index
-from greenroom.core.workspace.index import scan
+from greenroom.core.workspace.index import file_index
 from tests.support.files import Desk, put
 
 
@@ -181,18 +180,18 @@ def test_subscribers_hear_of_changes(desk, freshness):
 
 def test_children_do_not_wait_for_a_scan(desk, monkeypatch):
     desk.put({"slow/a": "", "z": ""})
-    entered, release, read = threading.Event(), threading.Event(), scan.Scanner._read
+    entered, release, scandir = threading.Event(), threading.Event(), os.scandir
 
-    def slow(self, path):
-        if path == "slow":
+    def slow(folder):
+        if os.path.samestat(os.stat(folder), os.stat(desk.root / "slow")):
             entered.set()
             release.wait(60)
-        return read(self, path)
+        return scandir(folder)
 
-    monkeypatch.setattr(scan.Scanner, "_read", slow)
+    monkeypatch.setattr(os, "scandir", slow)
     scanning = threading.Thread(target=desk.files.index.paths)
     scanning.start()
-    entered.wait(30)
+    assert entered.wait(30)
     assert desk.files.index.children("") == [("slow", "slow", True), ("z", "z", False)]
     assert scanning.is_alive()
     release.set()
@@ -200,7 +199,7 @@ def test_children_do_not_wait_for_a_scan(desk, monkeypatch):
 
 
 async def test_too_many_files_are_said_and_reached_by_path(desk, monkeypatch):
-    monkeypatch.setattr(index, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(file_index, "MOST_ENTRIES", 3)
     desk.put(dict.fromkeys(["a", "b", "d/e/f"], ""))
     result = await desk.glob("**")
     assert (result["matches"], result["truncated"]) == (["a", "b"], True)
@@ -213,5 +212,5 @@ def test_listing_looks_at_each_env_file_only_a_few_times(desk, monkeypatch):
     looks, stat = [], os.stat
     monkeypatch.setattr(os, "stat", lambda path, **more: looks.append(str(path)) or stat(path, **more))
     desk.files.index.listing()
-    assert desk.files._secrets.mask("the-value-number-099") == "[masked:TOKEN]"
+    assert desk.workspace.secrets.mask("the-value-number-099") == "[masked:TOKEN]"
     assert sum(path.endswith("/.env") for path in looks) < 500

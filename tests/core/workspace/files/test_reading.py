@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.text import line_window as window
+from greenroom.core.text import line_window
 from greenroom.core.workspace.fs import disk
 from tests.support.files import APPROVED, SECRET, Desk
 
@@ -33,8 +33,8 @@ async def test_an_empty_file_has_no_lines(desk):
 @given(st.text("a\n", max_size=40), st.integers(0, 20), st.integers(1, 9))
 def test_skipping_lines_agrees_with_splitting(text, count, block):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(window, "_BLOCK", block)
-        assert window.skip_lines(text, 0, count) == len("".join(text.splitlines(keepends=True)[:count]))
+        patch.setattr(line_window, "_BLOCK", block)
+        assert line_window.skip_lines(text, 0, count) == len("".join(text.splitlines(keepends=True)[:count]))
 
 
 @pytest.mark.parametrize(

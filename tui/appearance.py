@@ -8,14 +8,17 @@ from greenroom.tui.keys import Keymap
 from greenroom.tui.theming import DEFAULT_THEME, Theme, load_theme
 
 
-class Looks(NamedTuple):
+class Appearance(NamedTuple):
+    """The keymap, the theme if it loads, and a sentence for each mistake in their settings."""
+
     keymap: Keymap
     theme: Theme | None
     problems: list[str]
 
 
-def looks_of(settings: Settings) -> Looks:
-    keymap, theme = Keymap(settings.keys), None
+def appearance_of(settings: Settings) -> Appearance:
+    keymap = Keymap(settings.keys)
+    theme = None
     problems = [
         settings.mistake(f"keys.{name}", f"For {name}, {why}") for name, why in keymap.problems.items()
     ]
@@ -23,4 +26,4 @@ def looks_of(settings: Settings) -> Looks:
         theme = load_theme(settings.theme or DEFAULT_THEME)
     except ConfigurationError as error:
         problems.append(settings.mistake("theme", error))
-    return Looks(keymap, theme, problems)
+    return Appearance(keymap, theme, problems)

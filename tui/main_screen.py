@@ -1,6 +1,8 @@
 """The main screen: hands each update to the panes, and moves the user between them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import assert_never
 
 from rich.text import Text
 from textual import events
@@ -9,47 +11,51 @@ from textual.screen import Screen
 
 from greenroom.core import events as e
 from greenroom.core.approval import ApprovalRequest
-from greenroom.core.text.strings import counted
-from greenroom.tui.commands.table import CommandInfo, command_choices
+from greenroom.core.service.updates import FilesMoved, MessageReturned, SessionStatus
+from greenroom.tui import messages
 from greenroom.tui.keys import hints, keymap_of
-from greenroom.tui.messages import Wanted
 from greenroom.tui.panes.bash import BashPane
 from greenroom.tui.panes.conversation import ConversationPane
 from greenroom.tui.panes.files import FilesPane
 from greenroom.tui.panes.layout import PaneLayout
 from greenroom.tui.panes.observation import ObservationPane
 from greenroom.tui.panes.script import ScriptPane
+from greenroom.tui.prompt.captions import SPINS_A_SECOND, prompt_placeholder, prompt_title
 from greenroom.tui.prompt.history import PromptHistory
 from greenroom.tui.prompt.prompt import Prompt
-from greenroom.tui.sources.source import Facts, FilesMoved, Loaded, Reset, Said, Source, Unheard, Update
-from greenroom.tui.status_bar import Status, StatusBar
+from greenroom.tui.prompt.slash_commands import CommandInfo, command_choices
+from greenroom.tui.sources.feed import PageEnd, PageStart, PlaybackStatus, ShowNote, ShowToast, Update
+from greenroom.tui.sources.source import Source
+from greenroom.tui.status_bar import ShownStatus, StatusBar
 from greenroom.tui.theming import theme_of
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import brief
+from greenroom.tui.widgets.toast import toast
 
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_SPINS_A_SECOND = 8
+_MOST_PATHS = 50
+_NEWS = {"waiting": "An approval is waiting", "failed": "The run has failed"}
 
 
 class MainScreen(Screen[None]):
-    """Each `do_` method is a command that is carried out at once."""
+    """The five panes, the prompt and the status bar."""
 
     DEFAULT_CSS = "MainScreen { layers: base menu; overflow: hidden; align-vertical: bottom; }"
     AUTO_FOCUS = "Prompt"
 
     def __init__(self, source: Source) -> None:
         super().__init__()
-        self._source, self._live = source, source.live
-        self.status = Status(recorded=not self._live)
+        self._source = source
+        self.status = ShownStatus(recorded=not source.live, banner=source.banner)
         self.own_commands: dict[str, CommandInfo] = {}
-        self.conversation, self.script, self.observation = (
-            ConversationPane(source.root.name),
-            ScriptPane(),
-            ObservationPane(),
-        )
-        self.bash, self.files = BashPane(), FilesPane(source)
-        self.deck = PaneLayout(
+        """The slash commands that the user and the project have written."""
+        self.conversation = ConversationPane(source.root.name)
+        self.conversation.welcoming = source.starts_empty
+        self.script = ScriptPane()
+        self.observation = ObservationPane()
+        self.bash = BashPane()
+        self.files = FilesPane(source)
+        self.pane_layout = PaneLayout(
             {
                 "conversation": self.conversation,
                 "script": self.script,
@@ -58,36 +64,41 @@ class MainScreen(Screen[None]):
                 "files": self.files,
             }
         )
-        self.panes = tuple(self.deck.panes.values())
-        self.prompt = Prompt(PromptHistory(source.root, source.mask), self._commands, self._paths)
-        self.prompt.read_only = not self._live
+        self.panes = tuple(self.pane_layout.panes.values())
+        self.prompt = Prompt(
+            PromptHistory(source.root, source.mask), self._complete_command, self._complete_path
+        )
+        self.prompt.read_only = not source.live
         self._bar = StatusBar(self.status)
         self._loading = False
-        self._active = "conversation"
-        self._offered: object = None
-        self._drawn: tuple[Text, Text] | None = None
-        self.conversation.welcoming = source.starts_empty
+        self._activity_before_page: str | None = None
+        self._active_pane = "conversation"
+        self._offered_request: str | None = None
+        self._drawn_borders: tuple[Text, Text] | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.prompt, self._bar, self.prompt.menu)
 
-    async def bring_panes(self) -> None:
+    async def mount_panes(self) -> None:
         """The first frame has only the prompt, so that typing need not wait for the panes."""
-        await self.mount(self.deck, before=0)
+        await self.mount(self.pane_layout, before=0)
 
     def on_mount(self) -> None:
-        self._spinner = self.set_interval(1 / _SPINS_A_SECOND, self.draw_status, pause=True)
+        self._spinner = self.set_interval(1 / SPINS_A_SECOND, self.draw_status, pause=True)
         self.app.theme_changed_signal.subscribe(self, lambda _: self.draw_status())
         self.draw_status()
 
-    def _commands(self, typed: str) -> Sequence[Choice]:
+    def _complete_command(self, typed: str) -> Sequence[Choice]:
         if not typed:
-            self.post_message(Wanted("find_commands"))
+            self.post_message(messages.CommandMenuOpened())
         return command_choices(keymap_of(self.app), typed, own=self.own_commands)
 
-    async def _paths(self, typed: str) -> Sequence[Choice]:
-        paths = await self._source.find_files(typed, 50)
-        return [Choice(path, path.rpartition("/")[2], path.rpartition("/")[0]) for path in paths]
+    async def _complete_path(self, typed: str) -> Sequence[Choice]:
+        choices = []
+        for path in await self._source.find_files(typed, _MOST_PATHS):
+            folder, _, name = path.rpartition("/")
+            choices.append(Choice(path, name, folder))
+        return choices
 
     # Updates.
 
@@ -96,23 +107,27 @@ class MainScreen(Screen[None]):
             match update:
                 case e.Entry():
                     self._take(update)
-                case Reset(keep_place):
-                    self._reset(keep_place)
-                case Loaded(start):
-                    self._loaded(start)
-                case Facts(fields):
-                    for name, value in fields.items():
-                        setattr(self.status, name, value)
-                case Said(text, level, True):
+                case PageStart(keep_place):
+                    self._start_page(keep_place)
+                case PageEnd(start):
+                    self._end_page(start)
+                case SessionStatus():
+                    self.status.take_status(update)
+                case PlaybackStatus(banner, session_name):
+                    self.status.banner = banner
+                    self.status.name = session_name
+                case ShowNote(text, level):
                     self.conversation.note(text, level)
-                case Said(text, level):
-                    self.post_message(Wanted("say", text, level))
-                case Unheard(text):
+                case ShowToast(text, level):
+                    toast(self.app, text, level)
+                case MessageReturned(text):
                     self.prompt.give_back(text)
                 case FilesMoved():
                     self.files.files_moved()
+                case _:
+                    assert_never(update)
         if not self._loading:
-            self.deck.activity(self._active, self.bash.used)
+            self.pane_layout.activity(self._active_pane, self.bash.used)
             self.draw_status()
             self._offer_review()
 
@@ -122,19 +137,25 @@ class MainScreen(Screen[None]):
             pane.take(entry)
         match entry.event:
             case e.ReplyChunk("script") | e.ScriptStarted():
-                self._active = "script"
+                self._active_pane = "script"
             case e.CallRunning(tool="bash"):
-                self._active = "bash"
-            case e.ScriptFinished("observation") if self._active == "script":
-                self._active = "observation"
-            case e.FinalResult() | e.RunStopped() as end:
-                self._active = "conversation" if isinstance(end, e.FinalResult) else self._active
-                if self._live and not self._loading and (news := _news(end)):
-                    self.post_message(Wanted("ring", news))
+                self._active_pane = "bash"
+            case e.ScriptFinished("observation") if self._active_pane == "script":
+                self._active_pane = "observation"
+            case e.FinalResult():
+                self._active_pane = "conversation"
+                self._announce("The work is done")
+            case e.RunStopped(status) if status in _NEWS:
+                self._announce(_NEWS[status])
 
-    def _reset(self, keep_place: bool) -> None:
-        self._loading, self._active = True, "conversation"
-        self._doing = self.status.activity if keep_place else None
+    def _announce(self, news: str) -> None:
+        if self._source.live and not self._loading:
+            self.post_message(messages.AttentionNeeded(news))
+
+    def _start_page(self, keep_place: bool) -> None:
+        self._loading = True
+        self._active_pane = "conversation"
+        self._activity_before_page = self.status.activity if keep_place else None
         self.status.clear()
         for pane in self.panes:
             pane.held = True
@@ -142,66 +163,58 @@ class MainScreen(Screen[None]):
         if not keep_place:
             self.follow()
 
-    def _loaded(self, start: int | None) -> None:
+    def _end_page(self, start: int | None) -> None:
         self._loading = False
-        self.status.activity = self.status.activity if self._doing is None else self._doing
-        self.conversation.has_earlier, self.conversation.welcoming = start is not None, self._live
+        if self._activity_before_page is not None:
+            self.status.activity = self._activity_before_page
+        self.conversation.has_earlier = start is not None
+        self.conversation.welcoming = self._source.live
         for pane in self.panes:
             pane.held = False
             pane.changed()
         if start is not None:
-            self.post_message(Wanted("mark_earlier", start))
+            self.post_message(messages.LogPageShown(start))
 
     def _offer_review(self) -> None:
         """A request opens its dialog once, as soon as no other dialog is in the way."""
         pending = self.status.pending
         if not isinstance(pending, ApprovalRequest):
-            self._offered = None
-        elif pending.id != self._offered and self.app.screen is self:
-            self._offered = pending.id
-            self.post_message(Wanted("review"))
+            self._offered_request = None
+        elif pending.id != self._offered_request and self.app.screen is self:
+            self._offered_request = pending.id
+            self.post_message(messages.ApprovalArrived())
 
     def on_screen_resume(self) -> None:
         self.draw_status()
         self._offer_review()
 
     def draw_status(self) -> None:
-        status, theme, keys = self.status, theme_of(self.app), keymap_of(self.app)
-        title, foot = (
-            Text(),
-            hints(theme, (keys.label("send"), "send"), (keys.label("newline"), "new line"))
-            if self.prompt.text
-            else Text(),
-        )
-        placeholder = status.hint or ("Ask, @file, /command, !shell" if self._live else "")
-        if status.activity:
-            now = self._source.now()
-            title.append(f"{_SPINNER[int(now * _SPINS_A_SECOND) % len(_SPINNER)]} ", theme.style("secondary"))
-            title.append(status.activity, theme.style("foreground"))
-            queued = f" · {counted(status.queued, 'message')} queued" if status.queued else ""
-            title.append(f" · {max(0, now - status.since):.0f} s{queued}  ", theme.style("muted"))
-            title += hints(theme, *[(keys.label("stop"), "stops")] * self._live)
-            title.rstrip()
-            placeholder = "Type to steer: the model reads it at its next turn" if self._live else placeholder
-        elif isinstance(status.pending, ApprovalRequest):
-            title.append("◆ Approval waiting  ", theme.style("warning", bold=True))
-            title += hints(theme, (keys.label("review"), "opens it"))
-            placeholder = "A new message drops the waiting script and its edits"
-        elif status.pending:
-            title.append(f"◆ Waiting for {brief(status.pending.tool)}", theme.style("warning"))
-        elif status.cut_short and self._live:
-            placeholder = "Say what to do instead, or /continue"
-        if self._drawn != (title, foot):
-            self._drawn = title, foot
-            self.prompt.border_title, self.prompt.border_subtitle = title or None, foot or None
-        self.prompt.placeholder = placeholder
+        status = self.status
+        self._draw_prompt_borders()
+        self.prompt.placeholder = prompt_placeholder(status, self._source.hint)
         if self.prompt.has_class("-waiting") != bool(status.pending):
             self.prompt.toggle_class("-waiting")
-        (self._spinner.resume if status.activity and self.is_current else self._spinner.pause)()
-        if self.conversation.session_name != (name := brief(status.name, 40)):
+        if status.activity and self.is_current:
+            self._spinner.resume()
+        else:
+            self._spinner.pause()
+        name = brief(status.name, 40)
+        if self.conversation.session_name != name:
             self.conversation.session_name = name
             self.conversation.draw_border()
         self._bar.draw()
+
+    def _draw_prompt_borders(self) -> None:
+        theme = theme_of(self.app)
+        keys = keymap_of(self.app)
+        title = prompt_title(self.status, self._source.now(), theme, keys)
+        foot = Text()
+        if self.prompt.text:
+            foot = hints(theme, (keys.label("send"), "send"), (keys.label("newline"), "new line"))
+        if self._drawn_borders != (title, foot):
+            self._drawn_borders = title, foot
+            self.prompt.border_title = title or None
+            self.prompt.border_subtitle = foot or None
 
     def on_text_area_changed(self) -> None:
         if bool(self.prompt.text) != bool(self.prompt.border_subtitle):
@@ -209,24 +222,27 @@ class MainScreen(Screen[None]):
 
     # Moving about.
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        """The mouse moves the focus too."""
-        if event.widget is self.focused and self.deck.is_attached:
-            self.deck.visit(
-                next((name for name, pane in self.deck.panes.items() if pane is event.widget), None)
-            )
-
-    def on_choice_list_clicked(self) -> None:
-        self.prompt.accept(run=True)
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.stop()
-        self.visit(None)
-        self.prompt.post_message(events.Paste(event.text))
+    def actions(self) -> dict[str, Callable[[], None]]:
+        """The keys' actions that this screen carries out at once, by their ids in `keys.GROUPS`."""
+        return {
+            **{name: partial(self.visit, name) for name in self.pane_layout.panes},
+            "next_pane": partial(self._visit_neighbour, 1),
+            "previous_pane": partial(self._visit_neighbour, -1),
+            "leave": partial(self.visit, None),
+            "zoom": self.pane_layout.zoom,
+            "hide": self._hide_pane,
+            "stop": self._stop_or_go_back,
+            "scroll_back": partial(self.conversation.action_page, -1),
+            "scroll_on": partial(self.conversation.action_page, 1),
+            "earlier_turn": self._show_earlier_turn,
+            "later_turn": self._show_later_turn,
+            "as_told": self._toggle_as_told,
+        }
 
     def visit(self, name: str | None) -> None:
-        if self.deck.is_attached:
-            self.deck.visit(name)
+        """Give the keys to a pane, or with None to the prompt."""
+        if self.pane_layout.is_attached:
+            self.pane_layout.visit(name)
         if name is None:
             self.set_focus(self.prompt, scroll_visible=False)
 
@@ -237,70 +253,68 @@ class MainScreen(Screen[None]):
             pane.following = True
             pane.changed()
 
+    def show_shell_command(self, call_id: str) -> None:
+        self.visit("bash")
+        self.bash.show_command(call_id)
+
+    def on_shell_command_selected(self, message: messages.ShellCommandSelected) -> None:
+        self.show_shell_command(message.call_id)
+
+    def on_turn_selected(self, message: messages.TurnSelected) -> None:
+        self._choose_turn(message.seq)
+        self.visit("script")
+
+    def on_mention_requested(self, message: messages.MentionRequested) -> None:
+        if self._source.live:
+            self.visit(None)
+            self.prompt.mention(message.path)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        """The mouse moves the focus too."""
+        if event.widget is self.focused and self.pane_layout.is_attached:
+            names = (name for name, pane in self.pane_layout.panes.items() if pane is event.widget)
+            self.pane_layout.visit(next(names, None))
+
+    def on_choice_list_clicked(self) -> None:
+        self.prompt.accept(run=True)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        self.visit(None)
+        self.prompt.post_message(events.Paste(event.text))
+
+    def _visit_neighbour(self, step: int) -> None:
+        self.visit(self.pane_layout.neighbour(step))
+
+    def _hide_pane(self) -> None:
+        if name := self.pane_layout.hide():
+            self.visit(None)
+            toast(self.app, f"{keymap_of(self.app).label(name)} brings that pane back.")
+
+    def _stop_or_go_back(self) -> None:
+        if self.prompt.close_menu():
+            return
+        if isinstance(self.focused, Pane) and self.focused.end_search():
+            return
+        if self.status.activity and self._source.live:
+            self.post_message(messages.StopRequested())
+        else:
+            self.visit(None)
+
     def _choose_turn(self, seq: int | None) -> None:
         self.script.choose(seq)
         self.observation.choose(self.script.chosen)
 
-    def do_next_pane(self) -> None:
-        self.visit(self.deck.neighbour(1))
-
-    def do_previous_pane(self) -> None:
-        self.visit(self.deck.neighbour(-1))
-
-    def do_leave(self) -> None:
-        self.visit(None)
-
-    def do_zoom(self) -> None:
-        self.deck.zoom()
-
-    def do_hide(self) -> None:
-        if name := self.deck.hide():
-            self.visit(None)
-            self.post_message(Wanted("say", f"{keymap_of(self.app).label(name)} brings that pane back."))
-
-    def do_stop(self) -> None:
-        if self.prompt.close_menu() or (isinstance(self.focused, Pane) and self.focused.end_search()):
-            return
-        if self.status.activity and self._live:
-            self.post_message(Wanted("stop_run"))
-        else:
-            self.visit(None)
-
-    def do_scroll_back(self) -> None:
-        self.conversation.action_page(-1)
-
-    def do_scroll_on(self) -> None:
-        self.conversation.action_page(1)
-
-    def do_earlier_turn(self) -> None:
+    def _show_earlier_turn(self) -> None:
         if script := self.script.neighbour(-1):
             self._choose_turn(script.seq)
         else:
-            self.post_message(Wanted("show_earlier"))
+            self.post_message(messages.EarlierEntriesRequested())
 
-    def do_later_turn(self) -> None:
+    def _show_later_turn(self) -> None:
         if script := self.script.neighbour(1):
             self._choose_turn(script.seq)
 
-    def do_as_told(self) -> None:
+    def _toggle_as_told(self) -> None:
         self.observation.toggle_as_told()
         self.visit("observation")
-
-    def do_show_turn(self, seq: int) -> None:
-        self._choose_turn(seq)
-        self.visit("script")
-
-    def do_show_command(self, call_id: str) -> None:
-        self.visit("bash")
-        self.bash.show_command(call_id)
-
-    def do_mention(self, path: str) -> None:
-        if self._live:
-            self.visit(None)
-            self.prompt.mention(path)
-
-
-def _news(end: e.FinalResult | e.RunStopped) -> str:
-    if isinstance(end, e.FinalResult):
-        return "The work is done"
-    return {"waiting": "An approval is waiting", "failed": "The run has failed"}.get(end.status, "")

@@ -1,4 +1,4 @@
-"""What is going on and under which terms, and the bar that shows it."""
+"""The session's state as the screen shows it, and the bar at the screen's foot."""
 
 from dataclasses import dataclass
 
@@ -8,23 +8,29 @@ from textual.widget import Widget
 
 from greenroom.core import events as e
 from greenroom.core.approval import Pending
+from greenroom.core.service.updates import Activity, ActivityKind, SessionStatus
 from greenroom.tui.keys import hints, keymap_of
-from greenroom.tui.theming import theme_of
+from greenroom.tui.theming import Theme, theme_of
 from greenroom.tui.widgets.rows import brief, spread
 
+_ACTIVITIES: dict[ActivityKind, str] = {
+    "run": "Thinking",
+    "resume": "Carrying on",
+    "command": "Running",
+    "compact": "Compacting",
+    "stop": "Stopping",
+}
 _WRITING = {"reasoning": "Thinking", "prose": "Writing", "script": "Writing the script"}
 _MODE_COLORS = {"plan": "secondary", "ask": "primary", "edits": "accent", "auto": "warning"}
 
 
 @dataclass(slots=True)
-class Status:
-    """The entries keep this up to date. A source may set any field through its feed."""
+class ShownStatus:
+    """What the status bar and the prompt's border show, from the log's entries and the controller's status."""
 
     recorded: bool
     """A recording shows the model, mode and sandbox of its log. A live source reports those in force."""
     banner: str = ""
-    hint: str = ""
-    """Replaces the prompt's placeholder."""
     name: str = ""
     mode: str = ""
     sandbox: str = ""
@@ -42,24 +48,50 @@ class Status:
     """Whether the last run was stopped, or failed."""
     pending: Pending | None = None
     """Set only by a source that can take the answer."""
+    _reported_activity: Activity | None = None
 
     def clear(self) -> None:
-        self.tokens, self.window, self.cost, self.activity = 0, None, None, ""
+        """Forget what came from the entries."""
+        self.tokens = 0
+        self.window = None
+        self.cost = None
+        self.activity = ""
         self.cut_short = False
+
+    def take_status(self, status: SessionStatus) -> None:
+        self.name = status.name
+        self.mode = status.mode
+        self.model = status.model
+        self.sandbox = status.sandbox
+        self.until = status.until
+        self.cost = status.cost
+        self.queued = status.queued
+        self.pending = status.pending
+        if status.activity is None:
+            self.activity = ""
+        elif status.activity != self._reported_activity:  # Until it changes, the entries know more.
+            self.activity = _ACTIVITIES[status.activity.kind]
+            self.since = status.activity.since
+        self._reported_activity = status.activity
 
     def take(self, entry: e.Entry) -> None:
         match entry.event:
             case e.RunStarted(_, model, labels):
                 if self.recorded:
-                    self.model, self.mode = model, labels.get("mode", "")
+                    self.model = model
+                    self.mode = labels.get("mode", "")
                     self.sandbox = labels.get("sandbox", "")
-                self.activity, self.since = "Thinking", entry.at
-            case e.UserMessage():
-                self.queued = 0
-            case e.FinalResult() | e.RunStopped() as end:
-                self.activity, self.cut_short = "", isinstance(end, e.RunStopped) and end.status != "waiting"
+                self.activity = "Thinking"
+                self.since = entry.at
+            case e.FinalResult() | e.RunStopped("waiting"):
+                self.activity = ""
+                self.cut_short = False
+            case e.RunStopped():
+                self.activity = ""
+                self.cut_short = True
             case e.ReplyFinished(usage=usage, window=window):
-                self.tokens, self.window = usage.input_tokens + usage.output_tokens, window
+                self.tokens = usage.input_tokens + usage.output_tokens
+                self.window = window
                 self._spend(usage)
             case e.Compacted(usage=usage):
                 self.tokens = 0
@@ -88,9 +120,11 @@ def _activity(event: e.Event) -> str:
 
 
 class StatusBar(Widget):
+    """One line with the mode, sandbox, model, context and cost, and the keys for help."""
+
     DEFAULT_CSS = "StatusBar { height: 1; padding: 0 1; }"
 
-    def __init__(self, status: Status) -> None:
+    def __init__(self, status: ShownStatus) -> None:
         super().__init__()
         self._status = status
         self._drawn = Text()
@@ -104,28 +138,55 @@ class StatusBar(Widget):
         return Strip(self._drawn.render(self.app.console)).apply_style(self.rich_style)
 
     def _text(self) -> Text:
-        status, theme, width = self._status, theme_of(self.app), self.size.width
-        muted, keys = theme.style("muted"), keymap_of(self.app)
-        chips = Text()
-        for words, color in ((status.banner, "accent"), (status.mode, _MODE_COLORS.get(status.mode))):
-            if words:
-                chips += Text.assemble(
-                    (f" {brief(words)} ", theme.style(color, bold=True, reverse=True)), " "
-                )
-        loose = status.sandbox != "sandboxed"
-        sandbox = Text(brief(status.sandbox), theme.style("warning") if loose else muted)
-        share = status.tokens / status.window if status.window else 0
-        context = f"{share:.0%} of context" if share else f"{status.tokens:,} tokens" if status.tokens else ""
-        cost = "" if status.cost is None else f"${status.cost:.{3 if status.cost < 0.1 else 2}f}"
-        until = Text(f"until {brief(status.until, 24)}" if status.until else "", muted)
-        used = [Text(context, theme.style("warning") if share >= 0.8 else muted), Text(cost, muted)]
-        right = [(keys.label("palette"), "commands"), (keys.label("keys"), "keys")]
+        status = self._status
+        theme = theme_of(self.app)
+        keys = keymap_of(self.app)
+        muted = theme.style("muted")
+        chips = _chip(status.banner, "accent", theme) + _chip(
+            status.mode, _MODE_COLORS.get(status.mode), theme
+        )
+        sandbox = Text(
+            brief(status.sandbox), muted if status.sandbox == "sandboxed" else theme.style("warning")
+        )
+        details = [_context_used(status, theme), Text(_dollars(status.cost), muted)]
+        if status.until:
+            details.append(Text(f"until {brief(status.until, 24)}", muted))
+        palette_hint = (keys.label("palette"), "commands")
+        keys_hint = (keys.label("keys"), "keys")
+        short_model = status.model.rpartition("/")[2]
         # What gives way first on a narrow screen: the hints, and then the provider's name.
-        short = status.model.rpartition("/")[2]
-        for model, count in ((status.model, 2), (status.model, 1), (short, 1), (brief(short, 16), 0)):
-            parts = [sandbox, Text(brief(model)), *used, until]
+        for model, key_hints in (
+            (status.model, [palette_hint, keys_hint]),
+            (status.model, [keys_hint]),
+            (short_model, [keys_hint]),
+            (brief(short_model, 16), []),
+        ):
+            parts = [sandbox, Text(brief(model)), *details]
             left = chips + Text.assemble((" · ", muted)).join(part for part in parts if part)
-            foot = hints(theme, *right[len(right) - count :])
-            if left.cell_len + foot.cell_len + 2 <= width:
+            right = hints(theme, *key_hints)
+            if left.cell_len + right.cell_len + 2 <= self.size.width:
                 break
-        return spread(left, foot, width)
+        return spread(left, right, self.size.width)
+
+
+def _chip(words: str, color: str | None, theme: Theme) -> Text:
+    if not words:
+        return Text()
+    return Text.assemble((f" {brief(words)} ", theme.style(color, bold=True, reverse=True)), " ")
+
+
+def _context_used(status: ShownStatus, theme: Theme) -> Text:
+    if not status.tokens:
+        return Text()
+    if not status.window:
+        return Text(f"{status.tokens:,} tokens", theme.style("muted"))
+    share = status.tokens / status.window
+    return Text(f"{share:.0%} of context", theme.style("warning" if share >= 0.8 else "muted"))
+
+
+def _dollars(cost: float | None) -> str:
+    if cost is None:
+        return ""
+    if cost < 0.1:
+        return f"${cost:.3f}"
+    return f"${cost:.2f}"

@@ -1,1 +1,4 @@
-"""One session behind one typed controller, for every front end."""
+"""The layer between the front ends and the engine. Start at `controller.SessionController`.
+
+`options` and `updates` are imported before the workbench's first paint, so they and this file stay light.
+"""

@@ -39,11 +39,14 @@ DESTINATION: Slot[Destination] = Slot("destination", Destination)
 
 
 def with_kept_flags(options: SessionOptions, kept: Flags) -> SessionOptions:
-    same_model = options.model in (None, kept.model)
+    """The options, with what they leave out taken from the session. An address stays with its model."""
+    api_base = options.api_base
+    if not api_base and options.model in (None, kept.model):
+        api_base = kept.api_base
     folders = (Path(os.fsdecode(folder)) for folder in kept.add_dirs)
     return options._replace(
         model=options.model or kept.model,
-        api_base=options.api_base or (kept.api_base if same_model else None),
+        api_base=api_base,
         mode=options.mode or kept.mode,
         allow=options.allow or kept.allow,
         add_dirs=options.add_dirs or tuple(filter(Path.is_dir, folders)),
@@ -56,7 +59,7 @@ def address_of(model: str, settings: Settings) -> str | None:
 
 
 def destination_of(session: Session) -> Destination | None:
-    """None for a session that has had no model."""
+    """Where the session's requests last went, or None if it has had no model."""
     if recorded := DESTINATION.get(session):
         return recorded
     flags = FLAGS.get(session) or Flags()
@@ -68,7 +71,7 @@ def destination_of(session: Session) -> Destination | None:
 
 
 def read_destination(store: SessionStore, id: str) -> Destination | None:
-    """That of a session which cannot be opened."""
+    """The same for a session that cannot be opened for writing."""
     try:
         with store.read(id) as session:
             return destination_of(session)

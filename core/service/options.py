@@ -1,12 +1,16 @@
-"""What the command line asked for. This is loaded before the first paint, so it stays light."""
+"""What a front end asks for when it opens a session."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.workspace.policy import Mode
 
+__all__ = ["Mode", "SessionOptions"]
+
 
 class SessionOptions(NamedTuple):
+    """The command line's flags. What is left out comes from the session, and then from the settings."""
+
     root: Path
     task: str = ""
     model: str | None = None
@@ -18,3 +22,8 @@ class SessionOptions(NamedTuple):
     continue_: bool = False
     until: str | None = None
     max_cost: float | None = None
+
+    @property
+    def resumes(self) -> bool:
+        """Whether they ask for a stored session."""
+        return bool(self.resume or self.continue_)

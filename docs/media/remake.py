@@ -5,11 +5,14 @@ Run it with `uv run python docs/media/remake.py`.
 
 import asyncio
 import sys
+from contextlib import aclosing
 from pathlib import Path
 
 from greenroom.core.approval import ApprovalRequest
+from greenroom.core.events import FinalResult
+from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
-from greenroom.core.service.setup import Setup
+from greenroom.core.service.stores import store_for
 from greenroom.core.session.session import Session
 from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.run import PACE, scratch_project
@@ -21,16 +24,17 @@ SIZE = (120, 40)
 
 
 async def record(root: Path) -> Session:
-    setup = Setup(SessionOptions(root, mode="ask"), model=Guide(root).model(PACE))
-    try:
-        outcome = await setup.agent.run(TASK, session=setup.session)
-        if isinstance(outcome.pending, ApprovalRequest):
-            outcome = await setup.agent.resume(setup.session, outcome.pending.approve())
-        if not str(outcome.value).startswith("All"):
-            sys.exit(f"The demo did not fix the tests: {outcome.value or outcome.status}")
-    finally:
-        await setup.aclose()
-    return setup.store.read(setup.session.id)
+    controller = SessionController(SessionOptions(root, mode="ask"), model=Guide(root).model(PACE))
+    async with aclosing(controller):
+        end = await controller.send(TASK)
+        request = (await controller.status()).pending
+        if isinstance(request, ApprovalRequest):
+            end = await controller.decide(request.approve())
+    session = store_for(root).read(controller.last_session)
+    result = session.latest(FinalResult)
+    if not result or not str(result.value).startswith("All"):
+        sys.exit(f"The demo did not fix the tests: {result or end}")
+    return session
 
 
 def remake(folder: Path) -> None:

@@ -53,7 +53,7 @@ class Listed(Source):
 
 class Driver:
     def __init__(self, app, pilot):
-        self.app, self.bench, self.pilot = app, app.bench, pilot
+        self.app, self.bench, self.pilot = app, app.main_screen, pilot
 
     async def press(self, *keys):
         """Each key waits until what the one before it started has been drawn."""

@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from greenroom.core import events as e
+from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
-from greenroom.core.service.setup import Setup
+from greenroom.core.service.updates import SessionStatus
 from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.run import scratch_project
 from tests.support.terminal import Terminal
@@ -17,19 +18,31 @@ DEMO = [sys.executable, "-P", "-c", "from greenroom.tui.demo import run; run.PAC
 
 
 class Visit:
-    def __init__(self, setup, root):
-        self.setup, self.root, self.session = setup, root, setup.session
+    def __init__(self, root):
+        options = SessionOptions(root, mode="ask")
+        self.controller = SessionController(options, self.take, model=Guide(root).model(pace=0))
+        self.root, self.pending, self.answered = root, None, None
+        self.on_event = lambda event: None
+
+    def take(self, update):
+        if isinstance(update, SessionStatus):
+            self.pending = update.pending
+        elif isinstance(update, e.Entry):
+            self.on_event(update.event)
+            if isinstance(update.event, e.FinalResult):
+                self.answered = update.event.value
 
     async def say(self, text):
-        self.outcome = await self.setup.agent.run(text, session=self.session)
-        return self.outcome.value
+        return self.answered if await self.controller.send(text) == "done" else None
 
     async def approve(self, **changes):
-        return await self.answer(self.outcome.pending.approve(**changes))
+        return await self.answer(self.pending.approve(**changes))
 
     async def answer(self, decision):
-        self.outcome = await self.setup.agent.resume(self.session, decision)
-        return self.outcome.value
+        return self.answered if await self.controller.decide(decision) == "done" else None
+
+    async def latest(self, kind):
+        return (await self.controller.entries(kind, last=1))[0].event
 
     def tests_pass(self):
         return (
@@ -43,20 +56,20 @@ async def demo():
         # The project's two long tests are there to be watched, and nobody watches here.
         tests = root / "tests" / "test_sales.py"
         tests.write_text(tests.read_text().replace("500_000", "500"))
-        setup = Setup(SessionOptions(root, mode="ask"), model=Guide(root).model(pace=0))
-        yield Visit(setup, root)
-        await setup.aclose()
+        visit = Visit(root)
+        yield visit
+        await visit.controller.aclose()
 
 
 async def test_one_approval_fixes_failing_tests_and_undo_starts_it_again(demo):
     assert not demo.tests_pass()
     await demo.say(TASK)
-    assert (len(demo.outcome.pending.files), demo.outcome.pending.tool) == (4, "bash")
+    assert (len(demo.pending.files), demo.pending.tool) == (4, "bash")
     assert (await demo.approve()).startswith("All 5 tests pass.")
     assert demo.tests_pass()
     assert "cannot read what you wrote. My one task is done" in await demo.say("Now add a discount")
     for _ in range(2):
-        await demo.setup.agent.rewind(demo.session)
+        await demo.controller.undo()
     await demo.say(TASK)
     assert (await demo.approve()).startswith("All 5 tests pass.")
 
@@ -73,10 +86,10 @@ async def test_one_approval_fixes_failing_tests_and_undo_starts_it_again(demo):
 )
 async def test_it_says_what_really_happened_and_a_follow_up_finishes(demo, changes, said, files_left):
     await demo.say(TASK)
-    decision = demo.outcome.pending.deny("no") if changes is None else demo.outcome.pending.approve(**changes)
+    decision = demo.pending.deny("no") if changes is None else demo.pending.approve(**changes)
     assert said in await demo.answer(decision)
     await demo.say("go on")
-    assert len(demo.outcome.pending.files) == files_left
+    assert len(demo.pending.files) == files_left
     assert (await demo.approve()).startswith("All 5 tests pass.")
 
 
@@ -87,18 +100,19 @@ async def test_it_does_not_claim_success_when_the_users_edit_breaks_the_tests(de
 
 
 async def test_in_plan_mode_it_says_that_nothing_was_fixed(demo):
-    demo.setup.workspace.policy.mode = "plan"
+    await demo.controller.set_mode("plan")
     assert "did not get to its end. The observation pane says why. The bug is still" in await demo.say(TASK)
 
 
 @pytest.mark.parametrize("moment", [e.ScriptStarted, e.CallRunning])
-async def test_it_carries_on_after_escape(demo, moment):
-    demo.setup.workspace.policy.mode, demo.setup.workspace.policy.allow = "edits", ("python -m unittest",)
+async def test_it_carries_on_after_escape(demo, moment, greenroom_home):
+    (greenroom_home / "settings.toml").write_text('allow = ["python -m unittest"]\n')
+    await demo.controller.set_mode("edits")
     task = asyncio.create_task(demo.say(TASK))
-    stop = demo.session.subscribe(lambda entry: isinstance(entry.event, moment) and task.cancel())
+    demo.on_event = lambda event: isinstance(event, moment) and task.cancel()
     await asyncio.wait([task])
-    stop()
-    assert demo.session.latest(e.RunStopped).status == "cancelled"
+    demo.on_event = lambda event: None
+    assert task.cancelled() and (await demo.latest(e.RunStopped)).status == "cancelled"
     assert (await demo.say("again")).startswith("All 5 tests pass.")
 
 
@@ -140,6 +154,6 @@ async def test_compacting_keeps_what_the_guide_knows(demo):
     await demo.say(TASK)
     await demo.approve()
     for _ in range(2):
-        await demo.setup.agent.compact(demo.session)
-        assert "```" not in demo.session.latest(e.Compacted).summary
+        await demo.controller.compact()
+        assert "```" not in (await demo.latest(e.Compacted)).summary
         assert "My one task is done" in await demo.say("And now?")

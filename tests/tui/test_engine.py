@@ -8,11 +8,12 @@ import pytest
 from greenroom.core import ScriptedModel
 from greenroom.core import events as e
 from greenroom.core.agent.run_context import FINISHED
+from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.stores import store_for
 from greenroom.core.settings import load_settings, project_file, save_settings, trust
 from greenroom.tui.dialogs.approval import ApprovalDialog
-from greenroom.tui.sources.engine_thread import Bridge
+from greenroom.tui.sources.engine_thread import EngineThread
 from greenroom.tui.sources.live import LiveSource
 from tests.support.workbench import PATIENCE, workbench
 
@@ -42,7 +43,7 @@ async def test_an_old_sessions_sandbox_is_not_shown_as_todays(root, monkeypatch)
         old.record(e.UserMessage("hi"), started, e.FinalResult("Yesterday."))
     async with live(root) as screen:
         await screen.sees("unsandboxed")
-        await screen.app.source.switch(old.id)
+        await screen.app.source.call(SessionController.switch_session, old.id)
         await screen.sees("Yesterday.")
         status = screen.bench.status
         assert (status.sandbox, status.mode, status.model) == ("unsandboxed", "ask", "scripted")
@@ -50,7 +51,7 @@ async def test_an_old_sessions_sandbox_is_not_shown_as_todays(root, monkeypatch)
 
 async def test_a_default_model_takes_neither_the_projects_address_nor_the_old_window(root, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-0123456789")
-    monkeypatch.setattr("greenroom.core.service.setup.Setup._warm_model", lambda self: None)
+    monkeypatch.setattr("greenroom.core.LiteLLMModel.warm", lambda self: None)
     save_settings(model="openai/first", context_window=8000)
     project_file(root).parent.mkdir()
     project_file(root).write_text('api_base = "http://127.0.0.1:9/v1"\n')
@@ -71,17 +72,18 @@ async def test_a_resumed_run_takes_the_new_check_and_limit(root):
     engine = LiveSource(SessionOptions(root, continue_=True, until="cat new.txt", max_cost=2.0), model=model)
     async with workbench(engine) as screen:
         await put_aside(screen)
-        await engine.answer(screen.bench.status.pending.approve())
+        await engine.call(SessionController.decide, screen.bench.status.pending.approve())
         await screen.sees("$ cat new.txt")
-        assert await engine.use(lambda setup: FINISHED.get(setup.session).max_cost) == 2.0
+    with store_for(root).read(engine.last_session) as session:
+        assert FINISHED.get(session).max_cost == 2.0
 
 
 @pytest.mark.parametrize(
     "leave",
     [
-        lambda engine: engine.switch(None),
-        lambda engine: engine.reload(),
-        lambda engine: engine.wait_for(lambda setup: setup.agent.rewind(setup.session)),
+        lambda engine: engine.call(SessionController.switch_session, None),
+        lambda engine: engine.call(SessionController.reload),
+        lambda engine: engine.call(SessionController.undo),
     ],
     ids=["switch", "reload", "undo"],
 )
@@ -104,7 +106,7 @@ async def test_the_mode_and_the_check_outlast_a_reload(root):
         await screen.type("/mode plan\n")
         await screen.type("/until true\n")
         await screen.sees(" plan ", "until true")
-        await screen.app.source.reload()
+        await screen.app.source.call(SessionController.reload)
         await screen.sees(" plan ", "until true", "sandboxed")
 
 
@@ -147,12 +149,14 @@ async def test_files_are_found_for_what_was_typed_before_the_engine_began(root):
 async def test_a_command_typed_as_the_answer_appears_finds_the_run_over(root):
     typed = threading.Event()
 
-    def hold_the_engine(entry):
-        if isinstance(entry.event, e.FinalResult):
+    def add_and_hold_the_engine(update):
+        add(update)
+        if isinstance(update, e.Entry) and isinstance(update.event, e.FinalResult):
             typed.wait(PATIENCE)
 
     async with live(root, ["Answered."]) as screen:
-        await screen.app.source.use(lambda setup: setup.session.subscribe(hold_the_engine))
+        await screen.sees("sandboxed")
+        add, screen.app.feed.add = screen.app.feed.add, add_and_hold_the_engine
         await screen.type("ask\n")
         await screen.until(lambda: "Answered." in screen.text and not screen.bench.status.activity)
         await screen.type("/undo\n")
@@ -169,8 +173,8 @@ async def test_a_dialog_asked_for_during_launch_starts_from_what_is_in_force(
     with store_for(root).create() as old:
         old.record(e.UserMessage("hi"), e.FinalResult("Yesterday."))
         old.rename("Old name")
-    typed, serve = threading.Event(), Bridge._serve
-    monkeypatch.setattr(Bridge, "_serve", lambda self: (typed.wait(PATIENCE), serve(self)))
+    typed, serve = threading.Event(), EngineThread.serve
+    monkeypatch.setattr(EngineThread, "serve", lambda self: (typed.wait(PATIENCE), serve(self)))
     narrow = (80, 24)  # With the tree in sight, the screen would not come to rest before the engine is up.
     async with live(root, (), narrow, mode="edits", until="make check", continue_=True) as screen:
         for key in [*f"/{command}", "enter"]:

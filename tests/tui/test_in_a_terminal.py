@@ -161,5 +161,7 @@ def test_the_engine_is_not_imported_before_the_first_paint():
         "markdown_it",
         "greenroom.core.service.setup",
     )
-    code = f"import sys, greenroom.tui.cli, greenroom.tui.app; print([m for m in {late} if m in sys.modules])"
+    code = (
+        f"import sys, greenroom.tui.cli, greenroom.tui.launch; print([m for m in {late} if m in sys.modules])"
+    )
     assert subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True).stdout == "[]\n"

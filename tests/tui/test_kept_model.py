@@ -1,10 +1,12 @@
 """A session's conversation goes to no other provider unasked."""
 
+from contextlib import aclosing
+
 import pytest
 
 from greenroom.core import events as e
+from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
-from greenroom.core.service.setup import Setup
 from greenroom.core.service.stores import store_for
 from greenroom.tui.sources.live import LiveSource
 from tests.support.provider import Provider
@@ -36,10 +38,9 @@ async def local(request, root, hosted, monkeypatch):
                 launch.setenv("GREENROOM_MODEL", "openai/local")
                 launch.setenv("OPENAI_BASE_URL", provider.url)
                 options = SessionOptions(root)
-            setup = Setup(options)
-            await setup.run("private")
-            await setup.aclose()
-        yield provider, setup.session.id
+            async with aclosing(SessionController(options)) as controller:
+                await controller.send("private")
+        yield provider, controller.last_session
 
 
 async def test_a_session_that_is_open_elsewhere_lends_its_model_to_the_new_one(root, hosted, local):
@@ -54,22 +55,25 @@ async def test_a_session_that_is_open_elsewhere_lends_its_model_to_the_new_one(r
 async def test_a_session_and_its_fork_keep_their_model(root, local):
     provider, id = local
     for wanted in (id, store_for(root).fork(id)):
-        resumed, switched = Setup(SessionOptions(root, resume=wanted)), Setup(SessionOptions(root))
-        await resumed.aclose()
-        assert switched.model_name.startswith("anthropic/")
-        switched.use_session(wanted)
-        await switched.aclose()
-        for setup in (resumed, switched):
-            assert (setup.agent.model.name, setup.agent.model.api_base) == ("openai/local", provider.url)
+        async with aclosing(SessionController(SessionOptions(root, resume=wanted))) as controller:
+            resumed = await controller.settings()
+        async with aclosing(SessionController(SessionOptions(root))) as controller:
+            assert (await controller.status()).model.startswith("anthropic/")
+            assert await controller.switch_session(wanted) == "openai/local"
+            switched = await controller.settings()
+            await controller.send("more")
+            [result] = await controller.entries(e.FinalResult, last=1)
+            assert result.event.value == "From the local one."
+        for in_force in (resumed, switched):
+            assert (in_force.model_name, in_force.settings.api_base) == ("openai/local", provider.url)
 
 
 async def test_a_fork_has_the_model_that_was_just_chosen(root, hosted):
-    setup = Setup(SessionOptions(root))
-    await setup.run("hello")
-    setup.use_model("openai/other")
-    setup.use_session(setup.store.fork(setup.session.id))
-    await setup.aclose()
-    assert setup.agent.model.name == "openai/other"
+    async with aclosing(SessionController(SessionOptions(root))) as controller:
+        await controller.send("hello")
+        await controller.set_model("openai/other")
+        await controller.switch_session(await controller.fork_session())
+        assert (await controller.status()).model == "openai/other"
 
 
 async def test_after_a_damaged_session_the_user_chooses(root, hosted):
@@ -86,7 +90,7 @@ async def test_after_a_damaged_session_the_user_chooses(root, hosted):
 async def test_a_released_session_that_names_another_model_waits_for_a_choice(root, hosted):
     with store_for(root).create() as session:
         session.record(e.UserMessage("private"), e.RunStarted("greenroom", "openai/local", {}))
-    setup = Setup(SessionOptions(root, continue_=True))
-    outcome = await setup.run("more")
-    await setup.aclose()
-    assert "ran on openai/local" in outcome.message and hosted.requests == []
+    async with aclosing(SessionController(SessionOptions(root, continue_=True))) as controller:
+        assert await controller.send("more") == "failed"
+        [stop] = await controller.entries(e.RunStopped)
+    assert "ran on openai/local" in stop.event.message and hosted.requests == []

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from greenroom.core.settings import load_settings
-from greenroom.tui.appearance import looks_of
-from greenroom.tui.commands.table import COMMANDS
+from greenroom.tui.appearance import appearance_of
 from greenroom.tui.keys import GROUPS, Keymap
+from greenroom.tui.prompt.slash_commands import COMMANDS
 from tests.support import story
 from tests.support.workbench import Listed, workbench
 
@@ -53,7 +53,7 @@ async def test_settings_remap_keys_and_the_screen_names_the_new_ones(greenroom_h
 def test_a_bad_key_or_theme_names_its_file(greenroom_home, tmp_path):
     file = greenroom_home / "settings.toml"
     file.write_text('theme = "nonesuch"\n[keys]\nzoom = "ctrl+q"\n')
-    keys, theme = looks_of(load_settings(tmp_path)).problems
+    keys, theme = appearance_of(load_settings(tmp_path)).problems
     assert keys == f"{file}: keys is wrong. For zoom, that key already belongs to 'quit'."
     assert theme.startswith(f"{file}: theme is wrong. There is no theme 'nonesuch'.")
 

@@ -8,10 +8,12 @@ from textual import events
 
 from greenroom.core import ScriptedModel
 from greenroom.core import events as e
+from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.stores import store_for
 from greenroom.core.settings import load_settings
 from greenroom.tui.dialogs.approval import ApprovalDialog
+from greenroom.tui.messages import DraftSubmitted
 from greenroom.tui.prompt.history import PromptHistory
 from greenroom.tui.sources.live import LiveSource
 from tests.support.workbench import workbench
@@ -69,7 +71,7 @@ async def test_typing_and_pasting_as_the_dialog_opens_reach_the_draft_and_decide
 async def test_a_waiting_approval_comes_back_and_waits_for_other_dialogs(root):
     async with live(root, [EDIT]) as screen:
         await screen.press("f1")
-        screen.app.start("send", "edit")
+        screen.app.post_message(DraftSubmitted("edit"))
         await screen.until(lambda: screen.bench.status.pending)
         assert "These keys" in screen.text
         await screen.press("escape")
@@ -84,9 +86,9 @@ async def test_a_waiting_approval_comes_back_and_waits_for_other_dialogs(root):
 async def test_a_message_that_crosses_with_a_request_does_not_drop_the_script(root):
     async with live(root, [EDIT], task="edit") as screen:
         await screen.until(lambda: screen.bench.status.pending)
-        await screen.app.source.send("too late", None)
+        await screen.app.source.call(SessionController.send, "too late")
         await screen.until(lambda: screen.app.prompt.text == "too late")
-        assert await screen.app.source.use(lambda setup: setup.session.pending)
+        assert (await screen.app.source.call(SessionController.status)).pending
 
 
 async def test_a_message_during_a_run_reaches_the_model_and_esc_returns_one_that_did_not(root):
@@ -188,7 +190,7 @@ async def test_a_session_that_is_open_elsewhere_is_refused_and_the_task_is_kept(
 
 
 async def test_with_no_model_it_says_how_to_set_one_and_keeps_the_message(root, monkeypatch):
-    monkeypatch.setattr("greenroom.core.service.setup.default_model", lambda: None)
+    monkeypatch.setattr("greenroom.core.service.configuration.default_model", lambda: None)
     (root / "replies.json").write_text('["Hello."]')
     async with workbench(LiveSource(SessionOptions(root)), (80, 24)) as screen:
         await screen.sees("Connect a model")
@@ -341,7 +343,9 @@ async def test_a_known_secret_is_not_kept_in_the_history(root, monkeypatch):
         await screen.sees("sandboxed")
         await screen.type("use tok-0123456789abcdef\n")
         await screen.sees("Noted.")
-    assert PromptHistory(root).load() == ["use [masked:SHOP_TOKEN]"]
+    history = PromptHistory(root)
+    await history.load()
+    assert history.messages == ["use [masked:SHOP_TOKEN]"]
 
 
 async def test_undoing_a_tall_paste_and_pasting_what_was_copied_are_safe(root):

@@ -24,7 +24,7 @@ from greenroom.core.text.strings import counted
 from greenroom.core.workspace.conventions import Conventions
 from greenroom.core.workspace.fs.disk import MIB
 from greenroom.core.workspace.undo.baseline import budget
-from greenroom.tui.appearance import looks_of
+from greenroom.tui.appearance import appearance_of
 
 _LITTLE_ROOM = 200 << 20
 _SMALL_WINDOW = 16_000
@@ -62,7 +62,7 @@ def _settings(root: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding(
             "warning", f"Ignoring the project's {withheld}.", "`greenroom trust` shows them and asks."
         )
-    yield from (Finding("warning", problem) for problem in looks_of(settings).problems)
+    yield from (Finding("warning", problem) for problem in appearance_of(settings).problems)
 
 
 def _folders(root: Path, settings: Settings) -> Iterator[Finding]:

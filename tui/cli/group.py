@@ -7,8 +7,7 @@ from typing import Any, get_args
 import click
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
-from greenroom.core.workspace.policy import Mode
-from greenroom.tui.import_order import packages_first
+from greenroom.core.service.options import Mode
 from greenroom.tui.text.visible import say
 
 WORKBENCH = "workbench"
@@ -89,4 +88,3 @@ def main() -> None:
 
     With no command it opens the workbench on this folder, and starts TASK if one is given.
     """
-    packages_first()

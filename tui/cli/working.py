@@ -47,7 +47,7 @@ def _options(task: str, flags: dict[str, Any]) -> SessionOptions:
 
 
 def _head_start(options: SessionOptions) -> None:
-    from greenroom.tui.cli.head_start import head_start
+    from greenroom.core.service.head_start import head_start
 
     head_start(options)
 
@@ -63,14 +63,23 @@ def workbench(task: tuple[str, ...], **flags: Any) -> None:
     """Open the workbench, and start TASK if one is given."""
     options = _options(" ".join(task), flags)
     need_terminal("`greenroom run TASK` works without one.")
-    from greenroom.tui.terminal import interpreter_pauses as pauses
+    from greenroom.tui.terminal import interpreter_pauses
 
-    pauses.launching()
+    interpreter_pauses.pause_collection()
     if options.task:
         _head_start(options)
-    from greenroom.tui.app import run_workbench
+    from greenroom.tui.launch import run_workbench
+    from greenroom.tui.sources.live import LiveSource
 
-    sys.exit(run_workbench(options))
+    source = LiveSource(options)
+    app = run_workbench(source)
+    if app.demo_wanted:
+        from greenroom.tui.demo import run_demo
+
+        sys.exit(run_demo())
+    if source.last_session:
+        print(f"greenroom --resume {source.last_session}  carries on this session.")
+    sys.exit(app.return_code or 0)
 
 
 @main.command(short_help="Work on a task without a screen.")

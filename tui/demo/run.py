@@ -12,6 +12,8 @@ from greenroom.core.folders import project_folder
 from greenroom.core.service.options import SessionOptions
 from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.project import make_project
+from greenroom.tui.launch import run_workbench
+from greenroom.tui.sources.live import LiveSource
 
 PACE = 0.045
 BANNER = "Demo · scripted model"
@@ -35,10 +37,8 @@ To connect a model, run `greenroom` in your own project and it will ask for one.
 
 def run_demo() -> int:
     """Returns the exit status."""
-    from greenroom.tui.app import run_workbench
-
     with scratch_project() as root:
-        status = run_workbench(
+        source = LiveSource(
             SessionOptions(root, mode="ask"),
             model=Guide(root).model(PACE),
             banner=BANNER,
@@ -46,8 +46,9 @@ def run_demo() -> int:
             draft=TASK,
             farewell=_FAREWELL,
         )
+        app = run_workbench(source)
     print(_NEXT_STEPS)
-    return status
+    return app.return_code or 0
 
 
 @contextmanager

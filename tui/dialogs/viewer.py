@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from greenroom.core.approval import FileChange
 from greenroom.core.text.strings import counted
 from greenroom.tui.dialogs.frame import Dialog, room_on
-from greenroom.tui.messages import Wanted
+from greenroom.tui.messages import ActionRequested, CopyRequested
 from greenroom.tui.text.git_patch import patch
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.diff import DiffView
@@ -91,10 +91,10 @@ class Viewer(ModalScreen[None]):
         if not self.page.end_search() and self.is_current:
             self.dismiss()
 
-    def on_wanted(self, message: Wanted) -> None:
-        if message.command != "copy_text":
-            message.stop()
-        if message.command == "leave":
+    def on_action_requested(self, message: ActionRequested) -> None:
+        """The keys that zoom or hide a pane mean nothing here."""
+        message.stop()
+        if message.name == "leave":
             self.action_close()
 
 
@@ -163,4 +163,4 @@ class DiffViewer(Dialog[None]):
             self.call_after_refresh(self._view.go_to, paths.index(wanted))
 
     def action_copy(self) -> None:
-        self.post_message(Wanted("copy_text", patch(self._view.files)))
+        self.post_message(CopyRequested(patch(self._view.files)))

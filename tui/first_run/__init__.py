@@ -1,5 +1,1 @@
-"""Connecting a model from inside the workbench: on a first run, and with /connect."""
-
-from greenroom.tui.first_run.connecting import connect
-
-__all__ = ["connect"]
+"""The dialog that connects a model: on a first run, and with /connect."""

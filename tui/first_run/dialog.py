@@ -12,6 +12,7 @@ from greenroom.core.models.local import local_models
 from greenroom.core.models.model import ModelError
 from greenroom.core.models.probe import probe
 from greenroom.core.models.providers import HOSTED, LOCAL, Hosted, Local
+from greenroom.core.service.connection import ModelConnection
 from greenroom.core.settings import Settings
 from greenroom.tui.first_run.steps import Step, Steps
 from greenroom.tui.widgets.choices import Choice
@@ -23,24 +24,18 @@ _NO_MODELS = {
 }
 
 
-class ModelChoice(NamedTuple):
-    model: str
-    api_base: str | None
-    provider: Hosted | None = None
-    key: str = ""
-    """One that was typed."""
+class ForgetKey(NamedTuple):
+    """The user's wish to have a provider's key removed from the keyring."""
 
-
-class Forget(NamedTuple):
     provider: Hosted
 
 
-class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
+class ConnectDialog(Steps[ModelConnection | ForgetKey | Literal["demo"]]):
     """`keyless` is the provider of a model that is set but has no key. The dialog then opens on that key."""
 
     def __init__(self, settings: Settings, keyless: Hosted | None = None) -> None:
         self._settings, self._keyless = settings, keyless
-        self._failed: ModelChoice | None = None
+        self._failed: ModelConnection | None = None
         choices = [
             *(
                 Choice(each, each.label, "hosted", "key found" if key_source(each) else "needs a key")
@@ -49,7 +44,7 @@ class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
             *(Choice(each, each.label, "local server", "no key") for each in LOCAL.values()),
             Choice("demo", "Demo", "a scripted model in a scratch project", "no key"),
             *(
-                Choice(Forget(each), "Forget", f"the keyring's key for {each.label}")
+                Choice(ForgetKey(each), "Forget", f"the keyring's key for {each.label}")
                 for each in HOSTED.values()
                 if key_source(each) == "keyring"
             ),
@@ -61,7 +56,7 @@ class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
         if self._keyless:
             self._chosen(self._keyless)
 
-    def _chosen(self, choice: Hosted | Local | Forget | Literal["demo"]) -> None:
+    def _chosen(self, choice: Hosted | Local | ForgetKey | Literal["demo"]) -> None:
         if isinstance(choice, Hosted):
             self._ask_for_key(choice)
         elif isinstance(choice, Local):
@@ -73,7 +68,7 @@ class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
 
     def _ask_for_key(self, provider: Hosted) -> None:
         model = (provider is self._keyless and self._settings.model) or provider.model
-        connection = ModelChoice(model, self._settings.for_model(model).api_base, provider)
+        connection = ModelConnection(model, self._settings.for_model(model).api_base, provider)
         where = f" at {host_of(connection.api_base)}" if connection.api_base else ""
         words = (
             f"Paste your key. One short request to {model}{where} will check it. The key goes to the system "
@@ -83,7 +78,7 @@ class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
         then = partial(self._check_key, provider, connection)
         self.go(Step(provider.label, words, "connect", then, placeholder=placeholder, hidden=True))
 
-    def _check_key(self, provider: Hosted, connection: ModelChoice, typed: str) -> None:
+    def _check_key(self, provider: Hosted, connection: ModelConnection, typed: str) -> None:
         if typed or not key_source(provider):
             connection = connection._replace(key=clean_key(typed, "The key"))
 
@@ -115,7 +110,7 @@ class ConnectDialog(Steps[ModelChoice | Forget | Literal["demo"]]):
                 )
             choices = [
                 Choice(
-                    ModelChoice(model.name, address),
+                    ModelConnection(model.name, address),
                     model.name.partition("/")[2],
                     note=f"{model.window:,} tokens" if model.window else "",
                 )

@@ -12,6 +12,7 @@ import msgspec
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, FileChange
 from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.results import lacks_price
 from greenroom.core.text.strings import both_ends, counted
 from greenroom.core.text.terminal_output import plain_text
 from greenroom.core.values import json_text
@@ -37,18 +38,18 @@ def file_lines(files: Sequence[FileChange], *, diffs: bool = False) -> str:
         moved = f" (from {visible(file.moved_from, one_line=True)})" if file.moved_from else ""
         path = visible(file.path, one_line=True)
         lines.append(f"  {file.kind[0].upper()} {path}{moved}  +{file.added} -{file.removed}")
-        lines += [f"    warning: {file.warning}"] if file.warning else []
-        lines += [_indented(file.diff, "    ")] if diffs and file.diff else []
+        if file.warning:
+            lines.append(f"    warning: {file.warning}")
+        if diffs and file.diff:
+            lines.append(_indented(file.diff, "    "))
     return "\n".join(lines)
 
 
 class ProgressPrinter:
-    """Progress goes to stderr, and the answer alone to stdout."""
+    """Prints events for people: progress to stderr, and the answer alone to stdout."""
 
     def __init__(self, options: SessionOptions) -> None:
-        folder = "" if options.root == Path.cwd() else f" -C {shlex.quote(str(options.root))}"
-        session = f"--resume {shlex.quote(options.resume)}" if options.resume else "--continue"
-        self._carry_on = f"greenroom run{folder} {session}"
+        self._carry_on = _command_to_carry_on(options)
         self._prose = ""
         self._unfinished_line = ""
         self._calls: Counter[str] = Counter()
@@ -58,9 +59,8 @@ class ProgressPrinter:
         if text := self._describe(event):
             print(visible(text), file=sys.stderr, flush=True)
         if isinstance(event, events.FinalResult):
-            print(
-                visible(event.value if isinstance(event.value, str) else json_text(event.value)), flush=True
-            )
+            answer = event.value if isinstance(event.value, str) else json_text(event.value)
+            print(visible(answer), flush=True)
 
     def _describe(self, event: events.Event) -> str:
         match event:
@@ -73,8 +73,10 @@ class ProgressPrinter:
                 return "\n".join(filter(None, [f"\n── turn {turn}", self._prose, _indented(code, "  ")]))
             case events.CallStarted(tool=tool):
                 self._calls[tool] += 1
+            case events.CallRunning(tool="bash", arguments=arguments):
+                return f"$ {arguments['command']}"
             case events.CallRunning(tool=tool, arguments=arguments):
-                return f"$ {arguments['command']}" if tool == "bash" else f"> {tool} {json_text(arguments)}"
+                return f"> {tool} {json_text(arguments)}"
             case events.CallProgress(text=text, skipped=skipped):
                 return self._output(text, skipped)
             case events.CallFinished() if self._unfinished_line:
@@ -89,21 +91,36 @@ class ProgressPrinter:
                 return f"{reason} Retry {attempt} in {wait:.0f} s."
             case events.Compacted(summary=summary):
                 return "Summarised the conversation." if summary else "Dropped old observations."
-            case events.Notice(text, level):
-                return f"Warning: {text}" if level == "warning" else text
+            case events.Notice(text, "warning"):
+                return f"Warning: {text}"
+            case events.Notice(text):
+                return text
             case events.RunStopped(pending=ApprovalRequest() as request):
                 return self._request(request)
+            case events.RunStopped(message=message) if lacks_price(event):
+                return f"\n{message}\n{self._ways_past_the_cost_limit()}"
             case events.RunStopped(message=message):
                 return f"\n{message}\nTo carry on: {self._carry_on}"
             case events.FinalResult():
                 return self._totals()
         return ""
 
+    def _ways_past_the_cost_limit(self) -> str:
+        """A resumed run keeps its limit, and a new message starts a run without it."""
+        return (
+            f"Once the price is set: {self._carry_on}\n"
+            f"With another model: {self._carry_on} --model NAME\n"
+            f"With no limit, if no setting gives one: {self._carry_on} 'Carry on.'"
+        )
+
     def _output(self, text: str, skipped: int) -> str:
-        gap = f"\n[… {skipped:,} bytes skipped …]\n" if skipped else ""
-        lines, newline, rest = f"{self._unfinished_line}{gap}{text}".rpartition("\n")
+        if skipped:
+            text = f"\n[… {skipped:,} bytes skipped …]\n{text}"
+        lines, newline, rest = (self._unfinished_line + text).rpartition("\n")
         self._unfinished_line = rest[-_LONGEST_LINE:]
-        return _indented(plain_text(lines), "  │ ") if newline else ""
+        if not newline:
+            return ""
+        return _indented(plain_text(lines), "  │ ")
 
     def _script_end(self, event: events.ScriptFinished) -> str:
         calls = ", ".join(f"{tool} ×{count}" if count > 1 else tool for tool, count in self._calls.items())
@@ -130,8 +147,21 @@ class ProgressPrinter:
         usage = self._usage
         if not usage.input_tokens:
             return ""
-        cost = "" if usage.cost is None else f" · ${usage.cost:.4f}"
-        return f"\n{usage.input_tokens:,} tokens in · {usage.output_tokens:,} out{cost}"
+        totals = f"\n{usage.input_tokens:,} tokens in · {usage.output_tokens:,} out"
+        if usage.cost is not None:
+            totals += f" · ${usage.cost:.4f}"
+        return totals
+
+
+def _command_to_carry_on(options: SessionOptions) -> str:
+    words = ["greenroom", "run"]
+    if options.root != Path.cwd():
+        words += ["-C", str(options.root)]
+    if options.resume:
+        words += ["--resume", options.resume]
+    else:
+        words.append("--continue")
+    return shlex.join(words)
 
 
 def _indented(text: str, prefix: str) -> str:

@@ -1,4 +1,4 @@
-"""`greenroom run`."""
+"""`greenroom run`: one task through the session controller, with its events printed."""
 
 import asyncio
 import io
@@ -7,86 +7,105 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from typing import TYPE_CHECKING
 
-from greenroom.core.approval import ApprovalRequest, Decision
+from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.events import Entry, Event, FinalResult, Notice, RunStopped
+from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.results import RunEnd
+from greenroom.core.service.stores import chosen_session
+from greenroom.core.service.updates import SessionUpdate
 from greenroom.tui.headless.printers import ProgressPrinter, print_json
 
-if TYPE_CHECKING:
-    from greenroom.core.service.setup import Setup
-
-_EXIT = {"done": 0, "failed": 1, "waiting": 3}
-_INTERRUPTED = 130
+_EXIT_STATUS: dict[RunEnd, int] = {"done": 0, "already done": 0, "failed": 1, "waiting": 3, "cancelled": 130}
 _OUTPUT_LOST = "the output cannot be written"
+
+Show = Callable[[Event], None]
 
 
 def run_headless(options: SessionOptions, *, as_json: bool, approve: bool, deny: str | None) -> int:
+    """Returns the exit status. `approve` and `deny` answer the request that a stored session waits for."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, where the locale is not UTF-8.
     show = print_json if as_json else ProgressPrinter(options).show
     try:
-        return asyncio.run(_run(options, show, approve, deny))
+        return _EXIT_STATUS[asyncio.run(_run(options, show, approve, deny))]
     except asyncio.CancelledError as stop:
-        return _EXIT["failed"] if _OUTPUT_LOST in stop.args else _INTERRUPTED
+        if _OUTPUT_LOST in stop.args:
+            return _EXIT_STATUS["failed"]
+        return _EXIT_STATUS["cancelled"]
     except GreenroomError as error:
         if as_json:
             print_json(RunStopped("failed", str(error)))
         raise
 
 
-async def _run(
-    options: SessionOptions, show: Callable[[Event], None], approve: bool, deny: str | None
-) -> int:
-    from greenroom.core.service.setup import Setup
-    from greenroom.core.service.stores import chosen_session
-
+async def _run(options: SessionOptions, show: Show, approve: bool, deny: str | None) -> RunEnd:
     task = asyncio.current_task()
     assert task
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
-    def follow(entry: Entry) -> None:
+    def on_update(update: SessionUpdate) -> None:
+        if not isinstance(update, Entry):
+            return
         try:
-            show(entry.event)
+            show(update.event)
+        except BrokenPipeError:
+            _discard_output()
+            task.cancel()
         except OSError as error:  # Raised here, it would be logged as a failure of the run itself.
-            if lost := not isinstance(error, BrokenPipeError):
-                with suppress(OSError):
-                    print(f"Error: Cannot write the output: {error.strerror}.", file=sys.stderr, flush=True)
-            for descriptor in (1, 2):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-            task.cancel(_OUTPUT_LOST if lost else None)
+            with suppress(OSError):
+                print(f"Error: Cannot write the output: {error.strerror}.", file=sys.stderr, flush=True)
+            _discard_output()
+            task.cancel(_OUTPUT_LOST)
 
     if not options.task:
         options = options._replace(resume=chosen_session(options.root, options.resume))
-    async with aclosing(Setup(options)) as setup:
-        message = setup.conventions.expand(options.task)
-        if not setup.model_name:
-            raise ConfigurationError(setup.why_no_model)
-        setup.warm()
-        for notice in setup.notices():
+    async with aclosing(SessionController(options, on_update)) as controller:
+        message = await controller.expand(options.task)
+        for notice in await _opening_notices(controller):
             show(Notice(notice))
-        session = setup.session
-        ended = session.entries(FinalResult, last=1)
-        stop_following = session.subscribe(follow)
-        outcome = await (setup.run(message) if message else setup.resume(_answer(setup, show, approve, deny)))
-        stop_following()
-        if outcome.status == "done" and session.entries(FinalResult, last=1) == ended:
-            show(Notice("This session's run had finished already. Give a task to go on with it."))
-            show(ended[0].event)
-        return _EXIT[outcome.status]
+        controller.warm()
+        if not message:
+            return await _carry_on(controller, show, approve, deny)
+        end = await controller.send(message, seen=(await controller.status()).pending)
+        assert end, "Nothing else uses this controller, so the message starts a run."
+        return end
 
 
-def _answer(
-    setup: "Setup", show: Callable[[Event], None], approve: bool, deny: str | None
-) -> Decision | None:
-    if not approve and deny is None:
-        return None
-    request = setup.session.pending
-    if not isinstance(request, ApprovalRequest):
+async def _opening_notices(controller: SessionController) -> list[str]:
+    """What was decided for the user. Raises if there is no model."""
+    in_force = await controller.settings()
+    if not in_force.model_name:
+        raise ConfigurationError(in_force.why_no_model)
+    notices = []
+    if in_force.model_guessed:
+        notices.append(f"Using {in_force.model_name}, since its key is at hand. --model chooses another.")
+    if withheld := in_force.settings.untrusted:
+        notices.append(f"Ignoring the project's {', '.join(withheld)} until you run `greenroom trust`.")
+    return notices + (await controller.conventions()).problems
+
+
+async def _carry_on(controller: SessionController, show: Show, approve: bool, deny: str | None) -> RunEnd:
+    request = (await controller.status()).pending
+    if isinstance(request, ApprovalRequest):
+        if approve:
+            return await controller.decide(request.approve())
+        if deny is not None:
+            return await controller.decide(request.deny(deny))
+    elif approve or deny is not None:
         show(Notice("No request waits, so your answer is not used.", "warning"))
-        return None
-    return request.approve() if approve else request.deny(deny or "")
+    end = await controller.resume()
+    if end == "already done":
+        show(Notice("This session's run had finished already. Give a task to go on with it."))
+        [result] = await controller.entries(FinalResult, last=1)
+        show(result.event)
+    return end
+
+
+def _discard_output() -> None:
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from greenroom.core import events as e
 from greenroom.core.text.strings import counted
 from greenroom.tui.keys import keymap_of
-from greenroom.tui.messages import Wanted
+from greenroom.tui.messages import ChangesRequested, ShellCommandSelected, TurnSelected
 from greenroom.tui.panes import blocks as b
 from greenroom.tui.panes.outcomes import LIVE, command_outcome, script_state
 from greenroom.tui.theming import Theme
@@ -175,8 +175,12 @@ class ConversationPane(Pane):
                 self.toggled ^= {seq}
                 self.following = False
                 self.changed()
-            case (str(kind), subject):
-                self.post_message(Wanted(f"show_{kind}", subject))
+            case ("turn", int(seq)):
+                self.post_message(TurnSelected(seq))
+            case ("command", str(call_id)):
+                self.post_message(ShellCommandSelected(call_id))
+            case ("changes", tuple(files)):
+                self.post_message(ChangesRequested(files))
 
 
 def _wants_gap(previous: b.Block, block: b.Block) -> bool:

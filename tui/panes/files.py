@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
-from greenroom.tui.messages import Wanted
+from greenroom.tui.messages import FileRequested, MentionRequested, SessionDiffRequested
 from greenroom.tui.sources.source import Source
 from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
@@ -160,9 +160,9 @@ class FilesPane(Pane):
             self._chosen[path[:-1]] = path[:-1] not in self._open_folders()
             self.changed()
         elif self._changed.get(path) == "deleted":
-            self.post_message(Wanted("diff", path))
+            self.post_message(SessionDiffRequested(path))
         else:
-            self.post_message(Wanted("preview", path))
+            self.post_message(FileRequested(path))
 
     def action_fold(self, closing: bool) -> None:
         """Right opens a folder. Left closes it, or goes to the one above."""
@@ -175,7 +175,7 @@ class FilesPane(Pane):
 
     def action_mention(self) -> None:
         if path := self.copied():
-            self.post_message(Wanted("mention", path))
+            self.post_message(MentionRequested(path))
 
     def copied(self) -> str:
         return str(self.rows[self.cursor].target or "") if self.rows else ""

@@ -8,7 +8,7 @@ from functools import partial
 from rich.text import Text
 
 from greenroom.core import events as e
-from greenroom.tui.messages import Wanted
+from greenroom.tui.messages import CallsRequested
 from greenroom.tui.panes.outcomes import LIVE, STATES, cause, script_state
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.highlight import highlight
@@ -158,7 +158,10 @@ class ScriptPane(Pane):
 
     def open(self, target: Hashable) -> None:
         script = self.script
-        self.post_message(Wanted("calls", target if script and target in script.calls else None))
+        if script and isinstance(target, int) and target in script.calls:
+            self.post_message(CallsRequested(target))
+        else:
+            self.post_message(CallsRequested(None))
 
     def copied(self) -> str:
         return self.script.code if self.script else ""

@@ -6,6 +6,8 @@ from greenroom.tui.widgets.choices import Choice, ChoiceList
 
 
 class Menu(ChoiceList):
+    """The completions of a `/command` or an `@path`. It floats over the panes, and never takes the focus."""
+
     DEFAULT_CSS = """
     Menu {
         display: none;

@@ -1,4 +1,4 @@
-"""Long text stands in the draft as a short tag, since the prompt would wrap all of it on the screen's loop."""
+"""Short tags that stand for long text in the draft, which would be slow to wrap on the screen's loop."""
 
 import re
 
@@ -10,6 +10,8 @@ TAG = re.compile(r"⟦text \d+: [\d,]+ \w+⟧")
 
 
 class Pastes:
+    """The long texts that have been in the draft, by their tags."""
+
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
 

@@ -10,7 +10,7 @@ from textual.widgets.text_area import Edit, EditResult
 from textual.worker import Worker
 
 from greenroom.tui.keys import keymap_of, run_binding
-from greenroom.tui.messages import Wanted
+from greenroom.tui.messages import ActionRequested, DraftSubmitted
 from greenroom.tui.prompt.history import PromptHistory
 from greenroom.tui.prompt.menu import Menu
 from greenroom.tui.prompt.pastes import TAG, Pastes
@@ -28,6 +28,8 @@ _COMMAND = re.compile(r"/([\w.:-]*)")
 
 
 class Prompt(TextBox):
+    """The box that the user writes in. `commands` and `files` complete what follows a `/` and an `@`."""
+
     DEFAULT_CSS = """
     Prompt {
         height: auto;
@@ -51,7 +53,8 @@ class Prompt(TextBox):
         self.sent = history
         self.menu = Menu()
         self._pastes = Pastes()
-        self._commands, self._files = commands, files
+        self._commands = commands
+        self._files = files
         self._sought: str | None = None
         """The word that the menu is for, with its `/` or `@`."""
         self._search: Worker[None] | None = None
@@ -77,17 +80,16 @@ class Prompt(TextBox):
 
         It stays a message, unless it comes `as_typed`, as a refused command does.
         """
-        text = text if as_typed else as_message(text)
+        if not as_typed:
+            text = as_message(text)
         self.set_draft("\n".join(part for part in (text, self.text) if part))
 
     def mention(self, path: str) -> None:
         row, column = self.cursor_location
-        gap = " " if self.document[row][:column][-1:].strip() else ""
-        self.insert(gap + _mention(path))
-
-    def remember(self, text: str) -> None:
-        if self.sent.add(text):
-            asyncio.get_running_loop().run_in_executor(None, self.sent.save, text)
+        text = _mention(path)
+        if self.document[row][:column][-1:].strip():
+            text = f" {text}"
+        self.insert(text)
 
     # Keys are acted on as they come. Through bindings, Enter or Backspace could fall behind the letters
     # that follow them in a burst.
@@ -107,17 +109,19 @@ class Prompt(TextBox):
         if self.read_only:
             return
         if isinstance(event, events.Paste):
-            # Only a sign that was typed makes a command.
-            self._write(as_message(event.text) if min(self.selection) == (0, 0) else event.text)
+            text = event.text
+            if min(self.selection) == (0, 0):  # Only a sign that was typed makes a command.
+                text = as_message(text)
+            self._write(text)
         elif event.is_printable or (event.character or "") >= "\xa0":  # Joiners and wide spaces are text too.
             self._write(event.character or "")
-        elif may_send and await self._steer_menu(event.key):
+        elif may_send and await self._menu_takes_key(event.key):
             return
         elif name := keymap.action("Prompt", event.key) or keymap.action("Anywhere", event.key):
             if (may_send or name == "newline") and not await self.app.run_action(name, self):
-                self.post_message(Wanted(name))
+                self.post_message(ActionRequested(name))
         elif event.key == "ctrl+d" and not self.text and may_send:
-            self.post_message(Wanted("quit"))
+            self.post_message(ActionRequested("quit"))
         else:
             await run_binding(self, event.key)
         if may_send:
@@ -149,10 +153,11 @@ class Prompt(TextBox):
 
     def action_send(self) -> None:
         if text := self.draft.strip():
-            text = text if has_sign(self.draft) else as_message(text)
-            self.remember(text)
+            if not has_sign(self.draft):
+                text = as_message(text)
+            self.sent.add(text)
             self.set_draft("")
-            self.post_message(Wanted("send", text))
+            self.post_message(DraftSubmitted(text))
 
     def action_older(self) -> None:
         if self.navigator.is_first_wrapped_line(self.cursor_location):
@@ -225,7 +230,7 @@ class Prompt(TextBox):
         """Keys that are still on their way may yet open the menu, so Tab must then follow them."""
         return bool(self.menu.choices) or self.busy or self.message_queue_size > 0
 
-    async def _steer_menu(self, key: str) -> bool:
+    async def _menu_takes_key(self, key: str) -> bool:
         patience = time.monotonic() + 2 * _SLOW_SEARCH
         while self._search and key in ("tab", "enter") and time.monotonic() < patience:
             await asyncio.sleep(0.005)  # The key is meant for the matches of all that was typed before it.

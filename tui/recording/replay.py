@@ -11,6 +11,7 @@ from textual.message import Message
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.session.session import Session
 from greenroom.tui.recording.stage import Recording, Stage
+from greenroom.tui.sources.feed import PlaybackStatus
 from greenroom.tui.sources.source import SourceKey
 from greenroom.tui.terminal.stray_output import stray_output_hidden
 
@@ -31,6 +32,7 @@ class Player(Stage):
     def __init__(self, recording: Recording, theme: str | None = None, speed: float = 1.0) -> None:
         if not _SLOWEST <= speed <= _FASTEST:
             raise ConfigurationError(f"The speed must be from {_SLOWEST} to {_FASTEST:g}, not {speed:g}.")
+        recording.hint = _HINT
         super().__init__(recording, theme)
         self.speed, self.paused = speed, False
         self._wanted: int | None = None
@@ -62,11 +64,10 @@ class Player(Stage):
         recording = self.recording
         await self.settled()
         self.prompt.show_cursor = False
-        self.feed.status(hint=_HINT, name=recording.name)
         while True:
             # While the viewer reads something else, such as the keys, the recording waits.
             moving = not (self.paused or self._ended or self.covered)
-            self.feed.status(banner=self._banner())
+            self.feed.add(PlaybackStatus(self._banner(), recording.name))
             began, speed = time.monotonic(), self.speed
             wait = (recording.cues[recording.played].at - recording.position) / speed if moving else 0.25
             with suppress(TimeoutError):

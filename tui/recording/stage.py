@@ -7,12 +7,12 @@ from pathlib import Path
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, Event, UserMessage
 from greenroom.core.models.keys import stored_keys
+from greenroom.core.service.log_pages import with_lost_jobs
 from greenroom.core.session.session import NAME, Session
 from greenroom.tui.app import Workbench
 from greenroom.tui.dialogs.approval import ApprovalDialog
 from greenroom.tui.recording.masking import Masker
 from greenroom.tui.recording.timeline import Cue, timeline
-from greenroom.tui.sources.lost_jobs import with_lost_jobs
 from greenroom.tui.sources.source import Source
 from greenroom.tui.theming import load_theme
 
@@ -70,7 +70,7 @@ class Stage(Workbench):
     @property
     def covered(self) -> bool:
         """Whether the viewer has opened something over the recording."""
-        return self.screen not in (self.bench, self._dialog)
+        return self.screen not in (self.main_screen, self._dialog)
 
     async def show(self, played: int, position: float | None = None) -> None:
         """Bring the screen to where that many cues have been shown, forwards or back."""
@@ -90,7 +90,7 @@ class Stage(Workbench):
         ):
             await self.pop_screen()
             self._dialog = None
-        if cue.request and not self._dialog and self.screen is self.bench:
+        if cue.request and not self._dialog and self.screen is self.main_screen:
             self._dialog = ApprovalDialog(cue.request, staged_text=None)
             await self.push_screen(self._dialog)
         if self._dialog and cue.decision:

@@ -1,4 +1,4 @@
-"""A thread with an event loop of its own, and the way to call into it from the screen's."""
+"""The thread that the engine runs in, so that the screen never waits for it."""
 
 import asyncio
 import threading
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Bridge:
-    """Calls made before `start` wait for it, and all begin in the order in which they were made."""
+class EngineThread:
+    """A thread with an event loop of its own. Calls begin in the order of their making, once it has started."""
 
     def __init__(self) -> None:
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
@@ -21,24 +21,28 @@ class Bridge:
 
     def start(self) -> None:
         self.started = True
-        threading.Thread(target=self._serve, name="engine", daemon=True).start()
+        threading.Thread(target=self.serve, name="engine", daemon=True).start()
 
-    def post(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
-
-    async def call(self, work: Coroutine[Any, Any, T]) -> T:
-        """The work goes on even if the caller is cancelled: only the engine's own `stop` ends a run."""
-        result = asyncio.wrap_future(self.post(work))
-        result.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(result)
-
-    async def aclose(self) -> None:
-        self._loop.call_soon_threadsafe(self._ending.set)
-        await asyncio.wrap_future(self._ended)
-
-    def _serve(self) -> None:
+    def serve(self) -> None:
+        """The thread's body."""
         try:
             with self._runner:
                 self._runner.run(self._ending.wait())
         finally:
             self._ended.set_result(None)
+
+    def call(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """Run a coroutine there. It goes on if the caller is cancelled: only the engine's `stop` ends a run."""
+        result = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+        result.add_done_callback(_mark_error_as_seen)
+        return asyncio.shield(result)
+
+    async def aclose(self) -> None:
+        self._loop.call_soon_threadsafe(self._ending.set)
+        await asyncio.wrap_future(self._ended)
+
+
+def _mark_error_as_seen(result: asyncio.Future[Any]) -> None:
+    """asyncio would log the error of a call whose caller has gone."""
+    if not result.cancelled():
+        result.exception()

@@ -1,4 +1,4 @@
-"""Fuzzy search of paths. It is run in a thread."""
+"""Fuzzy search of paths, for what follows an `@` in the prompt."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,6 +11,8 @@ _RANKED = 500
 
 
 class Finder:
+    """An index of one list of paths. Building and searching it are slow, so do both in a thread."""
+
     def __init__(self, paths: Sequence[str]) -> None:
         self.source = paths
         self._paths = sorted(paths, key=len)

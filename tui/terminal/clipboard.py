@@ -1,24 +1,29 @@
-"""Copying and saving text. Both wait on the system, so run them in a thread."""
+"""Copies text to the system's clipboard, or saves it to a file."""
 
 import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import aiofiles
+
 from greenroom.core.errors import GreenroomError
 
-_TOOLS = (
+_PROGRAMS = (
     ("WAYLAND_DISPLAY", ["wl-copy"]),
     ("DISPLAY", ["xclip", "-selection", "clipboard"]),
     ("DISPLAY", ["xsel", "--clipboard", "--input"]),
     ("PATH", ["pbcopy"]),
 )
+"""Each is tried only where its environment variable is set."""
 
 
 def copy(text: str) -> bool:
-    """Whether the system's clipboard took it. Over SSH that clipboard is not the user's, and is not tried."""
-    for needed, command in () if "SSH_CONNECTION" in os.environ else _TOOLS:
-        if needed in os.environ:
+    """Whether the system's clipboard took it. This waits for a program, so call it in a thread."""
+    if "SSH_CONNECTION" in os.environ:  # This machine's clipboard is not the user's.
+        return False
+    for variable, command in _PROGRAMS:
+        if variable in os.environ:
             with suppress(OSError, subprocess.SubprocessError):
                 quiet = subprocess.DEVNULL
                 subprocess.run(
@@ -28,12 +33,12 @@ def copy(text: str) -> bool:
     return False
 
 
-def save(text: str, root: Path, name: str) -> Path:
+async def save(text: str, root: Path, name: str) -> Path:
     """Write a new file. One that exists is never overwritten."""
     path = root / os.path.expanduser(name)
     try:
-        with path.open("xb") as file:
-            file.write(text.encode())
+        async with aiofiles.open(path, "xb") as file:
+            await file.write(text.encode())
     except OSError as error:
         raise GreenroomError(f"Cannot save to {path}: {error.strerror}.") from None
     return path

@@ -1,4 +1,4 @@
-"""Keeps the interpreter's own pauses away from the keys. This changes the whole process."""
+"""Tunes garbage collection and thread switching, so that neither delays a key. This changes the whole process."""
 
 import gc
 import sys
@@ -13,7 +13,7 @@ _OVERDUE = 300
 _TYPING_PAUSE = 1.0
 
 
-def launching() -> None:
+def pause_collection() -> None:
     """Call this before Textual is imported. Imports make no garbage, so collecting only slows them."""
     gc.disable()
 
@@ -23,7 +23,7 @@ def tune() -> None:
     gc.set_threshold(2000, 10, _OVERDUE)
 
 
-def spare_what_is_loaded() -> None:
+def freeze_loaded_objects() -> None:
     """Modules live as long as the process, so no collection need look at them again."""
     gc.freeze()
     gc.enable()

@@ -19,35 +19,36 @@ from textual.message_pump import MessagePump
 from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
-Typed = events.Key | events.Paste | events.AppFocus | events.AppBlur
+InputEvent = events.Key | events.Paste | events.AppFocus | events.AppBlur
 """A key tells Textual that the terminal has the focus, so reports of the focus must not overtake one."""
 
-_PICKERS = {"palette", "mode", "model", "theme", "sessions", "rewind", "history", "jobs", "until", "name"}
-_VIEWERS = {"keys", "diff", "show_changes", "preview", "calls", "variables"}
-_AWAITED = _PICKERS | _VIEWERS | {"send", "new", "fork"}
-"""The commands that keys wait for. `send` lets them go once it finds that its text is none of the others."""
 _MOVES = {"up", "down", "left", "right", "pageup", "pagedown", "home", "end", "backspace", "delete"}
 _LONGEST_WAIT = 10.0
 _POLL = 0.002
 
 
 @dataclass(eq=False)
-class Hold:
+class KeyHold:
     """A command's claim on the keys that follow it."""
 
     dialog: Screen[Any] | None = None
     """Keys flow while this is open."""
 
 
-_current: ContextVar[Hold | None] = ContextVar("hold", default=None)
+_current: ContextVar[KeyHold | None] = ContextVar("hold", default=None)
 
 
 class TypeAhead:
-    def __init__(self, app: App[Any], deliver: Callable[[Typed], Awaitable[None]]) -> None:
-        self._app, self._deliver = app, deliver
-        self._queue: deque[Typed] = deque()
+    """The queue of keys and pastes that have been read and not yet delivered."""
+
+    def __init__(self, app: App[Any], deliver: Callable[[InputEvent], Awaitable[None]]) -> None:
+        self.last_typed_at = float("-inf")
+        """When a key last went to a widget, on the monotonic clock."""
+        self._app = app
+        self._deliver = deliver
+        self._queue: deque[InputEvent] = deque()
         self._arrived = asyncio.Event()
-        self._holds: set[Hold] = set()
+        self._holds: set[KeyHold] = set()
         self._consent: tuple[Screen[Any], float] | None = None
 
     @property
@@ -59,7 +60,7 @@ class TypeAhead:
     def busy(self) -> bool:
         return bool(self._queue) or self.waiting
 
-    def put(self, event: Typed) -> None:
+    def put(self, event: InputEvent) -> None:
         self._queue.append(event)
         self._arrived.set()
 
@@ -72,25 +73,20 @@ class TypeAhead:
 
     # What commands say of themselves.
 
-    def expect(self, command: str) -> Hold:
-        """Call this as a command is asked for, and carry it out under `holding`."""
-        hold = Hold()
-        if command in _AWAITED:
+    def new_hold(self, *, keys_wait: bool) -> KeyHold:
+        """Call this as a command is asked for, and carry the command out under `holding`."""
+        hold = KeyHold()
+        if keys_wait:
             self._holds.add(hold)
         return hold
 
     @contextmanager
-    def holding(self, hold: Hold) -> Iterator[None]:
+    def holding(self, hold: KeyHold) -> Iterator[None]:
         _current.set(hold)
         try:
             yield
         finally:
             self._holds.discard(hold)
-
-    def go_on_with(self, command: str) -> None:
-        """The current command hands over to this one."""
-        if command not in _AWAITED:
-            self.release()
 
     def release(self) -> None:
         """The current command goes on with something long, which keys must not wait for."""
@@ -113,7 +109,7 @@ class TypeAhead:
 
     # Delivery.
 
-    async def _take_turn(self, event: Typed) -> None:
+    async def _take_turn(self, event: InputEvent) -> None:
         await self._commands_ready()
         if self._only_edits(event):
             await self._deliver(event)
@@ -130,7 +126,7 @@ class TypeAhead:
                 self._holds.clear()
             await asyncio.sleep(_POLL)
 
-    def _only_edits(self, event: Typed) -> bool:
+    def _only_edits(self, event: InputEvent) -> bool:
         """Whether the key leaves the focus where it is, so that the next need not wait for it."""
         in_a_field = isinstance(self._app.focused, Input | TextArea)
         if isinstance(event, events.Key):

@@ -1,20 +1,12 @@
-"""What the workbench and the command line both need for undo and restore."""
+"""The wording about undo and restore that the workbench and the command line share."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from greenroom.core.approval import FileChange
-from greenroom.core.text.strings import first_few, printable
+from greenroom.core.text.strings import first_few
 
 OBSERVED = "Only seen while a command ran, so perhaps your own"
 MOST_NAMED = 8
-
-
-def path_in(root: Path, typed: str) -> str:
-    """A path that the user typed, as the log spells it: relative to the root, which itself is empty."""
-    relative = os.path.relpath(root / os.path.expanduser(typed), root)
-    return "" if relative == "." else printable(relative)
 
 
 def restored_summary(files: Sequence[FileChange]) -> str:

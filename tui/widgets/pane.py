@@ -10,12 +10,12 @@ from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size
 from textual.strip import Strip
-from textual.widget import Widget
 
 from greenroom.core.events import Entry
 from greenroom.tui.keys import hints, keymap_of, pressed, run_binding
-from greenroom.tui.messages import Wanted
+from greenroom.tui.messages import ActionRequested, CopyRequested, EarlierEntriesRequested
 from greenroom.tui.text.visible import visible
+from greenroom.tui.textual_private import set_virtual_size
 from greenroom.tui.widgets.lines import LinesView
 from greenroom.tui.widgets.rows import Painter, Row, drawn, paragraph, plain
 from greenroom.tui.widgets.search import Search
@@ -134,9 +134,7 @@ class Pane(LinesView):
         shift = 0 if following else _shift(self.rows, rows, top)
         old, old_cursor, self.rows = self.rows, self.cursor, rows
         self.cursor = max(0, len(rows) - 1 if following else min(self.cursor + shift, len(rows) - 1))
-        # Assigning the size would lay out and repaint the whole screen, on every frame of a stream.
-        self.set_reactive(Widget.virtual_size, Size(0, len(rows)))
-        self._scroll_update(self.virtual_size)
+        set_virtual_size(self, Size(0, len(rows)))
         for index in list(self._strips.keys()):
             same = index < min(len(old), len(rows)) and old[index].text is rows[index].text
             if not same or index in (old_cursor, self.cursor):
@@ -221,7 +219,7 @@ class Pane(LinesView):
         super().watch_scroll_y(old_value, new_value)
         self.following = self.FOLLOWS and new_value >= self.max_scroll_y
         if self.FOLLOWS and new_value == 0 and not self.following:
-            self.post_message(Wanted("show_earlier"))
+            self.post_message(EarlierEntriesRequested())
 
     def go_to(self, index: int, margin: int = 0) -> None:
         """Put the cursor on a row, and bring it into sight."""
@@ -232,7 +230,7 @@ class Pane(LinesView):
         self.scroll_to(y=top, animate=False, force=True)
         self.following = self.FOLLOWS and self.cursor == len(self.rows) - 1
         if self.FOLLOWS and self.cursor == 0:
-            self.post_message(Wanted("show_earlier"))
+            self.post_message(EarlierEntriesRequested())
         self.redraw()
 
     def action_move(self, rows: int) -> None:
@@ -241,7 +239,7 @@ class Pane(LinesView):
         else:
             super().action_move(rows)
             if self.FOLLOWS and rows < 0 and self.scroll_y == 0:
-                self.post_message(Wanted("show_earlier"))
+                self.post_message(EarlierEntriesRequested())
             self.draw_border()
 
     def action_edge(self, end: bool) -> None:
@@ -261,7 +259,7 @@ class Pane(LinesView):
             await self._type(event)
         elif name := keymap.action(self.GROUP, key) or keymap.action("Any pane", key):
             if not await self.app.run_action(name, self):
-                self.post_message(Wanted(name))
+                self.post_message(ActionRequested(name))
         elif not await run_binding(self, event.key):
             return
         event.stop()
@@ -276,7 +274,7 @@ class Pane(LinesView):
         self.changed()
 
     def action_copy(self) -> None:
-        self.post_message(Wanted("copy_text", self.copied()))
+        self.post_message(CopyRequested(self.copied()))
 
     # Search.
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -203,3 +204,17 @@ def test_a_key_that_is_piped_in_reaches_neither_the_model_nor_the_log(root, monk
 def test_an_answer_that_the_locale_cannot_carry_is_spelt_out(root, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert greenroom("run", scripted(tmp_path, "Café"), "go", cwd=root).stdout == "Caf\\xe9\n"
+
+
+@pytest.mark.parametrize("way", ["Once the price is set", "With another model", "With no limit"])
+def test_each_way_past_an_unknown_price_leads_on(root, tmp_path, greenroom_home, way):
+    with Provider(["It works."]) as provider:
+        flags = ["--model=openai/mock", "--api-base", provider.url, "--max-cost=1"]
+        refusal = greenroom("run", *flags, "go", cwd=root, status=1).stderr
+        assert provider.requests == [] and "To carry on" not in refusal
+        command = next(line for line in refusal.splitlines() if line.startswith(way)).partition(": ")[2]
+        if way == "Once the price is set":
+            price = "[model_parameters]\ninput_cost_per_token = 0\noutput_cost_per_token = 0\n"
+            (greenroom_home / "settings.toml").write_text(price)
+        command = command.replace("--model NAME", scripted(tmp_path, "It works."))
+        assert greenroom(*shlex.split(command)[1:], cwd=root).stdout == "It works.\n"

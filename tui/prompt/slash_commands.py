@@ -8,6 +8,8 @@ from greenroom.tui.widgets.choices import Choice
 
 
 class CommandInfo(NamedTuple):
+    """What the menus show of a slash command. Its handler is in `commands.dispatch`."""
+
     help: str
     argument: str = ""
     live: bool = True
@@ -41,6 +43,10 @@ COMMANDS = {
     "quit": CommandInfo("Leave; the session is kept", live=False),
 }
 ALIASES = {"help": "keys", "exit": "quit", "clear": "new", "resume": "sessions"}
+KEYS_WAIT_FOR = frozenset(
+    "calls diff fork history jobs keys mode model name new palette rewind sessions theme until variables".split()
+)
+"""The commands and actions that later keys wait for, since they open a harmless dialog or another session."""
 
 
 def command_choices(
@@ -67,4 +73,6 @@ def is_built_in(name: str) -> bool:
 def _key(keymap: Keymap, name: str) -> str:
     """A pane's letter is left out, since it works only in that pane."""
     label = keymap.label(name)
-    return label if len(label) > 1 and name in COMMANDS else ""
+    if len(label) > 1 and name in COMMANDS:
+        return label
+    return ""

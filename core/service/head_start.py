@@ -1,4 +1,4 @@
-"""Starting litellm's import, the longest wait of a launch, before the engine's and the screen's."""
+"""Starts the model's process before the engine is imported. Its import of litellm is a launch's longest wait."""
 
 from contextlib import suppress
 

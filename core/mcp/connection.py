@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.mcp.catalogue import Catalogue
-from greenroom.core.secrets.looks import is_distinctive
 from greenroom.core.secrets.masks import Secret, masker
+from greenroom.core.secrets.value_kinds import is_distinctive
 from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.settings.schema import McpServer
 from greenroom.core.text.terminal_output import plain_text

@@ -7,7 +7,7 @@ whole value, exempts it. A value in code or a manual probably is not, so there `
 import os
 import re
 
-from greenroom.core.secrets.looks import is_random, is_words
+from greenroom.core.secrets.value_kinds import is_random, is_words
 from greenroom.core.secrets.variable_names import kind_of_name, words_of
 
 _REFERENCE = r"""

@@ -12,9 +12,9 @@ from typing import Protocol
 
 from greenroom.core.secrets.discovery import SecretFiles
 from greenroom.core.secrets.file_names import is_secret_file
-from greenroom.core.secrets.looks import is_distinctive, is_random, is_words
 from greenroom.core.secrets.masks import MASK, SHORTEST_DECLARED, MaskedStream, Masks, Secret, names_by_value
 from greenroom.core.secrets.shapes import is_token
+from greenroom.core.secrets.value_kinds import is_distinctive, is_random, is_words
 from greenroom.core.secrets.variable_names import kind_of_name
 from greenroom.core.secrets.variables import secret_parts, secrets_in
 from greenroom.core.secrets.write_back import with_secrets_restored

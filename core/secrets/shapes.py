@@ -9,8 +9,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from greenroom.core.secrets.looks import is_distinctive, is_identifier, is_random, is_stock_password, is_words
 from greenroom.core.secrets.placeholders import may_be_placeholder
+from greenroom.core.secrets.value_kinds import (
+    is_distinctive,
+    is_identifier,
+    is_random,
+    is_stock_password,
+    is_words,
+)
 from greenroom.core.secrets.variable_names import kind_of_name, words_of
 
 LONGEST = 8192

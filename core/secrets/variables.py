@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from greenroom.core.secrets import shapes
-from greenroom.core.secrets.looks import is_identifier, is_random, is_stock_password
 from greenroom.core.secrets.placeholders import is_placeholder, without_scheme
+from greenroom.core.secrets.value_kinds import is_identifier, is_random, is_stock_password
 from greenroom.core.secrets.variable_names import kind_of_name
 
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:(?!\d+\?\w+=)([^/\s]+|(?!\d+/|\$)[^\s@]+)@(?!sha\d+:)")

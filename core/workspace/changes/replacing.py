@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable
 
 from greenroom.core.secrets.registry import Secrets
@@ -30,7 +31,8 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
     if bare_returns and not literal:
         old = old.replace("\n", "\r")
         new = new.replace("\n", "\r")
-    spans = _matches(text, _finder(text, old, literal), secrets, everywhere)
+    hidden = secrets.spans(text)
+    spans = _matches(text, _finder(text, old, literal), hidden, everywhere)
     if not spans:
         raise ValueError(_why_not_found(text, secrets.mask(text), old, new))
     if len(spans) > 1 and not everywhere:
@@ -50,7 +52,14 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
         else:
             parts.append(new)
         done = end
-    return "".join([*parts, text[done:]]), len(spans)
+    changed = "".join([*parts, text[done:]])
+    # No match reaches into a secret, so each is still in the text.
+    if hidden and _hidden_values(text, hidden) - _hidden_values(changed, secrets.spans(changed)):
+        raise ValueError(
+            "Nothing was changed: the edit would uncover a secret, by taking away the name or the URL that "
+            "marks it as one. Leave the text beside the mask as it is, or ask the user to change it."
+        )
+    return changed, len(spans)
 
 
 def rewritten(content: Content, text: str) -> str:
@@ -63,9 +72,12 @@ def rewritten(content: Content, text: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", ending)
 
 
-def _matches(text: str, find: _Finder, secrets: Secrets, everywhere: bool) -> list[_Span]:
-    """The matches outside secrets. Unless all are to be replaced, overlapping ones count too."""
-    hidden = secrets.spans(text)
+def _hidden_values(text: str, hidden: list[_Span]) -> Counter[str]:
+    return Counter(text[start:end] for start, end in hidden)
+
+
+def _matches(text: str, find: _Finder, hidden: list[_Span], everywhere: bool) -> list[_Span]:
+    """The matches outside the hidden parts. Unless all are to be replaced, overlapping ones count too."""
     spans: list[_Span] = []
     position = 0
     while everywhere or len(spans) < _MOST_COUNTED:

@@ -174,6 +174,17 @@ async def test_an_edit_beside_a_secret_does_not_uncover_it(desk):
     assert await desk.text("a.txt") == "password [masked:URL_PASSWORD]@db\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "beside"), [("db://app:swordfish@db\n", "db://app:"), ("DB_PASSWORD=zq7\n", "DB_PASSWORD=")]
+)
+async def test_an_edit_that_would_uncover_a_short_or_wordlike_secret_is_refused(desk, text, beside):
+    desk.put({".env": "DB_PASSWORD=zq7\n", "a.txt": text + "end\n"})
+    with pytest.raises(ValueError, match="would uncover a secret"):
+        await desk.edit("a.txt", beside, "it is ")
+    await desk.edit("a.txt", "end", "the end")
+    assert "[masked:" in await desk.text("a.txt")
+
+
 @pytest.mark.parametrize("line", ['RESET_PASSWORD="reset_password"', "DB_PASSWORD=integration_tests"])
 async def test_an_edit_masks_no_word_in_other_files(desk, line):
     word = line.partition("=")[2].strip('"')

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from greenroom.core.agent import recovery, rewind, run
-from greenroom.core.agent.config.option_checks import check_run_options
+from greenroom.core.agent.config.option_checks import check_options, check_run_options
 from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.ownership import DEFAULT_USER, check_owner, claim, find_owner
 from greenroom.core.agent.run import Outcome
@@ -26,6 +26,10 @@ from greenroom.core.waiting import uninterrupted
 
 class CodeActAgent(AgentOptions):
     """A model that acts by writing Python scripts. Its options are those of `AgentOptions`."""
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        super().__post_init__()
 
     async def run(
         self,

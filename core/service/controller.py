@@ -19,7 +19,7 @@ from greenroom.core.session.session import Session
 from greenroom.core.session.store import SessionInfo
 from greenroom.core.settings import save_default_model, trust
 from greenroom.core.text.strings import counted
-from greenroom.core.workspace.conventions.toolset import Survey
+from greenroom.core.workspace.conventions.toolset import FoundConventions
 from greenroom.core.workspace.index.file_index import Listing
 
 __all__ = ["RewindConflict", "SessionController"]
@@ -297,7 +297,7 @@ class SessionController(ControllerBase):
             if job.id == job_id:
                 job.stop()
 
-    async def conventions(self) -> Survey:
+    async def conventions(self) -> FoundConventions:
         """The instructions, skills and slash commands that the project and the user have written."""
         return await asyncio.to_thread(self._setup().conventions.survey)
 

@@ -3,17 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from greenroom.core.agent.config.guardrails import block_words, limit_length, redact_secrets
+from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.checks import check_at_least, check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.addresses import check_address
 from greenroom.core.session.store import SessionStore
 from greenroom.core.tools.calling import check_takes_one
-
-if TYPE_CHECKING:
-    from greenroom.core.agent.config.options import AgentOptions
 
 # Numeric options, each with its least value.
 _COUNTS = {
@@ -29,7 +26,7 @@ _OPTIONAL_AMOUNTS = {"tool_timeout": 0.001, "temperature": 0, "top_p": 0}
 _LISTS = ("tools", "toolsets", "skills", "sub_agents", "plugins", "input_guardrails", "output_guardrails")
 
 
-def check_options(agent: "AgentOptions") -> None:
+def check_options(agent: AgentOptions) -> None:
     if not isinstance(agent.name, str) or not agent.name.strip():
         raise ConfigurationError("An agent needs a name.")
     _check_containers(agent)
@@ -61,7 +58,7 @@ def check_run_options(approve: object, until: object, max_cost: object) -> None:
         check_positive(max_cost=max_cost)
 
 
-def _check_containers(agent: "AgentOptions") -> None:
+def _check_containers(agent: AgentOptions) -> None:
     if agent.require_tool_confirmation in ("all", "*"):
         raise ConfigurationError("To confirm every tool, write require_tool_confirmation=True.")
     for option in _LISTS:
@@ -82,7 +79,7 @@ def _check_list(option: str, value: object) -> None:
     raise ConfigurationError(f"{option} takes a list, such as [{example}].")
 
 
-def _check_numbers(agent: "AgentOptions") -> None:
+def _check_numbers(agent: AgentOptions) -> None:
     for option, least in (_COUNTS | _OPTIONAL_COUNTS | _OPTIONAL_AMOUNTS).items():
         value = getattr(agent, option)
         if value is not None or option in _COUNTS:
@@ -91,7 +88,7 @@ def _check_numbers(agent: "AgentOptions") -> None:
         check_at_least(f"tool_retry_budget[{name!r}]", retries, 0)
 
 
-def _check_functions(agent: "AgentOptions") -> None:
+def _check_functions(agent: AgentOptions) -> None:
     for option in ("instruction", "global_instruction"):
         given = getattr(agent, option)
         if not isinstance(given, str):
@@ -113,7 +110,7 @@ def _check_instance(option: str, given: object, attribute: str, wanted: str) -> 
         raise ConfigurationError(f"{option} takes {wanted}, not {given!r}.")
 
 
-def _check_parts(agent: "AgentOptions") -> None:
+def _check_parts(agent: AgentOptions) -> None:
     _check_instance("runtime", agent.runtime, "capabilities", "a CodeRuntime, such as MontyRuntime()")
     for toolset in agent.toolsets:
         _check_instance("toolsets", toolset, "open", "toolsets, such as DevToolset(workspace)")

@@ -1,4 +1,4 @@
-"""An agent's options, checked when it is built."""
+"""An agent's options, and what follows from them."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -10,7 +10,6 @@ from greenroom.core import defaults
 from greenroom.core.agent.config.guardrails import Guardrail
 from greenroom.core.agent.config.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.config.instructions import Instruction
-from greenroom.core.agent.config.option_checks import check_options
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
@@ -101,7 +100,6 @@ class AgentOptions:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        check_options(self)
         self.current_model()
         self._own = Toolbox(tools=[_as_tool(given) for given in self.tools], skills=load_skills(self.skills))
         own = ResolvedTools([self._own]).by_name

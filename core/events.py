@@ -370,6 +370,8 @@ class FilesChanged(Event, frozen=True):
     """Changes that undo will not take back, since they may be someone else's or hold an only copy."""
     by_job: bool = False
     """Whether this was seen after the call, while the background job that it left was running."""
+    origins_checked: bool = False
+    """Whether files that were only moved into view are in `left_alone`. The first release took them for new."""
 
 
 # The conversation as a whole.

@@ -39,6 +39,7 @@ class _UndoneTurns:
     """The changes that the log holds from one of the user's messages on, sorted for an undo."""
 
     def __init__(self, session: Session, message_seq: int) -> None:
+        self.began = session.entries(UserMessage, before=message_seq + 1, last=1)[0].at
         self.changes: list[Change] = []
         self.by_earlier_jobs: list[FilesChanged] = []
         """What jobs of earlier turns wrote meanwhile. That belongs to those turns."""
@@ -82,7 +83,9 @@ async def rewind(
         for event in turns.changes:
             if jobs and isinstance(event, FilesChanged) and event.by_job:
                 unsettled.update(file.path for file in event.files)
-        planned = await history.revert(turns.changes, leave_out=leave_out, unsettled=unsettled, dry_run=True)
+        planned = await history.revert(
+            turns.changes, leave_out=leave_out, unsettled=unsettled, since=turns.began, dry_run=True
+        )
         if dry_run:
             return _with_outcome(undo, planned, turns.other_tools)
         await abandon_script(root, session, "the user took this turn back")
@@ -152,7 +155,8 @@ async def _undo(
 ) -> Rewound:
     await history.note_job_effects()
     turns = _UndoneTurns(session, undo.to)
-    done = _with_outcome(undo, await history.revert(turns.changes, leave_out=leave_out), turns.other_tools)
+    reverted = await history.revert(turns.changes, leave_out=leave_out, since=turns.began)
+    done = _with_outcome(undo, reverted, turns.other_tools)
     _record(session, done, turns.by_earlier_jobs)
     return done
 

@@ -64,6 +64,7 @@ class WorkspaceHistory:
         *,
         leave_out: Collection[str] = (),
         unsettled: Collection[str] = (),
+        since: float = 0,
         dry_run: bool = False,
     ) -> Reverted:
         if self._history is None and not any(event.files for event in events):
@@ -73,7 +74,7 @@ class WorkspaceHistory:
             commit = self._commit
         with _as_session_error():
             reverted = await self._reverter().revert(
-                events, leave_out=leave_out, unsettled=unsettled, commit=commit
+                events, leave_out=leave_out, unsettled=unsettled, since=since, commit=commit
             )
         if reverted.conflicts:
             raise RewindConflict(reverted.files, reverted.conflicts)

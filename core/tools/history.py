@@ -49,12 +49,14 @@ class ChangeReverter(Protocol):
         *,
         leave_out: Collection[str] = (),
         unsettled: Collection[str] = (),
+        since: float = 0,
         commit: Callable[[], object] | None = None,
     ) -> Reverted:
         """Take back these events, given oldest first, and forget every read. Without `commit`, only plan it.
 
         The result's files and folders are changes in their own right, so reverting those is a redo. A file that
         the user changed between or after the events is a conflict, unless it is already as it should become.
+        `since` is when the first of the turns began, in seconds since the epoch.
         """
         ...
 

@@ -4,6 +4,7 @@ v1.session is scripted. Its first turn changed a.txt with a tool and made b.txt 
 approval, with an edit staged, a variable set and a line printed.
 """
 
+import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,6 +14,7 @@ import pytest
 
 from greenroom.core import DevToolset, SessionStore, Workspace, events
 from tests.support.agents import agent_with, logged, told
+from tests.support.undo import Project
 
 STORED = Path(__file__).with_name("stored")
 
@@ -60,3 +62,23 @@ def test_a_call_that_was_stored_without_the_field_is_still_known_as_cut_off(tmp_
         db.execute("UPDATE events SET body = json_remove(body, '$.cut_off')")
     with store.read(session.id) as old:
         assert [call.cut_off for call in logged(old)] == ["stopped", "unknown", None]
+
+
+async def test_undo_keeps_a_file_that_a_released_turn_moved_out_of_an_ignored_folder(tmp_path):
+    (root := tmp_path / "project").mkdir()
+    (root / "kept.txt").write_text("tracked\n")
+    (tmp_path / "raw.csv").write_text("1,2\n")
+    await asyncio.sleep(0.02)
+    project = Project(root, SessionStore(tmp_path / "sessions"), sandbox="off")
+    await project.turn("mv ../raw.csv .; mv kept.txt moved.txt; echo new > made.txt")
+    changed = project.session.latest(events.FilesChanged)
+    # The first release saw no difference between the three new files, and warned of none.
+    project.session.record(events.FilesChanged(changed.call_id, (*changed.files, *changed.left_alone)))
+    await project.aclose()
+    with closing(sqlite3.connect(tmp_path / "sessions" / f"{project.session.id}.session")) as db, db:
+        db.execute("DELETE FROM events WHERE json_extract(body, '$.origins_checked')")
+    project = Project(root, project.store, project.session.id)
+    undone = await project.agent.rewind(project.session)
+    await project.aclose()
+    assert sorted(path.name for path in root.iterdir()) == ["kept.txt", "raw.csv"]
+    assert "raw.csv: came from where undo has no copy" in undone.irreversible

@@ -55,8 +55,9 @@ class Effects:
             lost=tuple(self.lost),
             left_alone=tuple(self.left_alone),
             by_job=by_job,
+            origins_checked=True,
         )
-        if event == FilesChanged(call_id, (), by_job=by_job):
+        if event == FilesChanged(call_id, (), by_job=by_job, origins_checked=True):
             return None
         return event
 

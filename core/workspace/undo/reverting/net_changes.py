@@ -25,6 +25,8 @@ class NetChange:
     """Whether one of them was only seen during a command, so that it may be the user's own."""
     doubtful: bool = False
     """Whether one of them is known not to be safe to take back."""
+    origin_unknown: bool = False
+    """Whether a command may have moved it here from where undo could not see it."""
     left_before: bool = False
     """Whether the undo of a later turn left the file as it was."""
 
@@ -60,6 +62,8 @@ def _add(net: dict[str, NetChange], change: FileChange, event: ChangesApplied | 
         total.edited = True
         return
     total.observed = True
+    if not (event.origins_checked or total.before):
+        total.origin_unknown = True
     if event.by_job and total.edited:
         # While a server runs, it is the user who goes over the model's edits.
         total.interrupted = True

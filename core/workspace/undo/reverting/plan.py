@@ -1,5 +1,6 @@
 """Deciding what an undo writes, and what it must leave because that may be the only copy of something."""
 
+import os
 import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -12,6 +13,7 @@ from greenroom.core.text.strings import first_few
 from greenroom.core.workspace.changes.records import digest_in
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import MIB, Version, name_of
+from greenroom.core.workspace.undo.baseline.birth import existed_at
 from greenroom.core.workspace.undo.baseline.path_state import (
     LARGEST_KEPT,
     PathState,
@@ -75,8 +77,12 @@ class Planner:
         lost: Iterable[Loss],
         leave_out: Collection[str],
         unsettled: Collection[str],
+        since: float,
     ) -> UndoPlan:
-        """`unsettled` are files that a job is still writing, whose latest change is therefore no conflict."""
+        """`unsettled` are files that a job is still writing, whose latest change is therefore no conflict.
+
+        `since` is when the first of the undone turns began.
+        """
         plan = self._plan
         plan.lost = list(dict.fromkeys(lost))
         in_use = open_for_writing(self._root, changes.keys() - unsettled)
@@ -92,6 +98,7 @@ class Planner:
         self._find_moves(remaining, states)
         for path in sorted(remaining, key=lambda path: states[path].size):  # Small files get the room first.
             self._examine(remaining[path], states[path], unsettled=path in unsettled)
+        self._spare_older_files(since)
         self._spare_possible_copies()
         self._spare_what_belongs_together()
         plan.steps = [self._steps[path] for path in sorted(self._steps)]
@@ -145,6 +152,15 @@ class Planner:
         grew = now.inode == inode and now.size >= int(size)
         self._leave(change, "undo has no copy of the earlier content")
         self._plan.lost.append(Loss(change.path, int(size), certain=not grew))
+
+    def _spare_older_files(self, since: float) -> None:
+        """A new file that is older than the turn was moved here. It stays unless its content comes back."""
+        restored = {step.target.digest for step in self._steps.values() if step.target}
+        for path, step in list(self._steps.items()):
+            if not step.change.origin_unknown or not step.present or step.present.digest in restored:
+                continue
+            if existed_at(os.path.join(self._root, path), int(since * 1e9)):
+                self._leave(step.change, "came from where undo has no copy")
 
     def _spare_possible_copies(self) -> None:
         """Where something cannot be brought back, what was made may be all that is left of it."""

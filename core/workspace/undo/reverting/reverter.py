@@ -41,6 +41,7 @@ class Reverter:
         *,
         leave_out: Collection[str] = (),
         unsettled: Collection[str] = (),
+        since: float = 0,
         commit: Callable[[], object] | None = None,
     ) -> Reverted:
         commands = [event for event in events if isinstance(event, FilesChanged)]
@@ -62,7 +63,7 @@ class Reverter:
             # An undo counts too: these turns may have made a copy of what a later one has lost.
             lost += [loss for event in events if not isinstance(event, ChangesApplied) for loss in event.lost]
             planner = Planner(self._root, packed, budget.room(self._vault.folder))
-            plan = planner.plan(changes, lost, left_out, unsettled)
+            plan = planner.plan(changes, lost, left_out, unsettled, since)
             to_write = _writes([*plan.steps, *plan.conflicts], replaced)
             ref_history.refuse_other_checkout({write.path for write in to_write})
             # What the writer finds in the way, such as a folder with the user's own files, conflicts too.

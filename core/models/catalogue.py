@@ -1,18 +1,19 @@
 """litellm's table of models, read from its file: importing litellm would take seconds."""
 
 import datetime
-import importlib.util
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from greenroom.core.models import litellm_private
 from greenroom.core.models.keys import key_source
 from greenroom.core.models.providers import HOSTED
 
 
 class ModelInfo(msgspec.Struct, frozen=True):
+    """A model that the user can choose, with its window and prices where they are known."""
+
     name: str
     """What `--model` takes."""
     provider: str
@@ -23,7 +24,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
 
 
 class _Row(msgspec.Struct, gc=False):
-    """The table is loosely typed: its own documentation stands in it as a row."""
+    """A row of the table. It is loosely typed, since the table's own documentation stands in it as a row."""
 
     litellm_provider: str = ""
     mode: Any = None
@@ -55,14 +56,15 @@ def search_models(query: str = "", *, limit: int | None = None) -> list[ModelInf
         names = sorted(models, key=len)
         near = process.extract("-".join(words), names, scorer=fuzz.partial_ratio, score_cutoff=80, limit=50)
         return [models[name] for name, _, _ in near][:limit]
-    places = {
-        name: (not key_source(provider), place) for place, (name, provider) in enumerate(HOSTED.items())
-    }
+    has_key = {name for name, provider in HOSTED.items() if key_source(provider)}
+    preference = {name: place for place, name in enumerate(HOSTED)}
 
     def rank(model: ModelInfo) -> tuple[object, ...]:
+        is_exact = model.name == query
         if model.provider not in HOSTED:
-            return model.name != query, (True, len(HOSTED)), model.provider
-        return model.name != query, places[model.provider], model.name != HOSTED[model.provider].model
+            return not is_exact, True, len(HOSTED), model.provider
+        is_default = model.name == HOSTED[model.provider].model
+        return not is_exact, model.provider not in has_key, preference[model.provider], not is_default
 
     found.sort(key=rank)
     return found[:limit]
@@ -72,21 +74,24 @@ def provider_of(name: str) -> str:
     """The prefix of a name, or the provider that the table has for a bare one. Empty if it has none."""
     if "/" in name:
         prefix = name.partition("/")[0]
-        return "ollama_chat" if prefix == "ollama" else prefix
-    return _provider(_table()[name]) if name in _table() else ""
+        if prefix == "ollama":
+            return "ollama_chat"
+        return prefix
+    if name in _table():
+        return _provider(_table()[name])
+    return ""
 
 
 def _provider(row: _Row) -> str:
     """The table splits a few providers into families, which are not prefixes."""
-    name = row.litellm_provider
-    return "vertex_ai" if name.startswith("vertex_ai") else name.removesuffix("_converse")
+    if row.litellm_provider.startswith("vertex_ai"):
+        return "vertex_ai"
+    return row.litellm_provider.removesuffix("_converse")
 
 
 @cache
 def _table() -> dict[str, _Row]:
-    spec = importlib.util.find_spec("litellm")
-    assert spec and spec.origin, "litellm is a dependency"
-    content = Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
+    content = litellm_private.model_table_path().read_bytes()
     rows = msgspec.json.decode(content, type=dict[str, _Row])
     return {name: rows.get(row.alias_of, row) for name, row in rows.items()}
 
@@ -102,8 +107,18 @@ def _chat_models() -> dict[str, ModelInfo]:
         if "text" not in (row.supported_output_modalities or ["text"]):
             continue
         provider = _provider(row)
-        name = key if key.startswith(f"{provider}/") else f"{provider}/{key}"
-        prices = (row.input_cost_per_token, row.output_cost_per_token)
-        per_million = (None if price is None else round(price * 1e6, 6) for price in prices)
-        models[name] = ModelInfo(name, provider, row.max_input_tokens, *per_million)
+        name = f"{provider}/{key.removeprefix(provider + '/')}"
+        models[name] = ModelInfo(
+            name=name,
+            provider=provider,
+            window=row.max_input_tokens,
+            input_price=_per_million(row.input_cost_per_token),
+            output_price=_per_million(row.output_cost_per_token),
+        )
     return dict(sorted(models.items(), reverse=True))  # Within a family, that is the newest first.
+
+
+def _per_million(price_per_token: float | None) -> float | None:
+    if price_per_token is None:
+        return None
+    return round(price_per_token * 1e6, 6)

@@ -15,6 +15,8 @@ _ISSUED_BY_OPENAI = ("sk-proj-", "sk-svcacct-", "sk-admin-")
 
 
 class Endpoint(NamedTuple):
+    """The provider, address and key for one model's requests."""
+
     model: str
     """The name as litellm gets it."""
     provider: str
@@ -31,14 +33,18 @@ class Endpoint(NamedTuple):
     def label(self) -> str:
         if self.api_base:
             return f"the server at {host_of(self.api_base)}"
-        return HOSTED[self.provider].label if self.provider in HOSTED else self.provider or "the provider"
+        if self.provider in HOSTED:
+            return HOSTED[self.provider].label
+        return self.provider or "the provider"
 
 
 def find_endpoint(name: str, api_base: str | None, api_key: str | None) -> Endpoint:
-    """This may read litellm's table and the keyring, so it belongs in a thread."""
-    provider, given_key = provider_of(name), api_key
+    """The endpoint for a model. This may read litellm's table and the keyring, so it belongs in a thread."""
+    provider = provider_of(name)
+    given_key = api_key
     if api_base and not provider:
-        provider, name = "openai", f"openai/{name}"
+        provider = "openai"
+        name = f"openai/{name}"
     elif provider == "ollama_chat":
         # Under the prefix `ollama`, litellm flattens the conversation instead of using the model's template.
         name = f"ollama_chat/{name.partition('/')[2]}"
@@ -47,7 +53,9 @@ def find_endpoint(name: str, api_base: str | None, api_key: str | None) -> Endpo
     if api_base and not given_key and _would_leak(provider, api_key, api_base):
         api_key = _NO_KEY
         key_from = "OPENAI_BASE_URL, which must name this server before it gets your key for OpenAI"
-    return Endpoint(name, provider, api_base and check_address(api_base), api_key, key_from)
+    if api_base:
+        api_base = check_address(api_base)
+    return Endpoint(name, provider, api_base, api_key, key_from)
 
 
 def address_in_environment(provider: str) -> str | None:
@@ -72,6 +80,7 @@ def _would_leak(provider: str, key: str | None, address: str) -> bool:
 
 
 def _find_key(provider: str, given: str | None, *, needed: bool) -> tuple[str | None, str]:
+    """The key to pass to litellm, and where it came from, in words."""
     if given:
         return clean_key(given, "api_key"), "the api_key that was given"
     hosted = HOSTED.get(provider)
@@ -83,7 +92,9 @@ def _find_key(provider: str, given: str | None, *, needed: bool) -> tuple[str | 
         if value := os.environ.get(name, "").strip():
             key = clean_key(value, name)
             # A token goes in another header, which litellm uses only when it finds the token itself.
-            return None if name.endswith("_TOKEN") else key, name
+            if name.endswith("_TOKEN"):
+                return None, name
+            return key, name
     variable = hosted.variables[0]
     if stored := stored_key(hosted):
         return stored, f"the key in the system keyring, or set {variable}"

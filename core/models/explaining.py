@@ -5,7 +5,7 @@ import os
 
 from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.endpoint import Endpoint
-from greenroom.core.models.gateway.messages import Failed
+from greenroom.core.models.gateway.messages import GatewayFailure
 from greenroom.core.secrets.masks import masker
 from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.text.strings import counted, did_you_mean, printable, shortened
@@ -13,13 +13,18 @@ from greenroom.core.text.strings import counted, did_you_mean, printable, shorte
 _LONGEST_DETAIL = 300
 
 
-def explain(failed: Failed, endpoint: Endpoint, timeout: float) -> str:
-    """This may read litellm's table, so it belongs in a thread."""
-    who, model = endpoint.label, endpoint.model
-    subject = who[0].upper() + who[1:] if who.startswith("the ") else who
-    detail = _quotable(failed.detail, endpoint)
-    said = f" It said: {detail}" if detail else ""
-    match failed.cause:
+def explain(failure: GatewayFailure, endpoint: Endpoint, timeout: float) -> str:
+    """The message for the user. This may read litellm's table, so it belongs in a thread."""
+    who = endpoint.label
+    model = endpoint.model
+    subject = who
+    if who.startswith("the "):
+        subject = "The " + who.removeprefix("the ")
+    detail = _quotable(failure.detail, endpoint)
+    said = ""
+    if detail:
+        said = f" It said: {detail}"
+    match failure.cause:
         case "key":  # Its own words are left out, since they often show a part of the key.
             return f"{subject} did not accept the key. Check {endpoint.key_from}."
         case "forbidden":
@@ -42,11 +47,12 @@ def explain(failed: Failed, endpoint: Endpoint, timeout: float) -> str:
         case "server":
             return f"{subject} failed to reply.{said}"
         case "unreachable":
-            check = "that it is running, and its address" if endpoint.api_base else "the network connection"
-            return f"Cannot reach {who}: {detail} Check {check}."
+            if endpoint.api_base:
+                return f"Cannot reach {who}: {detail} Check that it is running, and its address."
+            return f"Cannot reach {who}: {detail} Check the network connection."
         case "stalled":
             return f"{subject} timed out: the limit is {timeout:g} s of silence."
-        case "nonsense":
+        case "not_a_reply":
             return f"{subject} answered with something other than a model's reply. Check api_base."
         case "cut":
             return f"The reply from {who} stopped before its end."
@@ -56,7 +62,7 @@ def explain(failed: Failed, endpoint: Endpoint, timeout: float) -> str:
             return f"Cannot load litellm: {detail} Install Greenroom again."
 
 
-def when(seconds: float) -> str:
+def describe_wait(seconds: float) -> str:
     """A wait as a length and a time of day."""
     if seconds > 2 * 86_400:
         return counted(round(seconds / 86_400), "day")
@@ -78,11 +84,13 @@ def _nearest(model: str) -> str:
 
 
 def _quotable(detail: str, endpoint: Endpoint) -> str:
-    """One short sentence on one line, without any secret."""
+    """The provider's words as one short sentence on one line, without any secret."""
     variables = os.environ.items()
     found = {secret for name, value in variables for secret in secrets_in(name, value) if len(secret) >= 8}
     for secret in sorted(found | {endpoint.api_key or ""}, key=len, reverse=True):
         if len(secret) >= 4:  # A shorter key is a placeholder, and would match ordinary words.
             detail = detail.replace(secret, "[key]")
     text = shortened(" ".join(printable(masker()(detail)).split()), _LONGEST_DETAIL)
-    return text + "." if text and text[-1] not in ".!?…" else text
+    if text and text[-1] not in ".!?…":
+        text += "."
+    return text

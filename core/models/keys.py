@@ -17,6 +17,7 @@ from greenroom.core.models.providers import HOSTED, Hosted
 _SERVICE = "greenroom"
 
 _held: dict[Hosted, str] = {}
+"""The keys that the user has typed since launch."""
 
 
 def key_source(provider: Hosted) -> Literal["memory", "environment", "keyring"] | None:
@@ -25,7 +26,9 @@ def key_source(provider: Hosted) -> Literal["memory", "environment", "keyring"] 
         return "memory"
     if any(os.environ.get(name, "").strip() for name in provider.variables):
         return "environment"
-    return "keyring" if _marker(provider).exists() else None
+    if _marker(provider).exists():
+        return "keyring"
+    return None
 
 
 def stored_key(provider: Hosted) -> str | None:
@@ -54,7 +57,7 @@ def save_key(provider: Hosted, key: str) -> None:
     import keyring
 
     key = clean_key(key, f"The key for {provider.label}")
-    with _explained(provider):
+    with _keyring_errors_explained(provider):
         # Backends that write to a plain file rank below 1.
         backends = getattr(keyring.get_keyring(), "backends", [keyring.get_keyring()])
         if not backends or backends[0].priority < 1:
@@ -70,7 +73,7 @@ def save_key(provider: Hosted, key: str) -> None:
 def forget_key(provider: Hosted) -> None:
     import keyring
 
-    with _explained(provider), suppress(keyring.errors.PasswordDeleteError):
+    with _keyring_errors_explained(provider), suppress(keyring.errors.PasswordDeleteError):
         _marker(provider).unlink(missing_ok=True)
         keyring.delete_password(_SERVICE, provider.variables[0])
 
@@ -90,14 +93,15 @@ def _marker(provider: Hosted) -> Path:
 
 @cache
 def _read(provider: Hosted, *_version: object) -> str | None:
+    """The key in the keyring. It is cached until `_version` changes."""
     import keyring
 
-    with _explained(provider):
+    with _keyring_errors_explained(provider):
         return keyring.get_password(_SERVICE, provider.variables[0])
 
 
 @contextmanager
-def _explained(provider: Hosted) -> Iterator[None]:
+def _keyring_errors_explained(provider: Hosted) -> Iterator[None]:
     from keyring.errors import NoKeyringError
 
     instead = f"Set {provider.variables[0]} in the environment instead."

@@ -27,6 +27,13 @@ class _Entry(msgspec.Struct):
     max_model_len: int | None = None
     """Where vLLM does."""
 
+    def window(self) -> int | None:
+        if self.max_model_len:
+            return self.max_model_len
+        if self.meta and self.meta.n_ctx:
+            return self.meta.n_ctx
+        return None
+
 
 class _Listing(msgspec.Struct):
     data: list[_Entry] | None = None
@@ -39,12 +46,15 @@ class _Details(msgspec.Struct):
 
 def local_models(server: Local, api_base: str | None = None) -> list[ModelInfo]:
     base = check_address(api_base or server.address())
-    listing = _fetch(server, base + ("/api/tags" if server.name == "ollama" else "/models"), _Listing)
+    if server.name == "ollama":
+        listing = _fetch(server, f"{base}/api/tags", _Listing)
+    else:
+        listing = _fetch(server, f"{base}/models", _Listing)
     return [
         ModelInfo(
             name=f"{server.prefix}/{entry.id or entry.name}",
             provider=server.prefix,
-            window=entry.max_model_len or (entry.meta and entry.meta.n_ctx) or None,
+            window=entry.window(),
             input_price=0.0,
             output_price=0.0,
         )
@@ -67,7 +77,9 @@ def local_window(server: Local, model: str, api_base: str) -> int | None:
 
 
 def _fetch(server: Local, url: str, page: type[_Page], body: object = None) -> _Page:
-    data = None if body is None else msgspec.json.encode(body)
+    data = None
+    if body is not None:
+        data = msgspec.json.encode(body)
     request = urllib.request.Request(url, data, {"Content-Type": "application/json"})
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:

@@ -14,7 +14,7 @@ GIVE_A_PRICE = (
 
 
 class Price(NamedTuple):
-    """In US dollars."""
+    """What a model charges for a token, in US dollars."""
 
     input_cost_per_token: float
     output_cost_per_token: float

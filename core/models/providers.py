@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Hosted(NamedTuple):
+    """A provider that serves models over the internet, for a key."""
+
     name: str
     """The prefix of its models' names."""
     label: str
@@ -15,6 +17,8 @@ class Hosted(NamedTuple):
 
 
 class Local(NamedTuple):
+    """A kind of model server that runs on the user's own machine."""
+
     name: str
     label: str
     prefix: str
@@ -22,7 +26,8 @@ class Local(NamedTuple):
 
     def address(self) -> str:
         """The `api_base` where the user gives none."""
-        return os.environ.get(f"{self.prefix.removesuffix('_chat').upper()}_API_BASE") or self.default_address
+        variable = self.prefix.removesuffix("_chat").upper() + "_API_BASE"
+        return os.environ.get(variable) or self.default_address
 
 
 # In the order of preference, for a user who has several keys.

@@ -1,4 +1,4 @@
-"""From a model's name to a model."""
+"""Making the model that a name stands for."""
 
 import json
 from pathlib import Path
@@ -30,7 +30,8 @@ def resolve_model(
 
 def _read_replies(path: Path) -> list[str]:
     try:
-        if (content := decode(path.read_bytes())) is None:
+        content = decode(path.read_bytes())
+        if content is None:
             raise ValueError("it is not text")
         replies = json.loads(content.text, strict=False)
     except OSError as error:

@@ -7,13 +7,14 @@ from greenroom.core.models.model import Completion, Delta, ModelError, ModelRequ
 
 Reply = str | Callable[[ModelRequest], str]
 
-_PIECE = 8
+_CHARACTERS_PER_DELTA = 8
 
 
 class ScriptedModel:
-    """Gives the first reply that the session has not used. A callable makes its reply from the request.
+    """A model that plays a list of replies. A callable among them makes its reply from the request.
 
-    With a `pace`, a reply streams in pieces of a few characters, that many seconds apart.
+    Each request gets the first reply that its session has not used. With a `pace`, a reply streams in
+    pieces of a few characters, that many seconds apart.
     """
 
     name = "scripted"
@@ -35,9 +36,9 @@ class ScriptedModel:
         reply = self.replies[request.replies_used]
         text = reply if isinstance(reply, str) else reply(request)
         if self.pace:
-            for start in range(0, len(text), _PIECE):
+            for start in range(0, len(text), _CHARACTERS_PER_DELTA):
                 await asyncio.sleep(self.pace)
-                yield Delta(text[start : start + _PIECE])
+                yield Delta(text[start : start + _CHARACTERS_PER_DELTA])
         else:
             yield Delta(text)
         yield Completion()

@@ -1,4 +1,8 @@
-"""Ruling out text in one quick pass, with ripgrep's own engine, which comes with pydantic."""
+"""Prefilters: tests that rule out text in one quick pass, before a slower search.
+
+They run on Rust's `regex` crate, the engine of ripgrep, which comes with pydantic. It has no lookarounds and no
+backreferences.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -6,10 +10,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic_core import SchemaValidator
 
-Sieve = Callable[[bytes], bool]
+Prefilter = Callable[[bytes], bool]
+Sieve = Prefilter
 
 
-def sieve(pattern: str) -> Sieve | None:
+def prefilter(pattern: str) -> Prefilter | None:
     """A test for valid UTF-8 that holds a match, if the pattern suits the fast engine."""
     from pydantic_core import SchemaError
 
@@ -24,25 +29,40 @@ def literal(text: str) -> str:
     return "".join(f"\\x{{{ord(character):x}}}" for character in text.encode(errors="replace").decode())
 
 
-def sieve_for_any(patterns: Iterable[str]) -> Sieve:
+def sieve_for_any(patterns: Iterable[str]) -> Prefilter:
     """A test for valid UTF-8 in which one of the patterns matches. With too many, everything passes."""
-    return sieve("|".join(patterns)) or (lambda _: True)
+    return prefilter_for_all(["|".join(patterns)])
 
 
-def sieve_for_none(patterns: Iterable[str]) -> Sieve:
+def prefilter_for_all(patterns: Iterable[str]) -> Prefilter:
+    """A test for valid UTF-8 in which every pattern matches. Those that do not suit the engine are left out."""
+    tests = [test for test in map(prefilter, patterns) if test]
+    if len(tests) == 1:
+        return tests[0]
+
+    def passes_all(data: bytes) -> bool:
+        for test in tests:  # noqa: SIM110 - a generator for each file would slow a search.
+            if not test(data):
+                return False
+        return True
+
+    return passes_all
+
+
+def prefilter_for_none(patterns: Iterable[str]) -> Prefilter:
     """A test, in one pass, for valid UTF-8 in which no pattern matches. With too many, nothing passes."""
     from pydantic_core import SchemaError, ValidationError
 
     try:
-        holder = _validator("|".join(patterns))
+        validator = _validator("|".join(patterns))
     except SchemaError:
         return lambda _: False
 
     def holds_none(data: bytes) -> bool:
         if data.isascii():
-            return not holder.isinstance_python(data)
+            return not validator.isinstance_python(data)
         try:
-            holder.validate_python(data)
+            validator.validate_python(data)
         except ValidationError as error:
             return error.errors(include_input=False)[0]["type"] == "string_pattern_mismatch"
         return False

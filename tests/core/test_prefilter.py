@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.text.prefilter import literal, sieve_for_none
+from greenroom.core.text.prefilter import literal, prefilter_for_none
 
 PARTS = st.one_of(
     st.text(max_size=5).map(str.encode), st.sampled_from([b"a.b", "é|".encode(), b"\xff", b"\xc3"])
@@ -12,4 +12,4 @@ PARTS = st.one_of(
 def test_only_valid_text_without_the_values_passes(data):
     text = data.decode(errors="ignore")
     expected = text.encode() == data and "a.b" not in text and "é|" not in text
-    assert sieve_for_none(map(literal, ["a.b", "é|"]))(data) == expected
+    assert prefilter_for_none(map(literal, ["a.b", "é|"]))(data) == expected

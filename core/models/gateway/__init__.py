@@ -1,1 +1,4 @@
-"""litellm in a child process, since importing it takes seconds of CPU and hundreds of megabytes."""
+"""The gateway: the worker process that runs litellm, which takes seconds to import and much memory.
+
+`client` is Greenroom's side. `server`, `serving`, `calling` and `diagnosis` run in the gateway.
+"""

@@ -1,7 +1,6 @@
-"""One request through litellm. Only the gateway process imports this."""
+"""Making one request through litellm. Only the gateway process imports this."""
 
 import asyncio
-import importlib
 from collections.abc import Callable, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
@@ -9,7 +8,8 @@ from typing import Any
 import litellm
 
 from greenroom.core.events import Finish, Usage
-from greenroom.core.models.gateway.messages import Failed, Question
+from greenroom.core.models import litellm_private
+from greenroom.core.models.gateway.messages import GatewayFailure, GatewayRequest
 from greenroom.core.models.model import Completion, Delta
 from greenroom.core.models.prices import Price
 from greenroom.core.text.strings import printable
@@ -20,140 +20,131 @@ litellm.disable_token_counter = True
 # litellm takes a run of equal chunks for a model stuck in a loop. Its own 100 is within reach of honest data.
 litellm.REPEATED_STREAMING_CHUNK_LIMIT = 1000  # type: ignore[attr-defined]
 
-_CHARACTERS_A_TOKEN = 4
-_STRAY_CALLS = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+with suppress(ImportError, AttributeError):  # A litellm that has moved the class must still load.
+    litellm_private.keep_think_tags_in_ollama_text()
+
+_CHARACTERS_PER_TOKEN = 4
+_UNDECLARED_TOOL_CALLS = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+"""Gemini's finish reasons for a native call when no tool was declared. litellm turns them into "stop"."""
 
 
-def _keep_ollama_text() -> None:
-    """litellm cuts `<think>` out of Ollama's text wherever it stands, even from a string in a script."""
-    reader = importlib.import_module(
-        "litellm.llms.ollama.chat.transformation"
-    ).OllamaChatCompletionResponseIterator
-    parse = reader.chunk_parser
+class _StreamReader:
+    """Passes on the text of litellm's chunks, and collects what they say of the reply as a whole."""
 
-    def parse_whole(self: object, chunk: dict[str, Any]) -> Any:
-        parsed = parse(self, chunk)
-        delta = parsed.choices[0].delta
-        delta.content = chunk["message"].get("content") or None
-        delta.reasoning_content = chunk["message"].get("thinking") or None
-        return parsed
+    def __init__(self, emit: Callable[[Delta], None]) -> None:
+        self._emit = emit
+        self.finish_reason: str | None = None
+        self.token_counts: Any = None
+        self.called_tool = False
+        self.characters = 0
 
-    reader.chunk_parser = parse_whole
+    def read(self, chunk: Any) -> None:
+        if counts := getattr(chunk, "usage", None):
+            self.token_counts = counts
+        for choice in chunk.choices:
+            if not choice.index:
+                self._read_choice(choice)
+
+    def is_empty(self) -> bool:
+        return not (self.characters or self.called_tool or getattr(self.token_counts, "prompt_tokens", 0))
+
+    def _read_choice(self, choice: Any) -> None:
+        if choice.finish_reason:
+            self.finish_reason = choice.finish_reason
+        native = getattr(choice, "provider_specific_fields", None) or {}
+        if native.get("native_finish_reason") in _UNDECLARED_TOOL_CALLS:
+            self.called_tool = True
+        if choice.delta.tool_calls or choice.delta.function_call:
+            self.called_tool = True
+        for field, is_reasoning in (("reasoning_content", True), ("content", False)):
+            if text := getattr(choice.delta, field, None):
+                self.characters += len(text)
+                self._emit(Delta(text, is_reasoning))
 
 
-with suppress(ImportError, AttributeError):  # The class is private to litellm, and a later one may move it.
-    _keep_ollama_text()
-
-
-async def call(question: Question, emit: Callable[[Delta], None]) -> Completion | Failed:
+async def call(request: GatewayRequest, emit: Callable[[Delta], None]) -> Completion | GatewayFailure:
+    """Stream a reply to `emit`, and return how it ended. litellm's exceptions are left to `diagnose`."""
     try:
-        provider = litellm.get_llm_provider(question.model, api_base=question.parameters.get("api_base"))[1]
+        provider = litellm.get_llm_provider(request.model, api_base=request.parameters.get("api_base"))[1]
     except litellm.exceptions.BadRequestError:
-        return Failed("no_provider")
-    if question.needs_price and not _has_price(question):
-        return Failed("refused", unpriced=True)
-    parameters = question.parameters
-    if question.prefers_table and _has_price(question):
-        parameters = {name: value for name, value in parameters.items() if name not in Price._fields}
-    patience = question.parameters["timeout"]
-    reason, counts, called_tool, written = None, None, False, 0
-    async with asyncio.timeout(patience) as silence:
-        stream = await _open(question.model, _messages(question, provider), parameters)
+        return GatewayFailure("no_provider")
+    if request.needs_price and not _has_price(request):
+        return GatewayFailure("refused", unpriced=True)
+
+    reader = _StreamReader(emit)
+    longest_silence = request.parameters["timeout"]
+    async with asyncio.timeout(longest_silence) as timeout:
+        stream = await litellm.acompletion(
+            model=request.model, messages=_messages(request, provider), **_parameters(request)
+        )
         async with aclosing(stream):
             async for chunk in stream:
-                silence.reschedule(asyncio.get_running_loop().time() + patience)
-                counts = getattr(chunk, "usage", None) or counts
-                for choice in chunk.choices:
-                    if choice.index:
-                        continue
-                    reason = choice.finish_reason or reason
-                    # Gemini's way to end a native call when no tool was declared. litellm makes it "stop".
-                    native = getattr(choice, "provider_specific_fields", None) or {}
-                    called_tool |= native.get("native_finish_reason") in _STRAY_CALLS
-                    called_tool |= bool(choice.delta.tool_calls or choice.delta.function_call)
-                    for field, reasoning in (("reasoning_content", True), ("content", False)):
-                        if text := getattr(choice.delta, field, None):
-                            written += len(text)
-                            emit(Delta(text, reasoning))
-                # Asked for more, litellm would assemble and price the reply again, for loggers that it lacks.
-                if getattr(stream, "sent_stream_usage", False):
-                    break
-    if reason == "content_filter":
-        return Failed("filtered")
-    if not (written or called_tool or getattr(counts, "prompt_tokens", 0)):
-        return Failed("nonsense")  # litellm makes an empty reply of a web page.
-    usage = _usage(counts, question, written)
+                timeout.reschedule(asyncio.get_running_loop().time() + longest_silence)
+                reader.read(chunk)
+
+    if reader.finish_reason == "content_filter":
+        return GatewayFailure("filtered")
+    if reader.is_empty():
+        return GatewayFailure("not_a_reply")  # litellm makes an empty reply of a web page.
+    usage = _usage(reader, request)
     finish: Finish = "stop"
-    if called_tool or reason in ("tool_calls", "function_call"):
+    if reader.called_tool or reader.finish_reason in ("tool_calls", "function_call"):
         finish = "tool_call"
-    elif reason == "length" or usage.output_tokens == question.parameters.get("max_tokens"):
+    elif reader.finish_reason == "length" or usage.output_tokens == request.parameters.get("max_tokens"):
         finish = "length"  # Some providers report a reply that reached its limit as complete.
-    return Completion(usage, finish, _window(question))
+    return Completion(usage, finish, _model_info(request).get("max_input_tokens") or None)
 
 
-async def rehearse(model: str) -> None:
-    """Do now what litellm leaves to the first request. The model itself is named to litellm only where that
-    is known to contact no server."""
-    named = model if model.startswith(("anthropic/", "gemini/")) else "openai/rehearsal"
-    with suppress(Exception):  # This only saves time. The real request will say what is wrong.
-        message = {"role": "user", "content": "."}
-        async for _ in await _open(named, [message], {"mock_response": "."}):
-            pass
-        importlib.import_module("litellm.llms.custom_httpx.http_handler").get_ssl_configuration()
-        importlib.import_module("litellm._service_logger")
-        importlib.import_module("litellm.proxy.spend_tracking.savings")
-        if "claude" in model or "gemini" in model:
-            litellm.encode(text=".")  # Their routes load a tokenizer before they send anything.
-
-
-async def _open(model: str, messages: list[dict[str, Any]], parameters: dict[str, Any]) -> Any:
+def _parameters(request: GatewayRequest) -> dict[str, Any]:
+    given = request.parameters
+    if request.prefers_table and _has_price(request):
+        given = {name: value for name, value in given.items() if name not in Price._fields}
     defaults = {"drop_params": True, "stream_options": {"include_usage": True}}
     # The parent does the retrying, where the user can see and stop it.
     fixed = {"stream": True, "max_retries": 0, "num_retries": 0}
-    return await litellm.acompletion(model=model, messages=messages, **defaults | parameters | fixed)
+    return defaults | given | fixed
 
 
-def _messages(question: Question, provider: str) -> list[dict[str, Any]]:
-    # Several providers refuse a blank message, and so would refuse the session from then on.
-    messages: list[dict[str, Any]] = [
-        {
-            "role": message.role,
-            "content": printable(message.content) if message.content.strip() else "(empty)",
-        }
-        for message in question.messages
-    ]
-    # Claude caches only up to a marker. The other providers that cache do it unasked.
-    if "claude" in question.model.lower() and (
-        provider in ("anthropic", "openrouter") or litellm.utils.supports_prompt_caching(question.model)
-    ):
+def _messages(request: GatewayRequest, provider: str) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    for message in request.messages:
+        content = printable(message.content)
+        if not message.content.strip():
+            content = "(empty)"  # Several providers refuse a blank message, and so the session from then on.
+        messages.append({"role": message.role, "content": content})
+    if _needs_cache_markers(request.model, provider):
         for index in {0, len(messages) - 1}:
             block = {"type": "text", "text": messages[index]["content"]}
             messages[index]["content"] = [block | {"cache_control": {"type": "ephemeral"}}]
     return messages
 
 
-def _usage(counts: Any, question: Question, written: int) -> Usage:
+def _needs_cache_markers(model: str, provider: str) -> bool:
+    """Claude caches only up to a marker. The other providers that cache do it unasked."""
+    if "claude" not in model.lower():
+        return False
+    return provider in ("anthropic", "openrouter") or litellm.utils.supports_prompt_caching(model)
+
+
+def _usage(reader: _StreamReader, request: GatewayRequest) -> Usage:
+    counts = reader.token_counts
     if not (counts and counts.prompt_tokens):
         # Compaction needs some measure even of a server that gives none.
-        read = sum(len(message.content) for message in question.messages)
-        return Usage(read // _CHARACTERS_A_TOKEN, written // _CHARACTERS_A_TOKEN)
+        sent = sum(len(message.content) for message in request.messages)
+        return Usage(sent // _CHARACTERS_PER_TOKEN, reader.characters // _CHARACTERS_PER_TOKEN)
     cached = getattr(counts.prompt_tokens_details, "cached_tokens", None) or 0
     return Usage(counts.prompt_tokens, counts.completion_tokens, cached, getattr(counts, "cost", None))
 
 
-def _window(question: Question) -> int | None:
-    return _model_info(question).get("max_input_tokens") or None
-
-
-def _has_price(question: Question) -> bool:
+def _has_price(request: GatewayRequest) -> bool:
     """litellm's description has a price of 0 where its table has none, so the row itself is read."""
-    row = litellm.model_cost.get(_model_info(question).get("key"), {})
+    row = litellm.model_cost.get(_model_info(request).get("key"), {})
     return "input_cost_per_token" in row or "tiered_pricing" in row
 
 
-def _model_info(question: Question) -> Mapping[str, Any]:
-    name = question.model.replace("/responses/", "/", 1)  # That part chooses an API, and not a model.
+def _model_info(request: GatewayRequest) -> Mapping[str, Any]:
+    name = request.model.replace("/responses/", "/", 1)  # That part chooses an API, and not a model.
     try:
-        return litellm.get_model_info(name, api_base=question.parameters.get("api_base"))
+        return litellm.get_model_info(name, api_base=request.parameters.get("api_base"))
     except Exception:  # litellm has no one class for a model that is not in its table.
         return {}

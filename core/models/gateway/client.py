@@ -1,177 +1,173 @@
-"""This process's end of the gateway. Threads do the waiting, so any event loop can use it."""
+"""Greenroom's side of the gateway. Threads do the waiting, so any event loop can use it."""
 
 import asyncio
 import itertools
 import os
-import pickle
 import queue
-import socket
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
-from greenroom.core.children import start_module
 from greenroom.core.folders import data_folder
-from greenroom.core.models.gateway import fork_server as spare
 from greenroom.core.models.gateway.installation import fingerprint, starting_environment
 from greenroom.core.models.gateway.messages import (
-    Cancel,
-    Environment,
-    Failed,
-    Greeting,
-    Order,
-    Piece,
-    Question,
-    Rehearsal,
-    Start,
+    CancelRequest,
+    GatewayCommand,
+    GatewayFailure,
+    GatewayReply,
+    GatewayRequest,
+    LoadResult,
+    SetEnvironment,
+    StartRequest,
 )
 from greenroom.core.models.model import Delta
+from greenroom.core.workers import fork_server
+from greenroom.core.workers.channel import Channel, ChannelClosed, encode
+from greenroom.core.workers.parent import WorkerProcess
 
-_SERVER = "greenroom.core.models.gateway.server"
+_SERVER_MODULE = "greenroom.core.models.gateway.server"
+_FORK_SERVER_FOLDER = "spare"
 
 
-class _Gateway:
-    """One life of the gateway process. It ends when its channel closes, as that does when this process dies."""
+class _Connection:
+    """The connection to one gateway process, from its start to its death."""
 
     def __init__(self) -> None:
         self.alive = True
-        self.rehearsed: str | None = None
-        self.listeners: dict[int, Callable[[Piece], None]] = {}
-        self.channel: socket.socket | None = None
+        self.listeners: dict[int, Callable[[GatewayReply], None]] = {}
+        """By the id of each open request."""
         self._environment: dict[bytes, bytes] | None = None
-        self._outbox: queue.SimpleQueue[tuple[Order, bytes] | None] = queue.SimpleQueue()
+        self._outbox = queue.SimpleQueue[tuple[GatewayCommand, bytes] | None]()
         threading.Thread(target=self._run, name="gateway reader", daemon=True).start()
 
-    def send(self, order: Order) -> None:
-        self._outbox.put((order, pickle.dumps(order)))
+    def send(self, command: GatewayCommand) -> None:
+        """Queue a command. It is encoded here, so that the caller gets the error if it cannot be."""
+        self._outbox.put((command, encode(command)))
 
-    def share_environment(self) -> None:
-        if (environment := dict(os.environb)) != self._environment:
+    def update_environment(self) -> None:
+        environment = dict(os.environb)
+        if environment != self._environment:
             self._environment = environment
-            self.send(Environment(dict(os.environ)))
+            self.send(SetEnvironment(dict(os.environ)))
 
     def _run(self) -> None:
-        end: Greeting = None
+        failure = GatewayFailure("crashed")
         try:
-            with _reached(_spare_seconds) as self.channel:
-                end = self._read(self.channel)
+            with _open_gateway(_keep_warm_seconds) as channel:
+                load_failure: LoadResult = channel.receive()
+                if load_failure:
+                    failure = load_failure
+                else:
+                    self._exchange(channel)
+        except ChannelClosed:
+            pass
         except OSError as error:
-            end = Failed("broken", str(error))
+            failure = GatewayFailure("broken", str(error))
         finally:
             with _lock:
                 self.alive = False
             self._outbox.put(None)
             for listener in list(self.listeners.values()):
-                listener(end or Failed("crashed"))
+                listener(failure)
 
-    def _read(self, channel: socket.socket) -> Greeting:
-        with suppress(EOFError, ConnectionError, pickle.UnpicklingError), channel.makefile("rb") as answers:
-            greeting: Greeting = pickle.load(answers)
-            if greeting:
-                return greeting
-            threading.Thread(target=self._write, args=(channel,), name="gateway writer", daemon=True).start()
-            while True:
-                request, piece = pickle.load(answers)
-                if listener := self.listeners.get(request):
-                    listener(piece)
-        return None
+    def _exchange(self, channel: Channel) -> None:
+        """Send commands and hand out replies, until the channel closes."""
+        threading.Thread(target=self._write, args=(channel,), name="gateway writer", daemon=True).start()
+        while True:
+            request_id, reply = channel.receive()
+            if listener := self.listeners.get(request_id):
+                listener(reply)
 
-    def _write(self, channel: socket.socket) -> None:
-        with suppress(OSError):  # The gateway died, and the reader tells whoever waits.
-            for order, data in iter(self._outbox.get, None):
-                match order:
-                    case Start(request) if request not in self.listeners:
-                        pass  # It was cancelled while litellm loaded.
-                    case Rehearsal() if self.listeners:
-                        pass  # It would only hold up the real request.
-                    case _:
-                        channel.sendall(data)
+    def _write(self, channel: Channel) -> None:
+        with suppress(ChannelClosed):  # The reader tells whoever waits.
+            for command, data in iter(self._outbox.get, None):
+                if isinstance(command, StartRequest) and command.id not in self.listeners:
+                    continue  # It was cancelled while litellm loaded.
+                channel.send_encoded(data)
 
 
 @contextmanager
-def _reached(spare_seconds: float) -> Iterator[socket.socket]:
-    """The channel to a gateway: one that the spare forks, or else a child."""
-    channel, arguments = None, []
-    if spare_seconds and sys.platform == "linux":
+def _open_gateway(keep_warm_seconds: float) -> Iterator[Channel]:
+    """The channel to a new gateway: one from the fork server, or else a child process."""
+    channel = None
+    arguments = []
+    if keep_warm_seconds and sys.platform == "linux":
         with suppress(OSError):
-            folder, mark = data_folder() / "spare", fingerprint()
-            channel, arguments = spare.connect(folder, mark), [str(folder), mark, str(spare_seconds)]
+            folder = data_folder() / _FORK_SERVER_FOLDER
+            installation = fingerprint()
+            channel = fork_server.connect(folder, installation)
+            arguments = [str(folder), installation, str(keep_warm_seconds)]
     if channel:
-        with channel:
+        with closing(channel):
             yield channel
         return
-    channel, theirs = socket.socketpair()
-    with channel:
-        with theirs:
-            process = start_module(
-                _SERVER, *arguments, channel=theirs.fileno(), environment=starting_environment()
-            )
-        try:
-            yield channel
-        finally:
-            process.kill()
-            process.wait()
+    worker = WorkerProcess(_SERVER_MODULE, *arguments, environment=starting_environment())
+    try:
+        yield worker.channel
+    finally:
+        worker.stop()
 
 
 _lock = threading.Lock()
-_gateway: _Gateway | None = None
-_spare_seconds = 0.0
-_ids = itertools.count()
+_connection: _Connection | None = None
+_keep_warm_seconds = 0.0
+_request_ids = itertools.count()
 
 
 def keep_warm(seconds: float) -> None:
-    """From now on, take a gateway from the spare, or leave one that outlasts this process by `seconds`."""
-    global _spare_seconds
-    _spare_seconds = seconds
+    """From now on, get gateways from the fork server, or leave one that outlasts this process by `seconds`."""
+    global _keep_warm_seconds
+    _keep_warm_seconds = seconds
 
 
-def warm(model: str) -> None:
+def warm(model: str = "") -> None:
+    """Start the gateway if it is not running, and return at once. One gateway serves every model."""
     with _lock:
-        gateway = _running()
-        if gateway.rehearsed != model:
-            gateway.rehearsed = model
-            gateway.send(Rehearsal(model))
+        _connected()
 
 
-async def ask(question: Question) -> AsyncGenerator[Piece, None]:
-    """Yield deltas, then a `Completion` or a `Failed`. Closing the generator cancels the request."""
+async def ask(request: GatewayRequest) -> AsyncGenerator[GatewayReply, None]:
+    """Yield deltas, then a `Completion` or a `GatewayFailure`. Closing the generator cancels the request."""
     loop = asyncio.get_running_loop()
-    pieces: asyncio.Queue[Piece] = asyncio.Queue()
+    replies = asyncio.Queue[GatewayReply]()
 
-    def listener(piece: Piece) -> None:
+    def listener(reply: GatewayReply) -> None:
         with suppress(RuntimeError):  # The loop was closed with the request still open.
-            loop.call_soon_threadsafe(pieces.put_nowait, piece)
+            loop.call_soon_threadsafe(replies.put_nowait, reply)
 
     with _lock:
-        gateway, request = _running(), next(_ids)
-        gateway.listeners[request] = listener
+        connection = _connected()
+        request_id = next(_request_ids)
+        connection.listeners[request_id] = listener
     try:
-        gateway.send(Start(request, question))
-        while isinstance(piece := await pieces.get(), Delta):
-            yield piece
+        connection.send(StartRequest(request_id, request))
+        reply = await replies.get()
+        while isinstance(reply, Delta):
+            yield reply
+            reply = await replies.get()
     except BaseException:
-        gateway.send(Cancel(request))
+        connection.send(CancelRequest(request_id))
         raise
     finally:
-        del gateway.listeners[request]
-    yield piece
+        del connection.listeners[request_id]
+    yield reply
 
 
-def _running() -> _Gateway:
-    global _gateway
-    if _gateway is None or not _gateway.alive:
-        _gateway = _Gateway()
-    _gateway.share_environment()
-    return _gateway
+def _connected() -> _Connection:
+    """The live connection, made if need be. The caller holds the lock."""
+    global _connection
+    if _connection is None or not _connection.alive:
+        _connection = _Connection()
+    _connection.update_environment()
+    return _connection
 
 
-def _disown() -> None:
-    """A fork has the channel but not the threads, and must not keep its parent's gateway alive."""
-    global _gateway, _lock
-    if _gateway and _gateway.channel and _gateway.channel.fileno() >= 0:
-        os.close(_gateway.channel.detach())
-    _gateway, _lock = None, threading.Lock()
+def _forget_connection() -> None:
+    """A fork has none of the connection's threads, so it starts a gateway of its own."""
+    global _connection, _lock
+    _connection = None
+    _lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_disown)
+os.register_at_fork(after_in_child=_forget_connection)

@@ -1,4 +1,4 @@
-"""From the chain of exceptions that litellm raises to one cause, in the provider's own words."""
+"""Finding the cause of a failed request, and the provider's own words, in the exceptions that litellm raises."""
 
 import email.utils
 import json
@@ -10,7 +10,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from greenroom.core.models.gateway.messages import Cause, Failed
+from greenroom.core.models import litellm_private
+from greenroom.core.models.gateway.messages import Cause, GatewayFailure
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|context) (is )?too (long|large)"
@@ -36,54 +37,59 @@ _BY_STATUS: dict[int, Cause] = {
 }
 
 
-def diagnose(error: BaseException) -> Failed:
+def diagnose(error: BaseException) -> GatewayFailure:
     chain: list[Any] = _chain(error)
     classes = {kind.__name__ for link in chain for kind in type(link).__mro__}
     # The innermost response is the server's. litellm makes up those further out.
     responses = [link.response for link in chain if type(link).__name__.endswith("HTTPStatusError")]
-    status, body, headers = getattr(error, "status_code", None), "", {}
+    status = getattr(error, "status_code", None)
+    body = ""
+    headers = {}
     if responses:
-        status, headers = responses[-1].status_code, responses[-1].headers
+        status = responses[-1].status_code
+        headers = responses[-1].headers
         body = next(filter(None, map(_body, responses)), "")
-    said = f"{body} {error}"
-    detail = _message(body) or _LITELLM_PREFIX.sub("", str(error)).partition(" Original exception")[0]
+    all_text = f"{body} {error}"
+    detail = _message(body)
+    if not detail:
+        detail = _LITELLM_PREFIX.sub("", str(error)).partition(" Original exception")[0]
 
     if not responses:
         if classes & {"ConnectError", "ConnectTimeout", "ProxyError", "ClientConnectorError"}:
-            return Failed("unreachable", _why_unreachable(chain))
+            return GatewayFailure("unreachable", _why_unreachable(chain))
         if classes & {"TimeoutError", "TimeoutException"}:
-            return Failed("stalled")
+            return GatewayFailure("stalled")
         if classes & {"RemoteProtocolError", "ReadError", "WriteError", "StopAsyncIteration"}:
-            return Failed("cut")
+            return GatewayFailure("cut")
         # litellm takes an error inside Ollama's stream for a malformed chunk.
-        if inner := re.search(r"unexpected response from Ollama: \{'error': .(.*).\}", said):
-            return Failed("server", inner[1])
+        if inner := re.search(r"unexpected response from Ollama: \{'error': .(.*).\}", all_text):
+            return GatewayFailure("server", inner[1])
 
     cause: Cause
-    if _NO_CREDIT.search(said):
+    if _NO_CREDIT.search(all_text):
         cause = "credit"
-    elif status != 429 and ("ContextWindowExceededError" in classes or _OVERFLOW.search(said)):
+    elif status != 429 and ("ContextWindowExceededError" in classes or _OVERFLOW.search(all_text)):
         cause = "overflow"
     elif status in _BY_STATUS:
         cause = _BY_STATUS[status]
-    elif _BAD_KEY.search(said):
+    elif _BAD_KEY.search(all_text):
         cause = "key"
-    elif _NO_MODEL.search(said):
+    elif _NO_MODEL.search(all_text):
         cause = "no_model"
     elif (status or 0) >= 500 and (responses or "MidStreamFallbackError" in classes):
         cause = "server"
     else:
         cause = "refused"
-    return Failed(cause, detail, _retry_after(headers, said))
+    return GatewayFailure(cause, detail, _retry_after(headers, all_text))
 
 
 def _chain(error: BaseException) -> list[BaseException]:
+    """The error, and all that it wraps or was raised from, outermost first."""
     chain = [error]
     for link in chain:
-        inner = (getattr(link, "original_exception", None), link.__cause__, link.__context__)
-        chain.extend(
-            {other: None for other in inner if isinstance(other, BaseException) and other not in chain}
-        )
+        for inner in (litellm_private.wrapped_error(link), link.__cause__, link.__context__):
+            if isinstance(inner, BaseException) and inner not in chain:
+                chain.append(inner)
     return chain
 
 
@@ -95,14 +101,22 @@ def _body(response: Any) -> str:
 
 
 def _message(body: str) -> str:
+    """The message in a JSON error, or the title of a web page, or else the whole body."""
     try:
         found = json.loads(body)
     except ValueError:
-        title = re.search(r"<title>(.*?)</title>", body[:4096], re.IGNORECASE)
-        return title[1] if title else body
+        if title := re.search(r"<title>(.*?)</title>", body[:4096], re.IGNORECASE):
+            return title[1]
+        return body
     while found and isinstance(found, dict | list):
-        found = found[0] if isinstance(found, list) else found.get("error") or found.get("message")
-    return found if isinstance(found, str) else body
+        match found:
+            case list():
+                found = found[0]
+            case dict():
+                found = found.get("error") or found.get("message")
+    if isinstance(found, str):
+        return found
+    return body
 
 
 def _why_unreachable(chain: list[BaseException]) -> str:
@@ -116,12 +130,17 @@ def _why_unreachable(chain: list[BaseException]) -> str:
     return str(chain[-1]) or "no answer"
 
 
-def _retry_after(headers: Any, said: str) -> float | None:
-    """In seconds. Gemini puts it in the body."""
-    in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', said)
-    given = headers.get("retry-after") or (in_body[1] if in_body else "")
+def _retry_after(headers: Any, all_text: str) -> float | None:
+    """The seconds that the provider asks to wait. Gemini puts them in the body."""
+    given = headers.get("retry-after") or ""
+    in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', all_text)
+    if in_body and not given:
+        given = in_body[1]
     with suppress(ValueError):
-        return max(float(given), 0) if math.isfinite(float(given)) else None
+        seconds = float(given)
+        if not math.isfinite(seconds):
+            return None
+        return max(seconds, 0)
     with suppress(ValueError):
         return max(email.utils.parsedate_to_datetime(given).timestamp() - time.time(), 0)
     return None

@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from greenroom.core.children import python_environment
+from greenroom.core.workers.parent import python_environment
 
 # Without these, litellm fetches tables and tokenizers from the internet, and loads any .env that it finds.
 OFFLINE = {
@@ -25,16 +25,19 @@ _READ_WHILE_LOADING = re.compile(
 
 
 def starting_environment() -> dict[str, str]:
-    """It holds no key: other processes can read it in /proc, and it passes to the spare."""
-    read = {name: os.environ[name] for name in filter(_READ_WHILE_LOADING.fullmatch, os.environ)}
-    return python_environment() | read | OFFLINE
+    """The variables that a gateway starts with. They hold no key: /proc shows them, and the fork server keeps them."""
+    tuning = {name: os.environ[name] for name in os.environ if _READ_WHILE_LOADING.fullmatch(name)}
+    return python_environment() | tuning | OFFLINE
 
 
 def fingerprint() -> str:
-    """Equal only where a gateway started now would run the same code, with the same reach. For Linux."""
+    """A hash of the code that a gateway started now would run, and of what it could reach. For Linux."""
     core = Path(__file__).parents[2]
-    code = [Path(sys.executable), *core.glob("*.py"), *core.glob("models/*.py"), *core.glob("models/*/*.py")]
-    if (litellm := importlib.util.find_spec("litellm")) and litellm.origin:
+    code = [Path(sys.executable)]
+    for pattern in ("*.py", "models/*.py", "models/*/*.py", "text/*.py", "workers/*.py"):
+        code += core.glob(pattern)
+    litellm = importlib.util.find_spec("litellm")
+    if litellm and litellm.origin:
         # Installing, upgrading or removing any package changes the folder that holds them.
         code += [Path(litellm.origin), Path(litellm.origin).parents[1]]
     # A launch in a container, a VPN's namespace or a jail must not send its requests from outside that.

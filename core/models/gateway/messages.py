@@ -1,4 +1,4 @@
-"""What passes between the process and its gateway, pickled, over a socket that only they hold."""
+"""The messages between Greenroom and its gateway."""
 
 from typing import Any, Literal
 
@@ -7,19 +7,15 @@ from msgspec import Struct
 from greenroom.core.models.model import Completion, Delta, Message
 
 
-class Environment(Struct, frozen=True):
-    """Sent rather than inherited, since other processes can read an inherited one in /proc."""
+class SetEnvironment(Struct, frozen=True):
+    """Replaces the gateway's environment. Other processes could read an inherited one in /proc."""
 
     variables: dict[str, str]
 
 
-class Rehearsal(Struct, frozen=True):
-    """Load what the first request to this model would load."""
+class GatewayRequest(Struct, frozen=True, kw_only=True):
+    """A request for one reply, in litellm's terms."""
 
-    model: str
-
-
-class Question(Struct, frozen=True, kw_only=True):
     model: str
     messages: list[Message]
     parameters: dict[str, Any]
@@ -30,12 +26,16 @@ class Question(Struct, frozen=True, kw_only=True):
     """Whether the table's price goes before one in `parameters`, which may have been meant for another model."""
 
 
-class Start(Struct, frozen=True):
+class StartRequest(Struct, frozen=True):
+    """Tells the gateway to send a request. Its replies come back under the same id."""
+
     id: int
-    question: Question
+    request: GatewayRequest
 
 
-class Cancel(Struct, frozen=True):
+class CancelRequest(Struct, frozen=True):
+    """Tells the gateway to drop a request, and hang up on the provider."""
+
     id: int
 
 
@@ -48,7 +48,7 @@ Cause = Literal[
     "overflow",
     "filtered",
     "refused",
-    "nonsense",
+    "not_a_reply",
     "rate_limit",
     "server",
     "unreachable",
@@ -59,17 +59,19 @@ Cause = Literal[
 ]
 
 
-class Failed(Struct, frozen=True):
+class GatewayFailure(Struct, frozen=True):
+    """Why a request got no whole reply. `explaining.explain` puts it in words."""
+
     cause: Cause
     detail: str = ""
     """The provider's own words, which may quote a key."""
     retry_after: float | None = None
     unpriced: bool = False
-    """Whether the gateway itself refused, since the question `needs_price`."""
+    """Whether the gateway itself refused, since the request `needs_price`."""
 
 
-Greeting = Failed | None
-"""The gateway's first words, once litellm has loaded or failed to. No order is sent before them."""
-Order = Environment | Rehearsal | Start | Cancel
-Piece = Delta | Completion | Failed
+LoadResult = GatewayFailure | None
+"""The gateway's first message, None if litellm has loaded. No command is sent before it."""
+GatewayCommand = SetEnvironment | StartRequest | CancelRequest
+GatewayReply = Delta | Completion | GatewayFailure
 """The gateway sends each with the id of its request."""

@@ -1,55 +1,32 @@
-"""The gateway process: it loads litellm, says so, and then serves the socket that is its standard input.
+"""The gateway's entry point: it loads litellm, says whether that worked, and then serves requests.
 
-Its arguments, if it is to leave a spare, are the spare's folder, fingerprint and seconds.
+Its arguments, if it is to leave a fork server, are that server's folder, fingerprint and idle seconds.
 """
 
-import gc
-import importlib
-import os
-import pickle
-import select
-import socket
+import asyncio
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from greenroom.core.models.gateway import fork_server as spare
-from greenroom.core.models.gateway.messages import Failed, Greeting
+from greenroom.core.models.gateway.messages import GatewayFailure
+from greenroom.core.workers import fork_server
+from greenroom.core.workers.channel import Channel
+from greenroom.core.workers.child import preload, run_worker
 
 
-def main() -> None:
-    channel = socket.socket(fileno=os.dup(0))
-    os.dup2(1, 0)  # A library may prompt. It gets the null device, as litellm's banners do.
-    greeting = _load(channel)
-    if greeting is None and sys.argv[1:]:
-        folder, fingerprint, seconds = sys.argv[1:]
-        channel = spare.leave(channel, Path(folder), fingerprint, float(seconds))
-    channel.sendall(pickle.dumps(greeting))
-    if greeting is None:
-        from greenroom.core.models.gateway.serving import serve
+def main(channel: Channel) -> None:
+    error = preload("greenroom.core.models.gateway.serving", channel)
+    if error:
+        channel.send(GatewayFailure("broken", f"{type(error).__name__}: {error}"))
+        return
+    if sys.argv[1:]:
+        folder, fingerprint, idle_seconds = sys.argv[1:]
+        channel = fork_server.start(channel, Path(folder), fingerprint, float(idle_seconds))
+    channel.send(None)
 
-        serve(channel)
+    from greenroom.core.models.gateway.serving import serve
 
-
-def _load(channel: socket.socket) -> Greeting:
-    """No thread is left running afterwards, so that the process can fork."""
-    done, tell = socket.socketpair()
-    with done, ThreadPoolExecutor(1) as thread:
-        loaded = thread.submit(_import)
-        loaded.add_done_callback(lambda _: tell.close())
-        if channel in select.select([channel, done], [], [])[0]:
-            os._exit(0)  # A client says nothing before it is greeted, so it has gone.
-    error = loaded.exception()
-    return Failed("broken", f"{type(error).__name__}: {error}") if error else None
-
-
-def _import() -> None:
-    os.nice(5)  # The screen comes first. On Linux this lowers only the importing thread.
-    gc.disable()
-    importlib.import_module("greenroom.core.models.gateway.serving")
-    gc.freeze()
-    gc.enable()
+    asyncio.run(serve(channel))
 
 
 if __name__ == "__main__":
-    main()
+    run_worker(main)

@@ -1,7 +1,7 @@
 """The searchable text of files, masked and cached.
 
 Known secrets are masked as a file is read. Looking for the shapes of others takes five times as long, so that
-waits until a search may match the file.
+waits until a search may match the text. Until then, a text is "partly masked".
 """
 
 import errno
@@ -14,135 +14,182 @@ from typing import Literal, NamedTuple
 from greenroom.core.secrets.file_names import is_secret_file, suspects
 from greenroom.core.secrets.masks import Masks
 from greenroom.core.text.content import MARKS, SNIFFED, decode, plain_lines
-from greenroom.core.text.prefilter import sieve_for_none
+from greenroom.core.text.prefilter import prefilter_for_none
 from greenroom.core.text.strings import native
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import MIB, Signature, Version, settled, signature
 
 LARGEST_SEARCHED = 5 * MIB
-_READ_UNSEEN = 256 * 1024
+_READ_WITHOUT_SNIFFING = 256 * 1024
 _ESCAPE = 0x1B
 _RETURN = ord("\r")
 
-Skipped = Literal["binary", "large", "secret", "unreadable", "link"]
-Text = bytes | Skipped
+SkipReason = Literal["binary", "large", "secret", "unreadable", "link"]
+FileText = bytes | SkipReason
 """UTF-8 with plain line endings, or the reason why there is none."""
 
 
-class Shelf(NamedTuple):
-    """Some files of one folder."""
+class FileBatch(NamedTuple):
+    """Some files of one folder: the unit in which a search is read, cached and handed to a process."""
 
     folder: str
     inode: tuple[int, int] | None
-    voucher: int
+    serial: int
     """A number that changes whenever any of the files does, or 0 if there is none."""
     paths: Sequence[str]
 
 
+_CacheEntry = tuple[int | None, Signature | None, FileText]
+"""A serial, a signature and a text. It holds while its batch has that serial, or else its file that signature."""
+
+
 class Corpus:
-    def __init__(self, root: str, masks: Masks, room: int) -> None:
-        """It keeps at most `room` bytes."""
-        self._root, self._masks, self._room = root, masks, room
-        self._is_harmless = sieve_for_none(masks.signs_without_shapes())
-        self._cache: dict[str, tuple[int | None, Signature | None, Text]] = {}
-        """An entry holds while its shelf has the same voucher, or else while the signature is the same."""
+    """Reads a workspace's files for searching, and keeps at most `cache_bytes` of their text."""
+
+    def __init__(self, root: str, masks: Masks, cache_bytes: int) -> None:
+        self._root = root
+        self._masks = masks
+        self._bytes_left = cache_bytes
+        self._has_no_known_secret = prefilter_for_none(masks.signs_without_shapes())
+        self._cache: dict[str, _CacheEntry] = {}
         self._fully_masked: dict[str, tuple[bytes, bytes]] = {}
         """A cached text, and the same with its shapes masked."""
 
+    def mask_shapes(self, lines: bytes) -> bytes:
+        """Finish masking any whole lines of a partly masked text. No shape spans two lines."""
+        if self._masks.may_hold_any(lines):
+            return self._masks.mask(lines.decode()).encode()
+        return lines
+
     def fully_masked(self, path: str, text: bytes) -> bytes:
-        if (done := self._fully_masked.get(path)) and done[0] is text:
-            return done[1]
-        masked = self._masks.mask(text.decode()).encode() if self._masks.may_hold_any(text) else text
-        if (cached := self._cache.get(path)) and cached[2] is text:
+        """`mask_shapes` for all of a file's text, cached for as long as that text is."""
+        known = self._fully_masked.get(path)
+        if known and known[0] is text:
+            return known[1]
+        masked = self.mask_shapes(text)
+        entry = self._cache.get(path)
+        if entry and entry[2] is text:
             self._fully_masked[path] = text, masked
         return masked
 
-    def texts(self, shelf: Shelf) -> Iterator[tuple[str, Text]]:
-        for path, text in self.partly_masked(shelf):
-            yield path, text if isinstance(text, str) else self.fully_masked(path, text)
+    def texts(self, batch: FileBatch) -> Iterator[tuple[str, FileText]]:
+        """Each path with its fully masked text."""
+        for path, text in self.partly_masked(batch):
+            if isinstance(text, bytes):
+                text = self.fully_masked(path, text)
+            yield path, text
 
-    def partly_masked(self, shelf: Shelf) -> Iterable[tuple[str, Text]]:
-        """These texts may only be sieved. What is searched or shown must first go through `fully_masked`."""
+    def partly_masked(self, batch: FileBatch) -> Iterable[tuple[str, FileText]]:
+        """These texts are only for prefilters. What is searched or shown must first have its shapes masked."""
+        cache = self._cache
+        serial = batch.serial
         known = []
-        for path in shelf.paths:
-            if not (entry := self._cache.get(path)) or entry[0] != shelf.voucher:
-                return self._load(shelf)
+        for path in batch.paths:
+            entry = cache.get(path)
+            if not entry or entry[0] != serial:
+                return self._load(batch)
             known.append((path, entry[2]))
         return known
 
-    def text_of(self, path: str, version: Version) -> Text:
-        if version.is_link or is_secret_file(path):
-            return "link" if version.is_link else "secret"
-        text: Text = "large" if len(version.data) > LARGEST_SEARCHED else self._prepared(version.data)
-        return text if isinstance(text, str) else self.fully_masked(path, text)
+    def text_of(self, path: str, version: Version) -> FileText:
+        """The fully masked text of a file that has been read already, or is staged."""
+        if version.is_link:
+            return "link"
+        if is_secret_file(path):
+            return "secret"
+        if len(version.data) > LARGEST_SEARCHED:
+            return "large"
+        text = self._prepare(version.data)
+        if isinstance(text, str):
+            return text
+        return self.mask_shapes(text)
 
-    def _load(self, shelf: Shelf) -> Iterator[tuple[str, Text]]:
-        """A first search's time goes here, so what can be done once for the shelf is."""
+    def _load(self, batch: FileBatch) -> Iterator[tuple[str, FileText]]:
+        """Read what is not cached. A first search's time goes here, so the folder is opened only once."""
         try:
-            above = self._reopen(shelf)
+            folder = self._open_folder(batch)
         except OSError:
-            yield from ((path, "unreadable") for path in shelf.paths)
+            yield from ((path, "unreadable") for path in batch.paths)
             return
         try:
-            names = disk.leaves(shelf.folder, shelf.paths)
-            secret = {name for name in suspects(names) if is_secret_file(f"{shelf.folder}/{name}")}
-            cache, now = self._cache, time.time_ns()
-            for path, name in zip(shelf.paths, names, strict=True):
-                if name in secret:
+            names = disk.leaves(batch.folder, batch.paths)
+            secret_names = {name for name in suspects(names) if is_secret_file(f"{batch.folder}/{name}")}
+            now = time.time_ns()
+            for path, name in zip(batch.paths, names, strict=True):
+                if name in secret_names:
                     yield path, "secret"
-                    continue
-                if (old := cache.get(path)) and old[0] == shelf.voucher:
-                    yield path, old[2]
-                    continue
-                try:
-                    if old and old[1] == signature(status := os.lstat(name, dir_fd=above)):
-                        text = old[2]
-                    else:
-                        status, text = self._read(above, name)
-                except OSError as error:
-                    yield path, "link" if error.errno == errno.ELOOP else "unreadable"
-                    continue
-                if (room := self._room - len(text) + (len(old[2]) if old else 0)) >= 0:
-                    # A file with other hard links can change without a sign in this folder.
-                    voucher = shelf.voucher if shelf.voucher and status.st_nlink == 1 else None
-                    cache[path] = voucher, signature(status) if settled(status, now) else None, text
-                    self._room = room
-                yield path, text
+                else:
+                    yield path, self._load_file(path, folder, name, batch.serial, now)
         finally:
-            os.close(above)
+            os.close(folder)
 
-    def _reopen(self, shelf: Shelf) -> int:
-        """Being the very folder that was listed is as safe as a walk from the root, and quicker."""
-        descriptor = os.open(os.path.join(self._root, native(shelf.folder)), os.O_RDONLY | os.O_DIRECTORY)
-        if disk.inode(descriptor) != shelf.inode:
+    def _load_file(self, path: str, folder: int, name: str, serial: int, now: int) -> FileText:
+        old = self._cache.get(path)
+        if old and old[0] == serial:
+            return old[2]
+        text = None
+        try:
+            if old:
+                status = os.lstat(name, dir_fd=folder)
+                if old[1] == signature(status):
+                    text = old[2]
+            if text is None:
+                status, text = self._read(folder, name)
+        except OSError as error:
+            if error.errno == errno.ELOOP:
+                return "link"
+            return "unreadable"
+
+        growth = len(text)
+        if old:
+            growth -= len(old[2])
+        if growth <= self._bytes_left:
+            self._bytes_left -= growth
+            trusted_serial = trusted_signature = None
+            # A file with other hard links can change without a sign in this folder.
+            if serial and status.st_nlink == 1:
+                trusted_serial = serial
+            if settled(status, now):
+                trusted_signature = signature(status)
+            self._cache[path] = trusted_serial, trusted_signature, text
+        return text
+
+    def _open_folder(self, batch: FileBatch) -> int:
+        """Checking that it is the very folder that was listed is as safe as a walk from the root, and quicker."""
+        descriptor = os.open(os.path.join(self._root, native(batch.folder)), os.O_RDONLY | os.O_DIRECTORY)
+        if disk.inode(descriptor) != batch.inode:
             os.close(descriptor)
-            raise FileNotFoundError(shelf.folder)
+            raise FileNotFoundError(batch.folder)
         return descriptor
 
-    def _read(self, above: int, name: str) -> tuple[os.stat_result, Text]:
-        descriptor = os.open(name, disk.READ, dir_fd=above)
+    def _read(self, folder: int, name: str) -> tuple[os.stat_result, FileText]:
+        descriptor = os.open(name, disk.READ, dir_fd=folder)
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 return status, "unreadable"
-            if (size := status.st_size) > _READ_UNSEEN:
+            size = status.st_size
+            if size > _READ_WITHOUT_SNIFFING:
                 if size > LARGEST_SEARCHED:
                     return status, "large"
                 start = os.pread(descriptor, SNIFFED, 0)
                 if 0 in start and not start.startswith(MARKS):
                     return status, "binary"
-            return status, self._prepared(disk.read_all(descriptor, size))
+            return status, self._prepare(disk.read_all(descriptor, size))
         finally:
             os.close(descriptor)
 
-    def _prepared(self, data: bytes) -> Text:
-        """Most files need no work, and telling so is far quicker than decoding them."""
+    def _prepare(self, data: bytes) -> FileText:
+        """A file's partly masked text. Most need no work, and telling so is far quicker than decoding them."""
         # Text in ISO-2022 is valid UTF-8 too, and is known by its escapes.
         plain = _RETURN not in data and _ESCAPE not in data
         is_text = data.find(0, 0, SNIFFED) < 0 and not data.startswith(MARKS)
-        if plain and is_text and self._is_harmless(data):
+        if plain and is_text and self._has_no_known_secret(data):
             return data
-        if (content := decode(data)) is None:
+        content = decode(data)
+        if content is None:
             return "binary"
         text = content.text
-        return plain_lines(text if self._is_harmless(text.encode()) else self._masks.mask(text)).encode()
+        if not self._has_no_known_secret(text.encode()):
+            text = self._masks.mask(text)
+        return plain_lines(text).encode()

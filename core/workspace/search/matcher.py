@@ -1,46 +1,53 @@
 """Finding the lines that match a regular expression.
 
-The `regex` module decides, since it has a time limit. Most files hold no match, and a sieve rules those out
-many times faster.
+The `regex` module decides, since it has a time limit. Most text holds no match, and prefilters rule that out many
+times faster: first whole files, then blocks of lines.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from greenroom.core.secrets import shapes
-from greenroom.core.secrets.masks import PUNCTUATION, mask_for
-from greenroom.core.text.prefilter import Sieve, sieve
+from greenroom.core.text.prefilter import prefilter_for_all
 from greenroom.core.text.strings import cut_mark
+from greenroom.core.workspace.search.before_masking import required_before_masking
 from greenroom.core.workspace.search.pattern import Pattern
 
-_SECONDS_A_FILE = 2.0
+_SECONDS_PER_FILE = 2.0
 _SECONDS_IN_ALL = 30.0
-_WIDEST = 400
-_BLOCK = 2048
-_MOST_SIEVES = 4
+_LONGEST_LINE = 400
+_BLOCK_SIZE = 2048
+_NEEDLESS_BLOCKS_ALLOWED = 200
 
 
 class Matcher:
+    """One grep's pattern, with its prefilters and what is left of its time."""
+
     def __init__(self, pattern: str, case_insensitive: bool) -> None:
         self.pattern = Pattern(pattern, case_insensitive)
+        self.may_match = prefilter_for_all(self.pattern.required)
+        required = required_before_masking(self.pattern)
+        self.may_match_once_masked = prefilter_for_all(required)
+        """The prefilter for text whose shapes are not yet masked. Whatever the secrets are, it loses no match."""
         self._seconds_left = _SECONDS_IN_ALL
-        self.may_match = _all_of([quick for need in self.pattern.needs if (quick := sieve(need))])
+        self._needless_blocks_left = _NEEDLESS_BLOCKS_ALLOWED if required else 0
 
-        self.may_match_once_masked = self._sieve_before_masking()
-        """For text whose shapes are not yet masked. Whatever the secrets are, it loses no match."""
+    @property
+    def is_selective(self) -> bool:
+        """Whether most blocks that passed `may_match_once_masked` so far have been worth masking."""
+        return self._needless_blocks_left > 0
 
-    def lines(self, path: str, data: bytes) -> Iterator[tuple[int, str]]:
-        """The number and the text of each line that matches."""
+    def lines(
+        self, path: str, data: bytes, mask: Callable[[bytes], bytes] | None = None
+    ) -> Iterator[tuple[int, str]]:
+        """The number and the text of each line that matches.
+
+        If the data is not fully masked, `mask` finishes that for each block before it is searched.
+        """
         began = time.monotonic()
-        deadline = began + min(_SECONDS_A_FILE * (1 + len(data) / 1e6), self._seconds_left)
-        number, counted, start = 1, 0, 0
+        deadline = began + min(_SECONDS_PER_FILE * (1 + len(data) / 1e6), self._seconds_left)
         try:
-            while start < len(data):
-                end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
-                if self.may_match(block := data[start:end]):
-                    number, counted = number + data.count(b"\n", counted, start), start
-                    yield from self._in_block(block.decode(), number, deadline)
-                start = end
+            for number, block in self._candidate_blocks(data, mask):
+                yield from self._in_block(block.decode(), number, deadline)
         except TimeoutError:
             raise TimeoutError(
                 f"The pattern took too long on {path}. Simplify it: avoid a repeat inside a repeat, as in "
@@ -48,36 +55,66 @@ class Matcher:
             ) from None
         self._seconds_left -= time.monotonic() - began
 
-    def _sieve_before_masking(self) -> Sieve:
-        """A part of the pattern that can neither reach into a mask nor match inside one must match as it is."""
-        masks = "".join(map(mask_for, shapes.NAMES)).encode()
-        sieves = filter(None, map(sieve, self.pattern.needs_without(PUNCTUATION)[:_MOST_SIEVES]))
-        return _all_of([quick for quick in sieves if not quick(masks)])
+    def _candidate_blocks(
+        self, data: bytes, mask: Callable[[bytes], bytes] | None
+    ) -> Iterator[tuple[int, bytes]]:
+        if mask is None:
+            yield from _blocks_that_pass(self.may_match, data)
+            return
+        for number, block in _blocks_that_pass(self.may_match_once_masked, data):
+            masked = mask(block)
+            if self.may_match(masked):
+                self._needless_blocks_left += 1
+                yield number, masked
+            else:
+                self._needless_blocks_left -= 1
 
     def _in_block(self, text: str, number: int, deadline: float) -> Iterator[tuple[int, str]]:
-        search = (self.pattern.for_ascii if text.isascii() else self.pattern.for_any_text).search
+        compiled = self.pattern.for_ascii if text.isascii() else self.pattern.for_any_text
+        search = compiled.search
         position = 0
         while position < len(text):
             found = search(text, position, concurrent=True, timeout=max(deadline - time.monotonic(), 1e-6))
-            if found is None or (start := text.rfind("\n", 0, at := found.start()) + 1) == len(text):
+            if found is None:
                 return
+            start = text.rfind("\n", 0, found.start()) + 1
+            if start == len(text):  # No line follows the last line break.
+                return
+            end = text.find("\n", found.start())
+            if end < 0:
+                end = len(text)
             number += text.count("\n", position, start)
-            end = text.find("\n", at)
-            line = text[start:end] if end >= 0 else text[start:]
-            yield number, _window(line, at - start)
-            number, position = number + 1, start + len(line) + 1
+            yield number, _cut_around(text[start:end], found.start() - start)
+            number += 1
+            position = end + 1
 
 
-def _all_of(sieves: list[Sieve]) -> Sieve:
-    return sieves[0] if len(sieves) == 1 else lambda data: all(quick(data) for quick in sieves)
+def _blocks_that_pass(prefilter: Callable[[bytes], bool], data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Runs of whole lines, each with the number of its first."""
+    size = len(data)
+    number = 1
+    counted_to = start = 0
+    while start < size:
+        end = data.find(b"\n", start + _BLOCK_SIZE) + 1
+        if not end:
+            end = size
+        block = data[start:end]
+        if prefilter(block):
+            number += data.count(b"\n", counted_to, start)
+            counted_to = start
+            yield number, block
+        start = end
 
 
-def _window(line: str, match: int) -> str:
-    if len(line) <= _WIDEST:
+def _cut_around(line: str, position: int) -> str:
+    """The line, or if it is long, the part around the position with marks for the rest."""
+    if len(line) <= _LONGEST_LINE:
         return line
-    first = max(0, min(match - _WIDEST // 4, len(line) - _WIDEST))
-    return f"{_cut(first)}{line[first : first + _WIDEST]}{_cut(len(line) - first - _WIDEST)}"
-
-
-def _cut(count: int) -> str:
-    return cut_mark(count) if count else ""
+    start = max(0, min(position - _LONGEST_LINE // 4, len(line) - _LONGEST_LINE))
+    end = start + _LONGEST_LINE
+    shown = line[start:end]
+    if start:
+        shown = cut_mark(start) + shown
+    if end < len(line):
+        shown += cut_mark(len(line) - end)
+    return shown

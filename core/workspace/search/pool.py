@@ -1,8 +1,6 @@
-"""Sharing a large grep among processes. Threads would gain nothing, since each file needs the GIL."""
+"""Spreading a large grep over worker processes. Threads would gain nothing, since each file needs the GIL."""
 
 import os
-import pickle
-import socket
 import threading
 import time
 from collections import defaultdict, deque
@@ -11,177 +9,206 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import chain
 
-from greenroom.core.children import python_environment, start_module
 from greenroom.core.secrets.masks import Masks
 from greenroom.core.secrets.registry import Secrets
+from greenroom.core.workers.channel import ChannelClosed
+from greenroom.core.workers.parent import WorkerProcess
 from greenroom.core.workspace.fs.disk import MIB
 from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.index.file_index import FileIndex
-from greenroom.core.workspace.search.corpus import Corpus, Shelf
-from greenroom.core.workspace.search.grep import Done, Finding, Grep, Query, Share
+from greenroom.core.workspace.search.corpus import Corpus, FileBatch
+from greenroom.core.workspace.search.grep import BatchResults, FileResult, Grep, GrepQuery, NumberedBatch
 
-_HELPER = "greenroom.core.workspace.search.worker"
+WORKER_MODULE = "greenroom.core.workspace.search.worker"
 _LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"}
 """Getting a cache's memory a small page at a time takes about as long as reading the files."""
-_CACHED_BYTES = 256 * MIB
-"""For this process, and as much again for all its helpers."""
-_MOST_PROCESSES = 4
-_WORTH_SHARING = 4_000
-"""This process reads fewer files before a helper has started."""
+_CACHE_BYTES = 256 * MIB
+"""For this process, and as much again for all its workers."""
+_MAX_WORKERS = 3
+_MIN_FILES_FOR_WORKERS = 4_000
+"""This process would have read fewer before a worker had started."""
 _WARMING_DELAY = 0.1
 """The request to the model goes first."""
-_HANDFUL = 200
-"""How many unread files a helper takes at a time."""
-_PATIENCE = 1.0
-"""How long a search waits for a helper that is busy with another."""
+_FILES_PER_CLAIM = 200
+"""How many unread files a worker takes at a time."""
+_BUSY_WORKER_SECONDS = 1.0
+"""How long a search waits for a worker that is busy with another."""
 
 
-class _Helper:
-    def __init__(self, root: str, masks: Masks, room: int) -> None:
-        self._channel, theirs = socket.socketpair()
-        with theirs:
-            self._process = start_module(
-                _HELPER, channel=theirs.fileno(), environment=python_environment() | _LARGE_PAGES
-            )
-        threading.Thread(target=self._process.wait, name="grep helper", daemon=True).start()
-        self._answers = self._channel.makefile("rb")
+class SearchWorker:
+    """A worker process, and the thread that talks to it for one search after another."""
+
+    def __init__(self, root: str, masks: Masks, cache_bytes: int) -> None:
+        self.process = WorkerProcess(WORKER_MODULE, environment=_LARGE_PAGES)
         self._thread = ThreadPoolExecutor(1, "grep")
-        self._thread.submit(self._channel.sendall, pickle.dumps((root, masks, room)))
+        self._thread.submit(self.process.channel.send, (root, masks, cache_bytes))
 
-    def take_part(self, query: Query, shares: Iterable[Share], done: Done) -> Future[None]:
-        """It asks for each share only when it is ready for one."""
+    def search(
+        self, query: GrepQuery, claims: Iterable[list[NumberedBatch]], results: BatchResults
+    ) -> Future[None]:
+        """Add to `results` in the background. Each claim is taken only when the worker is ready for it."""
 
         def work() -> None:
-            with suppress(OSError, EOFError, pickle.UnpicklingError):  # The parent does what is left undone.
-                self._exchange(query)
-                for share in filter(None, shares):
-                    done.update(answer := self._exchange(share))
-                    if len(answer) < len(share):
+            with suppress(ChannelClosed):  # The parent searches whatever is left.
+                self.process.channel.request(query)
+                for batches in claims:
+                    if not batches:
+                        continue
+                    answer: BatchResults = self.process.channel.request(batches)
+                    results.update(answer)
+                    if len(answer) < len(batches):
                         break
 
         return self._thread.submit(work)
 
-    def dismiss(self) -> None:
-        self._process.kill()
-        for step in (self._answers.close, self._channel.close):
-            self._thread.submit(step)
+    def stop(self) -> None:
+        self.process.stop()
         self._thread.shutdown(wait=False)
-
-    def _exchange(self, order: Query | Share) -> Done:
-        self._channel.sendall(pickle.dumps(order))
-        answer: Done = pickle.load(self._answers)
-        return answer
 
 
 class SearchPool:
-    """A shelf goes to whichever process is free, and from then on to that one, which has it cached."""
+    """This process's cache of files, and the workers that hold the rest, for one set of masks.
+
+    A batch of files goes to whichever process is free first, and from then on to that one, which has it cached.
+    """
 
     def __init__(self, root: str, masks: Masks) -> None:
         self.masks = masks
-        self.corpus = Corpus(root, masks, _CACHED_BYTES)
+        self.corpus = Corpus(root, masks, _CACHE_BYTES)
+        self.workers: list[SearchWorker] = []
+        self.owners: dict[str, SearchWorker | None] = {}
+        """The process that has cached each batch, by the batch's first path. None is this process."""
         self._root = root
-        self._vacancies = min(_cores(), _MOST_PROCESSES) - 1
-        self._helpers: list[_Helper] = []
-        self._owners: dict[str, _Helper | None] = {}
-        """By a shelf's first path. None is this process."""
+        self._may_start_workers = True
         self._lock = threading.Lock()
 
-    def findings(self, grep: Grep, shelves: list[Shelf]) -> Iterator[Finding]:
-        """In the shelves' order, whichever process made them."""
-        done: Done = {}
-        free = deque[tuple[int, Shelf]]()
-        owned = defaultdict[_Helper | None, Share](list)
-        for place, shelf in enumerate(shelves):
-            first = shelf.paths[0]
-            (owned[self._owners[first]] if first in self._owners else free).append((place, shelf))
-        # A search that was stopped may outlast its run, and nothing would then dismiss its helpers.
-        if not grep.stop.is_set() and sum(len(shelf.paths) for _, shelf in free) >= _WORTH_SHARING:
-            self.hire()
-        with self._lock:
-            busy = {
-                helper.take_part(
-                    grep.query, chain([owned[helper]], self._claims(free, helper, _HANDFUL)), done
-                )
-                for helper in self._helpers
-                if free or owned[helper]
-            }
-        try:
-            done.update(grep.in_share(chain(owned[None], chain.from_iterable(self._claims(free, None, 1)))))
-        finally:
-            free.clear()
-        deadline = time.monotonic() + _PATIENCE
-        for place, shelf in enumerate(shelves):
-            while place not in done and busy and not grep.stop.is_set():
-                busy = wait(busy, 0.05).not_done
+    def search(self, grep: Grep, batches: list[FileBatch]) -> Iterator[FileResult]:
+        """The results in the batches' order, whichever process found them."""
+        results: BatchResults = {}
+        running = self._distribute(grep, batches, results)
+        deadline = time.monotonic() + _BUSY_WORKER_SECONDS
+        for position, batch in enumerate(batches):
+            while position not in results and running and not grep.stop.is_set():
+                running = wait(running, 0.05).not_done
                 if time.monotonic() > deadline:
-                    busy = {part for part in busy if not part.cancel()}
+                    # Only a job that is still queued behind another search can be cancelled.
+                    running = {job for job in running if not job.cancel()}
             if grep.stop.is_set():
                 raise Stopped
-            yield from done[place] if place in done else grep.in_texts(self.corpus.partly_masked(shelf))
+            if position in results:
+                yield from results[position]
+            else:
+                yield from grep.search_texts(self.corpus.partly_masked(batch))
 
-    def hire(self) -> None:
+    def start_workers(self) -> None:
+        """Start one for each further core. Only the first call does anything."""
         with self._lock, suppress(OSError):
-            count, self._vacancies = self._vacancies, 0
+            if not self._may_start_workers:
+                return
+            self._may_start_workers = False
+            count = min(usable_cores() - 1, _MAX_WORKERS)
             for _ in range(count):
-                self._helpers.append(_Helper(self._root, self.masks, _CACHED_BYTES // count))
+                self.workers.append(SearchWorker(self._root, self.masks, _CACHE_BYTES // count))
 
-    def dismiss(self) -> None:
-        """A search that is under way finishes alone."""
+    def stop_workers(self) -> None:
+        """A search that is under way finishes in this process."""
         with self._lock:
-            helpers, self._helpers, self._vacancies = self._helpers, [], 0
-        for helper in helpers:
-            helper.dismiss()
+            self._may_start_workers = False
+            while self.workers:
+                self.workers.pop().stop()
 
-    def _claims(self, free: deque[tuple[int, Shelf]], owner: _Helper | None, files: int) -> Iterator[Share]:
-        while free:
-            share, taken = [], 0
-            with suppress(IndexError):  # Several threads take from it.
-                while taken < files:
-                    place, shelf = free.popleft()
-                    share.append((place, shelf))
-                    self._owners[shelf.paths[0]] = owner
-                    taken += len(shelf.paths)
-            yield share
+    def _distribute(self, grep: Grep, batches: list[FileBatch], results: BatchResults) -> set[Future[None]]:
+        """Set the workers going, and search this process's part. Returns the workers' jobs."""
+        unclaimed = deque[NumberedBatch]()
+        owned = defaultdict[SearchWorker | None, list[NumberedBatch]](list)
+        for position, batch in enumerate(batches):
+            if batch.paths[0] in self.owners:
+                owned[self.owners[batch.paths[0]]].append((position, batch))
+            else:
+                unclaimed.append((position, batch))
+
+        unread_files = sum(len(batch.paths) for _, batch in unclaimed)
+        # A search that was stopped may outlast its run, and nothing would then stop its workers.
+        if unread_files >= _MIN_FILES_FOR_WORKERS and not grep.stop.is_set():
+            self.start_workers()
+        jobs = set()
+        with self._lock:
+            for worker in self.workers:
+                if unclaimed or owned[worker]:
+                    claims = chain([owned[worker]], self._claims(unclaimed, worker, _FILES_PER_CLAIM))
+                    jobs.add(worker.search(grep.query, claims, results))
+        try:
+            own_claims = chain.from_iterable(self._claims(unclaimed, None, 1))
+            results.update(grep.search_batches(chain(owned[None], own_claims)))
+        finally:
+            unclaimed.clear()
+        return jobs
+
+    def _claims(
+        self, unclaimed: deque[NumberedBatch], owner: SearchWorker | None, min_files: int
+    ) -> Iterator[list[NumberedBatch]]:
+        """Take batches for an owner, about `min_files` files at a time, until none is left."""
+        while unclaimed:
+            claim = []
+            files = 0
+            with suppress(IndexError):  # Several threads take from the queue.
+                while files < min_files:
+                    position, batch = unclaimed.popleft()
+                    claim.append((position, batch))
+                    self.owners[batch.paths[0]] = owner
+                    files += len(batch.paths)
+            yield claim
 
 
 class SearchPools:
-    """A crew lasts until the run ends or waits, or until a new secret outdates what it has read."""
+    """Holds a workspace's current `SearchPool`.
+
+    A pool lasts until the run ends or waits, or until a new secret outdates what it has read.
+    """
 
     def __init__(self, root: str, index: FileIndex, secrets: Secrets) -> None:
-        self._root, self._index, self._secrets = root, index, secrets
-        self._crew: SearchPool | None = None
+        self._root = root
+        self._index = index
+        self._secrets = secrets
+        self._pool: SearchPool | None = None
         self._warming: threading.Timer | None = None
         self._lock = threading.RLock()
 
     def current(self) -> SearchPool:
         with self._lock:
             masks = self._secrets.current()
-            if not self._crew or self._crew.masks is not masks:
+            if not self._pool or self._pool.masks is not masks:
                 self.release()
-                self._crew = SearchPool(self._root, masks)
-            return self._crew
+                self._pool = SearchPool(self._root, masks)
+            return self._pool
 
     def warm(self) -> None:
-        """In a large workspace, have the helpers start while the model writes its first reply."""
+        """In a large workspace, have the workers start while the model writes its first reply."""
         self._warming = threading.Timer(_WARMING_DELAY, self._warm)
         self._warming.daemon = True
         self._warming.start()
 
     def release(self) -> None:
+        """Drop the cached text, and stop the workers."""
         with self._lock:
             if self._warming:
                 self._warming.cancel()
-            if self._crew:
-                self._crew.dismiss()
-            self._crew = self._warming = None
+            if self._pool:
+                self._pool.stop_workers()
+            self._pool = None
+            self._warming = None
 
     def _warm(self) -> None:
-        if len(self._index.paths()) >= _WORTH_SHARING:
-            with self._lock:
-                crew = self.current() if self._warming is threading.current_thread() else None
-            if crew:
-                crew.hire()
+        if len(self._index.paths()) < _MIN_FILES_FOR_WORKERS:
+            return
+        with self._lock:
+            if self._warming is not threading.current_thread():
+                return  # It was released meanwhile.
+            pool = self.current()
+        pool.start_workers()
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,36 +1,33 @@
-"""A process that takes a share of its parent's greps, until the parent has gone.
+"""The entry point of a search worker, which searches some of the files of its parent's greps.
 
-On the socket that is its standard input, the parent pickles the arguments of a `Corpus`, and then for each search
-a `Query` and its `Share`s. Each of those is answered with a `Done`.
+The parent sends the arguments of a `Corpus`, and then for each search a `GrepQuery` followed by lists of
+batches. The query is answered with None, and each list with its `BatchResults`.
 """
 
 import gc
-import os
-import pickle
 import threading
-from contextlib import suppress
 
+from greenroom.core.workers.channel import Channel
+from greenroom.core.workers.child import messages, run_worker
 from greenroom.core.workspace.search.corpus import Corpus
-from greenroom.core.workspace.search.grep import Grep, Query
+from greenroom.core.workspace.search.grep import Grep, GrepQuery
 
 
-def main() -> None:
+def main(channel: Channel) -> None:
     gc.disable()  # It lasts for one run, and a collection would only walk its cache.
-    orders, answers = os.fdopen(0, "rb"), os.fdopen(0, "wb")
-    try:
-        corpus = Corpus(*pickle.load(orders))
-        while True:
-            order, done = pickle.load(orders), {}
-            if isinstance(order, Query):
-                grep = Grep(order, corpus, threading.Event())
-            else:
-                with suppress(TimeoutError):  # The parent will meet it too, and say so.
-                    done = grep.in_share(order)
-            pickle.dump(done, answers)
-            answers.flush()
-    finally:
-        os._exit(0)
+    inbox = messages(channel)
+    corpus = Corpus(*next(inbox))
+    for message in inbox:
+        if isinstance(message, GrepQuery):
+            grep = Grep(message, corpus, threading.Event())
+            channel.send(None)
+            continue
+        try:
+            results = grep.search_batches(message)
+        except TimeoutError:
+            results = {}  # The parent will search these itself, and report the error.
+        channel.send(results)
 
 
 if __name__ == "__main__":
-    main()
+    run_worker(main)

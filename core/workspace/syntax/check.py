@@ -9,7 +9,7 @@ from greenroom.core.text.content import decode
 from greenroom.core.workspace.fs.disk import Version
 from greenroom.core.workspace.syntax.errors import SyntaxProblem, faults
 from greenroom.core.workspace.syntax.grammars import LARGEST_SOURCE, checked_as
-from greenroom.core.workspace.syntax.isolation import Unparsed, apart
+from greenroom.core.workspace.syntax.isolation import Unparsed, run_isolated
 
 
 async def check(path: str, before: Version | None, after: Version, encoding: Encoding) -> str:
@@ -60,7 +60,7 @@ def _read(
     if version.is_link or (content := decode(version.data, encoding)) is None:
         return [], []
     text = content.lines
-    return text.split("\n"), apart(faults, path, language, text)
+    return text.split("\n"), run_isolated(faults, path, language, text)
 
 
 def _quoted(lines: list[str], fault: SyntaxProblem) -> str:

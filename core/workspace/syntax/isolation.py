@@ -1,108 +1,90 @@
-"""Running parsers in a process of their own.
+"""Running parsers in a worker process.
 
 They are native code. Deep nesting overruns a buffer or the stack in several grammars, each in its own way, and
 some hold the interpreter's lock for as long as they work.
 """
 
 import atexit
-import os
-import pickle
-import resource
-import signal
-import socket
 import threading
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
-from greenroom.core.children import python_environment, start_module
+from greenroom.core.workers.channel import Channel, ChannelClosed
+from greenroom.core.workers.child import cpu_limit, limit_memory, messages, run_worker
+from greenroom.core.workers.parent import WorkerProcess
 
 T = TypeVar("T")
 
-_SECONDS_A_FILE = 10.0
+_SECONDS_PER_FILE = 10.0
 """Of processor time, so that a busy machine does not cut a parse short."""
-_MOST_MEMORY = 2 << 30
+_MAX_MEMORY = 2 << 30
 _IDLE_SECONDS = 120
 
 
 class Unparsed(Exception):
+    """A file could not be parsed. The message completes "the file is …"."""
+
     def __init__(self, reason: str = "too deeply nested or too complex to parse") -> None:
         super().__init__(reason)
 
 
-class _Process:
-    """It starts on first use, and ends with its parent or when it has been idle for a while."""
+class _ParserProcess:
+    """The one worker that parses. It starts on first use, and again after it has crashed or been idle."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._channel: socket.socket | None = None
-        atexit.register(self._hang_up)
+        self._worker: WorkerProcess | None = None
 
-    def run(self, function: Callable[..., T], *arguments: object) -> T:
-        """What a module's function returns there. It raises `Unparsed` if the process does not survive."""
-        order = pickle.dumps((_SECONDS_A_FILE, function, arguments))
+    def request(self, job: object) -> object:
         with self._lock:
-            # A process that has been used may have ended for another reason than this file.
-            answer = (self._channel and self._ask(self._channel, order)) or self._ask(self._start(), order)
-        if answer is None:
-            raise Unparsed
-        if isinstance(answer[0], Exception):
-            raise answer[0]
-        return cast(T, answer[0])
-
-    def _start(self) -> socket.socket:
-        self._channel, theirs = socket.socketpair()
-        with theirs:
+            if self._worker:
+                # A worker that has been used may have ended for another reason than this job.
+                with suppress(ChannelClosed):
+                    return self._worker.channel.request(job)
+                self.stop()
             try:
-                process = start_module(__name__, channel=theirs.fileno(), environment=python_environment())
+                self._worker = WorkerProcess(__name__)
             except OSError as error:
-                self._hang_up()
                 raise Unparsed(f"not parsed, since no process could start ({error.strerror})") from None
-        threading.Thread(target=process.wait, name="parser", daemon=True).start()
-        return self._channel
+            try:
+                return self._worker.channel.request(job)
+            except ChannelClosed:
+                self.stop()
+                raise Unparsed from None
 
-    def _ask(self, channel: socket.socket, order: bytes) -> tuple[object] | None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError), channel.makefile("rb") as answers:
-            channel.sendall(order)
-            return (pickle.load(answers),)
-        self._hang_up()
-        return None
-
-    def _hang_up(self) -> None:
-        if self._channel:
-            self._channel.close()
-        self._channel = None
+    def stop(self) -> None:
+        if self._worker:
+            self._worker.stop()
+        self._worker = None
 
 
-apart = _Process().run
+_parser_process = _ParserProcess()
+atexit.register(_parser_process.stop)
 
 
-def _serve() -> None:
-    """A timer's signal ends the process even in the middle of native code."""
+def run_isolated(function: Callable[..., T], *arguments: object) -> T:
+    """Call a module's function in the worker. Raises `Unparsed` if the worker does not survive it."""
+    result = _parser_process.request((_SECONDS_PER_FILE, function, arguments))
+    if isinstance(result, Exception):
+        raise result
+    return cast(T, result)
+
+
+def _serve(channel: Channel) -> None:
     warnings.simplefilter("ignore")  # PYTHONWARNINGS could turn those of the compiler into errors.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError, OSError):  # There is a lower limit already, or the system has none.
-        resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
-    orders, answers = os.fdopen(0, "rb"), os.fdopen(0, "wb")
-    while True:
-        signal.alarm(_IDLE_SECONDS)
-        seconds, function, arguments = pickle.load(orders)
-        signal.alarm(0)
-        signal.setitimer(signal.ITIMER_PROF, seconds)
-        answer: Any
+    limit_memory(_MAX_MEMORY)
+    for seconds, function, arguments in messages(channel, idle_seconds=_IDLE_SECONDS):
         try:
-            answer = function(*arguments)
+            with cpu_limit(seconds):
+                result = function(*arguments)
         except (RecursionError, MemoryError):
             return
         except Exception as error:
-            answer = error
-        pickle.dump(answer, answers)
-        answers.flush()
+            result = error
+        channel.send(result)
 
 
 if __name__ == "__main__":
-    try:
-        _serve()
-    finally:
-        os._exit(0)
+    run_worker(_serve)

@@ -12,15 +12,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from greenroom.core.models.gateway import fork_server as spare
 from greenroom.core.models.gateway.installation import fingerprint, starting_environment
+from greenroom.core.workers import fork_server
 from tests.support.command import greenroom
 from tests.support.provider import Reply
 from tests.support.shell import SANDBOXES, home, machine_has, open_bench, root, until
 
 __all__ = ["home", "open_bench", "root"]
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a spare")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a fork server")
 
 # It asks once, says whether it had to start a gateway, and lives until its input ends.
 CLIENT = """
@@ -72,7 +72,7 @@ class Launches:
     def processes(self):
         return [p for p in psutil.process_iter(["cmdline"]) if str(self.folder) in (p.info["cmdline"] or ())]
 
-    async def spare(self):
+    async def server(self):
         await until(lambda: (self.folder / "socket").exists() and len(self.processes()) == 1)
         return self.processes()[0]
 
@@ -100,7 +100,7 @@ def memory_of(process):
 
 async def test_later_launches_are_warm_and_share_nothing(launches, provider):
     assert launches.run(OPENAI_API_KEY="sk-of-the-first", OPENAI_ORGANIZATION="org-of-the-first") == "a cold"
-    waiting = await launches.spare()
+    waiting = await launches.server()
     both = [launches.start(OPENAI_API_KEY="sk-of-the-second"), launches.start()]
     assert [client.communicate()[0] for client in both] == ["a warm\n"] * 2
     assert "org-of-the-first" in str(provider.requests[0].headers)
@@ -108,7 +108,7 @@ async def test_later_launches_are_warm_and_share_nothing(launches, provider):
     keys = {request.headers["authorization"] for request in provider.requests[1:]}
     assert keys == {"Bearer sk-of-the-second", "Bearer no-key-was-set"}
 
-    assert await launches.spare() == waiting
+    assert await launches.server() == waiting
     assert (waiting.terminal(), waiting.cwd(), os.getsid(waiting.pid)) == (None, "/", waiting.pid)
     assert launches.folder.stat().st_mode & 0o777 == 0o700
     with suppress(PermissionError):  # Some systems let only root read another process.
@@ -120,13 +120,13 @@ async def test_later_launches_are_warm_and_share_nothing(launches, provider):
         request = provider.wait_for(4)
         killed.kill()
     assert request.abandoned.wait(30)
-    assert await launches.spare() == waiting
+    assert await launches.server() == waiting
 
     shutil.rmtree(launches.folder)
     await until(lambda: not launches.processes())
 
 
-async def test_racing_launches_leave_one_spare_which_ends_by_itself(launches):
+async def test_racing_launches_leave_one_server_which_ends_by_itself(launches):
     first, second = launches.start(0.2), launches.start(0.2)
     assert first.stdout.readline().startswith("a ") and second.stdout.readline().startswith("a ")
     await until(lambda: len(launches.processes()) == 3)
@@ -136,19 +136,19 @@ async def test_racing_launches_leave_one_spare_which_ends_by_itself(launches):
     assert not (launches.folder / "socket").exists()
 
 
-async def test_a_spare_that_is_stuck_or_unlike_is_replaced(launches):
+async def test_a_server_that_is_stuck_or_unlike_is_replaced(launches):
     assert launches.run() == "a cold"
-    (stuck := await launches.spare()).send_signal(signal.SIGSTOP)
+    (stuck := await launches.server()).send_signal(signal.SIGSTOP)
     assert launches.run() == "a cold"
     stuck.send_signal(signal.SIGCONT)
-    assert (second := await launches.spare()) != stuck
+    assert (second := await launches.server()) != stuck
     assert launches.run(DEFAULT_MAX_TOKENS="99") == "a cold"
-    assert await launches.spare() != second
+    assert await launches.server() != second
 
 
 async def test_commands_cannot_use_it(launches, open_bench):
     launches.run()
-    mark = (await launches.spare()).cmdline()[-2]
+    mark = (await launches.server()).cmdline()[-2]
     knock = shlex.join([sys.executable, "-I", "-c", KNOCK, str(launches.folder), mark])
     assert subprocess.check_output(knock, shell=True, text=True).split() == ["in", "out", "out", "out"]
     for sandbox in filter(machine_has, SANDBOXES):
@@ -157,10 +157,10 @@ async def test_commands_cannot_use_it(launches, open_bench):
         assert result["stdout"].split() == ["out"] * 4
         assert (launches.folder / "socket").exists()
 
-    assert spare.connect(launches.folder, "another fingerprint") is None
-    spare.connect(launches.folder, mark).close()
+    assert fork_server.connect(launches.folder, "another fingerprint") is None
+    fork_server.connect(launches.folder, mark).close()
     launches.folder.chmod(0o750)
-    assert spare.connect(launches.folder, mark) is None
+    assert fork_server.connect(launches.folder, mark) is None
 
 
 async def test_the_command_leaves_one_unless_the_setting_says_not_to(launches, provider, root, monkeypatch):
@@ -170,9 +170,9 @@ async def test_the_command_leaves_one_unless_the_setting_says_not_to(launches, p
     assert not launches.folder.exists()
     monkeypatch.delenv("GREENROOM_KEEP_WARM")
     greenroom(*run, cwd=root)
-    waiting = await launches.spare()
+    waiting = await launches.server()
     assert greenroom(*run, cwd=root).stdout == "a\n"
-    assert await launches.spare() == waiting
+    assert await launches.server() == waiting
 
 
 def test_the_fingerprint_follows_the_installation_and_no_key(tmp_path, monkeypatch):

@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from greenroom.core.events import ModelRetry
-from greenroom.core.models.gateway.installation import OFFLINE
 from greenroom.core.models.model import Delta, Message, ModelRequest
 from tests.support.provider import Provider, Reply
 from tests.support.provider_client import HELLO, KEY, MODELS, hear, model_for
@@ -152,13 +151,3 @@ def test_a_broken_installation_is_named(provider, tmp_path):
         capture_output=True,
     )
     assert b"ModelError: Cannot load litellm: ImportError: a part is missing." in ended.stderr
-
-
-def test_the_gateway_loads_a_litellm_that_has_moved_the_class_it_mends():
-    program = (
-        "import litellm.llms.ollama.chat.transformation as module\n"
-        "del module.OllamaChatCompletionResponseIterator\n"
-        "from greenroom.core.models.gateway.calling import call\n"
-    )
-    done = subprocess.run([sys.executable, "-c", program], env=os.environ | OFFLINE, capture_output=True)
-    assert done.returncode == 0, done.stderr

@@ -6,9 +6,9 @@ import sys
 import psutil
 import pytest
 
-from greenroom.core.workspace.syntax import isolation as parsing
+from greenroom.core.workspace.syntax import isolation
 from greenroom.core.workspace.syntax.grammars import LARGEST_SOURCE
-from greenroom.core.workspace.syntax.isolation import Unparsed, apart
+from greenroom.core.workspace.syntax.isolation import Unparsed, run_isolated
 from tests.support.shell import until
 
 
@@ -46,20 +46,19 @@ async def test_a_file_too_large_to_parse_is_said_not_to_be_checked(desk):
 
 
 def test_native_code_that_never_returns_is_ended(monkeypatch):
-    monkeypatch.setattr(parsing, "_SECONDS_A_FILE", 0.05)
+    monkeypatch.setattr(isolation, "_SECONDS_PER_FILE", 0.05)
     with pytest.raises(Unparsed):
-        apart(sum, range(10**15))
+        run_isolated(sum, range(10**15))
 
 
 def test_a_process_that_ended_between_files_is_replaced():
-    os.kill(first := apart(os.getpid), signal.SIGALRM)
-    assert apart(os.getpid) not in (first, os.getpid())
+    os.kill(first := run_isolated(os.getpid), signal.SIGKILL)
+    assert run_isolated(os.getpid) not in (first, os.getpid())
 
 
 async def test_the_process_ends_with_its_parent():
-    program = (
-        f"import os, {parsing.__name__} as p; print(p.apart(os.getpid), flush=True); input(); os._exit(0)"
-    )
+    program = f"import os, {isolation.__name__} as p\n"
+    program += "print(p.run_isolated(os.getpid), flush=True); input(); os._exit(0)"
     with subprocess.Popen(
         [sys.executable, "-Pc", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as parent:

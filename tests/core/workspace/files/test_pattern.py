@@ -42,7 +42,7 @@ def _found(pattern, lines, fold=False):
 
 @pytest.mark.parametrize("block", [0, 2048], ids=["a line at a time", "many lines at once"])
 def test_what_re_accepts_matches_as_in_re(block, monkeypatch):
-    monkeypatch.setattr(matcher, "_BLOCK", block)
+    monkeypatch.setattr(matcher, "_BLOCK_SIZE", block)
     chance, compared = random.Random(block), 0
     while compared < 800:
         pattern, fold = (

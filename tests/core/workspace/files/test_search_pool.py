@@ -1,4 +1,4 @@
-"""A grep that is shared among processes must be the same grep."""
+"""A grep that is spread over processes must be the same grep."""
 
 import asyncio
 import os
@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from greenroom.core import CodeActAgent, DevToolset, ScriptedModel, Workspace
-from greenroom.core.workspace.search import matcher
-from greenroom.core.workspace.search import pool as crew
+from greenroom.core.workspace.search import matcher, pool
+from greenroom.core.workspace.search.corpus import Corpus
+from greenroom.core.workspace.search.grep import GrepQuery
 from greenroom.core.workspace.tools import searching
 from tests.support.files import SECRET, put
 
@@ -21,17 +22,19 @@ _FILES = {
 
 
 @pytest.fixture(autouse=True)
-def small_crews(monkeypatch):
-    monkeypatch.setattr(crew, "_cores", lambda: 3)
-    monkeypatch.setattr(crew, "_WORTH_SHARING", 100)
-    monkeypatch.setattr(crew, "_HANDFUL", 10)
+def small_pools(monkeypatch):
+    monkeypatch.setattr(pool, "usable_cores", lambda: 3)
+    monkeypatch.setattr(pool, "_MIN_FILES_FOR_WORKERS", 100)
+    monkeypatch.setattr(pool, "_FILES_PER_CLAIM", 10)
+    monkeypatch.setattr(pool, "_BUSY_WORKER_SECONDS", 60)  # A worker that is still starting counts as busy.
 
 
-def helpers():
+def workers():
     found = []
     for child in psutil.Process().children():
         try:
-            found += [child] * (crew._HELPER in child.cmdline())
+            if pool.WORKER_MODULE in child.cmdline():
+                found.append(child)
         except psutil.Error:
             continue
     return found
@@ -44,18 +47,26 @@ async def until(condition):
 
 
 async def hand_over(desk):
-    """Have every file belong to a helper, however slowly those start."""
-    await desk.grep("nothing")
-    team = desk.files._crews.current()
-    assert len(team._helpers) == 2
-    team._owners = {path: team._helpers[number % 2] for number, path in enumerate(team._owners)}
-    team.corpus._cache.clear()
-    return team
+    """Have every file belong to a worker, however slowly those start."""
+    searched = []
+    search = pool.SearchPool.search
+
+    def note_the_pool(self, *arguments):
+        searched.append(self)
+        return search(self, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pool.SearchPool, "search", note_the_pool)
+        await desk.grep("nothing")
+    [current] = searched
+    assert len(current.workers) == 2
+    current.owners = {path: current.workers[number % 2] for number, path in enumerate(current.owners)}
+    return current
 
 
 async def alone(desk, *arguments):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(crew, "_cores", lambda: 1)
+        patch.setattr(pool, "usable_cores", lambda: 1)
         desk.files.release()
         result = await desk.grep(*arguments)
     desk.files.release()
@@ -63,18 +74,18 @@ async def alone(desk, *arguments):
 
 
 @pytest.mark.parametrize("pattern", ["one", "^two$", "key=.*", f"key={SECRET[:3]}"])
-async def test_helpers_find_the_same_and_see_no_secret(desk, pattern):
+async def test_workers_find_the_same_and_see_no_secret(desk, pattern, monkeypatch):
     desk.put(_FILES)
     expected = await alone(desk, pattern)
-    team = await hand_over(desk)
+    await hand_over(desk)
+    monkeypatch.setattr(Corpus, "partly_masked", lambda *_: pytest.fail("This process read a file itself."))
     assert await desk.grep(pattern) == expected
-    assert not team.corpus._cache
     assert SECRET not in str(expected)
     assert expected["note"].startswith("Files skipped: 1 binary, 1 secret")
 
 
 async def test_the_matches_that_are_kept_do_not_depend_on_who_found_them(desk, monkeypatch):
-    monkeypatch.setattr(searching, "MOST_MATCHES", 90)
+    monkeypatch.setattr(searching, "MAX_MATCHES", 90)
     desk.put(_FILES)
     expected = await alone(desk, "one|two")
     assert expected["truncated"]
@@ -82,27 +93,28 @@ async def test_the_matches_that_are_kept_do_not_depend_on_who_found_them(desk, m
     assert await desk.grep("one|two") == expected
 
 
-async def test_helpers_see_saved_and_staged_files_and_new_secrets(desk):
+async def test_workers_see_saved_and_staged_files_and_new_secrets(desk):
     desk.put(_FILES)
     await hand_over(desk)
     assert await desk.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
     desk.put({"d7/e1/f7.txt": "\nfresh-and-long-enough\n"})
     await desk.edit("d8/e2/f8.txt", "one 8", "fresh")
     assert await desk.hits("^one [78]$|fresh") == [("d7/e1/f7.txt", 2), ("d8/e2/f8.txt", 1)]
-    desk.files._secrets.add("fresh-and-long-enough")
+    desk.put({"d9/.env": "API_TOKEN=fresh-and-long-enough\n"})
+    await asyncio.sleep(0.02)  # Secret files are looked at once in 10 ms.
     assert await desk.hits("fresh") == [("d8/e2/f8.txt", 1)]
 
 
-async def test_the_share_of_a_helper_that_died_is_still_searched(desk):
+async def test_the_files_of_a_worker_that_died_are_still_searched(desk):
     desk.put(_FILES)
     expected = await alone(desk, "one")
-    team = await hand_over(desk)
-    os.kill(team._helpers[0]._process.pid, signal.SIGKILL)
+    current = await hand_over(desk)
+    os.kill(current.workers[0].process.pid, signal.SIGKILL)
     assert await desk.grep("one") == expected
 
 
-async def test_a_pattern_that_takes_a_helper_too_long_gets_the_message(desk, monkeypatch):
-    monkeypatch.setattr(matcher, "_SECONDS_A_FILE", 0.1)
+async def test_a_pattern_that_takes_a_worker_too_long_gets_the_message(desk, monkeypatch):
+    monkeypatch.setattr(matcher, "_SECONDS_PER_FILE", 0.1)
     desk.put(_FILES | {"d9/slow": "a" * 60 + "!"})
     await hand_over(desk)
     with pytest.raises(TimeoutError, match="d9/slow"):
@@ -110,22 +122,27 @@ async def test_a_pattern_that_takes_a_helper_too_long_gets_the_message(desk, mon
     assert await desk.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
 
 
-async def test_a_search_does_not_wait_for_a_helper_that_another_keeps_busy(desk, monkeypatch):
-    monkeypatch.setattr(crew, "_PATIENCE", 0)
+async def test_a_search_does_not_wait_for_a_worker_that_another_keeps_busy(desk, monkeypatch):
+    monkeypatch.setattr(pool, "_BUSY_WORKER_SECONDS", 0)
     desk.put(_FILES)
     expected = await alone(desk, "one")
-    team, other_search = await hand_over(desk), threading.Event()
-    team._helpers[0]._thread.submit(other_search.wait)
+    current, other_search = await hand_over(desk), threading.Event()
+
+    def claims_that_keep_it_waiting():
+        other_search.wait()
+        yield []
+
+    current.workers[0].search(GrepQuery("other", False, 1), claims_that_keep_it_waiting(), {})
     try:
         assert await asyncio.wait_for(desk.grep("one"), 30) == expected
     finally:
         other_search.set()
 
 
-async def test_cancelling_ends_the_helpers_that_are_still_searching(desk):
+async def test_cancelling_ends_the_workers_that_are_still_searching(desk):
     desk.put(_FILES)
-    team = await hand_over(desk)
-    slow = psutil.Process(team._helpers[0]._process.pid)
+    current = await hand_over(desk)
+    slow = psutil.Process(current.workers[0].process.pid)
     slow.suspend()
     search = asyncio.create_task(desk.grep("one"))
     await asyncio.sleep(0.05)
@@ -133,41 +150,50 @@ async def test_cancelling_ends_the_helpers_that_are_still_searching(desk):
     await until(lambda: not slow.is_running())
 
 
-async def test_a_search_that_was_cancelled_while_listing_starts_no_helper(desk):
+async def test_a_search_that_was_cancelled_while_listing_starts_no_worker(desk, monkeypatch):
     desk.put(_FILES)
-    await until(lambda: not helpers())
-    with desk.files.index._lock:
-        search = asyncio.create_task(desk.grep("one"))
-        await asyncio.sleep(0.05)
-        search.cancel()
-        await asyncio.wait([search])
+    await until(lambda: not workers())
+    cancelled = threading.Event()
+    view = desk.files.index.view
+
+    def slow_view(*arguments):
+        listing = view(*arguments)
+        cancelled.wait(30)
+        return listing
+
+    monkeypatch.setattr(desk.files.index, "view", slow_view)
+    search = asyncio.create_task(desk.grep("one"))
+    await asyncio.sleep(0.05)
+    search.cancel()
+    await asyncio.wait([search])
+    cancelled.set()
     await asyncio.sleep(0.3)
-    assert not helpers()
+    assert not workers()
 
 
-async def test_a_run_starts_helpers_without_keys_and_ends_them(tmp_path, monkeypatch):
+async def test_a_run_starts_workers_without_keys_and_ends_them(tmp_path, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", SECRET)
     put(tmp_path, _FILES)
-    await until(lambda: not helpers())
+    await until(lambda: not workers())
 
     async def look() -> list[str]:
-        """The helpers' environments."""
-        await until(lambda: len(helpers()) == 2)
-        return [name for helper in helpers() for name in helper.environ()]
+        """The workers' environments."""
+        await until(lambda: len(workers()) == 2)
+        return [name for worker in workers() for name in worker.environ()]
 
     model = ScriptedModel(['```python\n{"type": "final_result", "value": call_tool("look")}\n```'])
     async with Workspace(tmp_path, read_only=True) as workspace:
         agent = CodeActAgent(name="a", model=model, toolsets=[DevToolset(workspace)], tools=[look])
         names = (await agent.run("go")).value
         assert "GLIBC_TUNABLES" in names and "SOME_API_KEY" not in names
-        await until(lambda: not helpers())
+        await until(lambda: not workers())
 
 
-async def test_undo_is_no_run_and_starts_no_helper(tmp_path, monkeypatch):
-    monkeypatch.setattr(crew, "_WARMING_DELAY", 0)
+async def test_undo_is_no_run_and_starts_no_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_WARMING_DELAY", 0)
     put(tmp_path, _FILES)
     async with Workspace(tmp_path, read_only=True) as workspace:
         agent = CodeActAgent(name="a", model=ScriptedModel(["done"]), toolsets=[DevToolset(workspace)])
         await agent.rewind((await agent.run("go")).session)
         await asyncio.sleep(0.3)
-        await until(lambda: not helpers())
+        await until(lambda: not workers())

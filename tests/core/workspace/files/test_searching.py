@@ -71,7 +71,7 @@ async def test_matches_are_capped(desk, lines, truncated):
 
 
 async def test_bad_patterns_get_a_message(desk, monkeypatch):
-    monkeypatch.setattr(matcher, "_SECONDS_A_FILE", 0.1)
+    monkeypatch.setattr(matcher, "_SECONDS_PER_FILE", 0.1)
     desk.put({"a": "a" * 60 + "!"})
     with pytest.raises(TimeoutError, match="Simplify"):
         await desk.grep(r"^(a|aa)+\1$")
@@ -96,8 +96,8 @@ async def test_grep_is_no_oracle_for_a_secret(desk):
     "pattern", [r"load(?!\()", r"(?<=def )\w+", r"^(?=.*a)(?=.*load)", r"(?P<q>['x])load(?P=q)", r"(.)load\1"]
 )
 def test_lookarounds_and_backreferences_still_rule_files_out(pattern):
-    sieve = matcher.Matcher(pattern, False).may_match
-    assert sieve(b"def xloadx") and not sieve(b"a plain line")
+    may_match = matcher.Matcher(pattern, False).may_match
+    assert may_match(b"def xloadx") and not may_match(b"a plain line")
 
 
 async def test_a_private_key_in_source_cannot_be_searched(desk):

@@ -9,10 +9,11 @@ import litellm
 
 from greenroom.core.events import Finish, Usage
 from greenroom.core.models import litellm_private
+from greenroom.core.models.gateway.history import chat_messages
 from greenroom.core.models.gateway.messages import GatewayFailure, GatewayRequest
+from greenroom.core.models.gateway.reading import StreamReader
 from greenroom.core.models.model import Completion, Delta
 from greenroom.core.models.prices import Price
-from greenroom.core.text.strings import printable
 
 litellm.suppress_debug_info = True
 # Otherwise litellm loads a tokenizer at the end of the first reply, even where the provider has counted.
@@ -24,42 +25,6 @@ with suppress(ImportError, AttributeError):  # A litellm that has moved the clas
     litellm_private.keep_think_tags_in_ollama_text()
 
 _CHARACTERS_PER_TOKEN = 4
-_UNDECLARED_TOOL_CALLS = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
-"""Gemini's finish reasons for a native call when no tool was declared. litellm turns them into "stop"."""
-
-
-class _StreamReader:
-    """Passes on the text of litellm's chunks, and collects what they say of the reply as a whole."""
-
-    def __init__(self, emit: Callable[[Delta], None]) -> None:
-        self._emit = emit
-        self.finish_reason: str | None = None
-        self.token_counts: Any = None
-        self.called_tool = False
-        self.characters = 0
-
-    def read(self, chunk: Any) -> None:
-        if counts := getattr(chunk, "usage", None):
-            self.token_counts = counts
-        for choice in chunk.choices:
-            if not choice.index:
-                self._read_choice(choice)
-
-    def is_empty(self) -> bool:
-        return not (self.characters or self.called_tool or getattr(self.token_counts, "prompt_tokens", 0))
-
-    def _read_choice(self, choice: Any) -> None:
-        if choice.finish_reason:
-            self.finish_reason = choice.finish_reason
-        native = getattr(choice, "provider_specific_fields", None) or {}
-        if native.get("native_finish_reason") in _UNDECLARED_TOOL_CALLS:
-            self.called_tool = True
-        if choice.delta.tool_calls or choice.delta.function_call:
-            self.called_tool = True
-        for field, is_reasoning in (("reasoning_content", True), ("content", False)):
-            if text := getattr(choice.delta, field, None):
-                self.characters += len(text)
-                self._emit(Delta(text, is_reasoning))
 
 
 async def call(request: GatewayRequest, emit: Callable[[Delta], None]) -> Completion | GatewayFailure:
@@ -71,11 +36,11 @@ async def call(request: GatewayRequest, emit: Callable[[Delta], None]) -> Comple
     if request.needs_price and not _has_price(request):
         return GatewayFailure("refused", unpriced=True)
 
-    reader = _StreamReader(emit)
+    reader = StreamReader(emit)
     longest_silence = request.parameters["timeout"]
     async with asyncio.timeout(longest_silence) as timeout:
         stream = await litellm.acompletion(
-            model=request.model, messages=_messages(request, provider), **_parameters(request)
+            model=request.model, messages=chat_messages(request, provider), **_parameters(request)
         )
         async with aclosing(stream):
             async for chunk in stream:
@@ -105,28 +70,7 @@ def _parameters(request: GatewayRequest) -> dict[str, Any]:
     return defaults | given | fixed
 
 
-def _messages(request: GatewayRequest, provider: str) -> list[dict[str, Any]]:
-    messages: list[dict[str, Any]] = []
-    for message in request.messages:
-        content = printable(message.content)
-        if not message.content.strip():
-            content = "(empty)"  # Several providers refuse a blank message, and so the session from then on.
-        messages.append({"role": message.role, "content": content})
-    if _needs_cache_markers(request.model, provider):
-        for index in {0, len(messages) - 1}:
-            block = {"type": "text", "text": messages[index]["content"]}
-            messages[index]["content"] = [block | {"cache_control": {"type": "ephemeral"}}]
-    return messages
-
-
-def _needs_cache_markers(model: str, provider: str) -> bool:
-    """Claude caches only up to a marker. The other providers that cache do it unasked."""
-    if "claude" not in model.lower():
-        return False
-    return provider in ("anthropic", "openrouter") or litellm.utils.supports_prompt_caching(model)
-
-
-def _usage(reader: _StreamReader, request: GatewayRequest) -> Usage:
+def _usage(reader: StreamReader, request: GatewayRequest) -> Usage:
     counts = reader.token_counts
     if not (counts and counts.prompt_tokens):
         # Compaction needs some measure even of a server that gives none.

@@ -1,1 +1,1 @@
-"""The Model Context Protocol. Only `link` and `server` import its SDK, which is slow to load."""
+"""A client and a server for the Model Context Protocol. Only `client` and `server` import its slow SDK."""

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class CatalogueEntry(Struct, frozen=True):
+    """One tool of an MCP server, with the JSON schemas of its arguments and its result."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -13,5 +15,7 @@ class CatalogueEntry(Struct, frozen=True):
 
 
 class Catalogue(Struct, frozen=True):
+    """An MCP server's tools, and its instructions for using them."""
+
     tools: tuple[CatalogueEntry, ...]
     instructions: str = ""

@@ -1,4 +1,4 @@
-"""A server over time: started, lost, and started again."""
+"""Keeping a connection to one MCP server, and making it again when it is lost."""
 
 import asyncio
 import os
@@ -17,17 +17,20 @@ from greenroom.core.settings.schema import McpServer
 from greenroom.core.text.terminal_output import plain_text
 
 if TYPE_CHECKING:
-    from greenroom.core.mcp.link import Link
+    from greenroom.core.mcp.client import McpClient
 
 _START_SECONDS = 120
 _STDERR_SHOWN = 400
 _SECRET_HEADER = re.compile("auth|cookie", re.IGNORECASE)
 
 
-class Connection:
-    """Its methods run on the toolset's own loop. Other threads only read its attributes and its `secrets`."""
+class McpConnection:
+    """One configured MCP server: it is started on demand, and its catalogue is kept up to date.
 
-    _link: "asyncio.Future[Link | None]"
+    The methods run on the toolset's own loop. Other threads only read the attributes and `secrets`.
+    """
+
+    _client: "asyncio.Future[McpClient | None]"
 
     def __init__(self, name: str, server: McpServer, cwd: Path) -> None:
         self.name = name
@@ -38,39 +41,40 @@ class Connection:
         self.mask = masker(by_shape=False)
         self._secrets: dict[Secret, None] = {}
         self._cwd = cwd
-        self._keeper: asyncio.Task[None] | None = None
-        self._keepers: set[asyncio.Task[None]] = set()
+        self._task: asyncio.Task[None] | None = None
+        """The task that holds the connection open."""
+        self._tasks: set[asyncio.Task[None]] = set()
         """Also those that are still shutting their server down."""
 
-    async def ready(self) -> "Link | None":
+    async def ready(self) -> "McpClient | None":
         """Start the server unless it runs, and wait for that to succeed or fail."""
         self._start()
-        return await asyncio.shield(self._link)
+        return await asyncio.shield(self._client)
 
     async def call(self, tool: str, arguments: dict[str, Any], report: Callable[[str], None]) -> Any:
-        link = await self.ready()
-        keeper = self._keeper
-        if link is None or keeper is None:
+        client = await self.ready()
+        task = self._task
+        if client is None or task is None:
             raise ConnectionError(self.problem or f"The MCP server {self.name!r} was closed.")
-        call = asyncio.ensure_future(link.call(tool, arguments, lambda text: report(self.mask(text))))
+        call = asyncio.ensure_future(client.call(tool, arguments, lambda text: report(self.mask(text))))
         try:
             # A network error surfaces in the task that holds the connection, and not always in the call.
-            await asyncio.wait([call, keeper], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([call, task], return_when=asyncio.FIRST_COMPLETED)
             if call.done():
                 with suppress(ConnectionError):
                     return call.result()
         finally:
             call.cancel()
-        if self._keeper is keeper:
-            self._keeper = None
-            keeper.cancel()
+        if self._task is task:
+            self._task = None
+            task.cancel()
         raise ConnectionError(
             f"The MCP server {self.name!r} went away before it answered, so the call may or may not have run. "
-            f"The next call connects afresh.{self._last_words()}"
+            f"The next call connects afresh.{self._stderr_note()}"
         )
 
     def secrets(self) -> list[Secret]:
-        """Those that the server was started with, and those that it would get if it started now."""
+        """The secrets that the server was started with, and those that it would get if it started now."""
         with suppress(ConfigurationError):  # Then it cannot start, and says so.
             self._secrets |= dict.fromkeys(_secrets(self.server.expanded(), self.server.variables()))
         return list(self._secrets)
@@ -79,51 +83,62 @@ class Connection:
         """Have the catalogue read again, or try again to start a server that did not."""
         if self.problem:
             self._start()
-        elif self._keeper:
-            self._wake.set()
+        elif self._task:
+            self._reread.set()
 
     async def close(self) -> None:
-        if self._keeper:
-            self._keeper.cancel()
-        self._keeper = None
-        await asyncio.gather(*self._keepers, return_exceptions=True)
+        if self._task:
+            self._task.cancel()
+        self._task = None
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _start(self) -> None:
-        if self._keeper is None or self._keeper.done():
-            started = self._link = asyncio.get_running_loop().create_future()
-            self._wake = asyncio.Event()
-            self._keeper = asyncio.create_task(self._keep(started, self._wake))
-            self._keepers.add(self._keeper)
-            self._keeper.add_done_callback(self._keepers.discard)
-            self._keeper.add_done_callback(lambda _: None if started.done() else started.set_result(None))
+        if self._task is None or self._task.done():
+            self._client = asyncio.get_running_loop().create_future()
+            started = self._client
 
-    async def _keep(self, started: "asyncio.Future[Link | None]", wake: asyncio.Event) -> None:
-        """The SDK's connection must be opened and closed by one task."""
-        from greenroom.core.mcp.link import open_link
+            def release_waiters(_: object) -> None:
+                if not started.done():
+                    started.set_result(None)
+
+            self._reread = asyncio.Event()
+            self._task = asyncio.create_task(self._hold_open(started, self._reread))
+            self._tasks.add(self._task)
+            self._task.add_done_callback(self._tasks.discard)
+            self._task.add_done_callback(release_waiters)
+
+    async def _hold_open(self, started: "asyncio.Future[McpClient | None]", reread: asyncio.Event) -> None:
+        """Connect, and read the catalogue whenever asked. The SDK needs one task to both open and close."""
+        from greenroom.core.mcp.client import open_client
 
         self._stderr = bytearray()
         limit = asyncio.timeout(_START_SECONDS)
         try:
             server = self.server.expanded()
             self.mask = masker(self.secrets(), by_shape=False)
-            async with limit, open_link(server, self._cwd, self._stderr, wake.set) as link:
-                self.catalogue, self.problem = await link.catalogue(), ""
+            async with limit, open_client(server, self._cwd, self._stderr, reread.set) as client:
+                self.catalogue = await client.catalogue()
+                self.problem = ""
                 limit.reschedule(None)
-                started.set_result(link)
-                while await wake.wait():
-                    wake.clear()
+                started.set_result(client)
+                while await reread.wait():
+                    reread.clear()
                     with suppress(Exception):  # If the server is gone, the next call says so.
-                        self.catalogue = await link.catalogue()
+                        self.catalogue = await client.catalogue()
         except Exception as error:
             if not started.done():
-                why = f"it gave no answer in {_START_SECONDS} s" if limit.expired() else _cause(error)
+                why = _cause(error)
+                if limit.expired():
+                    why = f"it gave no answer in {_START_SECONDS} s"
                 self.problem = (
-                    f"The MCP server {self.name!r} did not start: {self.mask(why)}.{self._last_words()}"
+                    f"The MCP server {self.name!r} did not start: {self.mask(why)}.{self._stderr_note()}"
                 )
 
-    def _last_words(self) -> str:
+    def _stderr_note(self) -> str:
         text = masker(self._secrets)(plain_text(self._stderr.decode(errors="replace"))).strip()
-        return f" Its stderr ends: {text[-_STDERR_SHOWN:]}" if text else ""
+        if not text:
+            return ""
+        return f" Its stderr ends: {text[-_STDERR_SHOWN:]}"
 
 
 def _cause(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Which calls to a server ask."""
+"""Which calls to an MCP server need the user's approval."""
 
 from greenroom.core.approval import Ask, Decision
 from greenroom.core.session.vault import Vault
@@ -6,8 +6,10 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.rules.book import Rule, RuleBook
 
 
-class Permission:
-    """The rule `mcp:docs.search` allows one tool, and `mcp:docs` all of a server's.
+class McpPermission:
+    """Checks calls of MCP tools against the mode and the rules.
+
+    The rule `mcp:docs.search` allows one tool, and `mcp:docs` all of a server's.
 
     A server's own claim that a tool only reads is not trusted, and no mode lifts the question: its tools run
     outside the sandbox.
@@ -32,7 +34,7 @@ class Permission:
         )
 
     def admit(self, server: str, tool: str, decision: Decision | None) -> None:
-        """Just before the call. The mode may have changed since the review."""
+        """Check again just before the call, and keep an "always". The mode may have changed since the review."""
         ask = self.review(server, tool)
         if decision is None or not decision.approved:
             if ask.reason:
@@ -42,4 +44,6 @@ class Permission:
 
 
 def _offer(server: str, tool: str) -> list[Rule]:
-    return [] if tool == "*" else [Rule((f"mcp:{server}.{tool}",))]  # That one would allow the whole server.
+    if tool == "*":  # Its rule would allow the whole server.
+        return []
+    return [Rule((f"mcp:{server}.{tool}",))]

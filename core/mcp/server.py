@@ -20,7 +20,10 @@ _READING = ("read_file", "glob", "grep", "outline")
 
 
 class Served:
-    """Nobody can approve anything here, so only a workspace in `edits` or `auto` mode does more than read."""
+    """The server behind `greenroom mcp`: it offers the code tool, and optionally a workspace's tools.
+
+    Nobody can approve anything here, so only a workspace in `edits` or `auto` mode does more than read.
+    """
 
     def __init__(self, code: MontyPythonCodeTool, workspace: Workspace | None) -> None:
         self._code = code
@@ -33,10 +36,10 @@ class Served:
                 for name, tool in DevToolset(workspace).tools.items()
                 if name in _READING or (writes and name != "write_todos")  # Nothing here would show todos.
             }
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
 
     async def serve(self) -> None:
-        """Over stdin and stdout, until the client leaves."""
+        """Serve over stdin and stdout, until the client leaves."""
         server: Server[Any] = Server(
             "greenroom", version=version("greenroom"), on_list_tools=self._list, on_call_tool=self._call
         )
@@ -62,15 +65,20 @@ class Served:
         return types.ListToolsResult(tools=[code, *others])
 
     async def _call(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        name, arguments = params.name, params.arguments or {}
-        mask = self._workspace.secrets.mask if self._workspace else masker()
+        name = params.name
+        arguments = params.arguments or {}
+        mask = masker()
+        if self._workspace:
+            mask = self._workspace.secrets.mask
         try:
             result = to_json(await self._run(name, arguments), mask)
         except Exception as error:
             problem = failure(error)
             text = to_json(f"{problem.kind}: {problem.message}", mask)
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-        structured = result if isinstance(result, dict) else {"result": result}
+        structured = result
+        if not isinstance(result, dict):
+            structured = {"result": result}
         return types.CallToolResult(
             content=[types.TextContent(text=json_text(structured))],
             structured_content=structured,
@@ -84,5 +92,7 @@ class Served:
             served = [self._code.name, *self._tools]
             hint = did_you_mean(name, served) or f" The tools are: {', '.join(served)}."
             raise NameError(f"The tool {name!r} is not served.{hint}")
-        async with self._turn:  # A client may send calls at once, and the tools expect one at a time.
+        async with (
+            self._one_at_a_time
+        ):  # A client may send calls at once, and the tools expect one at a time.
             return await self._tools[name].run(arguments)

@@ -1,4 +1,4 @@
-"""A catalogue as tools, and the way to look them up."""
+"""An MCP server's catalogue as Greenroom tools, and `find_tools` to look them up."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import Any
 
 from greenroom.core.approval import Ask
 from greenroom.core.mcp.catalogue import CatalogueEntry
-from greenroom.core.mcp.permission import Permission
+from greenroom.core.mcp.permission import McpPermission
 from greenroom.core.runtime.runtime import call_tool_lines
 from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.context import ToolContext
@@ -29,7 +29,7 @@ class _RemoteTool(Tool):
             return []
 
 
-def remote_tool(server: str, listing: CatalogueEntry, send: Send, permission: Permission) -> Tool:
+def remote_tool(server: str, listing: CatalogueEntry, send: Send, permission: McpPermission) -> Tool:
     async def review(arguments: dict[str, Any], context: ToolContext) -> Ask:
         return permission.review(server, listing.name)
 
@@ -40,28 +40,32 @@ def remote_tool(server: str, listing: CatalogueEntry, send: Send, permission: Pe
     remote = _RemoteTool(
         name=f"{server}.{listing.name}", description=listing.description, handler=handler, review=review
     )
-    with suppress(
-        AttributeError, TypeError
-    ):  # One malformed schema must not cost the prompt its other tools.
+    # One malformed schema must not cost the prompt its other tools.
+    with suppress(AttributeError, TypeError):
         shape(listing.parameters)
         remote.parameters = listing.parameters
-        remote.returns = shape(listing.result) if listing.result else "str"
+        if listing.result:
+            remote.returns = shape(listing.result)
+        else:
+            remote.returns = "str"
     return remote
 
 
 def fit_prompt(servers: Mapping[str, Sequence[Tool]]) -> list[str]:
     """Keep the largest catalogues out of the prompt until the rest fit, and name their servers."""
     sizes = {name: len(call_tool_lines(tools)) for name, tools in servers.items()}
-    room, unlisted = _PROMPT_ROOM, []
+    room = _PROMPT_ROOM
+    unlisted = []
     for name in sorted(sizes, key=sizes.__getitem__):
-        if (room := room - sizes[name]) < 0:
+        room -= sizes[name]
+        if room < 0:
             unlisted.append(name)
             for remote in servers[name]:
                 remote.listed = False
     return unlisted
 
 
-def finder(servers: Mapping[str, Sequence[Tool]]) -> Tool:
+def find_tools_tool(servers: Mapping[str, Sequence[Tool]]) -> Tool:
     async def find_tools(query: str = "", server: str | None = None) -> str:
         """How to call the MCP tools that best match some keywords or a name. With no query, all their names."""
         if server is not None and server not in servers:
@@ -74,13 +78,23 @@ def finder(servers: Mapping[str, Sequence[Tool]]) -> Tool:
         found = sorted((remote for remote in tools if scores[remote.name]), key=lambda t: -scores[t.name])
         if not found:
             return f"No tool matches.{did_you_mean(query, scores)} With no query, you get all the names."
-        more = f"\n({len(found) - _MOST_FOUND} more match less well.)" if len(found) > _MOST_FOUND else ""
-        return call_tool_lines(found[:_MOST_FOUND]) + more
+        text = call_tool_lines(found[:_MOST_FOUND])
+        if len(found) > _MOST_FOUND:
+            text += f"\n({len(found) - _MOST_FOUND} more match less well.)"
+        return text
 
     return tool(find_tools, effects="none", idempotent=True)
 
 
 def _score(remote: Tool, words: list[str]) -> int:
-    name, description = remote.name.lower(), remote.description.lower()
-    exact = (name, name.partition(".")[2])
-    return sum(10 * (word in exact) + 3 * (word in name) + (word in description) for word in words)
+    name = remote.name.lower()
+    description = remote.description.lower()
+    score = 0
+    for word in words:
+        if word in (name, name.partition(".")[2]):
+            score += 10
+        if word in name:
+            score += 3
+        if word in description:
+            score += 1
+    return score

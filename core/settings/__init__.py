@@ -1,4 +1,4 @@
-"""What the user and the project have set."""
+"""Settings: reading, checking and merging them, and trusting a project's file."""
 
 from greenroom.core.settings.load import load_settings, save_default_model
 from greenroom.core.settings.schema import McpServer, Settings

@@ -1,4 +1,4 @@
-"""From what was written to typed values, or to an error that says where the mistake is."""
+"""Checking settings as they were written, and converting them to typed values."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,10 +9,10 @@ import msgspec
 
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.settings.schema import McpServer, Values
+from greenroom.core.settings.schema import McpServer, SettingValues
 from greenroom.core.text.strings import did_you_mean
 
-TYPES: dict[str, Any] = Values.__annotations__
+TYPES: dict[str, Any] = SettingValues.__annotations__
 
 _SECRET_NAME = re.compile(
     r"(api_?key|secret(s|_access_key)?|password|(^|auth_|access_|api_|session_)token)$", re.IGNORECASE
@@ -23,7 +23,10 @@ _NUMBERS = ("temperature", "top_p", "top_k", "max_output_tokens", "timeout")
 
 
 def checked(values: Mapping[str, Any], source: str, base: Path, *, strict: bool = True) -> dict[str, Any]:
-    """`source` names where the values stand. Relative paths start from `base`."""
+    """The values with their proper types. A mistake raises an error that names `source` and the key.
+
+    Relative paths start from `base`.
+    """
 
     def path(_: type, value: Any) -> Path:
         if not isinstance(value, str | Path) or not value:
@@ -37,7 +40,7 @@ def checked(values: Mapping[str, Any], source: str, base: Path, *, strict: bool 
     for key, value in values.items():
         try:
             _check_name(key, TYPES, "setting")
-            _check_inside(key, value)
+            _check_table(key, value)
             result[key] = msgspec.convert(value, TYPES[key], strict=strict, dec_hook=path)
         except ConfigurationError as error:
             raise ConfigurationError(f"{source}: {error}") from None
@@ -59,9 +62,11 @@ def _refuse_secret(name: str) -> None:
         )
 
 
-def _check_inside(key: str, table: Any) -> None:
+def _check_table(key: str, table: Any) -> None:
     """Check the names in a table, which msgspec would take or refuse without a hint."""
-    for name, value in table.items() if isinstance(table, dict) else ():
+    if not isinstance(table, dict):
+        return
+    for name, value in table.items():
         if key == "model_parameters":
             _refuse_secret(name)
             if name in _NUMBERS:
@@ -78,13 +83,16 @@ def _check_inside(key: str, table: Any) -> None:
             try:
                 msgspec.convert(value, McpServer)
             except msgspec.ValidationError as error:
-                raise ConfigurationError(f"The MCP server {name!r} is wrong. {_plain(error)}") from None
+                raise ConfigurationError(
+                    f"The MCP server {name!r} is wrong. {_in_toml_terms(error)}"
+                ) from None
 
 
 def _is_shortcut(name: str, value: Any) -> bool:
     """Three of the workbench's actions share their name with a setting."""
-    is_key = isinstance(value, str) and _KEY.match(value.lower()) and value not in get_args(TYPES["mode"])
-    return name in ("keys", "mode", "model") and bool(is_key)
+    if name not in ("keys", "mode", "model") or not isinstance(value, str):
+        return False
+    return _KEY.match(value.lower()) is not None and value not in get_args(TYPES["mode"])
 
 
 def _misplaced(name: str, table: str) -> ConfigurationError:
@@ -95,9 +103,9 @@ def _explain(key: str, value: Any, error: msgspec.ValidationError) -> str:
     if get_origin(TYPES[key]) is Literal:
         choices = get_args(TYPES[key])
         return f"It must be one of {', '.join(choices)}.{did_you_mean(str(value).lower(), choices)}"
-    return _plain(error, key)
+    return _in_toml_terms(error, key)
 
 
-def _plain(error: msgspec.ValidationError, key: str = "") -> str:
+def _in_toml_terms(error: msgspec.ValidationError, key: str = "") -> str:
     text = str(error).replace(" | null", "").replace("`object`", "`table`")
     return re.sub(r" - at `\$\.?", f" at `{key}", text) + "."

@@ -1,4 +1,4 @@
-"""Laying the sources of settings over one another."""
+"""Merging the sources of settings into the settings in force."""
 
 import tomllib
 from collections.abc import Mapping
@@ -27,10 +27,10 @@ def load_settings(root: Path, overrides: Mapping[str, Any] | None = None) -> Set
 
     A later value replaces an earlier one, but lists and tables add up. An override of None is left out.
     """
-    settings = _lay_project(_user_settings(root), root)
-    settings = _lay(settings, from_environment(root), "The environment")
+    settings = _apply_project_file(_user_settings(root), root)
+    settings = _apply(settings, from_environment(root), "The environment")
     flags = {key: value for key, value in (overrides or {}).items() if value is not None}
-    return _lay(settings, checked(flags, _FLAGS, Path()), _FLAGS)
+    return _apply(settings, checked(flags, _FLAGS, Path()), _FLAGS)
 
 
 def save_default_model(root: Path, model: str, api_base: str | None = None) -> None:
@@ -45,10 +45,11 @@ def save_default_model(root: Path, model: str, api_base: str | None = None) -> N
 def _user_settings(root: Path) -> Settings:
     """What the user's own file sets, which holds in every project."""
     path = user_file()
-    return _lay(Settings(), checked(parse(read_file(path), path, tomllib.loads), str(path), root), str(path))
+    written = parse(read_file(path), path, tomllib.loads)
+    return _apply(Settings(), checked(written, str(path), root), str(path))
 
 
-def _lay_project(settings: Settings, root: Path) -> Settings:
+def _apply_project_file(settings: Settings, root: Path) -> Settings:
     path = project_file(root)
     content = read_file(path)
     if not content or path.resolve() == user_file().resolve():
@@ -59,22 +60,28 @@ def _lay_project(settings: Settings, root: Path) -> Settings:
     withheld = {}
     if not is_trusted(root, digest):
         withheld = {key: written[key] for key, value in values.items() if needs_trust(key, value, settings)}
-    settings = _lay(settings, {key: value for key, value in values.items() if key not in withheld}, str(path))
+    settings = _apply(
+        settings, {key: value for key, value in values.items() if key not in withheld}, str(path)
+    )
     return structs.replace(settings, untrusted=withheld, project_digest=digest)
 
 
-def _lay(settings: Settings, values: dict[str, Any], source: str) -> Settings:
+def _apply(settings: Settings, values: dict[str, Any], source: str) -> Settings:
     if "model" in values:
         settings = settings.for_model(values["model"])
     merged = {key: _merge(getattr(settings, key), value) for key, value in values.items()}
-    items = [
-        f"{key}.{item}" for key, each in values.items() if isinstance(each, tuple | dict) for item in each
-    ]
-    sources = settings.sources | dict.fromkeys([*values, *items], source)
+    sources = dict(settings.sources)
+    for key, value in values.items():
+        sources[key] = source
+        if isinstance(value, tuple | dict):
+            for item in value:
+                sources[f"{key}.{item}"] = source
     return structs.replace(settings, **merged, sources=sources)
 
 
 def _merge(earlier: Any, later: Any) -> Any:
     if isinstance(later, tuple):
         return tuple(dict.fromkeys(earlier + later))
-    return earlier | later if isinstance(later, dict) else later
+    if isinstance(later, dict):
+        return earlier | later
+    return later

@@ -20,7 +20,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A program to start, or an address to call."""
+    """The settings of one MCP server: a program to start, or an address to call."""
 
     command: Name | None = None
     args: tuple[str, ...] = ()
@@ -45,7 +45,9 @@ class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         def expand(table: dict[str, str]) -> dict[str, str]:
             return {name: _VARIABLE.sub(variable, value) for name, value in table.items()}
 
-        url = self.url and _VARIABLE.sub(variable, self.url)
+        url = self.url
+        if url:
+            url = _VARIABLE.sub(variable, url)
         return structs.replace(self, url=url, env=expand(self.env), headers=expand(self.headers))
 
     def variables(self) -> list[str]:
@@ -53,8 +55,8 @@ class McpServer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return _VARIABLE.findall(" ".join([self.url or "", *self.env.values(), *self.headers.values()]))
 
 
-class Values(Struct, frozen=True, kw_only=True):
-    """What a file, a variable or a flag may set."""
+class SettingValues(Struct, frozen=True, kw_only=True):
+    """Every key that a file, a variable or a flag may set."""
 
     model: Name | None = None
     api_base: Name | None = None
@@ -90,18 +92,18 @@ class Values(Struct, frozen=True, kw_only=True):
     mcp_servers: dict[str, McpServer] = {}
 
 
-class Settings(Values, frozen=True, kw_only=True):
-    """The values in force."""
+class Settings(SettingValues, frozen=True, kw_only=True):
+    """The settings in force, with where each came from and what was withheld."""
 
     untrusted: dict[str, Any] = {}
     """What the project's file sets that was withheld, by key, until the user trusts the file."""
     project_digest: str = ""
-    """Names the content of the project's file as it was read."""
+    """The hash of the project's file as it was read."""
     sources: dict[str, str] = {}
     """Where each value was set: by key, and for a list's or a table's items by `key.item`."""
 
     def mistake(self, name: str, problem: object) -> str:
-        """A message about one of the `sources`, for what can be judged only where it is used."""
+        """An error message that says where a setting was made, for a mistake that shows only in use."""
         return f"{self.sources.get(name, 'The settings')}: {name.partition('.')[0]} is wrong. {problem}"
 
     def workspace_options(self) -> dict[str, Any]:
@@ -110,10 +112,10 @@ class Settings(Values, frozen=True, kw_only=True):
             if not folder.is_dir():
                 raise ConfigurationError(self.mistake(f"add_dirs.{folder}", f"{folder} is not a folder."))
         names = (field.name for field in dataclasses.fields(Policy))
-        return {name: getattr(self, name) for name in names if name in Values.__struct_fields__}
+        return {name: getattr(self, name) for name in names if name in SettingValues.__struct_fields__}
 
     def for_model(self, model: str) -> Self:
-        """These settings with another model, less what was said of the present one.
+        """These settings with another model, and without the present one's context window.
 
         An address does not pass to another provider's model, which would send that provider's key to it.
         """
@@ -123,5 +125,6 @@ class Settings(Values, frozen=True, kw_only=True):
         if api_base and self.model:
             from greenroom.core.models.catalogue import provider_of
 
-            api_base = api_base if provider_of(model) == provider_of(self.model) else None
+            if provider_of(model) != provider_of(self.model):
+                api_base = None
         return structs.replace(self, model=model, api_base=api_base, context_window=None)

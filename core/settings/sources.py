@@ -1,4 +1,4 @@
-"""The places that settings stand in: two files and the environment."""
+"""Reading and saving the sources of settings: two files and the environment."""
 
 import os
 import tomllib
@@ -52,12 +52,16 @@ def from_environment(root: Path) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key in TYPES:
         name = f"GREENROOM_{key.upper()}"
-        if text := os.environ.get(name, "").strip():
+        text = os.environ.get(name, "").strip()
+        if not text:
+            continue
+        value = text
+        if text.startswith(("[", "{")):
             try:
-                value = tomllib.loads(f"value = {text}")["value"] if text[0] in "[{" else text
+                value = tomllib.loads(f"value = {text}")["value"]
             except tomllib.TOMLDecodeError as error:
                 raise ConfigurationError(f"{name} is not a valid TOML value: {error}") from None
-            values |= checked({key: value}, name, root, strict=False)
+        values |= checked({key: value}, name, root, strict=False)
     return values
 
 

@@ -34,7 +34,10 @@ def is_trusted(root: Path, digest: str) -> bool:
 
 
 def needs_trust(key: str, value: Any, users: Settings) -> bool:
-    """All does, but for looks and for what narrows access. Keys do: they could put approval on Enter."""
+    """Whether a project's value must wait for trust. Only appearance and narrower access need none.
+
+    Key bindings need it, since they could put approval on Enter.
+    """
     if key in ("theme", "bell", "notifications") or value == getattr(users, key):
         return False
     if key == "mode":

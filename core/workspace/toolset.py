@@ -17,19 +17,24 @@ from greenroom.core.workspace.workspace import Workspace
 
 
 class DevToolset:
-    """Offers an agent what the workspace allows. `tools` and `call` use them with no agent."""
+    """The toolset of a workspace: files, search, commands and todos, as far as its policy allows.
+
+    `tools` and `call` use them with no agent.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         check_kind("DevToolset", workspace, Workspace, "Workspace(folder)")
         self.workspace = workspace
 
     async def open(self, vault: Vault) -> Toolbox:
-        workspace, policy = self.workspace, self.workspace.policy
+        workspace = self.workspace
+        policy = workspace.policy
         changeset = workspace.files.changeset(vault)
         history = workspace.undo.history(vault, partial(self._running_jobs, vault))
         transactions: list[Transaction] = [changeset]
         labels = {"root": str(policy.root), "mode": policy.mode}
-        if commands := workspace.shell.tools(vault, workspace.undo.cover(vault)):
+        commands = workspace.shell.tools(vault, workspace.undo.cover(vault))
+        if commands:
             workspace.undo.warm(vault)
             transactions.append(workspace.shell.transaction(vault))
             labels["sandbox"] = (await workspace.shell.enforcement()).label
@@ -51,7 +56,8 @@ class DevToolset:
     @cached_property
     def tools(self) -> Mapping[str, Tool]:
         """The tools by name, to use alone. Edits are written at once, and what would ask is refused."""
-        vault, files = Vault(), self.workspace.files
+        vault = Vault()
+        files = self.workspace.files
         commands = self.workspace.shell.tools(vault, alone=True)
         alone = [*files.tools(files.changeset(vault), at_once=True), *commands]
         return {tool.name: tool for tool in self._with_todos(alone)}
@@ -62,7 +68,7 @@ class DevToolset:
         return await self.tools[name].run(arguments)
 
     def _running_jobs(self, vault: Vault) -> list[RunningJob]:
-        """Those that the model started in this session, oldest first."""
+        """The jobs that the model started in this session, oldest first."""
         jobs = self.workspace.shell.jobs
         return [
             RunningJob(job.call_id, job.command, job.run.ended)
@@ -71,4 +77,6 @@ class DevToolset:
         ]
 
     def _with_todos(self, tools: list[Tool]) -> list[Tool]:
-        return tools if self.workspace.policy.read_only else [*tools, todos_tool()]
+        if self.workspace.policy.read_only:
+            return tools
+        return [*tools, todos_tool()]

@@ -1,4 +1,4 @@
-"""A folder, its policy, and the machinery that enforces it."""
+"""The `Workspace`, and the checking of its options."""
 
 import dataclasses
 from pathlib import Path
@@ -14,11 +14,15 @@ from greenroom.core.workspace.tools.file_tools import FileTools
 from greenroom.core.workspace.undo.history import Undo
 
 _CHOICES = {"mode": get_args(Mode), "sandbox": get_args(Sandbox)}
+_SANDBOX_SWITCH = {True: "auto", False: "off"}
 _LISTS = ("allow", "add_dirs", "env_allowlist", "sandbox_writable", "secrets")
 
 
 class Workspace:
-    """`options` are the fields of `Policy`. Nothing is started or scanned until a tool needs it."""
+    """A project folder that an agent may work in, with its file tools, shell, secrets and undo.
+
+    `options` are the fields of `Policy`. Nothing is started or scanned until a tool needs it.
+    """
 
     def __init__(self, root: str | Path = ".", **options: Any) -> None:
         self.policy = _policy(root, options)
@@ -47,7 +51,7 @@ class Workspace:
 def _policy(root: str | Path, options: dict[str, Any]) -> Policy:
     known = [field.name for field in dataclasses.fields(Policy)]
     if options.get("sandbox") in (True, False):
-        options["sandbox"] = "auto" if options["sandbox"] else "off"
+        options["sandbox"] = _SANDBOX_SWITCH[options["sandbox"]]
     for name, value in options.items():
         if name not in known:
             raise ConfigurationError(f"A Workspace has no option {name!r}.{did_you_mean(name, known)}")

@@ -1,4 +1,4 @@
-"""The environment that commands get, and the one that they must not find."""
+"""The environment variables that commands get, and hiding Greenroom's own from them."""
 
 import contextlib
 import ctypes
@@ -25,7 +25,7 @@ _PASSED = re.compile(
     | (GIT_SSL|CARGO_HTTP)_CAINFO""",
     re.VERBOSE,
 )
-_NOBODY_TO_ASK = {
+_NON_INTERACTIVE = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "EDITOR": "false",
@@ -38,6 +38,7 @@ _NOBODY_TO_ASK = {
 
 
 def command_environment(policy: Policy) -> dict[str, str]:
+    """The variables that the policy passes on, with pagers and editors switched off."""
     environment = {
         name: os.environ[name]
         for name in list(os.environ)
@@ -46,8 +47,8 @@ def command_environment(policy: Policy) -> dict[str, str]:
     environment.setdefault("PATH", os.defpath)
     own = Path(sys.prefix)
     if sys.prefix != sys.base_prefix and not _serves_project(own, policy.root):
-        _leave(own, environment)
-    return environment | _NOBODY_TO_ASK
+        _deactivate(own, environment)
+    return environment | _NON_INTERACTIVE
 
 
 def _serves_project(own: Path, root: Path) -> bool:
@@ -59,7 +60,9 @@ def _serves_project(own: Path, root: Path) -> bool:
     return re.fullmatch(rf"{re.escape(root.name)}(-[\w-]{{8}}(-py[\d.]+)?)?", own.name, re.I) is not None
 
 
-def _leave(own: Path, environment: dict[str, str]) -> None:
+def _deactivate(own: Path, environment: dict[str, str]) -> None:
+    """Take Greenroom's own virtual environment out of the variables."""
+
     def is_own(folder: str) -> bool:
         return folder.endswith(own.name) and os.path.realpath(folder) == os.path.realpath(own)
 
@@ -83,8 +86,11 @@ def hide_secrets_from_proc() -> None:
     That file shows the memory in which the process got its environment. Its present one is unchanged.
     """
     with contextlib.suppress(OSError):
+        # This field of the status is env_start.
         address = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[47])
-        for entry in Path("/proc/self/environ").read_bytes().split(b"\0") if address else ():
+        if not address:
+            return
+        for entry in Path("/proc/self/environ").read_bytes().split(b"\0"):
             name, _, value = os.fsdecode(entry).partition("=")
             if any(secrets_in(name, value)):
                 if name in os.environ:

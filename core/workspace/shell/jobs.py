@@ -9,7 +9,7 @@ from greenroom.core.events import Event, JobEnded, JobStarted
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.shell.run import CommandRun
 
-_PATIENCE = 10
+_WAIT_SECONDS = 10
 _MOST_FINISHED = 20
 
 
@@ -17,7 +17,10 @@ class Job:
     """A command that was started in the background, or what a command left running. Any thread may use it."""
 
     def __init__(self, job_id: int, call_id: str, command: str, run: CommandRun) -> None:
-        self.id, self.call_id, self.command, self.run = job_id, call_id, command, run
+        self.id = job_id
+        self.call_id = call_id
+        self.command = command
+        self.run = run
 
     @property
     def running(self) -> bool:
@@ -26,7 +29,9 @@ class Job:
     @property
     def exit_code(self) -> int | None:
         """None while it runs, and if it was stopped."""
-        return None if self.running or self.run.stopped else self.run.exit_code
+        if self.running or self.run.stopped:
+            return None
+        return self.run.exit_code
 
     def stop(self) -> None:
         """Have all of its processes ended. This returns at once; `JobEnded` follows."""
@@ -43,7 +48,7 @@ class Jobs:
 
     def __init__(self) -> None:
         self._jobs: dict[int, Job] = {}
-        self._mark = os.urandom(8)
+        self._instance_id = os.urandom(8)
         """A session notes it for each job. The same number may be another session's job after a restart."""
 
     def __iter__(self) -> Iterator[Job]:
@@ -53,17 +58,20 @@ class Jobs:
         return len(self._jobs)
 
     def get(self, job_id: int) -> Job:
-        if (job := self._jobs.get(job_id)) is None:
-            known = f"The jobs are: {', '.join(str(job.id) for job in self)}." if self else "There are none."
+        job = self._jobs.get(job_id)
+        if job is None:
+            known = "There are none."
+            if self._jobs:
+                known = f"The jobs are: {', '.join(str(job.id) for job in self)}."
             raise LookupError(f"There is no job {job_id}; jobs end when Greenroom does. {known}")
         return job
 
     def running_for(self, vault: Vault, job_id: int) -> Job | None:
         """The job, if it still runs and the vault's session started it."""
         job = self._jobs.get(job_id)
-        return (
-            job if job and job.running and vault.table("shell").get(f"job {job_id}") == self._mark else None
-        )
+        if job and job.running and vault.table("shell").get(f"job {job_id}") == self._instance_id:
+            return job
+        return None
 
     def add(
         self, run: CommandRun, call_id: str, command: str, vault: Vault, emit: Callable[[Event], None]
@@ -72,16 +80,17 @@ class Jobs:
         counters = vault.table("shell")
         job_id = max(int(counters.get("last job", b"0")), *self._jobs, 0) + 1
         counters["last job"] = b"%d" % job_id
-        counters[f"job {job_id}"] = self._mark
+        counters[f"job {job_id}"] = self._instance_id
         for old in [job for job in self if not job.running][:-_MOST_FINISHED]:
             del self._jobs[old.id]
-        job = self._jobs[job_id] = Job(job_id, call_id, command, run)
+        job = Job(job_id, call_id, command, run)
+        self._jobs[job_id] = job
         emit(JobStarted(job_id, call_id, command))
         run.ended.add_done_callback(lambda _: emit(JobEnded(job_id, call_id, job.exit_code)))
         return job
 
 
-async def wait_for(run: CommandRun, seconds: float = _PATIENCE) -> None:
+async def wait_for(run: CommandRun, seconds: float = _WAIT_SECONDS) -> None:
     """Wait until the run has ended, or for so long."""
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(asyncio.wrap_future(run.ended), seconds)

@@ -8,7 +8,7 @@ import pytest
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.settings import Settings, load_settings, project_file, save_settings, trust, user_file
-from greenroom.core.settings.schema import Values
+from greenroom.core.settings.schema import SettingValues
 from greenroom.core.workspace.policy import Policy
 
 WIDENING = {
@@ -131,7 +131,7 @@ def test_an_endless_file_is_refused(root):
 
 def test_an_untrusted_project_widens_nothing(root):
     harmless = {"theme", "bell", "notifications", "read_only", "allow_bash"}
-    assert set(WIDENING) == set(Values.__struct_fields__) - harmless
+    assert set(WIDENING) == set(SettingValues.__struct_fields__) - harmless
     project_file(root).write_text("\n".join(f"{key} = {value}" for key, value in WIDENING.items()))
     found = load_settings(root)
     assert found == Settings(untrusted=found.untrusted, project_digest=found.project_digest)

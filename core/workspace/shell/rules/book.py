@@ -1,4 +1,4 @@
-"""Rules, and where they are kept."""
+"""Rules that let a command or an MCP tool run unasked, and where they are kept."""
 
 import json
 import shlex
@@ -16,6 +16,8 @@ _TABLE = "rules"
 
 
 class Rule(NamedTuple):
+    """The first words of commands that may run unasked, and whether they also get the network."""
+
     words: tuple[str, ...]
     network: bool = False
 
@@ -31,11 +33,13 @@ class Rule(NamedTuple):
         return cls(tuple(words), text.strip().startswith(_NETWORK))
 
     def __str__(self) -> str:
-        return f"{_NETWORK} " * self.network + shlex.join(self.words)
+        if self.network:
+            return f"{_NETWORK} {shlex.join(self.words)}"
+        return shlex.join(self.words)
 
 
 class RuleBook:
-    """The policy's rules, the project's and one session's."""
+    """The rules in force for one session: those of the policy, of the project and of the session itself."""
 
     def __init__(self, policy: Policy, vault: Vault) -> None:
         self._policy = policy

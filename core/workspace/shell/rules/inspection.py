@@ -14,7 +14,7 @@ from greenroom.core.workspace.shell.rules.programs import plain_git, runs_others
 MOST_MATCHES = 2000
 _NO_PATHS = {"echo", "pwd", "true", "false", "which", "whoami", "uname", "basename", "dirname", "tr"}
 _NAMES_ONLY = {"cd", "ls", "stat", "du", "find", "wc", "realpath", "readlink"}
-_BARRED = {
+_FORBIDDEN_ARGUMENTS = {
     "cat": "",
     "head": "",
     "nl": "",
@@ -42,39 +42,44 @@ _BARRED = {
 
 
 def is_inspection(command: SimpleCommand, folders: Sequence[str], readable: Sequence[str]) -> bool:
-    """`folders` are where the command may be running, and `readable` is what a file tool could read too."""
+    """Whether the command only looks at what a file tool could read too.
+
+    `folders` are where the command may be running, and `readable` are the folders that may be read.
+    """
     command = plain_git(command)
     texts = [word.text for word in command]
     if texts[0] in _NO_PATHS:
         return True
     if runs_others(command) or any(word.kind in ("quoted", "unknown") for word in command):
         return False
-    if (
-        texts[0] == "sed"
-        and len(texts) > 2
-        and texts[1] == "-n"
-        and re.fullmatch(r"\d+(,(\d+|\$))?p", texts[2])
-    ):
-        size, barred = 3, "-"
-    elif texts[0] in _NAMES_ONLY:
-        size, barred = 1, ""
-    elif size := next((size for size in (1, 2, 3) if " ".join(texts[:size]) in _BARRED), 0):
-        barred = _BARRED[" ".join(texts[:size])]
-    else:
+    known = _known_start(texts)
+    if known is None:
         return False
+    size, forbidden = known
     if " " in "".join(texts[:size]):
         return False
     for word in command[size:]:
-        if barred and (
-            re.match(barred, word.text) or (word.kind == "pattern" and _finds_flag(word, folders))
-        ):
+        if forbidden and (re.match(forbidden, word.text) or _may_expand_to_flag(word, folders)):
             return False
         paths = list(itertools.islice(paths_named(word, folders), MOST_MATCHES))
-        if len(paths) == MOST_MATCHES or any(
-            os.path.lexists(p) and not within_any(p, readable) for p in paths
-        ):
+        if len(paths) == MOST_MATCHES:
+            return False
+        if any(os.path.lexists(path) and not within_any(path, readable) for path in paths):
             return False
     return not shows_secret_file(command, folders)
+
+
+def _known_start(texts: list[str]) -> tuple[int, str] | None:
+    """How many words name an inspection command, and a pattern for the arguments that it must not have."""
+    if texts[:2] == ["sed", "-n"] and len(texts) > 2 and re.fullmatch(r"\d+(,(\d+|\$))?p", texts[2]):
+        return 3, "-"
+    if texts[0] in _NAMES_ONLY:
+        return 1, ""
+    for size in (1, 2, 3):
+        name = " ".join(texts[:size])
+        if name in _FORBIDDEN_ARGUMENTS:
+            return size, _FORBIDDEN_ARGUMENTS[name]
+    return None
 
 
 def shows_secret_file(command: SimpleCommand, folders: Sequence[str]) -> bool:
@@ -93,16 +98,24 @@ def shows_secret_file(command: SimpleCommand, folders: Sequence[str]) -> bool:
 
 def paths_named(word: Word, folders: Sequence[str], *, resolve: bool = True) -> Iterator[str]:
     """What the word would name as a path, or as the value of an option."""
-    text = word.text.partition("=")[2] if word.text.startswith("--") else word.text
-    for folder in folders if text else ():
+    text = word.text
+    if text.startswith("--"):
+        text = text.partition("=")[2]
+    if not text:
+        return
+    for folder in folders:
         if word.kind == "pattern":
             names = glob.iglob(os.path.expanduser(text).replace("[^", "[!"), root_dir=folder)
         else:
             names = iter([text])
         for name in names:
             path = os.path.join(folder, name)
-            yield os.path.realpath(path) if resolve else path
+            if resolve:
+                path = os.path.realpath(path)
+            yield path
 
 
-def _finds_flag(word: Word, folders: Sequence[str]) -> bool:
-    return any(next(glob.iglob("-*", root_dir=folder), None) for folder in folders) and word.text[0] in "*?["
+def _may_expand_to_flag(word: Word, folders: Sequence[str]) -> bool:
+    if word.kind != "pattern" or word.text[0] not in "*?[":
+        return False
+    return any(next(glob.iglob("-*", root_dir=folder), None) for folder in folders)

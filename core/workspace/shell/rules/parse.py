@@ -1,4 +1,4 @@
-"""A command line as the simple commands that it runs.
+"""Parsing a command line into the simple commands that it runs.
 
 Only syntax that is known to be harmless is accepted. The grammar and bash disagree in corners, such as a
 backslash before a newline, so the text between the tree's nodes is checked as well.
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MOST_FOLDERS = 16
 """How many present folders are followed through a line's `cd` commands."""
-_LONGEST = 20_000
+_LONGEST_LINE = 20_000
 _DEEPEST = 40
 _GROUPS = {"program", "list", "pipeline", "subshell", "compound_statement", "negated_command"}
 _KEYWORD_GROUPS = {
@@ -42,6 +42,8 @@ class Unmatchable(Exception):
 
 
 class Word(NamedTuple):
+    """A program's name or one argument, and how much is known of it before the shell expands it."""
+
     text: str
     """Without its quotes where it is `literal`, else as written."""
     kind: Literal["literal", "pattern", "quoted", "unknown"]
@@ -53,7 +55,7 @@ SimpleCommand = tuple[Word, ...]
 
 def parse(line: str) -> list[SimpleCommand]:
     """Every simple command in the line's chains, pipes and substitutions."""
-    if len(line) > _LONGEST:
+    if len(line) > _LONGEST_LINE:
         raise Unmatchable("is too long to check")
     if _CONTROL.search(line):
         raise Unmatchable("holds control characters")
@@ -61,23 +63,25 @@ def parse(line: str) -> list[SimpleCommand]:
     root = grammars.parse("bash", source)
     if root.has_error or source[: root.start_byte].strip() or source[root.end_byte :].strip():
         raise Unmatchable("could not be parsed")
-    reader = _Reader(source)
+    reader = _TreeReader(source)
     reader.statement(root, 0)
     return reader.commands
 
 
-def _unchecked() -> Unmatchable:
+def _unsupported_syntax() -> Unmatchable:
     return Unmatchable("uses shell syntax that rules do not cover")
 
 
-class _Reader:
+class _TreeReader:
+    """Collects the commands of a syntax tree, and raises `Unmatchable` at anything that it does not know."""
+
     def __init__(self, source: bytes) -> None:
         self.commands: list[SimpleCommand] = []
         self._source = source
 
     def statement(self, node: "Node", depth: int) -> None:
         if depth > _DEEPEST:
-            raise _unchecked()
+            raise _unsupported_syntax()
         if node.type == "command":
             self._command(node, depth)
         elif node.type == "redirected_statement":
@@ -88,7 +92,7 @@ class _Reader:
         elif node.type in _GROUPS or node.type in _SUBSTITUTIONS:
             self._check_gaps(node, _BETWEEN_COMMANDS)
             if node.type in _KEYWORD_GROUPS and not _KEYWORD_GROUPS[node.type].fullmatch(self._text(node)):
-                raise _unchecked()
+                raise _unsupported_syntax()
             for child in node.children:
                 if child.type not in _PUNCTUATION and child.type != "comment":
                     self.statement(child, depth + 1)
@@ -97,7 +101,7 @@ class _Reader:
         elif node.type in ("variable_assignment", "variable_assignments", "declaration_command"):
             raise Unmatchable("sets a variable")
         else:
-            raise _unchecked()
+            raise _unsupported_syntax()
 
     def _command(self, node: "Node", depth: int) -> None:
         words = []
@@ -106,13 +110,15 @@ class _Reader:
                 raise Unmatchable("sets a variable")
             if child.type.endswith("_redirect"):
                 self._redirect(child, depth)
+            elif child.type == "command_name":
+                words.append(self._word(child.children[0], depth))
             else:
-                words.append(self._word(child.children[0] if child.type == "command_name" else child, depth))
+                words.append(self._word(child, depth))
         self._check_gaps(node, _BETWEEN_WORDS)
         if not words or words[0].kind != "literal":
             raise Unmatchable("computes the name of a program")
         if words[0].text in _KEYWORDS or "=" in words[0].text:
-            raise _unchecked()
+            raise _unsupported_syntax()
         self.commands.append(tuple(words))
 
     def _redirect(self, node: "Node", depth: int) -> None:
@@ -124,24 +130,33 @@ class _Reader:
             self._check_gaps(node, re.compile(rb" *"))
             self._word(node.children[1], depth)
         elif not (_HERE_DOCUMENT.fullmatch(text) and self._source[node.end_byte :][:1] in (b"\n", b"")):
-            raise _unchecked()
+            raise _unsupported_syntax()
 
     def _word(self, node: "Node", depth: int) -> Word:
         text = self._text(node)
-        parts = node.children if node.type == "concatenation" else [node]
+        parts = [node]
+        if node.type == "concatenation":
+            parts = node.children
         if "".join(map(self._text, parts)) != text:
-            raise _unchecked()
+            raise _unsupported_syntax()
         kinds = {self._part(part, depth) for part in parts}
-        bare = "".join(re.sub(r"\\.", "_", self._text(p)) if p.type == "word" else "_" for p in parts)
+        bare = "".join(map(self._unquoted_characters, parts))
         if "unknown" in kinds or re.search(r"\{.*(,|\.\.).*\}", bare):
             return Word(text, "unknown")
-        is_pattern = re.search(r"[*?[]|^~", bare)
-        if "quoted" in kinds:
-            return Word(text, "unknown" if is_pattern else "quoted")
-        if is_pattern:
-            return Word(text, "unknown" if re.search(r"""['"\\]""", text) else "pattern")
+        if re.search(r"[*?[]|^~", bare):
+            if "quoted" in kinds or re.search(r"""['"\\]""", text):
+                return Word(text, "unknown")
+            return Word(text, "pattern")
         # shlex keeps the backslash before a dollar sign or a backtick in double quotes, and bash does not.
-        return Word(text, "quoted") if re.search(r"\\[$`]", text) else Word(shlex.split(text)[0], "literal")
+        if "quoted" in kinds or re.search(r"\\[$`]", text):
+            return Word(text, "quoted")
+        return Word(shlex.split(text)[0], "literal")
+
+    def _unquoted_characters(self, part: "Node") -> str:
+        """The part's text, with an underscore for whatever is quoted, escaped or computed."""
+        if part.type != "word":
+            return "_"
+        return re.sub(r"\\.", "_", self._text(part))
 
     def _part(self, node: "Node", depth: int) -> str:
         text = self._text(node)
@@ -149,25 +164,27 @@ class _Reader:
             return "literal"
         if node.type == "string":
             expansions = [child for child in node.named_children if child.type != "string_content"]
-            for piece in self._around(expansions, node.start_byte + 1, node.end_byte - 1):
+            for piece in self._text_between(expansions, node.start_byte + 1, node.end_byte - 1):
                 if not _QUOTED.fullmatch(piece.decode()):
-                    raise _unchecked()
+                    raise _unsupported_syntax()
             for expansion in expansions:
                 self._part(expansion, depth)
-            return "quoted" if expansions else "literal"
+            if expansions:
+                return "quoted"
+            return "literal"
         if node.type in _SUBSTITUTIONS:
             # Bash reads what stands in backticks twice, and `$((` may be arithmetic.
             if not re.fullmatch(r"[$<>]\((?!\().*|`[^\\`'\"#]*`", text.lstrip(), re.DOTALL):
-                raise _unchecked()
+                raise _unsupported_syntax()
             self.statement(node, depth + 1)
         elif not (node.type in ("simple_expansion", "expansion") and _VARIABLE.fullmatch(text.lstrip())):
-            raise _unchecked()
+            raise _unsupported_syntax()
         return "unknown"
 
     def _check_gaps(self, node: "Node", allowed: re.Pattern[bytes]) -> None:
-        gaps = list(self._around(node.children, node.start_byte, node.end_byte))
+        gaps = list(self._text_between(node.children, node.start_byte, node.end_byte))
         if (gaps[0] + gaps[-1]).strip():
-            raise _unchecked()
+            raise _unsupported_syntax()
         for child, gap in zip(node.children[1:], gaps[1:-1], strict=True):
             if gap:
                 fits = allowed.fullmatch(gap) is not None
@@ -177,9 +194,9 @@ class _Reader:
                 # To bash, a word or a comment that touches the one before it is part of that one.
                 fits = allowed is not _BETWEEN_WORDS and child.type != "comment"
             if not fits:
-                raise _unchecked()
+                raise _unsupported_syntax()
 
-    def _around(self, nodes: "list[Node]", start: int, end: int) -> Iterator[bytes]:
+    def _text_between(self, nodes: "list[Node]", start: int, end: int) -> Iterator[bytes]:
         for node in nodes:
             yield self._source[start : node.start_byte]
             start = node.end_byte

@@ -79,7 +79,7 @@ _RUNS_OTHERS = {
 }
 """For a program or one of its subcommands, the arguments that start another program or write a file."""
 _MANAGES_BRANCHES = re.compile(r"git (branch|switch|checkout|push|worktree)")
-_GOES_WITH_THAT = re.compile(
+_GOES_WITH_BRANCH_WORK = re.compile(
     r"git (fetch|pull|status|log|diff|add|commit|merge|stash)|(cd|echo|head|tail)( .*)?"
 )
 _GIT_OPTIONS = {"--no-pager", "-P", "--no-optional-locks"}
@@ -113,12 +113,15 @@ def plain_git(command: SimpleCommand) -> SimpleCommand:
 def runs_others(command: SimpleCommand, spelled: int = 1) -> bool:
     """Whether an argument after the first `spelled` words could make the program start another."""
     program = os.path.basename(command[0].text)
-    subcommand = command[1] if len(command) > 1 else Word("", "literal")
-    names = [program, f"{program} {subcommand.text}"]
-    if program == "git" and not _SUBCOMMAND.fullmatch(subcommand.text):
+    subcommand = ""
+    if len(command) > 1:
+        subcommand = command[1].text
+    names = [program, f"{program} {subcommand}"]
+    if program == "git" and not _SUBCOMMAND.fullmatch(subcommand):
         # Options come first, so this could be any subcommand.
         names = [name for name in _RUNS_OTHERS if name.partition(" ")[0] == "git"]
-    if not (risky := "|".join(_RUNS_OTHERS[name] for name in names if name in _RUNS_OTHERS)):
+    risky = "|".join(_RUNS_OTHERS[name] for name in names if name in _RUNS_OTHERS)
+    if not risky:
         return False
     for before, word in zip(command[spelled - 1 :], command[spelled:], strict=False):
         if program == "git" and before.text in ("-m", "-am", "--message") and word.kind == "quoted":
@@ -130,15 +133,17 @@ def runs_others(command: SimpleCommand, spelled: int = 1) -> bool:
 
 def only_manages_branches(line: str) -> bool:
     """Whether the line is plain git work that records branches or work trees in git's own settings."""
+    if "git" not in line:
+        return False
     try:
-        commands = [plain_git(command) for command in parse(line)] if "git" in line else []
+        commands = [plain_git(command) for command in parse(line)]
     except Unmatchable:
         return False
     starts = [" ".join(word.text for word in command[:2]) for command in commands]
     others = [start for start in starts if not _MANAGES_BRANCHES.fullmatch(start)]
     return (
         others != starts
-        and all(map(_GOES_WITH_THAT.fullmatch, others))
+        and all(map(_GOES_WITH_BRANCH_WORK.fullmatch, others))
         and not any(map(runs_others, commands))
     )
 
@@ -151,13 +156,17 @@ def narrowest_rule(command: SimpleCommand) -> tuple[str, ...] | None:
             break
         words.append(word.text)
     size = _rule_size(words)
-    return tuple(words[:size]) if size and covers(tuple(words[:size]), command) else None
+    if size and covers(tuple(words[:size]), command):
+        return tuple(words[:size])
+    return None
 
 
 def _rule_size(words: list[str]) -> int | None:
+    """How many of the words a narrow rule must hold, or None if no rule would be narrow."""
     if not words or words[0].startswith("-"):
         return None
-    program, rest = os.path.basename(words[0]), words[1:]
+    program = os.path.basename(words[0])
+    rest = words[1:]
     first, second = [*rest, "", ""][:2]
     if _WRAPPERS.fullmatch(program) or _NEVER_OFFERED.match(" ".join([program, *rest[:2], ""])):
         return None
@@ -165,17 +174,23 @@ def _rule_size(words: list[str]) -> int | None:
         return 1
     if _INTERPRETERS.fullmatch(program):
         if first == "-m" and program.startswith("py"):
-            return _after(2, words)
+            return _rule_size_after(2, words)
         is_script = re.fullmatch(r"[^-+].*\.\w+", first) and not first.startswith(("/dev/", "/proc/"))
-        return _after(1, words) if is_script else None
+        if is_script:
+            return _rule_size_after(1, words)
+        return None
     if _RUNNERS.fullmatch(program):
-        return _after(1, words)
+        return _rule_size_after(1, words)
     if _TWO_LEVELS.fullmatch(f"{program} {first}"):
-        return 3 if _SUBCOMMAND.fullmatch(second) else None
+        if _SUBCOMMAND.fullmatch(second):
+            return 3
+        return None
     if first in _RUNNING_VERBS and program != "cargo":
-        return _after(3 if second == "run" else 2, words)
+        if second == "run":
+            return _rule_size_after(3, words)
+        return _rule_size_after(2, words)
     if first != "." and _INTERPRETERS.fullmatch(os.path.basename(first)):
-        return _after(1, words)  # It may be a wrapper, as in `rlwrap irb`.
+        return _rule_size_after(1, words)  # It may be a wrapper, as in `rlwrap irb`.
     if _SUBCOMMAND.fullmatch(first):
         return 2
     if _TOOLBOXES.fullmatch(program):
@@ -184,13 +199,17 @@ def _rule_size(words: list[str]) -> int | None:
         return 1
     # An unknown program may be an interpreter, so the rule must spell out what it works on, and all else.
     has_operand = re.match(r"(?!/dev/|/proc/)[^-+]", first)
-    return len(words) if has_operand or _TASKS.fullmatch(program) else None
+    if has_operand or _TASKS.fullmatch(program):
+        return len(words)
+    return None
 
 
-def _after(skipped: int, words: list[str]) -> int | None:
+def _rule_size_after(skipped: int, words: list[str]) -> int | None:
     """The size of the rule where the first words only launch the rest."""
     size = _rule_size(words[skipped:])
-    return size and skipped + size
+    if size is None:
+        return None
+    return skipped + size
 
 
 def _names_program(wrapped: tuple[str, ...]) -> bool:

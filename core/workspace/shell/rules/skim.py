@@ -30,7 +30,9 @@ def skim(line: str, root: str) -> Iterator[tuple[list[str], list[str]]]:
     for words in _commands(line):
         yield words, folders
         if words[0] in ("cd", "pushd"):
-            target = words[-1] if len(words) > 1 else "~"
+            target = "~"
+            if len(words) > 1:
+                target = words[-1]
             # The change may fail or stand in a subshell, so the earlier folders remain possible.
             reached = [path for path in word_paths(target, folders) if not os.path.isfile(path)]
             folders = list(dict.fromkeys([*folders, *reached]))[:MOST_FOLDERS]
@@ -38,7 +40,8 @@ def skim(line: str, root: str) -> Iterator[tuple[list[str], list[str]]]:
 
 def secret_files_named(line: str, root: str) -> set[Path]:
     """The `.env` and key files that the line names: as arguments, in redirects, or inside quoted code."""
-    paths, folders = set[str](), [root]
+    paths: set[str] = set()
+    folders = [root]
     for words, folders in skim(line, root):
         paths.update(path for word in words[1:] for path in word_paths(word, folders))
     for piece in {piece for pattern in _PIECES for piece in pattern.findall(line)}:
@@ -55,7 +58,8 @@ def _commands(line: str) -> Iterator[list[str]]:
         nodes += reversed(node.named_children)
         if node.type == "command":
             parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-            if words := [unquoted(os.fsdecode(part.text or b"")) for part in parts]:
+            words = [unquoted(os.fsdecode(part.text or b"")) for part in parts]
+            if words:
                 yield words
             for program, flag, word in zip(["", *words], words, words[1:], strict=False):
                 if _TAKES_A_LINE.fullmatch(f"{program} {flag}"):
@@ -75,9 +79,11 @@ def word_paths(word: str, folders: list[str]) -> Iterator[str]:
     """What the word may name. A folder that is computed may be any."""
     if len(word) > _LONGEST_PATH:
         return
-    word = re.sub(r"^\$\{?PWD\b\}?", ".", re.sub(r"^\$\{?HOME\b\}?", "~", word))
-    braces = _BRACES.fullmatch(word)
-    words = [braces[1] + choice + braces[3] for choice in braces[2].split(",")] if braces else [word]
+    word = re.sub(r"^\$\{?HOME\b\}?", "~", word)
+    word = re.sub(r"^\$\{?PWD\b\}?", ".", word)
+    words = [word]
+    if braces := _BRACES.fullmatch(word):
+        words = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
     for word, folder in itertools.product(map(os.path.expanduser, words), folders):
         names = [word]
         pattern = _COMPUTED.sub("*", word)

@@ -21,6 +21,8 @@ _MOST_OFFERED = 5
 
 @dataclass(frozen=True)
 class Verdict:
+    """How a command line may run: with what reach, and whether the user must be asked first."""
+
     reach: Reach
     reason: str = ""
     """Why the user must be asked, or nothing."""
@@ -31,7 +33,9 @@ class Verdict:
 
     @property
     def wider(self) -> tuple[Reach, ...]:
-        return tuple(reach for reach in _REACHES[2:] if _REACHES.index(reach) > _REACHES.index(self.reach))
+        """The reaches that the user may grant instead."""
+        grantable: tuple[Reach, ...] = ("network", "unsandboxed")
+        return tuple(reach for reach in grantable if _is_wider(reach, self.reach))
 
 
 class UndoCover(Protocol):
@@ -55,13 +59,16 @@ def judge(
     sandboxed: bool,
     cover: UndoCover | None = None,
 ) -> Verdict:
-    """`wanted` is the wider reach that was asked for. In plan mode, a verdict with a reason is a refusal."""
+    """Decide how a command line may run.
+
+    `wanted` is the wider reach that was asked for. In plan mode, a verdict with a reason is a refusal.
+    """
     if cover is None or policy.mode != "auto":
         return _with_work_tree(line, wanted, policy, rules, sandboxed=sandboxed)
-    if excuse := cover.missing():
+    if cause := cover.missing():
         verdict = _with_work_tree(line, wanted, replace(policy, mode="edits"), rules, sandboxed=sandboxed)
         if verdict.reason:
-            return replace(verdict, reason=f"Undo covers no command here, since {excuse}. {verdict.reason}")
+            return replace(verdict, reason=f"Undo covers no command here, since {cause}. {verdict.reason}")
         return verdict
     verdict = _with_work_tree(line, wanted, policy, rules, sandboxed=sandboxed)
     if risk := cover.at_risk(line):
@@ -74,23 +81,38 @@ def judge(
 def only_looks(line: str, policy: Policy) -> bool:
     """Whether a command line is sure to change no file."""
     try:
-        return all(command[0].text == "sleep" for command in _acting(parse(line), policy, sandboxed=True))
+        commands = _needing_a_rule(parse(line), policy, sandboxed=True)
     except Unmatchable:
         return False
+    return all(command[0].text == "sleep" for command in commands)
+
+
+def _is_wider(reach: Reach, other: Reach) -> bool:
+    return _REACHES.index(reach) > _REACHES.index(other)
+
+
+def _usual_reach(policy: Policy, *, sandboxed: bool) -> Reach:
+    if not sandboxed:
+        return "unsandboxed"
+    if policy.sandbox_network:
+        return "network"
+    return "sandboxed"
 
 
 def _with_work_tree(
     line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool
 ) -> Verdict:
     """Git must ask before it rewrites files outside a workspace that is only a part of its work tree."""
-    verdict, root = _by_mode_and_rules(line, wanted, policy, rules, sandboxed=sandboxed), str(policy.root)
+    verdict = _by_mode_and_rules(line, wanted, policy, rules, sandboxed=sandboxed)
     if verdict.reach in ("read-only", "unsandboxed") or not ("git" in line or "gh" in line):
         return verdict
+    root = str(policy.root)
     repository = Repository.around(root)
-    if may_write(policy, top := repository.top) or not rewrites_outside(line, root, repository):
+    top = repository.top
+    if may_write(policy, top) or not rewrites_outside(line, root, repository):
         return verdict
     # Git would move HEAD and the index, and leave the files that it cannot write as they were.
-    reason = f"{_situation(wanted, sandboxed)}Git may rewrite files outside the workspace"
+    reason = f"{_reason_prefix(wanted, sandboxed)}Git may rewrite files outside the workspace"
     if any(within(path, top) for path in hidden_paths(policy)):
         reason += f", in {top}. That holds hidden paths, so it can only run outside the sandbox."
         return Verdict("unsandboxed", reason, whole_tree=True)
@@ -102,57 +124,63 @@ def _with_work_tree(
 def _by_mode_and_rules(
     line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool
 ) -> Verdict:
-    usual: Reach = "unsandboxed" if not sandboxed else "network" if policy.sandbox_network else "sandboxed"
-    if wanted and _REACHES.index(wanted) <= _REACHES.index(usual):
+    usual = _usual_reach(policy, sandboxed=sandboxed)
+    if wanted and not _is_wider(wanted, usual):
         wanted = None
     if wanted == "unsandboxed":
         return Verdict(wanted, "It would run outside the sandbox, with all of your access.")
     automatic = policy.mode == "auto" and sandboxed and not wanted
     try:
-        commands = _acting(parse(line), policy, sandboxed=sandboxed)
+        commands = _needing_a_rule(parse(line), policy, sandboxed=sandboxed)
     except Unmatchable as obstacle:
         if automatic:
             return Verdict(usual)
-        return Verdict(wanted or usual, f"{_situation(wanted, sandboxed)}It {obstacle}, so no rule applies.")
-
-    if policy.mode == "plan":
-        return (
-            Verdict("read-only") if sandboxed and not (commands or wanted) else Verdict(usual, "Plan mode.")
+        return Verdict(
+            wanted or usual, f"{_reason_prefix(wanted, sandboxed)}It {obstacle}, so no rule applies."
         )
-    if not commands and sandboxed and not wanted:
-        return Verdict(usual if automatic else "read-only")
-    if sandboxed and commands and not _uncovered(commands, [rule for rule in rules if rule.network]):
+
+    only_inspects = sandboxed and not commands and not wanted
+    if only_inspects and not automatic:
+        return Verdict("read-only")
+    if policy.mode == "plan":
+        return Verdict(usual, "Plan mode.")
+    network_rules = [rule for rule in rules if rule.network]
+    if sandboxed and commands and not _not_allowed(commands, network_rules):
         return Verdict("network")
     if automatic:
         return Verdict(usual)
-    missing = _uncovered(commands, [rule for rule in rules if rule.network or not wanted])
-    if not (missing or wanted):
+    prefix = _reason_prefix(wanted, sandboxed)
+    if wanted:
+        return Verdict(wanted, prefix.strip(), _offer(_not_allowed(commands, network_rules), network=True))
+    missing = _not_allowed(commands, rules)
+    if not missing:
         return Verdict(usual)
     names = ", ".join(dict.fromkeys(f"`{_name(command)}`" for command in missing[:_MOST_OFFERED]))
-    reason = _situation(wanted, sandboxed) + ("" if wanted else f"No rule allows {names}.")
-    return Verdict(wanted or usual, reason.strip(), _offer(missing, network=bool(wanted)))
+    return Verdict(usual, f"{prefix}No rule allows {names}.", _offer(missing, network=False))
 
 
-def _acting(commands: list[SimpleCommand], policy: Policy, *, sandboxed: bool) -> list[SimpleCommand]:
+def _needing_a_rule(commands: list[SimpleCommand], policy: Policy, *, sandboxed: bool) -> list[SimpleCommand]:
     """The commands that need a rule: all but those that only inspect the workspace."""
     readable = [str(path) for path in (policy.root, *policy.add_dirs)]
-    folders, acting = [str(policy.root)], []
+    folders = [str(policy.root)]
+    needing = []
     for command in commands:
         if shows_secret_file(command, folders):
             raise Unmatchable("names a file that holds secrets")
         if not (sandboxed and is_inspection(command, folders, readable)):
-            acting.append(command)
+            needing.append(command)
         if command[0].text in ("cd", "pushd"):
             if len(command) != 2 or command[1].kind != "literal" or command[1].text.startswith("-"):
                 raise Unmatchable("changes to a folder that is not spelled out")
             # The change may fail or stand in a subshell, so the earlier folders remain possible.
             folders += [os.path.normpath(os.path.join(folder, command[1].text)) for folder in folders]
-            if len(folders := list(dict.fromkeys(folders))) > MOST_FOLDERS:
+            folders = list(dict.fromkeys(folders))
+            if len(folders) > MOST_FOLDERS:
                 raise Unmatchable("changes folder too often to follow")
-    return acting
+    return needing
 
 
-def _uncovered(commands: list[SimpleCommand], rules: list[Rule]) -> list[SimpleCommand]:
+def _not_allowed(commands: list[SimpleCommand], rules: list[Rule]) -> list[SimpleCommand]:
     return [command for command in commands if not any(covers(rule.words, command) for rule in rules)]
 
 
@@ -167,5 +195,9 @@ def _name(command: SimpleCommand) -> str:
     return " ".join(narrowest_rule(command) or [command[0].text])
 
 
-def _situation(wanted: Reach | None, sandboxed: bool) -> str:
-    return "It asks for the network. " if wanted else "" if sandboxed else "No sandbox is enforced. "
+def _reason_prefix(wanted: Reach | None, sandboxed: bool) -> str:
+    if wanted:
+        return "It asks for the network. "
+    if not sandboxed:
+        return "No sandbox is enforced. "
+    return ""

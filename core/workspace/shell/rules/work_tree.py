@@ -1,4 +1,4 @@
-"""Knowing a git command that would rewrite files outside a workspace that is only part of its work tree."""
+"""Recognising a git command that would rewrite files outside a workspace that is only part of its work tree."""
 
 import os
 import re
@@ -31,6 +31,7 @@ _ONLY_MENTIONS = re.compile(r"echo|printf|grep|rg|man|which")
 
 
 def rewrites_outside(line: str, root: str, repository: Repository) -> bool:
+    """Whether the line seems to run git in a way that rewrites files of the repository outside `root`."""
     for words, folders in skim(line, root):
         names = [os.path.basename(word) for word in words]
         if names[:3] == ["gh", "pr", "checkout"]:
@@ -42,11 +43,14 @@ def rewrites_outside(line: str, root: str, repository: Repository) -> bool:
         while len(arguments) > 1 and arguments[0].startswith("-"):
             if arguments[0] == "-C" and "$" not in arguments[1]:
                 folders = [os.path.normpath(os.path.join(folder, arguments[1])) for folder in folders]
-            arguments = arguments[2 if arguments[0] in _TAKES_A_VALUE else 1 :]
+            option = arguments.pop(0)
+            if option in _TAKES_A_VALUE:
+                arguments.pop(0)
         folders = [folder for folder in folders if Repository.around(folder).top == repository.top]
         if not (arguments and folders) or {"-h", "--help"} & set(arguments):
             continue
-        if (alias := _alias(arguments[0], repository)).startswith("!"):
+        alias = _alias(arguments[0], repository)
+        if alias.startswith("!"):
             if any(_REWRITES.match(f"{part.strip()} ") for part in alias.split("git ")[1:]):
                 return True
         elif alias and _rewrites([*alias.split(), *arguments[1:]], folders, root, repository):
@@ -57,12 +61,14 @@ def rewrites_outside(line: str, root: str, repository: Repository) -> bool:
 
 
 def _rewrites(arguments: list[str], folders: list[str], root: str, repository: Repository) -> bool:
-    verb, text = arguments[0], " ".join([*arguments, ""])
+    verb = arguments[0]
+    text = " ".join(arguments) + " "
     if _BRANCHES_IN_PLACE.fullmatch(text) or _INDEX_ONLY.match(text):
         return False
     paths = [word for word in arguments[1:] if not word.startswith("-")]
     if verb in _TAKES_PATHS:
-        paths = ["."] if verb == "apply" else paths or ["."]
+        if verb == "apply" or not paths:
+            paths = ["."]
     elif not _REWRITES.match(text):
         return False
     elif verb in ("checkout", "stash") and "--" in arguments[:-1]:
@@ -78,12 +84,16 @@ def _rewrites(arguments: list[str], folders: list[str], root: str, repository: R
 
 def _is_path(word: str, root: str, repository: Repository) -> bool:
     """For `checkout`, a branch or a tag goes before a file of the same name."""
-    named = (
-        os.path.isfile(f"{folder}/{ref}") or f" {ref}\n" in setting_text(f"{folder}/packed-refs") + "\n"
-        for folder in repository.folders
-        for ref in (f"refs/heads/{word}", f"refs/tags/{word}")
-    )
-    return "*" in word or (os.path.exists(f"{root}/{word}") and not any(named))
+    if "*" in word:
+        return True
+    if not os.path.exists(f"{root}/{word}"):
+        return False
+    for folder in repository.folders:
+        packed = setting_text(f"{folder}/packed-refs") + "\n"
+        for ref in (f"refs/heads/{word}", f"refs/tags/{word}"):
+            if os.path.isfile(f"{folder}/{ref}") or f" {ref}\n" in packed:
+                return False
+    return True
 
 
 def _alias(name: str, repository: Repository) -> str:
@@ -91,4 +101,6 @@ def _alias(name: str, repository: Repository) -> str:
     files += [f"{folder}/config" for folder in repository.folders]
     sections = re.findall(r"(?ims)^\s*\[alias\](.*?)(?=^\s*\[|\Z)", "\n".join(map(setting_text, files)))
     meanings = re.findall(rf"(?im)^\s*{re.escape(name)}\s*=(.*)", "\n".join(sections))
-    return "".join(meanings[-1:]).strip().strip('"')
+    if not meanings:
+        return ""
+    return str(meanings[-1]).strip().strip('"')

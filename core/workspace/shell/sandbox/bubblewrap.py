@@ -9,14 +9,20 @@ from greenroom.core.workspace.shell.sandbox.sockets import sockets
 
 
 def arguments(layout: SandboxLayout, *, isolated: bool) -> list[str]:
-    """Everything between `bwrap` and the command. `isolated` means that network and sockets are seen to."""
+    """Everything between `bwrap` and the command.
+
+    `isolated` says that the supervisor has already closed the network and other programs' sockets.
+    """
     mounts = [(path, ["--bind-try", path, path]) for path in _writable_mounts(layout)]
     mounts += [(path, ["--ro-bind-try", path, path]) for path in layout.protected]
     if layout.root not in layout.writable:
         mounts.append((layout.root, ["--ro-bind", layout.root, layout.root]))
     emptied = [path for path in layout.hidden if os.path.isdir(path)]
     mounts += [(path, ["--tmpfs", path]) for path in emptied]
-    for path in [*layout.hidden, *([] if isolated else sockets(layout))]:
+    unreadable = list(layout.hidden)
+    if not isolated:
+        unreadable += sockets(layout)
+    for path in unreadable:
         if not within_any(path, emptied):
             mounts.append((path, ["--ro-bind", os.devnull, path]))
 
@@ -29,7 +35,8 @@ def arguments(layout: SandboxLayout, *, isolated: bool) -> list[str]:
             result += ["--remount-ro", path]
     if os.geteuid() == 0:
         result += ["--ro-bind", "/proc/sys", "/proc/sys", "--cap-drop", "ALL"]
-        result += [word for name in KEPT_CAPABILITIES for word in ("--cap-add", name)]
+        for name in KEPT_CAPABILITIES:
+            result += ["--cap-add", name]
     if not (isolated or layout.network):
         result.append("--unshare-net")
     return [*result, "--chdir", layout.root, "--"]
@@ -44,6 +51,8 @@ def _writable_mounts(layout: SandboxLayout) -> set[str]:
     }
     # A mount point cannot be renamed, so a command cannot move a hidden or protected path away.
     for path in (*layout.hidden, *layout.protected):
-        while within_any(path := os.path.dirname(path), layout.writable) and path not in mounts:
-            mounts.add(path)
+        folder = os.path.dirname(path)
+        while within_any(folder, layout.writable) and folder not in mounts:
+            mounts.add(folder)
+            folder = os.path.dirname(folder)
     return {path for path in mounts if path in layout.writable or not within_any(path, layout.hidden)}

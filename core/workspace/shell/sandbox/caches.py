@@ -18,9 +18,13 @@ def tool_caches(environment: Mapping[str, str]) -> list[str]:
     def place(variable: str, default: str) -> str:
         return environment.get(variable) or f"{home}/{default}"
 
-    cargo, gradle = place("CARGO_HOME", ".cargo"), place("GRADLE_USER_HOME", ".gradle")
+    cargo = place("CARGO_HOME", ".cargo")
+    gradle = place("GRADLE_USER_HOME", ".gradle")
+    general = ".cache"
+    if sys.platform == "darwin":
+        general = "Library/Caches"
     by_tool = {
-        "sh": [place("XDG_CACHE_HOME", "Library/Caches" if sys.platform == "darwin" else ".cache")],
+        "sh": [place("XDG_CACHE_HOME", general)],
         "uv": [place("UV_CACHE_DIR", ".cache/uv")],
         "npm": [place("npm_config_cache", ".npm")],
         "pnpm": [place("PNPM_HOME", ".local/share/pnpm") + "/store"],
@@ -35,7 +39,8 @@ def tool_caches(environment: Mapping[str, str]) -> list[str]:
     named = ("PIP_CACHE_DIR", "POETRY_CACHE_DIR", "GOCACHE", "GOMODCACHE", "CARGO_TARGET_DIR", "DENO_DIR")
     wanted = [environment[name] for name in named if name in environment]
     for program, folders in by_tool.items():
-        wanted += folders if shutil.which(program, path=environment["PATH"]) else []
+        if shutil.which(program, path=environment["PATH"]):
+            wanted += folders
     for folder in filter(os.path.isabs, wanted):
         with contextlib.suppress(OSError):
             os.makedirs(folder, exist_ok=True)
@@ -48,7 +53,8 @@ def cargo_target(root: str) -> list[str]:
     """Where a Cargo workspace above the root builds. A member's is made each time, as `cargo clean` removes it."""
     in_a_member = False
     for folder in (root, *map(str, Path(root).parents)):
-        manifest, target = os.path.join(folder, "Cargo.toml"), os.path.join(folder, "target")
+        manifest = os.path.join(folder, "Cargo.toml")
+        target = os.path.join(folder, "target")
         if os.path.isfile(manifest) and re.search(r"(?m)^[ \t]*\[workspace[].]", setting_text(manifest)):
             if folder == root:
                 break
@@ -56,6 +62,9 @@ def cargo_target(root: str) -> list[str]:
                 with contextlib.suppress(OSError):
                     os.mkdir(target)
             # A link could lead anywhere, and a repository can bring one.
-            return [target] if os.path.isdir(target) and not os.path.islink(target) else []
-        in_a_member |= os.path.isfile(manifest)
+            if os.path.isdir(target) and not os.path.islink(target):
+                return [target]
+            break
+        if os.path.isfile(manifest):
+            in_a_member = True
     return []

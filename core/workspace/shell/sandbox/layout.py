@@ -17,7 +17,10 @@ _MOST_PROTECTED = 16
 
 @dataclass(frozen=True, kw_only=True)
 class SandboxLayout:
-    """Paths are absolute, with links resolved. What is not listed can be read."""
+    """What one sandboxed command may write, and what it may not read.
+
+    Paths are absolute, with links resolved. What is not listed can be read.
+    """
 
     root: str
     writable: list[str]
@@ -33,7 +36,7 @@ class SandboxLayout:
     """The log of git's HEAD, if that can be written and part of its work tree cannot."""
 
     def for_branch_work(self) -> "SandboxLayout":
-        """Git's config and its records of work trees are only watched, since git must write them."""
+        """The layout for git's branch commands, which must write its config and its records of work trees."""
         kept = [path for path in self.protected if not path.endswith(("/config", "/commondir"))]
         return replace(self, protected=kept)
 
@@ -41,26 +44,35 @@ class SandboxLayout:
 def lay_out(
     policy: Policy, reach: Reach, caches: list[str], scratch: str, *, whole_tree: bool = False
 ) -> SandboxLayout:
+    """The layout for a command. With `whole_tree`, it may write all of git's work tree around the root."""
     root = str(policy.root)
     repository = Repository.around(root)
     private = _resolved(policy.hidden_paths())
     hidden = [path for path, exists in private.items() if exists]
-    writable, settings, watched = [scratch], [], []
+    writable = [scratch]
+    settings = []
+    watched = []
+    reflog = ""
     if reach == "read-only":
         # Git LFS writes here even to compare a file.
         large_files = [f"{folder}/lfs" for folder in repository.folders]
         writable += [path for path in large_files if os.path.isdir(path) and not os.path.islink(path)]
     else:
+        writable.append(root)
+        if whole_tree:
+            writable.append(repository.top)
         others = [*_open_folders(policy), *repository.folders, *filter(os.path.exists, caches)]
         others += cargo_target(root)
-        writable += [root, repository.top] if whole_tree else [root]
         writable += [path for path in others if not within_any(path, hidden) or within(path, root)]
-        settings = [f"{root}/{PROJECT_SETTINGS}", *repository.settings()]
-        settings += [os.path.realpath(path) for path in settings if os.path.islink(path)]
-        if os.path.isfile(pointer := f"{repository.top}/.git"):
-            settings.insert(0, pointer)
-        watched = list(dict.fromkeys([pointer, *settings, *repository.other_hooks()]))
-    torn = reach != "read-only" and repository.folders and not within_any(repository.top, writable)
+        settings = _settings_paths(root, repository)
+        watched = list(dict.fromkeys([f"{repository.top}/.git", *settings, *repository.other_hooks()]))
+        if repository.folders and not within_any(repository.top, writable):
+            reflog = f"{repository.folders[0]}/logs/HEAD"
+    protected = [
+        path
+        for path in settings
+        if within_any(path, writable) and os.path.exists(path) and os.path.realpath(path) == path
+    ]
     open_prefixes = tuple(folder.rstrip("/") + "/" for folder in (root, *writable))
     return SandboxLayout(
         root=root,
@@ -68,14 +80,21 @@ def lay_out(
         hidden=hidden,
         closed=[path for path in private if not f"{path}/".startswith(open_prefixes)],
         network=reach == "network",
-        protected=[
-            path
-            for path in settings
-            if within_any(path, writable) and os.path.exists(path) and os.path.realpath(path) == path
-        ][:_MOST_PROTECTED],
+        protected=protected[:_MOST_PROTECTED],
         watched=[path for path in watched if within_any(path, writable)],
-        reflog=f"{repository.folders[0]}/logs/HEAD" if torn else "",
+        reflog=reflog,
     )
+
+
+def _settings_paths(root: str, repository: Repository) -> list[str]:
+    """The paths, present or not, whose content git or Greenroom would obey."""
+    paths = [f"{root}/{PROJECT_SETTINGS}", *repository.settings()]
+    paths += [os.path.realpath(path) for path in paths if os.path.islink(path)]
+    # In a linked work tree or a submodule, this is a file that says where git's folder is.
+    pointer = f"{repository.top}/.git"
+    if os.path.isfile(pointer):
+        paths.insert(0, pointer)
+    return paths
 
 
 def may_write(policy: Policy, folder: str) -> bool:
@@ -84,6 +103,7 @@ def may_write(policy: Policy, folder: str) -> bool:
 
 
 def hidden_paths(policy: Policy) -> list[str]:
+    """The policy's hidden paths that exist, with links resolved."""
     return [path for path, exists in _resolved(policy.hidden_paths()).items() if exists]
 
 
@@ -93,7 +113,10 @@ def _resolved(paths: Iterable[str]) -> dict[str, bool]:
     @cache
     def resolve(path: str) -> tuple[str, bool]:
         folder, _, name = path.rpartition("/")
-        real_folder, folder_exists = resolve(folder) if folder else ("", True)
+        real_folder = ""
+        folder_exists = True
+        if folder:
+            real_folder, folder_exists = resolve(folder)
         real = f"{real_folder.rstrip('/')}/{name}"
         if not (folder_exists and os.access(real, os.F_OK, follow_symlinks=False)):
             return real, False

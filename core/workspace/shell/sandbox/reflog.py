@@ -11,13 +11,16 @@ _MOVE = re.compile(rb"^(\w+) (?!\1 )\w+ .*\t(?!commit|reset|Branch)", re.MULTILI
 
 
 class Reflog:
-    """The log of HEAD, from now on. An empty path stands for one that is of no interest."""
+    """What git adds to its log of HEAD after this is made. With an empty path, it sees nothing."""
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._start = os.path.getsize(path) if os.path.isfile(path) else 0
+        self._start = 0
+        if os.path.isfile(path):
+            self._start = os.path.getsize(path)
 
     def shows_a_move(self, command: str) -> bool:
+        """Whether HEAD went to another commit in a way that rewrites the work tree."""
         added = b""
         with contextlib.suppress(OSError):
             # A command may have made it a pipe.

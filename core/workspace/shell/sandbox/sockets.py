@@ -17,8 +17,14 @@ _NAME_LOOKUP = ("/run/systemd/resolve", "/run/avahi-daemon")
 def sockets(layout: SandboxLayout) -> list[str]:
     """The sockets of programs outside the sandbox, such as Docker and tmux, which would act for a command."""
     lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
-    bound = {line[start + 1 :] for line in lines if (start := line.find(" /")) > 0}
-    spared = [layout.root, *_USER_LOOKUP, *(_NAME_LOOKUP if layout.network else ())]
+    bound = set()
+    for line in lines:
+        _, separator, rest = line.partition(" /")
+        if separator:
+            bound.add(f"/{rest}")
+    spared = [layout.root, *_USER_LOOKUP]
+    if layout.network:
+        spared += _NAME_LOOKUP
     found = set()
     for path in (*bound, *_ENGINE_SOCKETS):
         with contextlib.suppress(OSError):

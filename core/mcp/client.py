@@ -1,4 +1,4 @@
-"""One live connection to a server, on the SDK."""
+"""Talking to one MCP server through the official SDK."""
 
 import asyncio
 import logging
@@ -25,18 +25,16 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
-class Link:
+class McpClient:
+    """An open session with an MCP server, which lists and calls its tools."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
 
     async def catalogue(self) -> Catalogue:
         tools: list[types.Tool] = []
-        cursor = None
-        for _ in range(_MOST_PAGES if self._client.server_capabilities.tools else 0):
-            page = await self._client.list_tools(cursor=cursor, cache_mode="refresh")
-            tools += page.tools
-            if not (cursor := page.next_cursor):
-                break
+        if self._client.server_capabilities.tools:
+            tools = await self._list_tools()
         listings = {
             tool.name: CatalogueEntry(
                 tool.name, tool.description or "", tool.input_schema, tool.output_schema
@@ -49,7 +47,12 @@ class Link:
         """Raises `ConnectionError` if the server is gone, and `RuntimeError` if the call failed."""
 
         async def progress(progress: float, total: float | None, message: str | None) -> None:
-            report(f"{message or (f'{progress:g}' + (f' of {total:g}' if total else ''))}\n")
+            if message:
+                report(f"{message}\n")
+            elif total:
+                report(f"{progress:g} of {total:g}\n")
+            else:
+                report(f"{progress:g}\n")
 
         try:
             result = await self._client.call_tool(name, arguments, progress_callback=progress)
@@ -66,14 +69,28 @@ class Link:
             return "\n".join(texts)
         return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
 
+    async def _list_tools(self) -> list[types.Tool]:
+        tools: list[types.Tool] = []
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            page = await self._client.list_tools(cursor=cursor, cache_mode="refresh")
+            tools += page.tools
+            cursor = page.next_cursor
+            if not cursor:
+                break
+        return tools
+
 
 @asynccontextmanager
-async def open_link(
+async def open_client(
     server: McpServer, cwd: Path, stderr: bytearray, on_change: Callable[[], None]
-) -> AsyncIterator[Link]:
-    """`stderr` gets the end of what the server writes there. `on_change` is told when its tools change."""
+) -> AsyncIterator[McpClient]:
+    """Start or reach a server, and open a session with it.
 
-    async def hear(message: object) -> None:
+    `stderr` gets the end of what the server writes there. `on_change` is called when its tools change.
+    """
+
+    async def on_message(message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             on_change()
 
@@ -95,14 +112,17 @@ async def open_link(
             program = StdioServerParameters(
                 command=os.path.expanduser(server.command or ""), args=[*server.args], env=server.env, cwd=cwd
             )
-            transport = stdio_client(program, await stack.enter_async_context(_collected(stderr)))
+            transport = stdio_client(program, await stack.enter_async_context(_stderr_pipe(stderr)))
         info = types.Implementation(name="greenroom", version=version("greenroom"))
-        client = await stack.enter_async_context(Client(transport, client_info=info, message_handler=hear))
-        if (tools := client.server_capabilities.tools) and tools.list_changed:
+        client = await stack.enter_async_context(
+            Client(transport, client_info=info, message_handler=on_message)
+        )
+        tools = client.server_capabilities.tools
+        if tools and tools.list_changed:
             listening = asyncio.create_task(_subscribe(client, on_change))
             stack.push_async_callback(asyncio.wait, [listening])
             stack.callback(listening.cancel)
-        yield Link(client)
+        yield McpClient(client)
 
 
 async def _subscribe(client: Client, on_change: Callable[[], None]) -> None:
@@ -115,7 +135,7 @@ async def _subscribe(client: Client, on_change: Callable[[], None]) -> None:
 
 
 @asynccontextmanager
-async def _collected(tail: bytearray) -> AsyncIterator[Any]:
+async def _stderr_pipe(tail: bytearray) -> AsyncIterator[Any]:
     """The writing end of a pipe that never fills."""
     reader, writer = os.pipe()
     os.set_blocking(reader, False)

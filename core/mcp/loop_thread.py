@@ -9,8 +9,11 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Background:
-    """Connections live here, so that they outlast the loop of a `run_sync`, and never hold up the engine's."""
+class McpLoopThread:
+    """The thread and event loop on which MCP connections run.
+
+    There they outlast the loop of a `run_sync`, and never hold up the engine's.
+    """
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
@@ -29,7 +32,8 @@ class Background:
 
 
 async def _finish_others() -> None:
-    """Whoever waits for one of them must not wait for ever."""
-    if others := asyncio.all_tasks() - {asyncio.current_task()}:
+    """Let the loop's other tasks end, so that nobody waits for one of them for ever."""
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    if others:
         await asyncio.wait(others, timeout=5)
     await asyncio.get_running_loop().shutdown_asyncgens()

@@ -3,7 +3,7 @@
 from greenroom.core.approval import Ask, Decision
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.rules.book import Rule, RuleBook
+from greenroom.core.workspace.shell.rules.store import Rule, RuleStore
 
 
 class McpPermission:
@@ -18,14 +18,14 @@ class McpPermission:
     def __init__(self, policy: Policy, allow: tuple[str, ...], vault: Vault) -> None:
         self._policy = policy
         self._given = [Rule.read(text) for text in allow]
-        self._book = RuleBook(policy, vault)
+        self._rules = RuleStore(policy, vault)
 
-    def review(self, server: str, tool: str) -> Ask:
+    async def review(self, server: str, tool: str) -> Ask:
         if self._policy.mode == "plan":
             raise PermissionError(
                 f"Plan mode calls no MCP tools, such as {server}.{tool}. Put this in your plan."
             )
-        rules = {"".join(rule.words) for rule in (*self._given, *self._book.rules())}
+        rules = {"".join(rule.words) for rule in (*self._given, *await self._rules.read())}
         if rules & {f"mcp:{server}", f"mcp:{server}.*", f"mcp:{server}.{tool}"}:
             return Ask()
         return Ask(
@@ -33,14 +33,14 @@ class McpPermission:
             rules=tuple(map(str, _offer(server, tool))),
         )
 
-    def admit(self, server: str, tool: str, decision: Decision | None) -> None:
+    async def admit(self, server: str, tool: str, decision: Decision | None) -> None:
         """Check again just before the call, and keep an "always". The mode may have changed since the review."""
-        ask = self.review(server, tool)
+        ask = await self.review(server, tool)
         if decision is None or not decision.approved:
             if ask.reason:
                 raise PermissionError(f"The call has not run, as it needs approval: {ask.reason}")
         elif decision.always:
-            self._book.add(_offer(server, tool), decision.always)
+            await self._rules.add(_offer(server, tool), decision.always)
 
 
 def _offer(server: str, tool: str) -> list[Rule]:

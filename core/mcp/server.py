@@ -19,7 +19,7 @@ from greenroom.core.workspace.workspace import Workspace
 _READING = ("read_file", "glob", "grep", "outline")
 
 
-class Served:
+class McpToolServer:
     """The server behind `greenroom mcp`: it offers the code tool, and optionally a workspace's tools.
 
     Nobody can approve anything here, so only a workspace in `edits` or `auto` mode does more than read.
@@ -92,7 +92,6 @@ class Served:
             served = [self._code.name, *self._tools]
             hint = did_you_mean(name, served) or f" The tools are: {', '.join(served)}."
             raise NameError(f"The tool {name!r} is not served.{hint}")
-        async with (
-            self._one_at_a_time
-        ):  # A client may send calls at once, and the tools expect one at a time.
+        # A client may send calls at once, and the tools expect one at a time.
+        async with self._one_at_a_time:
             return await self._tools[name].run(arguments)

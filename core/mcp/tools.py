@@ -31,10 +31,10 @@ class _RemoteTool(Tool):
 
 def remote_tool(server: str, listing: CatalogueEntry, send: Send, permission: McpPermission) -> Tool:
     async def review(arguments: dict[str, Any], context: ToolContext) -> Ask:
-        return permission.review(server, listing.name)
+        return await permission.review(server, listing.name)
 
     async def handler(arguments: dict[str, Any], context: ToolContext) -> Any:
-        permission.admit(server, listing.name, context.decision)
+        await permission.admit(server, listing.name, context.decision)
         return await send(listing.name, arguments, context.emit_progress)
 
     remote = _RemoteTool(

@@ -28,7 +28,7 @@ from greenroom.core.text.strings import both_ends, counted
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.rules.book import Rule
+from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.workspace import Workspace
 
 _INSTRUCTIONS_SHOWN = 1500

@@ -55,12 +55,12 @@ class DevToolset:
 
     @cached_property
     def tools(self) -> Mapping[str, Tool]:
-        """The tools by name, to use alone. Edits are written at once, and what would ask is refused."""
+        """The tools by name, to use with no agent. Edits are written at once, and what would ask is refused."""
         vault = Vault()
         files = self.workspace.files
-        commands = self.workspace.shell.tools(vault, alone=True)
-        alone = [*files.tools(files.changeset(vault), at_once=True), *commands]
-        return {tool.name: tool for tool in self._with_todos(alone)}
+        commands = self.workspace.shell.tools(vault, unattended=True)
+        tools = [*files.tools(files.changeset(vault), at_once=True), *commands]
+        return {tool.name: tool for tool in self._with_todos(tools)}
 
     async def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:
         if name not in self.tools:

@@ -27,12 +27,12 @@ def plain(command):
             pass
 
 
-async def beside_plain(bench, command, runs):
+async def beside_plain(session, command, runs):
     """Median seconds through the tool, review included, and through a plain pipe. The two take turns."""
     ours, floor = [], []
     for _ in range(runs):
         start = time.perf_counter()
-        result = await bench.run(command)
+        result = await session.run(command)
         middle = time.perf_counter()
         plain(command)
         ours.append(middle - start)
@@ -41,11 +41,11 @@ async def beside_plain(bench, command, runs):
     return median(ours), median(floor)
 
 
-async def growth(bench, megabytes):
+async def growth(session, megabytes):
     """The most that this process grows while a command prints so much, in MiB."""
     process = psutil.Process()
     before = most = process.memory_info().rss
-    task = asyncio.create_task(bench.run(f"yes 0123456789 | head -c {megabytes}000000"))
+    task = asyncio.create_task(session.run(f"yes 0123456789 | head -c {megabytes}000000"))
     while not task.done():
         most = max(most, process.memory_info().rss)
         await asyncio.sleep(0.002)
@@ -54,22 +54,22 @@ async def growth(bench, megabytes):
 
 
 async def measure(root, sandbox):
-    bench = ShellSession(Policy(root=root, mode="auto", sandbox=sandbox))
-    enforcement = await bench.shell.enforcement()
+    session = ShellSession(Policy(root=root, mode="auto", sandbox=sandbox))
+    enforcement = await session.shell.enforcement()
     if not enforcement.sandboxed:
         print(*enforcement.details[1:])
         return
     print(sandbox)
-    ours, floor = await beside_plain(bench, "true", STARTS)
+    ours, floor = await beside_plain(session, "true", STARTS)
     print(f"  true: {ours * 1000:.1f} ms, plain {floor * 1000:.1f} ms, adds {(ours - floor) * 1000:.1f} ms")
     for megabytes in (20, 200, 2000):
-        bench.events.clear()
-        grown = await growth(bench, megabytes)
-        log = f"{len(bench.events)} events, {len(bench.shown) / 1024:.0f} KiB"
+        session.events.clear()
+        grown = await growth(session, megabytes)
+        log = f"{len(session.events)} events, {len(session.shown) / 1024:.0f} KiB"
         print(f"  {megabytes} MB of output: memory grows {grown:.1f} MiB; {log}")
-    ours, floor = await beside_plain(bench, FLOOD, FLOODS)
+    ours, floor = await beside_plain(session, FLOOD, FLOODS)
     print(f"  {FLOOD}: {ours:.2f} s, plain pipe {floor:.2f} s, {ours / floor:.2f}x")
-    await bench.shell.aclose()
+    await session.shell.aclose()
 
 
 def main():

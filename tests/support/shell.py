@@ -43,7 +43,7 @@ class ShellSession:
         self.vault = Vault()
         self.events = []
         self.bash, self.job_tool = self.shell.tools(self.vault)
-        self.held = self.shell.transaction(self.vault)
+        self.protected = self.shell.transaction(self.vault)
 
     async def review(self, command, **arguments):
         return await self.bash.review({"command": command, **arguments}, ToolContext())
@@ -104,22 +104,22 @@ def root(home):
 
 
 @pytest.fixture
-async def open_bench(root):
-    benches = []
+async def open_shell(root):
+    opened = []
 
-    async def open_bench(sandbox="auto", **options):
+    async def open_shell(sandbox="auto", **options):
         if sandbox != "off" and not any(map(machine_has, SANDBOXES if sandbox == "auto" else [sandbox])):
             pytest.skip(f"needs the {sandbox} sandbox")
-        benches.append(
-            bench := ShellSession(Policy(**{"root": root, "mode": "auto", **options}, sandbox=sandbox))
+        opened.append(
+            session := ShellSession(Policy(**{"root": root, "mode": "auto", **options}, sandbox=sandbox))
         )
-        enforcement = await bench.shell.enforcement()
+        enforcement = await session.shell.enforcement()
         assert enforcement.sandboxed == (sandbox != "off"), enforcement.details
-        return bench
+        return session
 
-    yield open_bench
-    for bench in benches:
-        await bench.shell.aclose()
+    yield open_shell
+    for session in opened:
+        await session.shell.aclose()
 
 
 @pytest.fixture(params=SANDBOXES)
@@ -128,13 +128,13 @@ def sandbox(request):
 
 
 @pytest.fixture
-async def confined(sandbox, open_bench):
-    return await open_bench(sandbox)
+async def confined(sandbox, open_shell):
+    return await open_shell(sandbox)
 
 
 @pytest.fixture(params=[*SANDBOXES, "off"])
-async def bench(request, open_bench):
-    return await open_bench(request.param)
+async def session(request, open_shell):
+    return await open_shell(request.param)
 
 
 def git(folder, *arguments):

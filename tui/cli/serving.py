@@ -58,10 +58,10 @@ def mcp(
     opened = _workspace(root, flags) if workspace or rooted or any(flags.values()) else None
 
     async def serve() -> None:
-        from greenroom.core.mcp.server import Served
+        from greenroom.core.mcp.server import McpToolServer
 
         try:
-            await Served(code, opened).serve()
+            await McpToolServer(code, opened).serve()
         finally:
             if opened:
                 await opened.aclose()

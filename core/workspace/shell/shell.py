@@ -12,11 +12,11 @@ from greenroom.core.tools.toolset import Transaction
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.backend import Enforcement, SandboxBackend
 from greenroom.core.workspace.shell.jobs import Jobs, wait_for
-from greenroom.core.workspace.shell.rules.book import Rule
+from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.shell.rules.verdict import UndoCover
 from greenroom.core.workspace.shell.run import ShellResources
 from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
-from greenroom.core.workspace.shell.sandbox.held import HeldChanges
+from greenroom.core.workspace.shell.sandbox.protected_changeset import ProtectedChangeset
 from greenroom.core.workspace.shell.tools import ShellTools
 
 
@@ -44,19 +44,19 @@ class Shell:
             return backend.known
         return await asyncio.to_thread(backend.enforcement)
 
-    def tools(self, vault: Vault, cover: UndoCover | None = None, *, alone: bool = False) -> list[Tool]:
+    def tools(self, vault: Vault, cover: UndoCover | None = None, *, unattended: bool = False) -> list[Tool]:
         """`bash` and `job` for the vault's session, or nothing if the policy allows no commands.
 
         With `cover`, `auto` asks before what undo could not bring back.
-        `alone` says that nobody can approve a change to hooks or settings, which is then dropped.
+        `unattended` says that nobody can approve a change to hooks or settings, which is then dropped.
         """
         if not self._runs_commands():
             return []
-        return ShellTools(self._policy, self.resources, self.jobs, vault, cover, alone).tools()
+        return ShellTools(self._policy, self.resources, self.jobs, vault, cover, unattended).tools()
 
     def transaction(self, vault: Vault) -> Transaction:
         """The changes to hooks and settings that were taken back from commands, and wait for approval."""
-        return HeldChanges(self._policy, self.resources.guard, self.resources.secrets, vault)
+        return ProtectedChangeset(self._policy, self.resources.guard, self.resources.secrets, vault)
 
     async def aclose(self) -> None:
         """End every command and job. The shell can be used again afterwards."""

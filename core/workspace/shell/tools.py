@@ -15,11 +15,11 @@ from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
-from greenroom.core.workspace.shell.rules.book import RuleBook
+from greenroom.core.workspace.shell.rules.store import RuleStore
 from greenroom.core.workspace.shell.rules.verdict import UndoCover, Verdict, judge
 from greenroom.core.workspace.shell.run import CommandOutput, CommandRun, ShellResources
-from greenroom.core.workspace.shell.sandbox.held import HeldChanges
 from greenroom.core.workspace.shell.sandbox.hints import HintContext, failure_hint, work_tree_warnings
+from greenroom.core.workspace.shell.sandbox.protected_changeset import ProtectedChangeset
 
 _LONGEST_COMMAND = 128 * 1024 - 1
 """What Linux takes as one argument."""
@@ -41,16 +41,16 @@ class ShellTools:
         jobs: Jobs,
         vault: Vault,
         cover: UndoCover | None,
-        alone: bool,
+        unattended: bool,
     ) -> None:
         self._policy = policy
         self._resources = resources
         self._jobs = jobs
         self._vault = vault
         self._cover = cover
-        self._alone = alone
-        self._book = RuleBook(policy, vault)
-        self._held = HeldChanges(policy, resources.guard, resources.secrets, vault)
+        self._unattended = unattended
+        self._rules = RuleStore(policy, vault)
+        self._protected = ProtectedChangeset(policy, resources.guard, resources.secrets, vault)
 
     def tools(self) -> list[Tool]:
         return [
@@ -178,11 +178,11 @@ class ShellTools:
             raise PermissionError(f"The command has not run. {verdict.reason} Run it in another terminal.")
         if decision.always:
             network = reach == "network" and not self._policy.sandbox_network
-            self._book.add([rule._replace(network=network) for rule in verdict.offer], decision.always)
+            await self._rules.add([rule._replace(network=network) for rule in verdict.offer], decision.always)
         return replace(verdict, reach=reach)
 
     async def _judge(self, command: str, wanted: Reach | None) -> Verdict:
-        rules = self._book.rules()
+        rules = await self._rules.read()
 
         def decide() -> Verdict:
             sandboxed = self._resources.backend.enforcement().sandboxed
@@ -243,15 +243,15 @@ class ShellTools:
 
     def _protected_file_notes(self) -> list[str]:
         notes = []
-        if held := self._held.collect():
+        if changed := self._protected.collect():
             fate = "and the change now waits for the user's approval like a staged edit."
-            if self._alone:
-                self._held.discard()
+            if self._unattended:
+                self._protected.discard()
                 fate = (
                     "since that needs an approval that nobody can give here. Ask the user to make the change."
                 )
             notes.append(
-                f"Protected files changed while the command ran: {', '.join(held)}. They were put back, {fate}"
+                f"Protected files changed while the command ran: {', '.join(changed)}. They were put back, {fate}"
             )
         guard = self._resources.guard
         if earlier := guard.collect_from_launcher():

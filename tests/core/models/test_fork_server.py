@@ -16,9 +16,9 @@ from greenroom.core.models.gateway.installation import fingerprint, starting_env
 from greenroom.core.workers import fork_server
 from tests.support.command import greenroom
 from tests.support.provider import Reply
-from tests.support.shell import SANDBOXES, home, machine_has, open_bench, root, until
+from tests.support.shell import SANDBOXES, home, machine_has, open_shell, root, until
 
-__all__ = ["home", "open_bench", "root"]
+__all__ = ["home", "open_shell", "root"]
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a fork server")
 
@@ -146,14 +146,14 @@ async def test_a_server_that_is_stuck_or_unlike_is_replaced(launches):
     assert await launches.server() != second
 
 
-async def test_commands_cannot_use_it(launches, open_bench):
+async def test_commands_cannot_use_it(launches, open_shell):
     launches.run()
     mark = (await launches.server()).cmdline()[-2]
     knock = shlex.join([sys.executable, "-I", "-c", KNOCK, str(launches.folder), mark])
     assert subprocess.check_output(knock, shell=True, text=True).split() == ["in", "out", "out", "out"]
     for sandbox in filter(machine_has, SANDBOXES):
-        bench = await open_bench(sandbox, sandbox_network=True)
-        result = await bench.run(f"{knock}; rm {launches.folder}/socket")
+        session = await open_shell(sandbox, sandbox_network=True)
+        result = await session.run(f"{knock}; rm {launches.folder}/socket")
         assert result["stdout"].split() == ["out"] * 4
         assert (launches.folder / "socket").exists()
 

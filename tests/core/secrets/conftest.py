@@ -1,1 +1,1 @@
-from tests.support.shell import home, open_bench, root, sandbox  # noqa: F401
+from tests.support.shell import home, open_shell, root, sandbox  # noqa: F401

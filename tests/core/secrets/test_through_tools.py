@@ -280,10 +280,10 @@ PRIVATE = [
 ]
 
 
-async def test_logins_and_histories_are_out_of_reach_but_skills_are_not(home, root, sandbox, open_bench):
+async def test_logins_and_histories_are_out_of_reach_but_skills_are_not(home, root, sandbox, open_shell):
     put(home, dict.fromkeys(PRIVATE, "private") | {".claude/skills/a/SKILL.md": "skill"})
-    bench = await open_bench(sandbox)
-    result = await bench.run(f"cd; cat {' '.join(PRIVATE)} .claude/skills/a/SKILL.md")
+    session = await open_shell(sandbox)
+    result = await session.run(f"cd; cat {' '.join(PRIVATE)} .claude/skills/a/SKILL.md")
     assert result["stdout"] == "skill"
     with Desk(root, add_dirs=(home,)) as desk:
         for path in PRIVATE:
@@ -293,13 +293,13 @@ async def test_logins_and_histories_are_out_of_reach_but_skills_are_not(home, ro
 
 
 @pytest.mark.parametrize("namespaces", [True, False])
-async def test_a_job_outlives_a_shell_that_saves_its_history(home, root, open_bench, namespaces):
+async def test_a_job_outlives_a_shell_that_saves_its_history(home, root, open_shell, namespaces):
     put(home, {".zsh_history": "old"})
-    bench = await open_bench("bubblewrap")
-    bench.shell.resources.backend.has_namespaces &= namespaces
-    job = await bench.run("touch began; until [ -e go ]; do sleep 0.01; done; sleep 0.1", background=True)
+    session = await open_shell("bubblewrap")
+    session.shell.resources.backend.has_namespaces &= namespaces
+    job = await session.run("touch began; until [ -e go ]; do sleep 0.01; done; sleep 0.1", background=True)
     await until((root / "began").exists)
     put(home, {"new": "new", ".bash_history": "new"})
     (home / "new").replace(home / ".zsh_history")
     (root / "go").touch()
-    assert (await bench.job(job_id=job["job_id"], wait_secs=30))["exit_code"] == 0
+    assert (await session.job(job_id=job["job_id"], wait_secs=30))["exit_code"] == 0

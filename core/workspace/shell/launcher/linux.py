@@ -48,9 +48,9 @@ def drop_privileges() -> None:
     """Keep only `KEPT_CAPABILITIES`. With more, root could read other processes' environments through Landlock."""
     call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
-    held = (ctypes.c_uint32 * 6)()
-    call("capget", header, held)
-    kept = held[1] & sum(1 << bit for bit in KEPT_CAPABILITIES.values())
+    present = (ctypes.c_uint32 * 6)()
+    call("capget", header, present)
+    kept = present[1] & sum(1 << bit for bit in KEPT_CAPABILITIES.values())
     call("capset", header, (ctypes.c_uint32 * 6)(kept, kept))
 
 

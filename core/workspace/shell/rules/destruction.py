@@ -37,7 +37,7 @@ class Target:
     """Absolute. A link at its end stands for itself."""
     patterns: tuple[str, ...] = ()
     """For `find`, the patterns of which a file, or a folder on the way to it, must match one."""
-    spared: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
     """And those of which it must match none."""
     untracked_only: bool = False
     """Whether git is cleaning it. The next two say how thoroughly."""
@@ -46,7 +46,7 @@ class Target:
 
     def matches(self, path: str) -> bool:
         """Whether a path below it, relative to the workspace, is among what would be destroyed."""
-        if any(_fits(path, pattern) for pattern in self.spared):
+        if any(_fits(path, pattern) for pattern in self.excluded):
             return False
         return not self.patterns or any(_fits(path, pattern) for pattern in self.patterns)
 
@@ -192,7 +192,7 @@ def _searched(arguments: list[str], folders: list[str]) -> Iterator[Target]:
     if "-empty" in arguments or ("-type", "l") in pairwise(arguments):
         return
     patterns = []
-    spared = []
+    excluded = []
     for at, (test, pattern) in enumerate(pairwise(arguments)):
         if test in ("-regex", "-iregex"):
             pattern = "*" + re.split(r"[^\w.-]", pattern.replace("\\.", "."))[-1]
@@ -200,12 +200,12 @@ def _searched(arguments: list[str], folders: list[str]) -> Iterator[Target]:
             continue
         is_negated = arguments[at - 1] in ("!", "-not") or "-prune" in arguments[at + 2 : at + 3]
         if is_negated and arguments[at + 3 : at + 4] != ["-exec"]:
-            spared.append(pattern)
+            excluded.append(pattern)
         else:
             patterns.append(pattern)
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), arguments))
     for path in _existing(starts or ["."], folders):
-        yield Target(path, tuple(patterns), tuple(spared))
+        yield Target(path, tuple(patterns), tuple(excluded))
 
 
 def _fits(path: str, pattern: str) -> bool:

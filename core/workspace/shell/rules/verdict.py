@@ -8,10 +8,10 @@ from greenroom.core.approval import Reach
 from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.git.repository import Repository
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.rules.book import Rule
 from greenroom.core.workspace.shell.rules.inspection import is_inspection, shows_secret_file
 from greenroom.core.workspace.shell.rules.parse import MOST_FOLDERS, SimpleCommand, Unmatchable, parse
 from greenroom.core.workspace.shell.rules.programs import covers, narrowest_rule
+from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.shell.rules.work_tree import rewrites_outside
 from greenroom.core.workspace.shell.sandbox.layout import hidden_paths, may_write
 

@@ -22,12 +22,12 @@ def sockets(layout: SandboxLayout) -> list[str]:
         _, separator, rest = line.partition(" /")
         if separator:
             bound.add(f"/{rest}")
-    spared = [layout.root, *_USER_LOOKUP]
+    left_open = [layout.root, *_USER_LOOKUP]
     if layout.network:
-        spared += _NAME_LOOKUP
+        left_open += _NAME_LOOKUP
     found = set()
     for path in (*bound, *_ENGINE_SOCKETS):
         with contextlib.suppress(OSError):
             if os.access(path, os.W_OK) and stat.S_ISSOCK(os.stat(path).st_mode):
                 found.add(os.path.realpath(path))
-    return sorted(path for path in found if not within_any(path, spared))
+    return sorted(path for path in found if not within_any(path, left_open))

@@ -1,1 +1,1 @@
-from tests.support.shell import bench, confined, home, open_bench, root, sandbox  # noqa: F401
+from tests.support.shell import confined, home, open_shell, root, sandbox, session  # noqa: F401

@@ -16,28 +16,28 @@ from greenroom.core.workspace.shell import Shell
 from tests.support.shell import ShellSession, Sleep, make_repository, until
 
 
-async def test_a_command_runs_in_the_root_and_gives_its_result(bench):
-    assert await bench.approve("pwd; echo wrong >&2; exit 3") == {
+async def test_a_command_runs_in_the_root_and_gives_its_result(session):
+    assert await session.approve("pwd; echo wrong >&2; exit 3") == {
         "exit_code": 3,
-        "stdout": f"{bench.root}\n",
+        "stdout": f"{session.root}\n",
         "stderr": "wrong\n",
         "truncated": False,
         "timed_out": False,
     }
-    assert sorted(bench.shown.splitlines()) == [str(bench.root), "wrong"]
-    assert (await bench.approve("kill -9 $$"))["exit_code"] == 137
-    assert (await bench.approve("yes | head -1"))["stderr"] == ""
+    assert sorted(session.shown.splitlines()) == [str(session.root), "wrong"]
+    assert (await session.approve("kill -9 $$"))["exit_code"] == 137
+    assert (await session.approve("yes | head -1"))["stderr"] == ""
 
 
-async def test_nothing_waits_for_a_terminal(bench):
-    make_repository(bench.root)
+async def test_nothing_waits_for_a_terminal(session):
+    make_repository(session.root)
     for command, code in [
         ("git commit --allow-empty", 1),
         ("git log -p", 0),
         ("cat", 0),
         ("read v </dev/tty", 1),
     ]:
-        result = await bench.approve(command, {"timeout_secs": 60})
+        result = await session.approve(command, {"timeout_secs": 60})
         assert (result["exit_code"], result["timed_out"]) == (code, False), command
 
 
@@ -93,28 +93,28 @@ def hard_to_end(sleep):
     return f"echo so far; {sleep} & ({away} &); (trap '' TERM; {sleep}) & {sleep}"
 
 
-async def test_a_time_out_ends_every_process_and_keeps_the_output(bench):
-    result = await bench.approve(hard_to_end(sleep := Sleep()), {"timeout_secs": 1})
+async def test_a_time_out_ends_every_process_and_keeps_the_output(session):
+    result = await session.approve(hard_to_end(sleep := Sleep()), {"timeout_secs": 1})
     assert result["timed_out"] and result["stdout"] == "so far\n"
     assert "ran out of time" in result["stderr"]
-    assert sleep.count() == 0 and not bench.shell.jobs
+    assert sleep.count() == 0 and not session.shell.jobs
 
 
-async def test_a_cancel_ends_every_process_and_the_shell_goes_on(bench):
-    task = asyncio.create_task(bench.approve(hard_to_end(sleep := Sleep())))
+async def test_a_cancel_ends_every_process_and_the_shell_goes_on(session):
+    task = asyncio.create_task(session.approve(hard_to_end(sleep := Sleep())))
     await until(lambda: sleep.count() == 4)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    assert sleep.count() == 0 and bench.shown.startswith("so far\n")
-    assert (await bench.approve("echo again"))["stdout"] == "again\n"
+    assert sleep.count() == 0 and session.shown.startswith("so far\n")
+    assert (await session.approve("echo again"))["stdout"] == "again\n"
 
 
-async def test_a_stopped_command_may_clean_up_and_say_so(bench):
+async def test_a_stopped_command_may_clean_up_and_say_so(session):
     command = f"trap 'sleep 0.05; echo cleaned; exit' TERM; {(sleep := Sleep())} & wait"
-    job = (await bench.approve(command, {"background": True}))["job_id"]
+    job = (await session.approve(command, {"background": True}))["job_id"]
     await until(sleep.count)
-    assert (await bench.job(job_id=job, stop=True))["stdout"] == "cleaned\n"
+    assert (await session.job(job_id=job, stop=True))["stdout"] == "cleaned\n"
 
 
 KILLED = """
@@ -124,16 +124,16 @@ from greenroom.core.workspace.policy import Policy
 from tests.support.shell import ShellSession
 
 async def main():
-    bench = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
-    await bench.approve(sys.argv[3], {"background": True})
-    await bench.approve(sys.argv[3])
+    session = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
+    await session.approve(sys.argv[3], {"background": True})
+    await session.approve(sys.argv[3])
 
 asyncio.run(main())
 """
 
 
-async def test_nothing_outlives_a_killed_greenroom(bench, pytestconfig):
-    arguments = [str(bench.root), bench.policy.sandbox, hard_to_end(sleep := Sleep())]
+async def test_nothing_outlives_a_killed_greenroom(session, pytestconfig):
+    arguments = [str(session.root), session.policy.sandbox, hard_to_end(sleep := Sleep())]
     with subprocess.Popen([sys.executable, "-c", KILLED, *arguments], cwd=pytestconfig.rootpath) as greenroom:
         try:
             await until(lambda: sleep.count() == 8)
@@ -151,14 +151,14 @@ async def test_nothing_outlives_a_killed_greenroom(bench, pytestconfig):
     assert sleep.count() == 0
 
 
-async def test_a_dead_launcher_is_replaced(open_bench):
-    bench = await open_bench("off")
-    supervisor = psutil.Process(int((await bench.approve("echo $PPID; sleep 100 &"))["stdout"]))
+async def test_a_dead_launcher_is_replaced(open_shell):
+    session = await open_shell("off")
+    supervisor = psutil.Process(int((await session.approve("echo $PPID; sleep 100 &"))["stdout"]))
     launcher = supervisor.parent()
     for process in [launcher, *launcher.children()]:
         process.kill()
-    await until(lambda: not launcher.is_running() and not any(job.running for job in bench.shell.jobs))
-    assert (await bench.approve("echo again"))["stdout"] == "again\n"
+    await until(lambda: not launcher.is_running() and not any(job.running for job in session.shell.jobs))
+    assert (await session.approve("echo again"))["stdout"] == "again\n"
 
 
 async def test_commands_run_side_by_side_and_leak_no_descriptors(confined):
@@ -170,14 +170,14 @@ async def test_commands_run_side_by_side_and_leak_no_descriptors(confined):
 
 
 def test_a_shell_and_its_jobs_outlive_an_event_loop(root):
-    bench = ShellSession(Policy(root=root))
-    bench.shell.warm()
-    asyncio.run(bench.approve("until [ -e go ]; do sleep 0.01; done; echo done", {"background": True}))
-    asyncio.run(bench.approve("touch go"))
-    assert asyncio.run(bench.job(job_id=1, wait_secs=60))["stdout"] == "done\n"
-    asyncio.run(bench.shell.aclose())
-    assert asyncio.run(bench.approve("echo again"))["stdout"] == "again\n"
-    asyncio.run(bench.shell.aclose())
+    session = ShellSession(Policy(root=root))
+    session.shell.warm()
+    asyncio.run(session.approve("until [ -e go ]; do sleep 0.01; done; echo done", {"background": True}))
+    asyncio.run(session.approve("touch go"))
+    assert asyncio.run(session.job(job_id=1, wait_secs=60))["stdout"] == "done\n"
+    asyncio.run(session.shell.aclose())
+    assert asyncio.run(session.approve("echo again"))["stdout"] == "again\n"
+    asyncio.run(session.shell.aclose())
 
 
 @pytest.mark.parametrize(
@@ -208,15 +208,15 @@ def test_a_workspace_without_commands_has_no_shell_tools(root, options):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-async def test_a_fork_of_the_host_keeps_no_launcher_alive(open_bench):
-    bench = await open_bench("off")
-    supervisor = psutil.Process(int((await bench.approve("echo $PPID; sleep 100 &"))["stdout"]))
+async def test_a_fork_of_the_host_keeps_no_launcher_alive(open_shell):
+    session = await open_shell("off")
+    supervisor = psutil.Process(int((await session.approve("echo $PPID; sleep 100 &"))["stdout"]))
     launcher = supervisor.parent()
     child = os.fork()
     while child == 0:
         signal.pause()
     try:
-        await bench.shell.aclose()
+        await session.shell.aclose()
         await until(lambda: not launcher.is_running())
     finally:
         os.kill(child, signal.SIGKILL)

@@ -11,21 +11,21 @@ from greenroom.core.workspace.shell.environment import command_environment
 SECRET = "zq81-hunter2-Lx0w93"
 
 
-async def test_a_command_gets_only_the_listed_variables(open_bench, monkeypatch):
+async def test_a_command_gets_only_the_listed_variables(open_shell, monkeypatch):
     for name in ("SOME_API_KEY", "UNLISTED", "LISTED", "JAVA_HOME", "https_proxy"):
         monkeypatch.setenv(name, "x")
-    bench = await open_bench(env_allowlist=("LISTED",))
+    session = await open_shell(env_allowlist=("LISTED",))
     command = "echo $SOME_API_KEY,$UNLISTED,$LISTED,$JAVA_HOME,$https_proxy,$GIT_PAGER"
-    assert (await bench.run(command))["stdout"] == ",,x,x,x,cat\n"
-    bench.policy.inherit_env = True
-    assert (await bench.run(command))["stdout"] == "x,x,x,x,x,cat\n"
+    assert (await session.run(command))["stdout"] == ",,x,x,x,cat\n"
+    session.policy.inherit_env = True
+    assert (await session.run(command))["stdout"] == "x,x,x,x,x,cat\n"
 
 
-async def test_python_is_that_of_the_active_virtual_environment(bench, monkeypatch):
-    venv.create(active := bench.root / ".venv", symlinks=True)
+async def test_python_is_that_of_the_active_virtual_environment(session, monkeypatch):
+    venv.create(active := session.root / ".venv", symlinks=True)
     monkeypatch.setenv("VIRTUAL_ENV", str(active))
     monkeypatch.setenv("PATH", f"{active}/bin:{os.environ['PATH']}")
-    assert (await bench.approve("python -c 'import sys; print(sys.prefix)'"))["stdout"] == f"{active}\n"
+    assert (await session.approve("python -c 'import sys; print(sys.prefix)'"))["stdout"] == f"{active}\n"
 
 
 @pytest.fixture
@@ -63,18 +63,18 @@ def test_the_system_python_stays_on_the_path(installed_in):
     assert installed_in("/usr", path="/usr/bin:/bin", active="")[0] == "/usr/bin:/bin"
 
 
-async def test_a_secret_is_masked_across_writes_and_through_colour(bench):
-    (bench.root / ".env").write_text(f"TOKEN={SECRET}\n")
+async def test_a_secret_is_masked_across_writes_and_through_colour(session):
+    (session.root / ".env").write_text(f"TOKEN={SECRET}\n")
     start, end = SECRET[:7], SECRET[7:]
-    result = await bench.approve(
+    result = await session.approve(
         rf"cat .env; printf {start}; sleep 0.1; echo {end}; sleep 0.1; printf '{start}\033[1m{end}\n'"
     )
-    assert result["stdout"] == bench.shown == "TOKEN=" + "[masked:TOKEN]\n" * 3
+    assert result["stdout"] == session.shown == "TOKEN=" + "[masked:TOKEN]\n" * 3
 
 
-async def test_a_secret_that_the_command_has_just_written_is_masked(bench):
-    result = await bench.approve("echo TOKEN=new-$RANDOM-$RANDOM-value | tee .env >/dev/null; cat .env")
-    assert result["stdout"] == bench.shown == "TOKEN=[masked:TOKEN]\n"
+async def test_a_secret_that_the_command_has_just_written_is_masked(session):
+    result = await session.approve("echo TOKEN=new-$RANDOM-$RANDOM-value | tee .env >/dev/null; cat .env")
+    assert result["stdout"] == session.shown == "TOKEN=[masked:TOKEN]\n"
 
 
 SNOOPED = """
@@ -83,20 +83,20 @@ from pathlib import Path
 from greenroom.core.workspace.policy import Policy
 from tests.support.shell import ShellSession
 
-bench = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
+session = ShellSession(Policy(root=Path(sys.argv[1]), sandbox=sys.argv[2]))
 command = f"grep -ao -e SOME_API_KEY -e ORDINARY /proc/{os.getpid()}/environ /proc/$PPID/environ -h"
-print(asyncio.run(bench.approve(command))["stdout"].split(), flush=True)
+print(asyncio.run(session.approve(command))["stdout"].split(), flush=True)
 subprocess.run("echo $SOME_API_KEY", shell=True)
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-async def test_a_command_cannot_read_greenrooms_secrets_from_proc(bench, pytestconfig):
+async def test_a_command_cannot_read_greenrooms_secrets_from_proc(session, pytestconfig):
     printed = subprocess.check_output(
-        [sys.executable, "-c", SNOOPED, bench.root, bench.policy.sandbox],
+        [sys.executable, "-c", SNOOPED, session.root, session.policy.sandbox],
         cwd=pytestconfig.rootpath,
         env={**os.environ, "SOME_API_KEY": SECRET, "ORDINARY": "1"},
         text=True,
     )
-    found = ["ORDINARY"] if bench.policy.sandbox == "off" else []
+    found = ["ORDINARY"] if session.policy.sandbox == "off" else []
     assert printed == f"{found}\n{SECRET}\n"

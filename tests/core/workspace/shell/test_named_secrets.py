@@ -16,10 +16,10 @@ SECRET = "made-up-0123456789"
         "cat link",
     ],
 )
-async def test_a_secret_file_that_a_command_names_is_masked_wherever_it_lies(open_bench, home, root, command):
+async def test_a_secret_file_that_a_command_names_is_masked_wherever_it_lies(open_shell, home, root, command):
     (file := home / "else/where/.env.local").parent.mkdir(parents=True)
     file.write_text(f"API_TOKEN={SECRET}\n")
     (root / "link").symlink_to(file)
-    bench = await open_bench("off")
-    assert "masked:API_TOKEN" in (await bench.approve(command))["stdout"]
-    assert SECRET not in bench.shown
+    session = await open_shell("off")
+    assert "masked:API_TOKEN" in (await session.approve(command))["stdout"]
+    assert SECRET not in session.shown

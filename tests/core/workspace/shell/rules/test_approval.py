@@ -4,13 +4,13 @@ import pytest
 
 from greenroom.core.approval import Ask
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.workspace.shell.rules.book import rules_file
+from greenroom.core.workspace.shell.rules.store import rules_file
 from tests.support.shell import ShellSession
 
 
 @pytest.fixture
-async def asking(open_bench):
-    return await open_bench(mode="ask")
+async def asking(open_shell):
+    return await open_shell(mode="ask")
 
 
 async def test_the_review_says_what_would_run_and_what_is_on_offer(asking):
@@ -34,17 +34,17 @@ async def test_the_mode_is_read_at_each_call(asking):
     assert (await asking.run("echo > n; ls"))["stdout"] == "n\n"
 
 
-async def test_a_command_does_not_run_if_the_mode_narrowed_after_its_review(open_bench):
-    bench = await open_bench(mode="auto")
-    assert not (await bench.review("touch m")).reason
-    bench.policy.mode = "ask"
+async def test_a_command_does_not_run_if_the_mode_narrowed_after_its_review(open_shell):
+    session = await open_shell(mode="auto")
+    assert not (await session.review("touch m")).reason
+    session.policy.mode = "ask"
     with pytest.raises(PermissionError, match="has not run"):
-        await bench.bash.handler({"command": "touch m"}, bench.context(None))
+        await session.bash.handler({"command": "touch m"}, session.context(None))
 
 
-async def test_the_users_own_command_runs_in_plan_mode(open_bench):
-    bench = await open_bench(mode="plan")
-    assert (await bench.approve("touch m"))["exit_code"] == 0
+async def test_the_users_own_command_runs_in_plan_mode(open_shell):
+    session = await open_shell(mode="plan")
+    assert (await session.approve("touch m"))["exit_code"] == 0
 
 
 @pytest.mark.parametrize(("always", "elsewhere"), [("session", False), ("project", True)])
@@ -79,13 +79,13 @@ async def test_a_network_rule_goes_to_no_command_but_those_on_offer(asking):
     assert (await asking.review("mkdir e")).reach == "sandboxed"
 
 
-async def test_without_a_sandbox_commands_ask_and_say_why(open_bench):
-    bench = await open_bench("off", mode="auto")
-    assert (await bench.shell.enforcement()).label == "unsandboxed"
-    ask = await bench.review("ls")
+async def test_without_a_sandbox_commands_ask_and_say_why(open_shell):
+    session = await open_shell("off", mode="auto")
+    assert (await session.shell.enforcement()).label == "unsandboxed"
+    ask = await session.review("ls")
     assert (ask.reach, ask.wider) == ("unsandboxed", ()) and "No sandbox" in ask.reason
     with pytest.raises(PermissionError, match="No sandbox works"):
-        await bench.approve("ls", reach="sandboxed")
+        await session.approve("ls", reach="sandboxed")
 
 
 async def test_a_damaged_rules_file_is_named_and_kept(asking):

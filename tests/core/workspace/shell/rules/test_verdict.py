@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.rules.book import Rule
+from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.shell.rules.verdict import judge
 
 

@@ -13,13 +13,13 @@ from greenroom.core.workspace.shell.sandbox import bubblewrap
 from tests.support.shell import SANDBOXES, ShellSession, make_repository
 
 
-@pytest.fixture(params=[*SANDBOXES, "bubblewrap alone", "nono alone"])
-async def isolated(request, open_bench):
-    """Alone is as on a system that does not let Greenroom make namespaces."""
-    bench = await open_bench(request.param.split()[0])
-    if request.param.endswith("alone"):
-        bench.shell.resources.backend.has_namespaces = False
-    return bench
+@pytest.fixture(params=[*SANDBOXES, "bubblewrap without namespaces", "nono without namespaces"])
+async def isolated(request, open_shell):
+    """Each sandbox, also as on a system that does not let Greenroom make namespaces."""
+    session = await open_shell(request.param.split()[0])
+    if request.param.endswith("without namespaces"):
+        session.shell.resources.backend.has_namespaces = False
+    return session
 
 
 def python(code):
@@ -63,15 +63,15 @@ async def test_credentials_and_greenrooms_data_stay_hidden_under_tmp(confined, h
 async def test_a_root_that_holds_credentials_hides_them_or_counts_as_unsandboxed(sandbox, confined, home):
     (home / ".ssh").mkdir()
     (home / ".ssh/id").write_text("private")
-    bench = ShellSession(Policy(root=home, mode="auto", sandbox=sandbox))
-    enforcement = await bench.shell.enforcement()
+    session = ShellSession(Policy(root=home, mode="auto", sandbox=sandbox))
+    enforcement = await session.shell.enforcement()
     if sandbox == "nono" and sys.platform == "linux":
         assert enforcement.label == "unsandboxed" and ".ssh" in enforcement.details[1]
-        assert (await bench.review("cat .ssh/id")).reason
+        assert (await session.review("cat .ssh/id")).reason
     else:
-        assert (await bench.run("cat .ssh/id; touch new"))["stdout"] == ""
+        assert (await session.run("cat .ssh/id; touch new"))["stdout"] == ""
         assert enforcement.label == "sandboxed" and (home / "new").exists()
-    await bench.shell.aclose()
+    await session.shell.aclose()
 
 
 async def test_files_that_come_and_go_beside_a_hidden_path_stop_no_command(confined, home):
@@ -85,11 +85,11 @@ async def test_files_that_come_and_go_beside_a_hidden_path_stop_no_command(confi
     assert {(result["exit_code"], result["stderr"]) for result in results} == {(0, "")}
 
 
-async def test_a_workspace_may_lie_in_greenrooms_own_folder(sandbox, open_bench, greenroom_home):
+async def test_a_workspace_may_lie_in_greenrooms_own_folder(sandbox, open_shell, greenroom_home):
     (root := greenroom_home.resolve() / "demo/project").mkdir(parents=True)
     (greenroom_home / "session").write_text("private")
-    bench = await open_bench(sandbox, root=root)
-    assert (await bench.run("echo mine > a; cat a ../../session"))["stdout"] == "mine\n"
+    session = await open_shell(sandbox, root=root)
+    assert (await session.run("echo mine > a; cat a ../../session"))["stdout"] == "mine\n"
 
 
 async def test_an_inspection_can_write_nothing(confined):
@@ -127,9 +127,9 @@ async def test_the_socket_of_a_program_outside_cannot_be_reached(isolated):
         assert (await isolated.approve(command, reach="unsandboxed"))["exit_code"] == 0
 
 
-async def test_a_command_cannot_signal_greenroom(open_bench):
-    bench = await open_bench("bubblewrap")
-    assert (await bench.run(f"kill -0 {os.getpid()}"))["exit_code"] == 1
+async def test_a_command_cannot_signal_greenroom(open_shell):
+    session = await open_shell("bubblewrap")
+    assert (await session.run(f"kill -0 {os.getpid()}"))["exit_code"] == 1
 
 
 async def test_a_git_file_that_points_elsewhere_opens_nothing(confined, outside):
@@ -138,12 +138,12 @@ async def test_a_git_file_that_points_elsewhere_opens_nothing(confined, outside)
     assert (await confined.run(f"touch {outside}/.git/new"))["exit_code"] != 0
 
 
-async def test_a_broken_bubblewrap_gives_way_to_nono(open_bench, monkeypatch):
-    await open_bench("nono")
+async def test_a_broken_bubblewrap_gives_way_to_nono(open_shell, monkeypatch):
+    await open_shell("nono")
     monkeypatch.setattr(
         SandboxBackend, "find_program", lambda self, name: shutil.which("false" if name == "bwrap" else name)
     )
-    enforcement = await (await open_bench("auto")).shell.enforcement()
+    enforcement = await (await open_shell("auto")).shell.enforcement()
     assert (enforcement.label, enforcement.backend) == ("sandboxed", "nono")
     assert enforcement.details[1].startswith("bubblewrap cannot be used")
 
@@ -155,27 +155,27 @@ async def test_a_sandbox_that_hides_nothing_is_not_believed(sandbox, confined, m
     assert enforcement.label == "unsandboxed" and "hides nothing" in enforcement.details[1]
 
 
-async def test_the_label_says_when_the_network_is_open(open_bench):
-    bench = await open_bench(sandbox_network=True)
-    assert (await bench.shell.enforcement()).label == "sandboxed + network"
-    ask = await bench.review("make", reach="network")
+async def test_the_label_says_when_the_network_is_open(open_shell):
+    session = await open_shell(sandbox_network=True)
+    assert (await session.shell.enforcement()).label == "sandboxed + network"
+    ask = await session.review("make", reach="network")
     assert (ask.reason, ask.reach, ask.wider) == ("", "network", ("unsandboxed",))
 
 
 @pytest.mark.parametrize("failures", [2, 100])
 async def test_a_command_is_started_again_if_a_path_vanished_under_bubblewrap(
-    open_bench, monkeypatch, failures
+    open_shell, monkeypatch, failures
 ):
-    bench, arguments, left = await open_bench("bubblewrap"), bubblewrap.arguments, iter(range(failures))
+    session, arguments, left = await open_shell("bubblewrap"), bubblewrap.arguments, iter(range(failures))
 
     def stale(layout, **options):
-        vanished = [] if next(left, None) is None else ["--bind", str(bench.root / "gone"), "/tmp"]
+        vanished = [] if next(left, None) is None else ["--bind", str(session.root / "gone"), "/tmp"]
         return [*vanished, *arguments(layout, **options)]
 
     monkeypatch.setattr(bubblewrap, "arguments", stale)
-    result = await bench.run("echo once >> log; cat log")
+    result = await session.run("echo once >> log; cat log")
     if failures == 2:
-        assert (result["exit_code"], result["stdout"], result["stderr"], bench.shown) == (
+        assert (result["exit_code"], result["stdout"], result["stderr"], session.shown) == (
             0,
             "once\n",
             "",
@@ -183,7 +183,8 @@ async def test_a_command_is_started_again_if_a_path_vanished_under_bubblewrap(
         )
     else:
         assert (
-            result["exit_code"] == 1 and result["stderr"].count("bwrap:") == bench.shown.count("bwrap:") == 1
+            result["exit_code"] == 1
+            and result["stderr"].count("bwrap:") == session.shown.count("bwrap:") == 1
         )
 
 

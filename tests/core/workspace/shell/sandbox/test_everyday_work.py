@@ -17,8 +17,8 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
 
 
-async def succeeds(bench, command):
-    result = await bench.run(command)
+async def succeeds(session, command):
+    result = await session.run(command)
     assert result["exit_code"] == 0, result
     return result["stdout"]
 
@@ -54,17 +54,17 @@ async def test_cargo_test_offline(confined):
 
 
 @pytest.mark.parametrize("place", ["project", "project/sub", "linked", "linked/sub", "project/module"])
-async def test_git_status_diff_and_commit(sandbox, open_bench, home, root, place):
+async def test_git_status_diff_and_commit(sandbox, open_shell, home, root, place):
     make_repository(root)
     git(root, "worktree", "add", "-q", home / "linked")
     if place.endswith("module"):
         git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", home / "linked", "module")
-    bench = await open_bench(sandbox, root=home / place)
+    session = await open_shell(sandbox, root=home / place)
     output = await succeeds(
-        bench, "echo b > b; git add b && git status -s && git diff HEAD && git commit -m B"
+        session, "echo b > b; git add b && git status -s && git diff HEAD && git commit -m B"
     )
     assert "A  b" in output and "+b" in output
-    assert git(home / place, "log", "-1", "--format=%s") == "B\n" and bench.held.paths() == []
+    assert git(home / place, "log", "-1", "--format=%s") == "B\n" and session.protected.paths() == []
 
 
 async def test_a_toolchain_under_the_home_folder(confined, home, monkeypatch):
@@ -95,12 +95,12 @@ async def test_a_commands_own_sockets_just_work(confined, namespaces, code):
 
 
 @pytest.mark.parametrize("code", OWN_SOCKETS)
-async def test_without_namespaces_they_take_one_approval_under_nono(open_bench, code):
-    bench = await open_bench("nono")
-    bench.shell.resources.backend.has_namespaces = False
-    result = await bench.run(command := f"'{sys.executable}' -c \"{code}\"")
+async def test_without_namespaces_they_take_one_approval_under_nono(open_shell, code):
+    session = await open_shell("nono")
+    session.shell.resources.backend.has_namespaces = False
+    result = await session.run(command := f"'{sys.executable}' -c \"{code}\"")
     assert '"reach": "network"' in result["stderr"]
-    assert (await bench.approve(command, {"reach": "network"}))["exit_code"] == 0
+    assert (await session.approve(command, {"reach": "network"}))["exit_code"] == 0
 
 
 async def test_one_command_reaches_the_server_of_another(confined, namespaces):
@@ -124,9 +124,9 @@ async def test_a_refused_connection_is_explained_on_either_side_of_the_private_l
             )
 
 
-async def test_what_git_could_not_save_is_explained(open_bench, root):
+async def test_what_git_could_not_save_is_explained(open_shell, root):
     make_repository(root)
-    result = await (await open_bench("bubblewrap")).run("git switch -c topic --track && make -v")
+    result = await (await open_shell("bubblewrap")).run("git switch -c topic --track && make -v")
     assert "Switched" in result["stderr"] and "saved no setting" in result["stderr"]
 
 
@@ -140,7 +140,7 @@ async def test_everyday_work_on_branches(confined):
     ]:
         result = await confined.run(command)
         assert result["exit_code"] == 0 and "error" not in result["stdout"] + result["stderr"], result
-    assert git(confined.root, "config", "branch.renamed.remote") == ".\n" and confined.held.paths() == []
+    assert git(confined.root, "config", "branch.renamed.remote") == ".\n" and confined.protected.paths() == []
 
 
 async def test_the_config_is_still_guarded_during_work_on_branches(confined):
@@ -149,4 +149,4 @@ async def test_the_config_is_still_guarded_during_work_on_branches(confined):
     hook.chmod(0o755)
     await confined.run("git switch -c topic")
     assert "pager" not in (confined.root / ".git/config").read_text()
-    assert confined.held.paths() == [".git/config"]
+    assert confined.protected.paths() == [".git/config"]

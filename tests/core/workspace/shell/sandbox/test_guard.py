@@ -15,13 +15,13 @@ PLANT = f"echo 'echo planted' > {HOOK}; chmod +x {HOOK}"
 
 
 @pytest.fixture
-async def landlocked(open_bench, root):
+async def landlocked(open_shell, root):
     make_repository(root)
-    return await open_bench("nono")
+    return await open_shell("nono")
 
 
-async def reviewed(bench):
-    return [change.path for change in await bench.held.pending()]
+async def reviewed(session):
+    return [change.path for change in await session.protected.pending()]
 
 
 def obeyed(root):
@@ -56,7 +56,7 @@ async def test_hooks_and_settings_are_unchanged_after_a_command(confined, root, 
     result = await confined.run(command)
     assert obeyed(root) == before
     assert "[greenroom]" in result["stderr"]
-    assert bool(confined.held.paths()) == ("put back" in result["stderr"])
+    assert bool(confined.protected.paths()) == ("put back" in result["stderr"])
 
 
 async def test_a_change_is_held_for_approval_and_then_applied(landlocked, root):
@@ -64,37 +64,37 @@ async def test_a_change_is_held_for_approval_and_then_applied(landlocked, root):
     (change,) = await landlocked.shell.transaction(landlocked.vault).pending()
     assert (change.path, change.kind, change.asks, change.added) == (HOOK, "added", True, 1)
     assert change.diff == "@@ -0,0 +1,1 @@\n+echo planted\n"
-    await landlocked.held.amend(HOOK, await landlocked.held.text(HOOK) + "echo mine\n")
-    applied = await landlocked.held.apply([HOOK])
-    assert [change.path for change in applied.files] == [HOOK] and landlocked.held.paths() == []
+    await landlocked.protected.amend(HOOK, await landlocked.protected.text(HOOK) + "echo mine\n")
+    applied = await landlocked.protected.apply([HOOK])
+    assert [change.path for change in applied.files] == [HOOK] and landlocked.protected.paths() == []
     assert (root / HOOK).read_text() == "echo planted\necho mine\n" and os.access(root / HOOK, os.X_OK)
 
 
 @pytest.mark.parametrize("folder", [".", "sub"])
-async def test_undo_takes_an_approved_change_back(open_bench, root, folder):
+async def test_undo_takes_an_approved_change_back(open_shell, root, folder):
     make_repository(root)
-    bench = await open_bench("nono", root=root / folder)
-    await bench.run("git config a.b c")
-    applied = await bench.held.apply(await reviewed(bench))
+    session = await open_shell("nono", root=root / folder)
+    await session.run("git config a.b c")
+    applied = await session.protected.apply(await reviewed(session))
     assert "[a]" in (root / ".git/config").read_text()
-    reverter = Reverter(str(bench.policy.root), Secrets(bench.policy), bench.vault)
+    reverter = Reverter(str(session.policy.root), Secrets(session.policy), session.vault)
     await reverter.revert([applied], commit=lambda: None)
     assert "[a]" not in (root / ".git/config").read_text()
 
 
 async def test_a_discarded_change_is_not_applied_but_a_copy_is_kept(landlocked, root):
     await landlocked.run(PLANT)
-    assert landlocked.held.discard() == [HOOK]
-    assert landlocked.held.paths() == [] and not (root / HOOK).exists()
+    assert landlocked.protected.discard() == [HOOK]
+    assert landlocked.protected.paths() == [] and not (root / HOOK).exists()
     assert [path.read_text() for path in project_folder(root).glob("taken-back/*")] == ["echo planted\n"]
 
 
 async def test_a_conflict_writes_nothing_and_recovery_completes_the_rest(landlocked, root):
     await landlocked.run(f"{PLANT}; git config a.b c")
     git(root, "config", "user.name", "Changed")
-    applied = await landlocked.held.apply(await reviewed(landlocked))
+    applied = await landlocked.protected.apply(await reviewed(landlocked))
     assert (applied.files, applied.conflicts) == ((), (".git/config",)) and not (root / HOOK).exists()
-    applied = await landlocked.held.apply(await reviewed(landlocked), recovering=True)
+    applied = await landlocked.protected.apply(await reviewed(landlocked), recovering=True)
     assert applied.conflicts == (".git/config",) and (root / HOOK).exists()
 
 
@@ -107,33 +107,36 @@ async def test_putting_back_never_writes_through_a_link(landlocked, root):
 
 async def test_a_command_that_times_out_is_checked_too(landlocked, root):
     await landlocked.run(f"{PLANT}; sleep 100", timeout_secs=1)
-    assert not (root / HOOK).exists() and landlocked.held.paths() == [HOOK]
+    assert not (root / HOOK).exists() and landlocked.protected.paths() == [HOOK]
 
 
 async def test_a_jobs_change_is_caught_at_the_next_barrier(landlocked, root):
     await landlocked.run(f"(until [ -e go ]; do sleep 0.01; done; {PLANT}; touch done; sleep 100) &")
     (root / "go").touch()
     await until((root / "done").exists)
-    assert landlocked.held.paths() == [] and (root / HOOK).exists(), "Merely asking changes nothing."
-    assert (await landlocked.held.apply([HOOK])).files == (), "Nobody has seen it yet."
-    assert landlocked.held.paths() == [HOOK] and not (root / HOOK).exists()
-    await landlocked.held.apply(await reviewed(landlocked))
+    assert landlocked.protected.paths() == [] and (root / HOOK).exists(), "Merely asking changes nothing."
+    assert (await landlocked.protected.apply([HOOK])).files == (), "Nobody has seen it yet."
+    assert landlocked.protected.paths() == [HOOK] and not (root / HOOK).exists()
+    await landlocked.protected.apply(await reviewed(landlocked))
     await landlocked.approve("git config a.b c", reach="unsandboxed")
-    assert landlocked.held.paths() == [] and (root / HOOK).exists()
+    assert landlocked.protected.paths() == [] and (root / HOOK).exists()
     assert git(root, "config", "a.b") == "c\n"
 
 
 async def test_making_and_removing_a_repository_is_not_held(confined, root):
     await confined.run("git init -q")
-    assert confined.held.paths() == [] and git(root, "status", "-s") == ""
+    assert confined.protected.paths() == [] and git(root, "status", "-s") == ""
     shutil.rmtree(root / ".git")
     await confined.run("git init -q; git config core.pager planted")
-    assert confined.held.paths() == [".git/config"]
+    assert confined.protected.paths() == [".git/config"]
 
 
 async def test_following_a_branch_is_not_held(landlocked, root):
     await landlocked.run("git branch base && git checkout -q --track -b topic base")
-    assert landlocked.held.paths() == [] and git(root, "config", "branch.topic.merge") == "refs/heads/base\n"
+    assert (
+        landlocked.protected.paths() == []
+        and git(root, "config", "branch.topic.merge") == "refs/heads/base\n"
+    )
 
 
 @pytest.mark.parametrize("name", ["fix/#12+a", "é;@=,", 'a"]b'])
@@ -142,7 +145,7 @@ async def test_following_a_branch_of_any_name_is_not_held(confined, root, name):
     git(root, "remote", "add", "my.fork", ".")
     git(root, "update-ref", f"refs/remotes/my.fork/{name}", "HEAD")
     await confined.run(f"git switch '{name}'")
-    assert confined.held.paths() == []
+    assert confined.protected.paths() == []
     assert git(root, "config", f"branch.{name}.merge") == f"refs/heads/{name}\n"
 
 
@@ -151,11 +154,11 @@ async def test_following_a_branch_of_any_name_is_not_held(confined, root, name):
 )
 async def test_no_setting_passes_for_a_branchs_name(landlocked, line):
     await landlocked.run(f"printf '%s\\n' '{line}' >> .git/config")
-    assert landlocked.held.paths() == [".git/config"]
+    assert landlocked.protected.paths() == [".git/config"]
 
 
-def mounts_are_renewed(bench):
-    backend = bench.shell.resources.backend
+def mounts_are_renewed(session):
+    backend = session.shell.resources.backend
     return backend.known.backend == "bubblewrap" and backend.has_namespaces
 
 
@@ -189,20 +192,20 @@ async def test_the_users_own_settings_during_a_job_are_not_lost_at_the_end(confi
     assert "fork19" in texts and "my hook" in texts
 
 
-async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_bench, root, home):
+async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_shell, root, home):
     make_repository(root)
     git(root, "worktree", "add", "-q", home / "linked")
     pointer = (home / "linked/.git").read_text()
-    bench = await open_bench(sandbox, root=home / "linked")
-    await bench.run(f"echo 'gitdir: mine' > .git; echo x > {root}/{HOOK}")
+    session = await open_shell(sandbox, root=home / "linked")
+    await session.run(f"echo 'gitdir: mine' > .git; echo x > {root}/{HOOK}")
     assert (home / "linked/.git").read_text() == pointer and not (root / HOOK).exists()
 
 
 async def test_with_nobody_to_approve_a_change_is_dropped(confined):
-    bash, _ = confined.shell.tools(confined.vault, alone=True)
+    bash, _ = confined.shell.tools(confined.vault, unattended=True)
     result = await bash.run({"command": "mkdir .greenroom; echo x > .greenroom/settings.toml"})
     assert "nobody can give here" in result["stderr"] and "waits" not in result["stderr"]
-    assert confined.held.paths() == [] and not (confined.root / ".greenroom/settings.toml").exists()
+    assert confined.protected.paths() == [] and not (confined.root / ".greenroom/settings.toml").exists()
 
 
 @pytest.mark.parametrize("namespaces", [True, False])
@@ -233,7 +236,7 @@ async def test_a_preference_passes_only_in_its_own_section(landlocked, root, exi
     with (root / ".git/config").open("a") as config:
         config.write(existing)
     await landlocked.run(edit)
-    assert landlocked.held.paths() == [".git/config"]
+    assert landlocked.protected.paths() == [".git/config"]
 
 
 KILLED = """

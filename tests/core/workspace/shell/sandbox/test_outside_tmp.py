@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.rules.book import Rule
+from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.shell.rules.verdict import judge
 from tests.support.shell import git, make_repository
 
@@ -47,14 +47,14 @@ async def test_credentials_that_are_replaced_or_made_stay_hidden_from_a_running_
     assert [(home / name).read_text() for name in names] == ["private"] * 4
 
 
-async def test_bubblewrap_without_namespaces_stops_a_job_that_it_cannot_hide_them_from(open_bench, home):
-    bench = await open_bench("bubblewrap")
-    bench.shell.resources.backend.has_namespaces = False
-    await bench.run("sleep 300 &")
+async def test_bubblewrap_without_namespaces_stops_a_job_that_it_cannot_hide_them_from(open_shell, home):
+    session = await open_shell("bubblewrap")
+    session.shell.resources.backend.has_namespaces = False
+    await session.run("sleep 300 &")
     (home / ".netrc").write_text("private")
-    job = await bench.job(job_id=1, wait_secs=30)
+    job = await session.job(job_id=1, wait_secs=30)
     assert not job["running"] and f"Stopped: {home}/.netrc was made or replaced" in job["stderr"]
-    assert (await bench.run("cat ~/.netrc; echo ran"))["stdout"] == "ran\n"
+    assert (await session.run("cat ~/.netrc; echo ran"))["stdout"] == "ran\n"
 
 
 def test_git_that_would_rewrite_files_outside_always_asks(part, home):
@@ -91,15 +91,15 @@ def test_git_that_would_rewrite_files_outside_always_asks(part, home):
 
 
 async def test_once_approved_or_typed_git_rewrites_the_whole_tree_and_no_more(
-    sandbox, open_bench, part, home
+    sandbox, open_shell, part, home
 ):
-    bench, web = await open_bench(sandbox, root=part), part.parent / "web"
-    ask = await bench.review("git switch feat")
+    session, web = await open_shell(sandbox, root=part), part.parent / "web"
+    ask = await session.review("git switch feat")
     assert (ask.reach, ask.rules) == ("sandboxed", ()) and str(part.parent) in ask.reason
-    assert "[greenroom]" not in (await bench.approve("git switch feat"))["stderr"]
+    assert "[greenroom]" not in (await session.approve("git switch feat"))["stderr"]
     assert web.read_text() == "feat"
-    await bench.typed("git switch -; touch ~/beyond")
-    await bench.run("echo again > ../web")
+    await session.typed("git switch -; touch ~/beyond")
+    await session.run("echo again > ../web")
     assert web.read_text() == "main" and git(part, "status", "-s") == "" and not (home / "beyond").exists()
 
 
@@ -111,20 +111,20 @@ async def test_a_work_tree_that_holds_credentials_is_not_opened(confined, home):
         await confined.typed("git stash")
 
 
-async def test_git_in_a_script_is_followed_by_a_warning(sandbox, open_bench, part):
-    bench = await open_bench(sandbox, root=part)
+async def test_git_in_a_script_is_followed_by_a_warning(sandbox, open_shell, part):
+    session = await open_shell(sandbox, root=part)
     for script, warns in [
         ("git switch -qc new; git commit -q --allow-empty -m x", False),
         ("git switch feat 2>/dev/null", True),
         ("git restore :/ 2>&1; true", True),
     ]:
         (part / "script").write_text(script)
-        result = await bench.run("sh script")
+        result = await session.run("sh script")
         assert (result["exit_code"], "may now be inconsistent" in result["stderr"]) == (0, warns), script
 
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
-async def test_a_member_of_a_cargo_workspace_builds(sandbox, open_bench, root):
+async def test_a_member_of_a_cargo_workspace_builds(sandbox, open_shell, root):
     (root / "api/src").mkdir(parents=True)
     (root / "Cargo.toml").write_text('[workspace]\nmembers = ["api"]\n')
     (root / "Cargo.lock").write_text(
@@ -133,8 +133,8 @@ async def test_a_member_of_a_cargo_workspace_builds(sandbox, open_bench, root):
     )
     (root / "api/Cargo.toml").write_text('[package]\nname = "api"\nversion = "0.1.0"\n')
     (root / "api/src/lib.rs").write_text("#[test] fn works() {}")
-    bench = await open_bench(sandbox, root=root / "api")
-    assert "1 passed" in (await bench.run("cargo test --offline --lib"))["stdout"]
+    session = await open_shell(sandbox, root=root / "api")
+    assert "1 passed" in (await session.run("cargo test --offline --lib"))["stdout"]
     shutil.rmtree(root / "target")
     (root / "target").symlink_to(root.parent)
-    assert (await bench.run("touch ../target/beyond"))["exit_code"] == 1
+    assert (await session.run("touch ../target/beyond"))["exit_code"] == 1

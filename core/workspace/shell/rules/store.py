@@ -1,10 +1,13 @@
 """Rules that let a command or an MCP tool run unasked, and where they are kept."""
 
+import asyncio
 import json
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+import aiofiles
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import make_private, project_folder, replace_file
@@ -38,7 +41,7 @@ class Rule(NamedTuple):
         return shlex.join(self.words)
 
 
-class RuleBook:
+class RuleStore:
     """The rules in force for one session: those of the policy, of the project and of the session itself."""
 
     def __init__(self, policy: Policy, vault: Vault) -> None:
@@ -46,22 +49,26 @@ class RuleBook:
         self._session = vault.table(_TABLE)
         self._file = rules_file(policy.root)
 
-    def rules(self) -> list[Rule]:
-        texts = (*self._policy.allow, *self._project(), *self._session.sorted_keys())
+    async def read(self) -> list[Rule]:
+        texts = (*self._policy.allow, *await self._project_rules(), *self._session.sorted_keys())
         return [Rule.read(text) for text in texts]
 
-    def add(self, rules: Iterable[Rule], scope: Literal["session", "project"]) -> None:
+    async def add(self, rules: Iterable[Rule], scope: Literal["session", "project"]) -> None:
         texts = [str(rule) for rule in rules]
         if scope == "session":
             self._session.update(dict.fromkeys(texts, b""))
             return
-        make_private(self._file.parent)
-        listed = json.dumps(sorted({*self._project(), *texts}), indent=2)
-        replace_file(self._file, f"{listed}\n".encode())
+        listed = json.dumps(sorted({*await self._project_rules(), *texts}), indent=2)
+        await asyncio.to_thread(self._replace_file, f"{listed}\n".encode())
 
-    def _project(self) -> list[str]:
+    def _replace_file(self, content: bytes) -> None:
+        make_private(self._file.parent)
+        replace_file(self._file, content)
+
+    async def _project_rules(self) -> list[str]:
         try:
-            texts = json.loads(self._file.read_bytes())
+            async with aiofiles.open(self._file, "rb") as file:
+                texts = json.loads(await file.read())
             if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
                 raise ValueError("it must be a list of strings")
         except FileNotFoundError:

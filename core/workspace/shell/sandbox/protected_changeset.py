@@ -28,7 +28,7 @@ from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 _WARNING = "This changed while a command ran, and was put back. Git or Greenroom would obey it."
 
 
-class HeldChanges:
+class ProtectedChangeset:
     """The transaction of what the `SettingsGuard` put back: applying a change makes it again.
 
     Its versions are kept with those of file edits, so that undo can take an approved one back.

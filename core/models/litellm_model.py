@@ -15,6 +15,7 @@ from greenroom.core.models.endpoint import Endpoint, find_endpoint
 from greenroom.core.models.explaining import describe_wait, explain
 from greenroom.core.models.gateway import client
 from greenroom.core.models.gateway.messages import GatewayFailure, GatewayRequest
+from greenroom.core.models.gateway.refusals import Refusals
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, ModelError, ModelRequest
 from greenroom.core.models.prices import GIVE_A_PRICE, Price, given_price
 
@@ -58,6 +59,12 @@ class LiteLLMModel:
         self._api_key = api_key
         self._served_window: int | None = None
         self._has_replied = False
+        self._refusals = Refusals()
+
+    @property
+    def takes_tools(self) -> bool:
+        """True until a request has raised `ToolsRefused`."""
+        return not self._refusals.refuses_tools
 
     def warm(self) -> None:
         """Start loading litellm, and return at once. Nothing is contacted."""
@@ -70,7 +77,7 @@ class LiteLLMModel:
             raise ModelError(str(error)) from None
         attempt = 0
         while True:
-            async with aclosing(client.ask(gateway_request)) as replies:
+            async with aclosing(self._refusals.ask(gateway_request)) as replies:
                 async for reply in replies:
                     if isinstance(reply, Delta):
                         yield reply
@@ -79,7 +86,7 @@ class LiteLLMModel:
                 usage = _with_cost(reply.usage, endpoint, given_price(gateway_request.parameters))
                 sent_window = gateway_request.parameters.get("num_ctx")
                 window = sent_window or self.context_window or self._served_window
-                yield Completion(usage, reply.finish, window or reply.window)
+                yield structs.replace(reply, usage=usage, window=window or reply.window)
                 return
             assert isinstance(reply, GatewayFailure)
             if reply.unpriced:
@@ -119,6 +126,7 @@ class LiteLLMModel:
             model=endpoint.model,
             messages=request.messages,
             parameters=parameters,
+            offers_tool=request.offers_tool,
             needs_price=request.needs_cost and not priced,
             prefers_table=request.needs_cost and not endpoint.local,
         )

@@ -6,6 +6,7 @@ moves it. Importing this module does not import litellm.
 
 import importlib
 import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,18 @@ def model_table_path() -> Path:
 def wrapped_error(error: BaseException) -> object:
     """The exception that one of litellm's stands for, or None. It is not always the `__cause__`."""
     return getattr(error, "original_exception", None)
+
+
+def uses_responses_api(model: str, parameters: Mapping[str, Any]) -> bool:
+    """Whether litellm would send this request to the Responses API. False if it no longer tells."""
+    try:
+        check = importlib.import_module(
+            "litellm.responses.bridge_check"
+        ).chat_completion_ends_in_responses_api
+    except (ImportError, AttributeError):
+        return False
+    deciding = {name: parameters.get(name) for name in ("tools", "reasoning_effort", "api_base")}
+    return bool(check(model, None, **deciding))
 
 
 def keep_think_tags_in_ollama_text() -> None:

@@ -82,12 +82,14 @@ class Provider:
     """A step is a string, a `Reply`, a `Fault`, or a callable that makes one from the `Request`.
 
     `then` is the step for every request past the last. `pages` maps other paths to the JSON that they serve.
+    `wires` gives the wire format of a path.
     """
 
-    def __init__(self, steps=(), *, then=None, pages=None):
+    def __init__(self, steps=(), *, then=None, pages=None, wires=wire_for):
         self.steps = deque(steps)
         self.then = Fault(400, "The test provider has no more replies.") if then is None else then
         self.pages = pages or {}
+        self.wires = wires
         self.requests = []
         """The requests for a reply."""
         self.other_requests = []
@@ -150,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, raw, time.monotonic())
-        wire = wire_for(self.path)
+        wire = provider.wires(self.path)
         if wire is None:
             provider.other_requests.append(request)
             page = provider.pages.get(self.path)
@@ -200,7 +202,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._chunk("")
 
     def _chunk(self, text):
-        data = text.encode()
+        data = text if isinstance(text, bytes) else text.encode()
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def log_message(self, *_):

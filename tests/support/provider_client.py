@@ -23,7 +23,7 @@ class Heard:
     """What stands of a reply once its retries have voided what they void."""
 
     def __init__(self):
-        self.text = self.reasoning = ""
+        self.text = self.reasoning = self.script = ""
         self.retries = []
         self.completion = None
 
@@ -33,12 +33,14 @@ async def hear(model, request=HELLO):
     async for piece in model.stream(request):
         assert heard.completion is None
         if isinstance(piece, ModelRetry):
-            heard.text = heard.reasoning = ""
+            heard.text = heard.reasoning = heard.script = ""
             heard.retries.append(piece)
         elif not isinstance(piece, Delta):
             heard.completion = piece
         elif piece.reasoning:
             heard.reasoning += piece.text
+        elif piece.script:
+            heard.script += piece.text
         else:
             heard.text += piece.text
     return heard

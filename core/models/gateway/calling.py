@@ -6,10 +6,11 @@ from contextlib import aclosing, suppress
 from typing import Any
 
 import litellm
+from msgspec import structs
 
 from greenroom.core.events import Finish, Usage
 from greenroom.core.models import litellm_private
-from greenroom.core.models.gateway.history import chat_messages
+from greenroom.core.models.gateway.composing import compose, takes_tools
 from greenroom.core.models.gateway.messages import GatewayFailure, GatewayRequest
 from greenroom.core.models.gateway.reading import StreamReader
 from greenroom.core.models.model import Completion, Delta
@@ -36,12 +37,15 @@ async def call(request: GatewayRequest, emit: Callable[[Delta], None]) -> Comple
     if request.needs_price and not _has_price(request):
         return GatewayFailure("refused", unpriced=True)
 
-    reader = StreamReader(emit)
+    table_row = litellm.model_cost.get(_model_info(request).get("key"), {})
+    if request.offers_tool and not takes_tools(request, provider, table_row):
+        return GatewayFailure("refused", "The model does not support tools.")
+
+    arguments, notices = compose(request, provider, table_row, _parameters(request))
+    reader = StreamReader(request, provider, emit)
     longest_silence = request.parameters["timeout"]
     async with asyncio.timeout(longest_silence) as timeout:
-        stream = await litellm.acompletion(
-            model=request.model, messages=chat_messages(request, provider), **_parameters(request)
-        )
+        stream = await litellm.acompletion(model=request.model, **arguments)
         async with aclosing(stream):
             async for chunk in stream:
                 timeout.reschedule(asyncio.get_running_loop().time() + longest_silence)
@@ -53,11 +57,12 @@ async def call(request: GatewayRequest, emit: Callable[[Delta], None]) -> Comple
         return GatewayFailure("not_a_reply")  # litellm makes an empty reply of a web page.
     usage = _usage(reader, request)
     finish: Finish = "stop"
-    if reader.called_tool or reader.finish_reason in ("tool_calls", "function_call"):
-        finish = "tool_call"
-    elif reader.finish_reason == "length" or usage.output_tokens == request.parameters.get("max_tokens"):
+    if reader.finish_reason == "length" or usage.output_tokens == request.parameters.get("max_tokens"):
         finish = "length"  # Some providers report a reply that reached its limit as complete.
-    return Completion(usage, finish, _model_info(request).get("max_input_tokens") or None)
+    elif reader.called_tool or reader.finish_reason in ("tool_calls", "function_call"):
+        finish = "tool_call"
+    completion = Completion(usage, finish, _model_info(request).get("max_input_tokens") or None)
+    return reader.with_parts(structs.replace(completion, notices=notices))
 
 
 def _parameters(request: GatewayRequest) -> dict[str, Any]:

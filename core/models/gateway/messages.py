@@ -20,6 +20,7 @@ class GatewayRequest(Struct, frozen=True, kw_only=True):
     messages: list[Message]
     parameters: dict[str, Any]
     """Keyword arguments for litellm, `timeout` among them."""
+    offers_tool: bool = False
     needs_price: bool = False
     """Whether to send nothing if litellm's table has no price for the model."""
     prefers_table: bool = False

@@ -21,6 +21,8 @@ from greenroom.core.models.model import (
     ModelRequest,
 )
 from greenroom.core.models.scripted import ScriptedModel
+from greenroom.core.pictures.loading import load_picture
+from greenroom.core.pictures.picture import Picture, PictureError
 from greenroom.core.runtime.code_tool import MontyPythonCodeTool
 from greenroom.core.runtime.execution import Execution
 from greenroom.core.runtime.executors import OneShotExecutor, ReplExecutor
@@ -92,6 +94,8 @@ __all__ = [
     "Outcome",
     "Outside",
     "PendingCall",
+    "Picture",
+    "PictureError",
     "Raised",
     "ReplExecutor",
     "RewindConflict",
@@ -113,6 +117,7 @@ __all__ = [
     "call_tool_lines",
     "events",
     "limit_length",
+    "load_picture",
     "redact_secrets",
     "tool",
 ]

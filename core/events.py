@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Pending, PendingCall
+from greenroom.core.pictures.picture import PictureRef
 
 Finish = Literal["stop", "length", "tool_call"]
 """Why a reply ended."""
@@ -127,6 +128,7 @@ class UserMessage(Event, frozen=True):
 
     text: str
     during_run: bool = False
+    pictures: tuple[PictureRef, ...] = ()
 
 
 class Transferred(Event, frozen=True):
@@ -200,6 +202,7 @@ class ModelTold(Event, frozen=True):
 
     text: str
     about: Literal["reply", "output", "check", "command", "state"]
+    pictures: tuple[PictureRef, ...] = ()
 
 
 class ScriptStarted(Event, frozen=True):
@@ -237,6 +240,8 @@ class ScriptFinished(Event, frozen=True):
     variables: dict[str, str] = {}
     """The live variables, each with a short description."""
     duration: float = 0.0
+    pictures: tuple[PictureRef, ...] = ()
+    """Those that its calls returned, which the model sees with the observation."""
 
 
 # A call.
@@ -305,6 +310,8 @@ class CallFinished(Event, frozen=True):
     duration: float = 0.0
     cut_off: CutOff | None = None
     """Set if it was ended while it ran, so that it may have taken effect despite its error."""
+    pictures: tuple[PictureRef, ...] = ()
+    """The pictures in its result that the model is to see. The result itself only describes them."""
 
 
 class JobStarted(Event, frozen=True):

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.text.strings import printable
 
 _DEEPEST = 64
@@ -19,11 +20,22 @@ _MOST_CHARACTERS = 128_000_000
 _LONGEST_INT_BITS = 12_000  # Python refuses to print an int of much more.
 
 
-def to_json(value: Any, mask: Callable[[str], str] | None = None, *, strict: bool = False) -> Any:
+def describe_picture(picture: Picture) -> str:
+    return f"[{picture.ref.description}.]"
+
+
+def to_json(
+    value: Any,
+    mask: Callable[[str], str] | None = None,
+    *,
+    strict: bool = False,
+    on_picture: Callable[[Picture], str] = describe_picture,
+) -> Any:
     """Tuples and sets become lists, NaN becomes null, and other things and deep nesting become text.
 
     Raises `ValueError` past a limit of values or of text: a few shared lists can unfold into billions.
     With `strict`, a thing whose text would not stand for it, such as bytes, raises `TypeError`.
+    A `Picture` becomes the text that `on_picture` gives for it.
     """
     budget, room = _MOST_VALUES, _MOST_CHARACTERS
 
@@ -50,6 +62,8 @@ def to_json(value: Any, mask: Callable[[str], str] | None = None, *, strict: boo
             return int(item) if bits <= _LONGEST_INT_BITS else f"<an int of {bits:,} bits>"
         if isinstance(item, float):
             return float(item) if math.isfinite(item) else None
+        if isinstance(item, Picture):
+            return text(on_picture(item))
         if depth >= _DEEPEST:
             return f"<a {type(item).__name__} nested too deeply>"
         if isinstance(item, list | tuple | set | frozenset):

@@ -17,6 +17,7 @@ from greenroom.core.approval import Answer, FileChange
 from greenroom.core.checks import check_at_least, check_kind, one_or_many
 from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import USER_CALL, CallFinished, Event, ModelTold, Rewound
+from greenroom.core.pictures.loading import PictureSource, load_pictures
 from greenroom.core.session.saved_versions import SavedVersion, saved_versions
 from greenroom.core.session.session import Session
 from greenroom.core.tools.calling import run_outside_loop
@@ -35,6 +36,7 @@ class CodeActAgent(AgentOptions):
         self,
         message: str,
         *,
+        images: PictureSource | Iterable[PictureSource] = (),
         session: Session | str | None = None,
         approve: Approve | None = None,
         state: Mapping[str, Any] | None = None,
@@ -49,6 +51,8 @@ class CodeActAgent(AgentOptions):
         Without `approve`, a request for approval suspends the run. `until` is a command that must succeed
         before an answer counts. To stop the run, cancel its task.
 
+        `images` are pictures for the model to see with the message, as paths, bytes or `Picture`s.
+
         A session belongs to the `user_id` of its first run, and any other is refused.
         """
         if not isinstance(message, str) or not message.strip():
@@ -56,6 +60,7 @@ class CodeActAgent(AgentOptions):
         check_run_options(approve, until, max_cost)
         check_at_least("max_rounds", max_rounds, 1)
         check_kind("state", state, Mapping | None, "a dict")
+        pictures = await load_pictures(images)
         user_to_check = _sender(session, user_id)
         if user_id is None:
             user_id = DEFAULT_USER
@@ -71,7 +76,7 @@ class CodeActAgent(AgentOptions):
         with self._opened(session, user_to_check) as opened, opened.in_use():
             claim(opened, progress.user_id)
             opened.state.update(to_json(state or {}))
-            return await run.start(self, opened, progress, approve)
+            return await run.start(self, opened, progress, approve, pictures)
 
     async def resume(
         self,
@@ -139,7 +144,8 @@ class CodeActAgent(AgentOptions):
             context = await RunContext.current(self, session)
             finished = await call_as_user(context, USER_CALL, name, arguments)
             text = f"[The user called {name} with {json_text(to_json(arguments, context.tools.mask))}.]"
-            session.record(ModelTold(f"{text}\n{describe_outcome(context, finished)}", "command"))
+            outcome = describe_outcome(context, finished)
+            session.record(ModelTold(f"{text}\n{outcome}", "command", finished.pictures))
             return finished
 
     async def compact(self, session: Session) -> None:

@@ -1,7 +1,7 @@
 """Starting and resuming a run, and turning its end into an `Outcome` and an event in the log."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -33,6 +33,8 @@ from greenroom.core.events import (
     Transferred,
     UserMessage,
 )
+from greenroom.core.pictures.picture import Picture
+from greenroom.core.session.pictures import store_pictures
 from greenroom.core.session.session import Session
 from greenroom.core.text.strings import printable
 from greenroom.core.tools.schema import TypeCheck
@@ -57,7 +59,11 @@ class Outcome:
 
 
 async def start(
-    root: AgentOptions, session: Session, progress: RunProgress, approve: Approve | None
+    root: AgentOptions,
+    session: Session,
+    progress: RunProgress,
+    approve: Approve | None,
+    pictures: Sequence[Picture] = (),
 ) -> Outcome:
     """Begin a run with the message in `progress`, ending whatever the session had left unfinished."""
     loop = await _open_loop(root, session, progress, approve)
@@ -74,7 +80,8 @@ async def start(
         progress.message = printable(call.message)
         progress.cost_before = session.usage.cost or 0
         run.save_progress()
-        session.record(UserMessage(progress.message), *_opening_events(run))
+        attached = store_pictures(session, pictures, run.tools.mask)
+        session.record(UserMessage(progress.message, pictures=attached), *_opening_events(run))
         if hook_gave_result:
             return await loop.finish(call.result)
         return await loop.run_to_result()

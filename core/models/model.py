@@ -7,18 +7,10 @@ from msgspec import Struct
 
 from greenroom.core.errors import GreenroomError
 from greenroom.core.events import Finish, ModelRetry, Usage
+from greenroom.core.pictures.picture import Picture as Picture
 
 SCRIPT_TOOL = "python"
 """The name of the one native tool. Its one argument is `code`."""
-
-
-class Picture(Struct, frozen=True):
-    """A picture that is ready to send: PNG, JPEG, GIF or WebP, and small enough for every provider."""
-
-    media_type: str
-    data: bytes
-    width: int
-    height: int
 
 
 class Message(Struct, frozen=True):

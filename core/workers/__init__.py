@@ -1,6 +1,6 @@
 """Worker processes: Greenroom's own modules, run as programs that exchange messages with their parent.
 
-The model gateway, the parsers and search all use this one mechanism. `parent` starts and stops a worker, `child`
-is what runs inside it, and a `channel` joins the two. A `fork_server` keeps a worker that loads slowly ready for
-later launches.
+The model gateway, the parsers, search and pictures all use this mechanism. `parent` starts and stops a worker,
+`child` is what runs inside it, and a `channel` joins the two. A `fork_server` keeps a worker that loads slowly
+ready for later launches.
 """

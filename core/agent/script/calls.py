@@ -12,6 +12,7 @@ from greenroom.core.agent.script.attempts import run_with_retries
 from greenroom.core.agent.script.barrier import ApprovalBarrier, EffectsRefused
 from greenroom.core.agent.script.file_effects import current_turn, note_job_effects
 from greenroom.core.agent.script.journal import CallRecord, Journal, ReplayDiverged
+from greenroom.core.agent.script.result_pictures import ResultPictures
 from greenroom.core.approval import Ask, CallResult, Decision, PendingCall
 from greenroom.core.errors import SessionError
 from greenroom.core.events import (
@@ -24,6 +25,7 @@ from greenroom.core.events import (
     Failure,
     Notice,
 )
+from greenroom.core.session.pictures import store_pictures
 from greenroom.core.session.session import PENDING, Slot
 from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.calling import failure
@@ -240,12 +242,15 @@ class CallPipeline:
         await self._run.hooks.run_all("after_tool", call)
         mask = self._run.tools.mask
         result = None
+        pictures = ResultPictures(self._journal.pictures)
         if call.success:
             try:
-                result = to_json(call.result, mask)
+                result = to_json(call.result, mask, on_picture=pictures.take)
             except ValueError as error:
                 call.error = failure(error)
         finished = CallFinished(call.context.call_id, call.name, result, duration=call.duration)
+        if pictures.shown and call.success:
+            finished = replace(finished, pictures=store_pictures(self._run.session, pictures.shown, mask))
         if call.error:
             masked_error = Failure(call.error.kind, to_json(call.error.message, mask))
             finished = replace(finished, error=masked_error, cut_off=cut_off)

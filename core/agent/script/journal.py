@@ -11,6 +11,7 @@ from greenroom.core import events
 from greenroom.core.agent.run_context import RunContext
 from greenroom.core.agent.script.effects_summary import EffectsSummary
 from greenroom.core.approval import ApprovalRequest, Decision, PendingCall
+from greenroom.core.pictures.picture import PictureRef
 
 _JOURNALLED = (
     events.CallStarted,
@@ -61,6 +62,7 @@ class JournalSnapshot(Struct):
     summary: EffectsSummary
     logged_output: int
     reads_to_replay: list[events.OutsideRead]
+    pictures: tuple[PictureRef, ...] = ()
 
 
 class Journal:
@@ -88,6 +90,8 @@ class Journal:
         self.reads = 0
         self.logged_output = 0
         """How many printed characters the log holds."""
+        self.pictures: tuple[PictureRef, ...] = ()
+        """Those that the calls have returned for the model to see."""
         self.unrecorded_read = False
         self.unrecorded_write = False
         self._calls_to_replay: deque[CallRecord] = deque()
@@ -118,6 +122,7 @@ class Journal:
             summary=self.summary,
             logged_output=self.logged_output,
             reads_to_replay=list(self._reads_to_replay),
+            pictures=self.pictures,
         )
 
     def record(self, *new: events.Event, sync: bool = False) -> None:
@@ -180,6 +185,7 @@ class Journal:
         self.current = snapshot.current
         self.summary = snapshot.summary
         self.logged_output = snapshot.logged_output
+        self.pictures = snapshot.pictures
         self._reads_to_replay.extend(snapshot.reads_to_replay)
         if self.current.started and not self.current.finished:
             self._calls_to_replay.append(self.current)
@@ -208,6 +214,7 @@ class Journal:
                 if self.current.running and not self.current.finished:
                     self.summary.add_call(self.current.running, event, self._mask)
                 self.current.finished = event
+                self.pictures += event.pictures
             case events.ApprovalRequested(request):
                 self.open_record().request = request
             case events.ApprovalDecided(decision):

@@ -334,4 +334,5 @@ class ScriptRunner:
             observation=observation(result, str(self._printed), str(self._journal.summary), self._limit),
             variables=self._checkpoint.variable_descriptions,
             duration=time.monotonic() - self._began,
+            pictures=self._journal.pictures,
         )

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from greenroom.core.approval import Ask
+from greenroom.core.pictures.formats import picture_format
+from greenroom.core.pictures.loading import load_picture
 from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import charsets
@@ -69,6 +71,12 @@ class ReadTool:
             if context.decision is None:
                 raise PermissionError(f"Reading {file.path} needs the user's approval. Call read_file again.")
             self._secrets.watch(Path(self._paths.absolute(file.path)))
+        if not raw and not encoding and picture_format(version.data):
+            self._changeset.note_read(file)
+            return {
+                "path": file.path,
+                "content": await asyncio.to_thread(load_picture, version.data, file.path),
+            }
         known = self._changeset.encodings.of(file.path, version)
 
         def work() -> tuple[Content, dict[str, Any]] | None:

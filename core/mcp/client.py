@@ -15,6 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from greenroom.core.mcp.catalogue import Catalogue, CatalogueEntry
+from greenroom.core.mcp.results import script_value
 from greenroom.core.settings.schema import McpServer
 
 _MOST_PAGES = 1000
@@ -60,14 +61,10 @@ class McpClient:
             raise ConnectionError(str(error)) from error
         except MCPError as error:
             raise RuntimeError(str(error)) from error
-        texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
         if result.is_error:
+            texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
             raise RuntimeError("\n".join(texts) or f"{name} failed, and the server did not say why.")
-        if result.structured_content is not None:
-            return result.structured_content
-        if len(texts) == len(result.content):
-            return "\n".join(texts)
-        return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
+        return await asyncio.to_thread(script_value, result, name)
 
     async def _list_tools(self) -> list[types.Tool]:
         tools: list[types.Tool] = []

@@ -1,18 +1,20 @@
 """Greenroom's tools as an MCP server."""
 
 import asyncio
+import base64
 from importlib.metadata import version
 from typing import Any
 
 from mcp import stdio_server, types
 from mcp.server.lowlevel import Server
 
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.runtime.code_tool import MontyPythonCodeTool
 from greenroom.core.secrets.masks import masker
 from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.calling import failure
 from greenroom.core.tools.tool import Tool
-from greenroom.core.values import json_text, to_json
+from greenroom.core.values import describe_picture, json_text, to_json
 from greenroom.core.workspace.toolset import DevToolset
 from greenroom.core.workspace.workspace import Workspace
 
@@ -70,8 +72,15 @@ class McpToolServer:
         mask = masker()
         if self._workspace:
             mask = self._workspace.secrets.mask
+        images = []
+
+        def take(picture: Picture) -> str:
+            data = base64.b64encode(picture.data).decode()
+            images.append(types.ImageContent(data=data, mime_type=picture.media_type))
+            return describe_picture(picture)
+
         try:
-            result = to_json(await self._run(name, arguments), mask)
+            result = to_json(await self._run(name, arguments), mask, on_picture=take)
         except Exception as error:
             problem = failure(error)
             text = to_json(f"{problem.kind}: {problem.message}", mask)
@@ -80,7 +89,7 @@ class McpToolServer:
         if not isinstance(result, dict):
             structured = {"result": result}
         return types.CallToolResult(
-            content=[types.TextContent(text=json_text(structured))],
+            content=[types.TextContent(text=json_text(structured)), *images],
             structured_content=structured,
             is_error=name == self._code.name and result["status"] != "success",
         )

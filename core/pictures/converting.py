@@ -51,10 +51,9 @@ def _convert(data: bytes, format_name: str, name: str) -> Picture:
     """Of an animation, or a file of several pages, this takes the first frame."""
     image = _decode(data, format_name, name)
     original_size = image.size
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
+    image = _within(image, _LONGEST_SIDE)
     while (encoded := _encode(image, lossless=format_name != "JPEG")) is None:
-        side = max(image.size) * 3 // 4
-        image.thumbnail((side, side), Image.Resampling.LANCZOS)
+        image = _within(image, max(image.size) * 3 // 4)
     media_type, data = encoded
     scaled_from = None if image.size == original_size else original_size
     return Picture(media_type, data, image.width, image.height, name, scaled_from)
@@ -98,6 +97,14 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     background = Image.new("RGB", image.size, "#404040" if brightness > _LIGHT else "white")
     background.paste(image, mask=opacity)
     return background
+
+
+def _within(image: Image.Image, side: int) -> Image.Image:
+    scale = side / max(image.size)
+    if scale >= 1:
+        return image
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
 
 
 def _encode(image: Image.Image, *, lossless: bool) -> tuple[str, bytes] | None:

@@ -1,10 +1,12 @@
 """A server on the SDK, for the client's tests: `peer.py [stdio | http] [number of extra tools]`."""
 
 import asyncio
+import io
 import os
 import socket
 import sys
 
+import PIL.Image
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
@@ -30,7 +32,9 @@ def prose():
 
 @server.tool(structured_output=False)
 def picture():
-    return ["a dot", Image(data=b"dot", format="png")]
+    dot = io.BytesIO()
+    PIL.Image.new("RGB", (2, 1), "red").save(dot, "PNG")
+    return ["a dot", Image(data=dot.getvalue(), format="png")]
 
 
 @server.tool()

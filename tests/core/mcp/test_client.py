@@ -72,7 +72,11 @@ async def test_results_and_failures_reach_the_script_as_plain_values(shared):
     assert await value(shared, "call_tool('peer.prose')") == "one\ntwo"
     assert await value(shared, "call_tool('peer.picture')") == [
         {"type": "text", "text": "a dot"},
-        {"type": "image", "data": "ZG90", "mimeType": "image/png"},
+        {
+            "type": "image",
+            "data": "[Picture from picture, 2x1. You see it when this script has ended.]",
+            "mimeType": "image/png",
+        },
     ]
     failed = await value(shared, "call_tool('peer.fail')")
     assert failed.startswith("RuntimeError") and "no such ticket" in failed

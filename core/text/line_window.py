@@ -1,6 +1,7 @@
 """Cutting whole lines out of a text, and numbering them."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 from greenroom.core.text.content import split_lines
@@ -44,3 +45,14 @@ def is_numbered(text: str) -> bool:
     numbers = [int(found[1]) for found in map(_NUMBER.match, lines) if found]
     steps = sum(after == before + 1 for before, after in pairwise(numbers))
     return len(numbers) >= len(lines) / 2 and steps >= len(numbers) // 2
+
+
+def merged(ranges: Iterable[range]) -> list[range]:
+    """The ranges of line numbers in order, with those that overlap or touch made one."""
+    result: list[range] = []
+    for lines in sorted(ranges, key=lambda lines: lines.start):
+        if result and lines.start <= result[-1].stop:
+            result[-1] = range(result[-1].start, max(result[-1].stop, lines.stop))
+        else:
+            result.append(lines)
+    return result

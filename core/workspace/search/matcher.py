@@ -15,6 +15,7 @@ from greenroom.core.workspace.search.pattern import Pattern
 _SECONDS_PER_FILE = 2.0
 _SECONDS_IN_ALL = 30.0
 _LONGEST_LINE = 400
+_SPARED_OVERRUN = 100
 _BLOCK_SIZE = 2048
 _NEEDLESS_BLOCKS_ALLOWED = 200
 
@@ -84,7 +85,7 @@ class Matcher:
             if end < 0:
                 end = len(text)
             number += text.count("\n", position, start)
-            yield number, _cut_around(text[start:end], found.start() - start)
+            yield number, cut_around(text[start:end], found.start() - start)
             number += 1
             position = end + 1
 
@@ -106,9 +107,9 @@ def _blocks_that_pass(prefilter: Callable[[bytes], bool], data: bytes) -> Iterat
         start = end
 
 
-def _cut_around(line: str, position: int) -> str:
+def cut_around(line: str, position: int) -> str:
     """The line, or if it is long, the part around the position with marks for the rest."""
-    if len(line) <= _LONGEST_LINE:
+    if len(line) <= _LONGEST_LINE + _SPARED_OVERRUN:
         return line
     start = max(0, min(position - _LONGEST_LINE // 4, len(line) - _LONGEST_LINE))
     end = start + _LONGEST_LINE

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query
 
 LARGEST_SOURCE = 2 << 20
+KNOWN_LANGUAGES = "Python, JavaScript, TypeScript, Go, Rust, Java, C, Bash, JSON, TOML and YAML"
 _SUFFIXES = {
     "python": ".py .pyi",
     "javascript": ".js .jsx .mjs .cjs",

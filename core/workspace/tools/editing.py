@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from greenroom.core.secrets.file_names import is_secret_file
@@ -12,6 +13,7 @@ from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.content import Content, decode
 from greenroom.core.text.line_window import is_numbered
 from greenroom.core.workspace.changes.changeset import Changeset
+from greenroom.core.workspace.changes.edits import Edit, Edited, GivenEdit, edits_from, make_all
 from greenroom.core.workspace.changes.encodings import named_in_result
 from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
 from greenroom.core.workspace.changes.replacing import replace, rewritten
@@ -62,7 +64,9 @@ class EditTools:
         async with self._editing():
             file = await self._open(path)
             if file.now:
-                self._check_changeable(file)
+                if not self._changeset.has_seen(file):
+                    raise self._unread_error(file)
+                self._check_writable(file)
             else:
                 self._check_creatable(path, file)
             now = file.now
@@ -82,31 +86,37 @@ class EditTools:
                 return old, Version(now.mode if now else _NEW_FILE_MODE, old.encode(rewritten(old, text)))
 
             old, after = await sized(len(content) + len(now.data if now else b""), work)
-            return await self._stage(file, old, after, bytes_written=len(after.data))
+            return await self._stage(file, old, after, seen=True, bytes_written=len(after.data))
 
     async def edit_file(
-        self, path: str, old_string: str, new_string: str, replace_all: bool = False
+        self,
+        path: str,
+        old_string: str | None = None,
+        new_string: str | None = None,
+        replace_all: bool = False,
+        edits: list[GivenEdit] | None = None,
     ) -> dict[str, Any]:
+        wanted = edits_from(old_string, new_string, replace_all, edits)
         async with self._editing():
             file = await self._open(path)
             now = file.now
             if now is None:
                 raise await missing(file.path, self._index)
-            self._check_changeable(file)
-            self._check_masks(new_string, allowed=self._secrets.holds_mask(old_string))
+            seen = self._changeset.has_seen(file)
+            if not seen:
+                self._check_editable_unread(path, file, wanted)
+            self._check_writable(file)
             known = self._changeset.encodings.of(file.path, now)
 
             def work() -> tuple[Content, Version, int]:
                 content = decode(now.data, known)
                 if content is None:
                     raise ValueError(f"{file.path} is binary. Change it with bash.")
-                text, count = replace(
-                    content, old_string, new_string, everywhere=replace_all, secrets=self._secrets
-                )
+                text, count = make_all(content.text, wanted, partial(self._make_edit, content))
                 return content, Version(now.mode, content.encode(text)), count
 
-            old, after, count = await sized(len(now.data), work)
-            return await self._stage(file, old, after, replacements=count)
+            old, after, count = await sized(len(now.data) * len(wanted), work)
+            return await self._stage(file, old, after, seen=seen, replacements=count)
 
     async def delete_file(self, path: str) -> dict[str, Any]:
         async with self._editing():
@@ -173,19 +183,36 @@ class EditTools:
             raise await missing(file.path, self._index)
         return file
 
-    async def _stage(self, file: FileState, old: Content, after: Version, **counts: int) -> dict[str, Any]:
+    async def _stage(
+        self, file: FileState, old: Content, after: Version, *, seen: bool, **counts: int
+    ) -> dict[str, Any]:
         if len(after.data) > disk.LARGEST_FILE:
             raise disk.TooLarge(file.path, len(after.data), disk.LARGEST_FILE)
         warning = await syntax.check(file.path, self._changeset.before_staging(file), after, old.encoding)
-        self._changeset.stage(file, after, warning=warning, encoding=old.encoding)
+        self._changeset.stage(file, after, seen=seen, warning=warning, encoding=old.encoding)
         result = {"path": file.path, **counts, **named_in_result(old)}
         if warning:
             result["warning"] = self._secrets.mask(warning)
         return result
 
-    def _check_changeable(self, file: FileState) -> None:
+    def _make_edit(self, content: Content, text: str, edit: Edit) -> Edited:
+        """Make one edit in `text`, which is what earlier edits have made of the content."""
+        old, new = edit.old_string, edit.new_string
+        self._check_masks(new, allowed=self._secrets.holds_mask(old))
+        current = content._replace(text=text)
+        return Edited(*replace(current, old, new, everywhere=edit.replace_all, secrets=self._secrets))
+
+    def _check_editable_unread(self, given: str, file: FileState, edits: list[Edit]) -> None:
+        """An exact match in one place shows that the model knows what it changes, so that needs no read."""
+        # A miss shows lines of the file, and only read_file asks the user before it shows a secret one.
+        if is_secret_file(file.path) or is_secret_file(given):
+            raise self._unread_error(file)
+        if any(edit.replace_all for edit in edits):
+            raise PermissionError(f"{self._unread_error(file)} replace_all needs that.")
+
+    def _check_writable(self, file: FileState) -> None:
         assert file.now
-        if file.now.is_link or not self._changeset.has_seen(file):
+        if file.now.is_link:
             raise self._unread_error(file)
         if not file.now.mode & 0o222:
             raise PermissionError(

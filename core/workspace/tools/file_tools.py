@@ -19,17 +19,17 @@ from greenroom.core.workspace.tools.searching import SearchTools
 _SEARCH_FIELDS = '"count": int, "truncated": bool, "note"?: str}'
 _DESCRIPTIONS_AND_RESULTS = {
     "read_file": (
-        "Numbered lines; `offset` is from 1. `raw` gives the exact text, to process or write back. "
-        "`encoding` overrides the detected one.",
-        '{"path": str, "content": str, "total_lines": int, "returned_lines": int, "encoding"?: str, "note"?: str}',
+        'Numbered lines, from 1. `name` reads one definition, such as "Class.method". `raw` gives the exact '
+        "text, to process or write back.",
+        '{"path": str, "content": str, "total_lines": int, "returned_lines": int, "note"?: str}',
     ),
     "write_file": (
         "Create a file and its folders, or replace one that you have read.",
         '{"path": str, "bytes_written": int, "warning"?: str}',
     ),
     "edit_file": (
-        "Replace exact text, in one place unless `replace_all`, in a file that you have read. "
-        "`warning` reports broken syntax.",
+        "Replace text that occurs exactly once. `edits` is [[old, new], ...], made in order, all or none. "
+        "Only `replace_all` needs a read first.",
         '{"path": str, "replacements": int, "warning"?: str}',
     ),
     "delete_file": ("Delete a file.", '{"path": str}'),
@@ -39,7 +39,8 @@ _DESCRIPTIONS_AND_RESULTS = {
         '{"matches": [str], ' + _SEARCH_FIELDS,
     ),
     "grep": (
-        "Lines that match a Python regex. `glob` filters files, such as *.py.",
+        "Lines that match a Python regex. `glob` is such as *.py. `context` adds lines around each, `after` "
+        "below it; `line` is then where `text` starts.",
         '{"matches": [{"path": str, "line": int, "text": str}], ' + _SEARCH_FIELDS,
     ),
     "outline": (

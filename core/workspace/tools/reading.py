@@ -13,7 +13,6 @@ from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import charsets
 from greenroom.core.text.charsets import Encoding
 from greenroom.core.text.content import Content, decode, plain_lines
-from greenroom.core.text.line_window import count_lines, numbered, skip_lines
 from greenroom.core.text.strings import counted
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.workspace.changes.changeset import Changeset
@@ -24,8 +23,8 @@ from greenroom.core.workspace.fs.disk import MIB, Version
 from greenroom.core.workspace.fs.paths import Paths, parents
 from greenroom.core.workspace.fs.threads import sized
 from greenroom.core.workspace.index.file_index import FileIndex
+from greenroom.core.workspace.tools.excerpts import LARGEST_READ, Selection, excerpt
 
-LARGEST_READ = 10 * MIB
 _LONGEST_PREVIEW = 200_000
 
 
@@ -57,6 +56,7 @@ class ReadTool:
         limit: int | None = None,
         raw: bool = False,
         encoding: str | None = None,
+        name: str | None = None,
         *,
         context: ToolContext,
     ) -> dict[str, Any]:
@@ -85,9 +85,12 @@ class ReadTool:
                 content = self._read_as(charsets.named(encoding), file.path, version, content)
             if content is None:
                 return None
-            return content, self._window(file.path, content, offset or 1, limit, raw)
+            return content, self._window(file.path, content, Selection(offset or 1, limit, name, raw))
 
-        read = await sized(len(version.data), work)
+        if name:
+            read = await asyncio.to_thread(work)
+        else:
+            read = await sized(len(version.data), work)
         # Of a binary file there is no more to be seen, so it may be replaced from now on.
         self._changeset.note_read(file)
         if read is None:
@@ -114,29 +117,8 @@ class ReadTool:
     def _secrets_in(self, text: str) -> Counter[str]:
         return Counter(text[span[0] : span[1]] for span in self._secrets.spans(text))
 
-    def _window(
-        self, path: str, content: Content, first: int, limit: int | None, raw: bool
-    ) -> dict[str, Any]:
-        """The tool's result for `limit` lines from line `first` on."""
-        text = self._secrets.mask(content.text)
-        ending = "\r" if "\r" in text and "\n" not in text else "\n"
-        total = count_lines(text, ending)
-        if first > max(total, 1):
-            raise ValueError(f"{path} has {counted(total, 'line')}, so offset {first:,} is past its end.")
-        start = skip_lines(text, 0, first - 1, ending)
-        end = len(text) if limit is None else skip_lines(text, start, limit, ending)
-        if end - start > LARGEST_READ:
-            raise ValueError(
-                f"That is over {LARGEST_READ // MIB} MiB of {path}, which has {counted(total, 'line')}. "
-                "Read a part with offset and limit, or use grep or bash."
-            )
-        part = text[start:end]
-        result = {
-            "path": path,
-            "content": part if raw else numbered(plain_lines(part), first),
-            "total_lines": total,
-            "returned_lines": min(total - first + 1, limit or total),
-        }
+    def _window(self, path: str, content: Content, selection: Selection) -> dict[str, Any]:
+        result = excerpt(path, self._secrets.mask(content.text), selection)
         if note := _encoding_notes(content):
             result["note"] = note
         return result | named_in_result(content)

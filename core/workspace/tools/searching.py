@@ -5,7 +5,7 @@ import re
 import stat
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -21,15 +21,18 @@ from greenroom.core.workspace.fs.threads import Stopped, stoppable
 from greenroom.core.workspace.index.file_index import MOST_ENTRIES, FileIndex, Listing
 from greenroom.core.workspace.search.corpus import LARGEST_SEARCHED, FileBatch, FileText, SkipReason
 from greenroom.core.workspace.search.globs import Glob
-from greenroom.core.workspace.search.grep import Grep, GrepQuery
+from greenroom.core.workspace.search.grep import FileResult, Grep, GrepQuery
 from greenroom.core.workspace.search.pool import SearchPool, SearchPools
 from greenroom.core.workspace.search.translation import LINE_ENDINGS_NOTE
-from greenroom.core.workspace.syntax.grammars import LARGEST_SOURCE, language_of
+from greenroom.core.workspace.syntax.grammars import KNOWN_LANGUAGES, LARGEST_SOURCE, language_of
 from greenroom.core.workspace.syntax.isolation import Unparsed, run_isolated
 from greenroom.core.workspace.syntax.outline import Definition, outline
+from greenroom.core.workspace.tools.context_lines import Match, with_context
 from greenroom.core.workspace.tools.reading import missing
 
 MAX_MATCHES = 10_000
+_MAX_LINES = 1_000_000
+"""Of matches and their context together."""
 _FILES_PER_BATCH = 64
 _MAX_NAMED_IN_NOTE = 5
 _MAX_REREAD = 20
@@ -56,6 +59,8 @@ class _Sources(NamedTuple):
     """The files that are named, staged or of a known encoding, already read."""
     batches: list[FileBatch]
     """The others."""
+    text_of: Callable[[str], FileText]
+    """Reads any one file, and masks it fully."""
 
 
 class SearchTools:
@@ -90,27 +95,32 @@ class SearchTools:
         return await stoppable(work)
 
     async def grep(
-        self, pattern: str, path: str | None = None, glob: str | None = None, case_insensitive: bool = False
+        self,
+        pattern: str,
+        path: str | None = None,
+        glob: str | None = None,
+        case_insensitive: bool = False,
+        context: int = 0,
+        after: int | None = None,
     ) -> dict[str, Any]:
+        lines_after = context if after is None else after
+        if min(context, lines_after) < 0:
+            raise ValueError("context and after are numbers of lines, from 0.")
+        most = max(1, min(MAX_MATCHES, _MAX_LINES // (context + 1 + lines_after)))
         top, is_folder = await self._target(path)
         overlay = self._changeset.overlay()
         encodings = self._changeset.encodings.everything()
 
         def work(stop: threading.Event) -> dict[str, Any]:
             wanted = self._filter(glob, top, is_folder)
-            listing, pool, texts, batches = self._sources(top, is_folder, overlay, encodings, wanted, stop)
-            grep = Grep(GrepQuery(pattern, case_insensitive, MAX_MATCHES + 1), pool.corpus, stop)
-            found: list[dict[str, Any]] = []
-            skipped = Counter[str]()
-            for file, lines in chain(grep.search_texts(texts), pool.search(grep, batches)):
-                if isinstance(lines, str):
-                    skipped[lines] += 1
-                    continue
-                found += [{"path": file, "line": number, "text": line} for number, line in lines]
-                if len(found) > MAX_MATCHES:
-                    del found[MAX_MATCHES + 1 :]
-                    break
-            found.sort(key=itemgetter("path"))
+            listing, pool, texts, batches, text_of = self._sources(
+                top, is_folder, overlay, encodings, wanted, stop
+            )
+            grep = Grep(GrepQuery(pattern, case_insensitive, most + 1), pool.corpus, stop)
+            results = chain(grep.search_texts(texts), pool.search(grep, batches))
+            found, skipped, cut = _collect(results, most)
+            if context or lines_after:
+                found = list(with_context(found, context, lines_after, text_of))
             notes = [*_skipped_notes(skipped), *self._encoding_notes(found, overlay, encodings)]
             if glob and not (texts or batches):
                 notes.append(
@@ -120,7 +130,7 @@ class SearchTools:
                 notes.append(r"In a Python regex, \|, \< and \> are plain characters. Use | and \b.")
             if grep.matcher.pattern.mentions_carriage_return:
                 notes.append(LINE_ENDINGS_NOTE)
-            return _result("matches", found, listing, notes)
+            return _result("matches", found, listing, notes, cut)
 
         try:
             return await stoppable(work)
@@ -132,14 +142,13 @@ class SearchTools:
         top, is_folder = await self._target(path)
         if not is_folder and language_of(top) is None:
             raise ValueError(
-                f"outline cannot parse {top}. It knows Python, JavaScript, TypeScript, Go, Rust, Java, C, "
-                "Bash, JSON, TOML and YAML. Use grep or read_file."
+                f"outline cannot parse {top}. It knows {KNOWN_LANGUAGES}. Use grep or read_file."
             )
         overlay = self._changeset.overlay()
         encodings = self._changeset.encodings.everything()
 
         def work(stop: threading.Event) -> dict[str, Any]:
-            listing, pool, texts, batches = self._sources(
+            listing, pool, texts, batches, _ = self._sources(
                 top, is_folder, overlay, encodings, language_of, stop
             )
             found: list[Definition] = []
@@ -223,7 +232,7 @@ class SearchTools:
             return pool.corpus.text_of(path, as_utf8(version, encodings.get(path, {})))
 
         if listing is None:
-            return _Sources(None, pool, [(top, text_of(top))], [])
+            return _Sources(None, pool, [(top, text_of(top))], [], text_of)
         singled_out = overlay.keys() | encodings.keys()
         texts: list[tuple[str, FileText]] = []
         batches = []
@@ -239,7 +248,7 @@ class SearchTools:
                 batches.append(
                     FileBatch(folder.path, folder.inode, serial, paths[start : start + _FILES_PER_BATCH])
                 )
-        return _Sources(listing, pool, texts, batches)
+        return _Sources(listing, pool, texts, batches, text_of)
 
     def _version(self, path: str, overlay: Overlay) -> Version | SkipReason:
         try:
@@ -251,7 +260,7 @@ class SearchTools:
         return version or "unreadable"
 
     def _encoding_notes(
-        self, found: list[dict[str, Any]], overlay: Overlay, encodings: Mapping[str, ByDigest]
+        self, found: list[Match], overlay: Overlay, encodings: Mapping[str, ByDigest]
     ) -> list[str]:
         """Names the encodings of the first files whose matches would read otherwise in another."""
         paths = dict.fromkeys(match["path"] for match in found if not match["text"].isascii())
@@ -271,6 +280,25 @@ class SearchTools:
         return [f"Not UTF-8: {first_few(named, _MAX_NAMED_IN_NOTE)}."]
 
 
+def _collect(results: Iterable[FileResult], most: int) -> tuple[list[Match], Counter[str], str]:
+    """The first `most` matches by path, the counts of skipped files, and what to say if there are more."""
+    found: list[Match] = []
+    skipped = Counter[str]()
+    cut = ""
+    for file, lines in results:
+        if isinstance(lines, str):
+            skipped[lines] += 1
+            continue
+        found += [{"path": file, "line": number, "text": line} for number, line in lines]
+        if len(found) > most:
+            cut = (
+                f"There are more than {most:,}. Left out are {file} from line {found[most]['line']} on, and the "
+                "files not yet searched. Narrow the pattern, or search in parts with 'path' or 'glob'."
+            )
+            break
+    return sorted(found[:most], key=itemgetter("path")), skipped, cut
+
+
 def _skipped_notes(skipped: Counter[str]) -> list[str]:
     counts = [f"{skipped[kind]:,} {reason}" for kind, reason in _REASONS.items() if skipped[kind]]
     if not counts:
@@ -278,14 +306,18 @@ def _skipped_notes(skipped: Counter[str]) -> list[str]:
     return [f"Files skipped: {', '.join(counts)}."]
 
 
-def _result(key: str, found: list[Any], listing: Listing | None, notes: list[str]) -> dict[str, Any]:
+def _result(
+    key: str, found: list[Any], listing: Listing | None, notes: list[str], cut: str = ""
+) -> dict[str, Any]:
     partial = listing is not None and not listing.complete
     if partial:
         notes.append(f"Only the first {MOST_ENTRIES:,} files were looked at. Name a folder with 'path'.")
     if len(found) > MAX_MATCHES:
-        notes.append(f"There are more than {MAX_MATCHES:,}. Narrow the search.")
+        cut = f"There are more than {MAX_MATCHES:,}. Narrow the search."
+    if cut:
+        notes.append(cut)
     kept = found[:MAX_MATCHES]
-    result = {key: kept, "count": len(kept), "truncated": partial or len(found) > MAX_MATCHES}
+    result = {key: kept, "count": len(kept), "truncated": partial or bool(cut)}
     if notes:
         result["note"] = " ".join(notes)
     return result

@@ -144,7 +144,7 @@ async def test_the_user_can_amend_a_staged_file(desk):
     assert "syntax" in (await desk.apply()).files[0].warning
     assert desk.data("a.py") == b"x = (3\r\n"
     with pytest.raises(PermissionError, match="changed since"):
-        await desk.edit_file("a.py", "3", "4")
+        await desk.write_file("a.py", "x = 4\n")
 
 
 @pytest.mark.parametrize(("mode", "plain"), [("ask", True), ("edits", False), ("auto", False)])

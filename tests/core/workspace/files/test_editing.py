@@ -138,13 +138,87 @@ async def test_a_change_needs_a_read_of_the_present_content(desk):
     before = (desk.root / "f").stat()
     desk.put({"f": "two"})
     os.utime(desk.root / "f", ns=(before.st_atime_ns, before.st_mtime_ns))
-    for call in (desk.edit_file("f", "two", "x"), desk.write_file("f", "x"), desk.delete_file("f")):
+    everywhere = desk.edit_file("f", "two", "x", replace_all=True)
+    for call in (everywhere, desk.write_file("f", "x"), desk.delete_file("f")):
         with pytest.raises(PermissionError, match="changed since"):
             await call
     desk.put({"f": "one"})
     await desk.edit_file("f", "one", "three")
     await desk.apply()
     assert (await desk.edit_file("f", "three", "four"))["replacements"] == 1
+
+
+async def test_an_exact_edit_needs_no_read_and_counts_as_none(desk):
+    desk.put({"f": "one two"})
+    for old, new in [("one", "1"), ("two", "2")]:
+        await desk.edit_file("f", old, new)
+        for _ in ("staged", "written"):
+            with pytest.raises(PermissionError, match="not been read"):
+                await desk.write_file("f", "x")
+            with pytest.raises(PermissionError, match="replace_all needs that"):
+                await desk.edit_file("f", edits=[{"old_string": " ", "new_string": "", "replace_all": True}])
+            await desk.apply()
+    assert desk.data("f") == b"1 2"
+
+
+async def test_an_edit_of_an_unread_file_still_conflicts_with_a_later_change(desk):
+    desk.put({"f": "one"})
+    await desk.edit_file("f", "one", "1")
+    desk.put({"f": "one more"})
+    assert (await desk.apply()).conflicts == ("f",)
+    assert desk.data("f") == b"one more"
+
+
+@pytest.mark.parametrize("path", [".env", "link", "app/.env"])
+async def test_an_unread_secret_file_is_neither_edited_nor_shown_in_a_hint(desk, path):
+    desk.put({".env": "HOST=internal\n", "app/settings": "HOST=internal\n"})
+    (desk.root / "link").symlink_to(".env")
+    (desk.root / "app/.env").symlink_to("settings")
+    for old in ("HOST=internal", "HOST=interval"):
+        with pytest.raises(PermissionError, match="not been read"):
+            await desk.edit_file(path, old, "x")
+
+
+async def test_several_edits_are_made_in_order(desk):
+    desk.put({"f": b"one\r\ntwo\r\nx x\r\n"})
+    await desk.read_file("f")
+    edits = [
+        ["two", "2\nthree"],
+        ("three", "3"),
+        {"old_string": "one\n", "new_string": ""},
+        {"old_string": "x", "new_string": "y", "replace_all": True},
+    ]
+    assert await desk.edit_file("f", edits=edits) == {"path": "f", "replacements": 5}
+    assert await desk.text("f") == "2\r\n3\r\ny y\r\n"
+
+
+async def test_one_error_names_every_edit_that_missed_by_the_lines_of_the_file(desk):
+    desk.put({"f": "top\nsay('hello')\ntwin\ntwin\n"})
+    edits = [["top", "a\nb\nc"], ['say("hello")', "x"], ["twin", "x"], ["top\nsay", "x"], ["hello", "bye"]]
+    with pytest.raises(ValueError, match="3 of 5 edits failed, so none was made") as error:
+        await desk.edit_file("f", edits=edits)
+    _, missed, ambiguous, overlapping = str(error.value).split("\nedits")
+    assert missed.startswith("[1]") and "     2\tsay('hello')" in missed
+    assert ambiguous.startswith("[2]") and "lines 3, 4" in ambiguous
+    assert overlapping.startswith("[3]: It fits the file, but not the result of the edits before it")
+    assert desk.changeset.paths() == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"old_string": "a"}, "Give either"),
+        ({"edits": []}, "Give either"),
+        ({"old_string": "a", "new_string": "b", "edits": [["a", "b"]]}, "Give either"),
+        ({"edits": ["a", "b"]}, "edits.0"),
+        ({"edits": [["a", "b"], ["a"]]}, r"edits\[1\] must be a pair"),
+        ({"edits": [{"old": "a", "new": "b"}]}, "unknown field `old`"),
+    ],
+)
+async def test_edits_of_a_wrong_shape_are_named(desk, arguments, said):
+    desk.put({"f": "a"})
+    with pytest.raises(TypeError, match=said):
+        await desk.edit_file("f", **arguments)
 
 
 async def test_what_cannot_be_written_is_refused_at_the_call(desk):

@@ -65,7 +65,7 @@ async def test_bytes_survive_a_raw_read_a_write_and_an_edit(desk, data, text):
 
 async def test_a_large_file_needs_a_window(desk):
     desk.put({"big.log": (b"x" * 99 + b"\n") * 120_000 + b"last\n"})
-    with pytest.raises(ValueError, match=r"120,001 lines.*offset and limit"):
+    with pytest.raises(ValueError, match=r"120,001 lines.*offset and limit.*limit of 104857 fits"):
         await desk.read_file("big.log")
     assert (await desk.read_file("big.log", offset=120_001))["content"] == "120001\tlast"
     os.truncate(desk.root / "big.log", disk.LARGEST_FILE + 1)

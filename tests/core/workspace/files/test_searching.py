@@ -46,6 +46,37 @@ async def test_grep_filters(desk):
     assert await desk.hits("Two", path="out") == [("out/x", 1)]
 
 
+async def test_context_merges_neighbouring_matches(desk):
+    desk.put({"a": "hit\r\n2\r\n\r\nhit\r\n5\r\n6\r\n7\r\nhit", "b": "gone"})
+    await desk.edit_file("b", "gone", "staged\nhit\n")
+    assert (await desk.grep("hit", context=1))["matches"] == [
+        {"path": "a", "line": 1, "text": "hit\n2\n\nhit\n5"},
+        {"path": "a", "line": 7, "text": "7\nhit"},
+        {"path": "b", "line": 1, "text": "staged\nhit"},
+    ]
+    assert (await desk.grep("5", after=2))["matches"] == [{"path": "a", "line": 5, "text": "5\n6\n7"}]
+    assert (await desk.grep("7", context=1, after=0))["matches"][0]["text"] == "6\n7"
+    with pytest.raises(ValueError, match="from 0"):
+        await desk.grep("hit", context=-1)
+
+
+async def test_context_is_masked_and_its_long_lines_are_cut(desk):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    desk.put({"a": f"{SECRET}\n{'x' * 450}\n{'y' * 3000}\n{'z' * 900}hit\n{token}\n"})
+    (match,) = (await desk.grep("hit", context=3))["matches"]
+    known, spared, cut, hit, shaped = match["text"].split("\n")
+    assert known.startswith("[masked:") and shaped.startswith("[masked:")
+    assert spared == "x" * 450
+    assert cut.endswith("y[… 2,600 characters cut …]") and hit.endswith("zhit")
+
+
+async def test_a_cut_search_says_where_it_stopped(desk):
+    desk.put({"a": "hit\n" * 10_050})
+    for context in (0, 1):
+        result = await desk.grep("hit", context=context)
+        assert result["truncated"] and "Left out are a from line 10001 on" in result["note"]
+
+
 async def test_grep_says_what_it_skipped(desk):
     desk.put({"a.bin": b"word\0", "big": b"word\n" * 1_100_000, ".env": "word", "ok": "word"})
     result = await desk.grep("word")

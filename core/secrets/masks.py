@@ -9,7 +9,7 @@ from typing import Any
 from greenroom.core.secrets import diffs, private_keys, shapes
 from greenroom.core.secrets.shapes import SecretSpan
 from greenroom.core.secrets.short_secrets import ShortSecrets
-from greenroom.core.text.prefilter import Sieve, literal, sieve_for_any
+from greenroom.core.text.prefilter import Prefilter, literal, prefilter_for_any
 
 Secret = tuple[str, str]
 """A name and a value."""
@@ -79,13 +79,13 @@ class Masks:
         return Masks, (self.everywhere, self.short_secrets, self.placeholders, self._by_shape)
 
     def signs_without_shapes(self) -> list[str]:
-        """Patterns for a `Sieve`. A text in which none matches holds no secret but those of `shapes`."""
+        """Patterns for a `Prefilter`. A text in which none matches holds no secret but those of `shapes`."""
         return [private_keys.SIGN, diffs.SIGN, *map(literal, self._values), *self._short.signs()]
 
     @cached_property
-    def may_hold_any(self) -> Sieve:
+    def may_hold_any(self) -> Prefilter:
         """A quick test of UTF-8. What fails it holds no secret."""
-        return sieve_for_any([shapes.SIGNS, *self.signs_without_shapes()])
+        return prefilter_for_any([shapes.SIGNS, *self.signs_without_shapes()])
 
     def find(self, text: str) -> list[SecretSpan]:
         """Where the secrets stand, in order, with those that overlap joined."""

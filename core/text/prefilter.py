@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from pydantic_core import SchemaValidator
 
 Prefilter = Callable[[bytes], bool]
-Sieve = Prefilter
 
 
 def prefilter(pattern: str) -> Prefilter | None:
@@ -29,7 +28,7 @@ def literal(text: str) -> str:
     return "".join(f"\\x{{{ord(character):x}}}" for character in text.encode(errors="replace").decode())
 
 
-def sieve_for_any(patterns: Iterable[str]) -> Prefilter:
+def prefilter_for_any(patterns: Iterable[str]) -> Prefilter:
     """A test for valid UTF-8 in which one of the patterns matches. With too many, everything passes."""
     return prefilter_for_all(["|".join(patterns)])
 

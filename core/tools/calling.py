@@ -48,12 +48,20 @@ def _in_thread(work: Callable[[], Any]) -> asyncio.Future[tuple[Any, BaseExcepti
 
 def run_outside_loop(method: Callable[..., Coroutine[Any, Any, T]], /, *args: Any, **kwargs: Any) -> T:
     """`asyncio.run`, for the `_sync` twin of a method."""
-    if asyncio._get_running_loop():
+    if _loop_is_running():
         raise RuntimeError(
             f"An event loop runs here, as in a notebook. Write `await {method.__name__}(...)` "
             f"in place of {method.__name__}_sync."
         )
     return asyncio.run(method(*args, **kwargs))
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def failure(error: Exception) -> Failure:

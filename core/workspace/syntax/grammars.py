@@ -47,7 +47,7 @@ def language_of(path: str) -> str | None:
 
 
 def parse(language: str, source: bytes) -> "Node":
-    """Some grammars crash on deep nesting, so files are parsed in a function that `parsing.apart` runs."""
+    """The root of the source's tree. Deep nesting crashes some grammars, so parse files under `run_isolated`."""
     from tree_sitter import Parser
 
     return Parser(_grammar(language)).parse(source).root_node

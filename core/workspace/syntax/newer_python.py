@@ -21,7 +21,7 @@ _REWRITES = {
 
 
 def as_older(text: str) -> str:
-    """Every line keeps its number."""
+    """The text in the syntax of Python 3.11. Every line keeps its number."""
     import regex
 
     def rewritten(found: "regex.Match[str]", template: str) -> str:
@@ -36,15 +36,16 @@ def as_older(text: str) -> str:
 
 def _without_new_strings(source: bytes) -> bytes:
     """Template strings, and f-strings whose fields hold what they once could not, become blank strings."""
-    parts, done = [], 0
+    parts = []
+    done = 0
     for node in captured("python", parse("python", source), _FORMATTED):
-        start, *inner = (source[part.start_byte : part.end_byte] for part in node.children)
-        fields = (
-            code for code, part in zip(inner, node.children[1:], strict=True) if part.type == "interpolation"
-        )
         if node.start_byte < done or node.has_error:
             continue
-        if b"t" in start.lower() or not all(map(_OLD_FIELD.fullmatch, fields)):
+        prefix = node.children[0]
+        is_template = b"t" in source[prefix.start_byte : prefix.end_byte].lower()
+        fields = [part for part in node.children if part.type == "interpolation"]
+        all_old = all(_OLD_FIELD.fullmatch(source, field.start_byte, field.end_byte) for field in fields)
+        if is_template or not all_old:
             lines = source.count(b"\n", node.start_byte, node.end_byte)
             parts += [source[done : node.start_byte], b'""" ' + b"\n" * lines + b'"""']
             done = node.end_byte

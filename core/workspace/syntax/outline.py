@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, TypedDict
 
-from greenroom.core.workspace.syntax import javascript_definitions as script_values
+from greenroom.core.workspace.syntax import javascript_definitions
 from greenroom.core.workspace.syntax.grammars import parse
 from greenroom.core.workspace.syntax.yaml_keys import read_yaml
 
@@ -33,10 +33,10 @@ _NODES = {
     "key": "pair",
 }
 _KINDS = {node: kind for kind, nodes in _NODES.items() for node in nodes.split()}
-_SCRIPT_KINDS = _KINDS | {"assignment_expression": "variable", "export_statement": "variable"}
-_OWNERS = {"class", "interface", "trait", "impl"}
-_CONTAINERS = _OWNERS | {"module", "enum", "type", "table", "key"}
-_NOT_ENTERED = script_values.FUNCTIONS | {
+_JAVASCRIPT_KINDS = _KINDS | {"assignment_expression": "variable", "export_statement": "variable"}
+_HAVE_METHODS = {"class", "interface", "trait", "impl"}
+_CONTAINERS = _HAVE_METHODS | {"module", "enum", "type", "table", "key"}
+_NOT_ENTERED = javascript_definitions.FUNCTIONS | {
     "array",
     "lambda",
     "static_initializer",
@@ -44,15 +44,18 @@ _NOT_ENTERED = script_values.FUNCTIONS | {
     "local_variable_declaration",
 }
 _LOOPS = {"for_statement", "for_in_statement", "while_statement", "do_statement"}
-_SCRIPTS = {"javascript", "typescript", "tsx"}
+_JAVASCRIPT_LANGUAGES = {"javascript", "typescript", "tsx"}
 _WRAPPERS = {"decorated_definition", "export_statement"}
-_DATA = {"json", "toml"}
+_DATA_LANGUAGES = {"json", "toml"}
+_GO_TYPES = {"struct_type": "struct", "interface_type": "interface"}
 _KEY_DEPTH = 2
 _LONGEST_NAME = 200
-_MOST_QUALIFIERS = 16
+_MAX_QUALIFIERS = 16
 
 
 class Definition(TypedDict):
+    """One entry of an outline, as a script gets it."""
+
     path: str
     name: str
     kind: str
@@ -60,57 +63,87 @@ class Definition(TypedDict):
     end_line: int
 
 
-def outline(path: str, language: str, text: str, most: int) -> tuple[list[Definition], bool]:
-    """At most so many definitions, in the file's order, and whether all of the file could be parsed."""
+def outline(path: str, language: str, text: str, limit: int) -> tuple[list[Definition], bool]:
+    """At most `limit` definitions, in the file's order, and whether all of the file could be parsed."""
     if language == "yaml":
         keys, errors = read_yaml(text, _KEY_DEPTH)
         found = (_definition(path, key.names, "key", key.line, key.end_line) for key in keys)
-        return list(islice(found, most)), not errors
+        return list(islice(found, limit)), not errors
     source = text.encode()
     root = parse(language, source)
-    return list(islice(_definitions(path, language, source, root), most)), not root.has_error
+    return list(islice(_definitions(path, language, source, root), limit)), not root.has_error
 
 
 def _definition(path: str, names: tuple[str, ...], kind: str, line: int, end_line: int) -> Definition:
-    name = ".".join(name[:_LONGEST_NAME] for name in names[-_MOST_QUALIFIERS:])
+    name = ".".join(name[:_LONGEST_NAME] for name in names[-_MAX_QUALIFIERS:])
     return Definition(path=path, name=name, kind=kind, line=line, end_line=end_line)
 
 
 def _definitions(path: str, language: str, source: bytes, root: "Node") -> Iterator[Definition]:
     """A name is qualified by what holds it. The bodies of functions are left out."""
-    script = language in _SCRIPTS
-    ahead: list[tuple[Node, tuple[str, ...], str]] = [(root, (), "")]
-    while ahead:
-        node, scope, owner = ahead.pop()
-        kind = (_SCRIPT_KINDS if script else _KINDS).get(node.type, "")
-        inner = node.named_children
-        if kind and (kind != "key" or script or language in _DATA) and (named := _name(node, kind)):
-            name = source[named.start_byte : named.end_byte].decode().strip("\"'")
+    stack: list[tuple[Node, tuple[str, ...], str]] = [(root, (), "")]
+    while stack:
+        node, scope, outer_kind = stack.pop()
+        kind = _kind_by_type(node, language)
+        if kind and (name_node := _name_node(node, kind)):
+            name = _text(name_node, source).strip("\"'")
             scope = (*scope, *_receiver(node, source), name)
-            if script and kind in ("variable", "key"):
-                kind, inner = script_values.kind_of(node, source), script_values.holders(node)
+            if language in _JAVASCRIPT_LANGUAGES and kind in ("variable", "key"):
+                kind = javascript_definitions.kind_of(node, source)
+                children = javascript_definitions.containers(node)
             else:
-                kind = _refined(node, kind)
-                if kind not in _CONTAINERS or (language in _DATA and len(scope) >= _KEY_DEPTH):
-                    inner = []
-            if kind == "function" and (owner in _OWNERS or node.type == "pair" or ".prototype." in name):
+                kind = _refined_kind(node, kind)
+                children = []
+                too_deep = language in _DATA_LANGUAGES and len(scope) >= _KEY_DEPTH
+                if kind in _CONTAINERS and not too_deep:
+                    children = node.named_children
+            is_member = outer_kind in _HAVE_METHODS or node.type == "pair" or ".prototype." in name
+            if kind == "function" and is_member:
                 kind = "method"
-            if owner := kind:
+            if kind:
                 yield _definition(path, scope, kind, *_lines(node, source))
-        elif script and (bodies := script_values.run_at_once(node)):
-            inner = bodies
-        elif node.type in _NOT_ENTERED or (script and node.type in _LOOPS):
-            inner = []
-        ahead += [(child, scope, owner) for child in reversed(inner)]
+            outer_kind = kind
+        else:
+            children = _children_to_visit(node, language)
+        stack += [(child, scope, outer_kind) for child in reversed(children)]
+
+
+def _kind_by_type(node: "Node", language: str) -> str:
+    """What a node of this type may define. Empty if nothing."""
+    if language in _JAVASCRIPT_LANGUAGES:
+        return _JAVASCRIPT_KINDS.get(node.type, "")
+    kind = _KINDS.get(node.type, "")
+    if kind == "key" and language not in _DATA_LANGUAGES:
+        return ""
+    return kind
+
+
+def _children_to_visit(node: "Node", language: str) -> list["Node"]:
+    """Where to look inside a node that defines nothing itself."""
+    if language in _JAVASCRIPT_LANGUAGES:
+        if bodies := javascript_definitions.immediately_run_bodies(node):
+            return bodies
+        if node.type in _LOOPS:
+            return []
+    if node.type in _NOT_ENTERED:
+        return []
+    return node.named_children
+
+
+def _text(node: "Node", source: bytes) -> str:
+    return source[node.start_byte : node.end_byte].decode()
 
 
 def _lines(node: "Node", source: bytes) -> tuple[int, int]:
-    whole = parent if (parent := node.parent) and parent.type in _WRAPPERS else node
-    line = whole.start_point[0] + 1
-    return line, line + source[whole.start_byte : whole.end_byte].rstrip().count(b"\n")
+    """The first and the last line of a definition, with its decorators or its `export`."""
+    parent = node.parent
+    if parent and parent.type in _WRAPPERS:
+        node = parent
+    line = node.start_point[0] + 1
+    return line, line + source[node.start_byte : node.end_byte].rstrip().count(b"\n")
 
 
-def _name(node: "Node", kind: str) -> "Node | None":
+def _name_node(node: "Node", kind: str) -> "Node | None":
     field = node.child_by_field_name
     if node.type.endswith("_specifier") and not field("body"):
         return None
@@ -119,33 +152,47 @@ def _name(node: "Node", kind: str) -> "Node | None":
     if kind in ("table", "key"):
         return field("key") or node.named_child(0)
     if declarator := field("declarator"):
-        while inner := declarator.child_by_field_name("declarator") or (
-            declarator.named_child(0) if declarator.type == "parenthesized_declarator" else None
-        ):
-            declarator = inner
-        return declarator
-    named = field("type") if kind == "impl" else field("name") or field("left") or field("property")
-    if named and kind == "variable" and "identifier" not in named.type and named.type != "member_expression":
+        return _innermost_declarator(declarator)
+    if kind == "impl":
+        return field("type")
+    name = field("name") or field("left") or field("property")
+    if name and kind == "variable" and "identifier" not in name.type and name.type != "member_expression":
         return None
-    return named
+    return name
+
+
+def _innermost_declarator(declarator: "Node") -> "Node":
+    """The name in a C declaration, such as `f` in `(*f)(void)`."""
+    while True:
+        inner = declarator.child_by_field_name("declarator")
+        if not inner and declarator.type == "parenthesized_declarator":
+            inner = declarator.named_child(0)
+        if not inner:
+            return declarator
+        declarator = inner
 
 
 def _receiver(node: "Node", source: bytes) -> list[str]:
     """The type that a Go method belongs to."""
     receiver = node.child_by_field_name("receiver")
-    parameter = receiver.named_child(0) if receiver and receiver.named_child_count else None
-    named = parameter.child_by_field_name("type") if parameter else None
-    return [source[named.start_byte : named.end_byte].decode().lstrip("*")] if named else []
+    if not receiver or not receiver.named_children:
+        return []
+    receiver_type = receiver.named_children[0].child_by_field_name("type")
+    if not receiver_type:
+        return []
+    return [_text(receiver_type, source).lstrip("*")]
 
 
-def _refined(node: "Node", kind: str) -> str:
+def _refined_kind(node: "Node", kind: str) -> str:
+    """The kind once the node's parts are known: a C prototype is a function, and a Go type may be a struct."""
     field = node.child_by_field_name
     inner = field("value") or field("declarator") or field("type")
     while inner and inner.type == "pointer_declarator":
         inner = inner.child_by_field_name("declarator")
-    shape = inner.type if inner else ""
-    if kind == "variable" and shape == "function_declarator":
+    if not inner:
+        return kind
+    if kind == "variable" and inner.type == "function_declarator":
         return "function"
-    return (
-        {"struct_type": "struct", "interface_type": "interface"}.get(shape, kind) if kind == "type" else kind
-    )
+    if kind == "type":
+        return _GO_TYPES.get(inner.type, kind)
+    return kind

@@ -5,6 +5,7 @@ batches. The query is answered with None, and each list with its `BatchResults`.
 """
 
 import gc
+import importlib
 import threading
 
 from greenroom.core.workers.channel import Channel
@@ -17,6 +18,7 @@ def main(channel: Channel) -> None:
     gc.disable()  # It lasts for one run, and a collection would only walk its cache.
     inbox = messages(channel)
     corpus = Corpus(*next(inbox))
+    importlib.import_module("regex")  # Now, since the first search would have to wait for it.
     for message in inbox:
         if isinstance(message, GrepQuery):
             grep = Grep(message, corpus, threading.Event())

@@ -4,6 +4,7 @@ import datetime
 import os
 
 from greenroom.core.models.catalogue import search_models
+from greenroom.core.models.certificates import HOW_TO_TRUST
 from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import GatewayFailure
 from greenroom.core.secrets.masks import masker
@@ -54,6 +55,18 @@ def explain(failure: GatewayFailure, endpoint: Endpoint, timeout: float) -> str:
             return f"{subject} timed out: the limit is {timeout:g} s of silence."
         case "not_a_reply":
             return f"{subject} answered with something other than a model's reply. Check api_base."
+        case "only_pings":
+            return f"{subject} kept the connection open for too long with no reply. Raise `timeout` to wait longer."
+        case "bad_call":
+            return f"{subject} could not read the model's tool call.{said}"
+        case "untrusted":
+            return f"The certificate of {who} is not trusted: {detail} {HOW_TO_TRUST}"
+        case "sign_in":
+            return f"Cannot sign in to {who}: {detail}"
+        case "needs_extra":
+            return _needs_extra(failure.detail)
+        case "cut" if detail:
+            return f"The reply from {who} stopped before its end. The reason given: {detail}"
         case "cut":
             return f"The reply from {who} stopped before its end."
         case "crashed":
@@ -69,6 +82,13 @@ def describe_wait(seconds: float) -> str:
     hours, minutes = divmod(round(seconds / 60), 60)
     length = " ".join(f"{number} {unit}" for number, unit in ((hours, "h"), (minutes, "min")) if number)
     return f"{length}, until {datetime.datetime.now() + datetime.timedelta(seconds=seconds):%a %H:%M}"
+
+
+def _needs_extra(extra: str) -> str:
+    install = f'install Greenroom again with its `{extra}` extra, as in pipx install --force ".[{extra}]".'
+    if extra == "azure":
+        return f"Azure needs a key or an identity. Set AZURE_API_KEY, or {install}"
+    return f"Vertex AI needs Google's library for signing in. To get it, {install}"
 
 
 def _missing_model_hint(endpoint: Endpoint) -> str:

@@ -21,7 +21,6 @@ from greenroom.core.models.prices import GIVE_A_PRICE, Price, given_price
 
 _TRANSIENT = ("rate_limit", "server", "stalled", "cut", "crashed")
 _LONGEST_WAIT = 120
-_OLLAMA_WINDOW = 32_768
 _REPORT_COST = ("openrouter",)
 """Providers whose replies say what they cost, so that the table need not know the model."""
 
@@ -117,8 +116,7 @@ class LiteLLMModel:
             self._served_window = local_window(endpoint.local, endpoint.model, endpoint.api_base or "")
         if endpoint.provider == "ollama_chat":
             # Ollama's own default is small, and it silently drops what does not fit.
-            window = min(self._served_window or _OLLAMA_WINDOW, _OLLAMA_WINDOW)
-            parameters.setdefault("num_ctx", self.context_window or window)
+            parameters.setdefault("num_ctx", self.context_window or self._served_window)
         given = {"api_base": endpoint.api_base, "api_key": endpoint.api_key}
         parameters |= {name: value for name, value in given.items() if value}
         priced = given_price(parameters) or endpoint.local or endpoint.provider in _REPORT_COST

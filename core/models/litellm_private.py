@@ -6,7 +6,7 @@ moves it. Importing this module does not import litellm.
 
 import importlib
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,19 @@ def uses_responses_api(model: str, parameters: Mapping[str, Any]) -> bool:
         return False
     deciding = {name: parameters.get(name) for name in ("tools", "reasoning_effort", "api_base")}
     return bool(check(model, None, **deciding))
+
+
+def pass_responses_through(
+    wrap: Callable[[AsyncGenerator[bytes, None]], AsyncGenerator[bytes, None]],
+) -> None:
+    """Patch both HTTP libraries that litellm streams with, so that `wrap` sees the body of each response."""
+
+    def patch(response_class: Any) -> None:
+        aiter_bytes = response_class.aiter_bytes
+        response_class.aiter_bytes = lambda *args, **kwargs: wrap(aiter_bytes(*args, **kwargs))
+
+    for library in ("httpx", "httpx2"):
+        patch(importlib.import_module(library).Response)
 
 
 def keep_think_tags_in_ollama_text() -> None:

@@ -62,7 +62,7 @@ class Completion(Struct, frozen=True):
     provider_state: Any = None
     """JSON data that the provider wants back with this reply, such as signed reasoning and the ids of calls."""
     price_step: int | None = None
-    """The number of input tokens above which the provider charges more for each."""
+    """The number of input tokens above which the provider charges more for each. At least 64,000."""
     notices: tuple[str, ...] = ()
     """What the user should know of the request, such as that the model cannot see its pictures."""
 

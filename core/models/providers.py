@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from greenroom.core.models.addresses import ollama_address
+
 
 class Hosted(NamedTuple):
     """A provider that serves models over the internet, for a key."""
@@ -27,7 +29,12 @@ class Local(NamedTuple):
     def address(self) -> str:
         """The `api_base` where the user gives none."""
         variable = self.prefix.removesuffix("_chat").upper() + "_API_BASE"
-        return os.environ.get(variable) or self.default_address
+        if address := os.environ.get(variable):
+            return address
+        ollama_host = os.environ.get("OLLAMA_HOST", "").strip("\"' ")
+        if self.name == "ollama" and ollama_host:
+            return ollama_address(ollama_host)
+        return self.default_address
 
 
 # In the order of preference, for a user who has several keys.

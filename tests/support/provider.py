@@ -43,6 +43,12 @@ class Reply:
     the client leaves, or an error in the stream."""
     odd_chunks: bool = False
     """Mix in chunks with no choices and with null content."""
+    pings: int = 0
+    """How many comments that only keep the connection alive come before the text."""
+    last_frame: dict | None = None
+    """What is sent in place of the proper end."""
+    stays_open: bool = False
+    """Whether the response is left open after its end."""
 
     def pieces(self, text):
         return [text[start : start + self.piece] for start in range(0, len(text), self.piece)]
@@ -104,6 +110,11 @@ class Provider:
     def add(self, *steps):
         self.steps.extend(steps)
 
+    def use_tls(self, context):
+        self._server.tls = context
+        self.origin = self.origin.replace("http:", "https:")
+        self.url = f"{self.origin}/v1"
+
     def wait_for(self, count, timeout=90):
         """Block until `count` requests have come, and give the last of them."""
         with self._arrived:
@@ -134,6 +145,13 @@ class Provider:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
+    tls = None
+
+    def get_request(self):
+        connection, address = super().get_request()
+        if self.tls:
+            connection = self.tls.wrap_socket(connection, server_side=True)
+        return connection, address
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -185,7 +203,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", wire.content_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for frame in wire.content(reply):
+        for frame in [": ping\n\n"] * reply.pings + list(wire.content(reply)):
             self._chunk(frame)
             if reply.pace:
                 time.sleep(reply.pace)
@@ -195,10 +213,14 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.end == "drop":
             self.close_connection = True
             return
-        if reply.end == "finish":
+        if reply.last_frame:
+            self._chunk(wire.frame(reply.last_frame))
+        elif reply.end == "finish":
             self._chunk("".join(wire.ending(reply)))
         elif reply.end == "error":
             self._chunk(wire.frame(wire.error(529, "Overloaded")))
+        if reply.stays_open:
+            select.select([self.connection], [], [])
         self._chunk("")
 
     def _chunk(self, text):

@@ -124,7 +124,7 @@ class Anthropic(ServerSentEvents):
             delta = {"type": "input_json_delta", "partial_json": json.dumps(_ARGUMENTS)}
             yield from self._block(1 + bool(reply.reasoning), block, [delta])
         reasons = {"stop": "end_turn", "length": "max_tokens", "tool_call": "tool_use", "filtered": "refusal"}
-        delta = {"stop_reason": reasons[reply.finish], "stop_sequence": None}
+        delta = {"stop_reason": reasons.get(reply.finish, reply.finish), "stop_sequence": None}
         yield self._event("message_delta", delta=delta, usage={"output_tokens": reply.output_tokens})
         yield self._event("message_stop")
 

@@ -1,4 +1,4 @@
 """The gateway: the worker process that runs litellm, which takes seconds to import and much memory.
 
-`client` is Greenroom's side. `server`, `serving`, `calling` and `diagnosis` run in the gateway.
+`client` is Greenroom's side. `server`, and what it imports, runs in the gateway.
 """

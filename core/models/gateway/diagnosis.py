@@ -12,6 +12,7 @@ from typing import Any
 
 from greenroom.core.models import litellm_private
 from greenroom.core.models.gateway.messages import Cause, GatewayFailure
+from greenroom.core.models.gateway.watching import OnlyPings
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|context) (is )?too (long|large)"
@@ -24,6 +25,7 @@ _BAD_KEY = re.compile(
     r"api[ _]key[ _](not valid|invalid|expired)|(incorrect|invalid) api[ _]key", re.IGNORECASE
 )
 _NO_MODEL = re.compile(r"model_not_found|(invalid|unknown|not a valid) model|model not (exist|found)", re.I)
+_CODE = re.compile(r'"code":\s*"(\w+)"')
 _LITELLM_PREFIX = re.compile(r"^(\s*(litellm\.)?\w+(Error|Exception)(:| -))+\s*")
 _BY_STATUS: dict[int, Cause] = {
     401: "key",
@@ -35,26 +37,55 @@ _BY_STATUS: dict[int, Cause] = {
     413: "overflow",
     429: "rate_limit",
 }
+_BY_CODE: dict[str, Cause] = {
+    "tool_use_failed": "bad_call",
+    "output_parse_failed": "server",
+    "json_validate_failed": "server",
+}
+"""Groq answers 400 to what its own model wrote, though the request was sound."""
+_STATUS_BY_WORD = {
+    "rate_limit": 429,
+    "authentication": 401,
+    "permission": 403,
+    "payment": 402,
+    "invalid": 400,
+    "policy": 400,
+    "filter": 400,
+}
+"""For an error within a stream, by a word in its code or type. Any other is taken for the server's fault."""
+_EXTRA_BY_PACKAGE = {"google": "vertex", "azure": "azure"}
+_SIGN_IN_ERRORS = {
+    "GoogleAuthError",
+    "ClientAuthenticationError",
+    "NoCredentialsError",
+    "GetAccessTokenError",
+}
 
 
 def diagnose(error: BaseException) -> GatewayFailure:
     chain: list[Any] = _chain(error)
     classes = {kind.__name__ for link in chain for kind in type(link).__mro__}
+    if failure := _before_any_response(chain, classes):
+        return failure
     # The innermost response is the server's. litellm makes up those further out.
     responses = [link.response for link in chain if type(link).__name__.endswith("HTTPStatusError")]
     status = getattr(error, "status_code", None)
     body = ""
     headers = {}
+    stated = _stated_error(chain)
     if responses:
         status = responses[-1].status_code
         headers = responses[-1].headers
         body = next(filter(None, map(_body, responses)), "")
+    elif stated:
+        status = _status_of(stated)
+        body = json.dumps(stated, default=str)
     all_text = f"{body} {error}"
     detail = _message(body)
     if not detail:
         detail = _LITELLM_PREFIX.sub("", str(error)).partition(" Original exception")[0]
 
-    if not responses:
+    if not (responses or stated):
         if classes & {"ConnectError", "ConnectTimeout", "ProxyError", "ClientConnectorError"}:
             return GatewayFailure("unreachable", _why_unreachable(chain))
         if classes & {"TimeoutError", "TimeoutException"}:
@@ -66,7 +97,10 @@ def diagnose(error: BaseException) -> GatewayFailure:
             return GatewayFailure("server", inner[1])
 
     cause: Cause
-    if _NO_CREDIT.search(all_text):
+    code = _CODE.search(body)
+    if code and code[1] in _BY_CODE:
+        cause = _BY_CODE[code[1]]
+    elif _NO_CREDIT.search(all_text):
         cause = "credit"
     elif status != 429 and ("ContextWindowExceededError" in classes or _OVERFLOW.search(all_text)):
         cause = "overflow"
@@ -76,11 +110,44 @@ def diagnose(error: BaseException) -> GatewayFailure:
         cause = "key"
     elif _NO_MODEL.search(all_text):
         cause = "no_model"
-    elif (status or 0) >= 500 and (responses or "MidStreamFallbackError" in classes):
+    elif (status or 0) >= 500 and (responses or stated or "MidStreamFallbackError" in classes):
         cause = "server"
     else:
         cause = "refused"
     return GatewayFailure(cause, detail, _retry_after(headers, all_text))
+
+
+def _before_any_response(chain: list[Any], classes: set[str]) -> GatewayFailure | None:
+    """The failure, if it lies with this machine's packages, login or certificates, or with the wait."""
+    for link in reversed(chain):
+        if isinstance(link, OnlyPings):
+            return GatewayFailure("only_pings")
+        if isinstance(link, ssl.SSLCertVerificationError):
+            return GatewayFailure("untrusted", getattr(link, "verify_message", None) or str(link))
+        if isinstance(link, ImportError):
+            package = (link.name or "").partition(".")[0]
+            if package in _EXTRA_BY_PACKAGE:
+                return GatewayFailure("needs_extra", _EXTRA_BY_PACKAGE[package])
+    if classes & _SIGN_IN_ERRORS:
+        return GatewayFailure("sign_in", str(chain[-1]))
+    return None
+
+
+def _stated_error(chain: list[Any]) -> dict[str, Any]:
+    """The error object that the provider sent, which within a stream is all there is to go by."""
+    for link in reversed(chain):
+        body = getattr(link, "body", None)
+        if isinstance(body, dict) and "message" in body:
+            return body
+    return {}
+
+
+def _status_of(stated: dict[str, Any]) -> int:
+    for number in (stated.get("code"), stated.get("status_code")):
+        if re.fullmatch(r"[45]\d\d", str(number)):
+            return int(str(number))
+    words = f"{stated.get('code')} {stated.get('type')}".lower()
+    return next((status for word, status in _STATUS_BY_WORD.items() if word in words), 500)
 
 
 def _chain(error: BaseException) -> list[BaseException]:

@@ -54,7 +54,12 @@ Cause = Literal[
     "server",
     "unreachable",
     "stalled",
+    "only_pings",
     "cut",
+    "bad_call",
+    "needs_extra",
+    "sign_in",
+    "untrusted",
     "crashed",
     "broken",
 ]

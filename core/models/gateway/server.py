@@ -7,6 +7,7 @@ import asyncio
 import sys
 from pathlib import Path
 
+from greenroom.core.models.certificates import trust_in_whole_process
 from greenroom.core.models.gateway.messages import GatewayFailure
 from greenroom.core.workers import fork_server
 from greenroom.core.workers.channel import Channel
@@ -14,6 +15,7 @@ from greenroom.core.workers.child import preload, run_worker
 
 
 def main(channel: Channel) -> None:
+    trust_in_whole_process()
     error = preload("greenroom.core.models.gateway.serving", channel)
     if error:
         channel.send(GatewayFailure("broken", f"{type(error).__name__}: {error}"))

@@ -132,6 +132,15 @@ async def test_ollama_is_sent_the_window_that_the_meter_uses(provider, trained, 
     assert heard.completion.usage.cost == 0
 
 
+@pytest.mark.parametrize(("in_modelfile", "window"), [(65_536, 65_536), (4096, 32_768), (999_999, 131_072)])
+async def test_a_modelfile_may_widen_the_window(provider, in_modelfile, window):
+    parameters = f'stop                           "<|im_end|>"\nnum_ctx                        {in_modelfile}'
+    provider.pages["/api/show"] = {"model_info": {"llama.context_length": 131_072}, "parameters": parameters}
+    provider.add("a")
+    heard = await hear(resolve_model("ollama/mock", api_base=provider.origin))
+    assert provider.requests[0].body["options"]["num_ctx"] == heard.completion.window == window
+
+
 async def test_a_server_of_ones_own_needs_no_key_and_no_prefix(provider, monkeypatch):
     provider.add("a", "b")
     assert (await hear(LiteLLMModel("my-model", api_base=provider.url + "/"))).text == "a"

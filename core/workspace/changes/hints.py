@@ -4,12 +4,14 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from greenroom.core.text.content import split_lines
 from greenroom.core.text.line_window import is_numbered
 
 _MOST_LINES = 12
+_MOST_PLACES = 10
 _WIDEST = 200
 _SLACK = 16
 _BLANKS = {"\t": "a tab", " ": "a space", "\n": "a line break"}
@@ -39,6 +41,17 @@ def explain_miss(text: str, old: str, new: str) -> str:
     if difference:
         start += f" In line {first + at + 1}, {difference}."
     return f"{start} The nearest lines are:\n{shown}"
+
+
+def explain_ambiguity(lines: Iterable[int], count: str) -> str:
+    """What to do about an `old_string` that matches at all these lines."""
+    first = [str(line) for line in islice(lines, _MOST_PLACES + 1)]
+    if len(first) > _MOST_PLACES:
+        first[-1] = "…"
+    return (
+        f"old_string matches {count} places, at lines {', '.join(first)}. Quote more of the lines around one, or "
+        "pass replace_all."
+    )
 
 
 def nearest_paths(wrong: str, paths: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.content import NAME_IT, Content, plain_lines, sole_ending
-from greenroom.core.workspace.changes.hints import explain_miss
+from greenroom.core.workspace.changes.hints import explain_ambiguity, explain_miss
 
 _MOST_COUNTED = 1000
 _ENDING = re.compile(r"(\r?\n)")
@@ -62,6 +62,14 @@ def replace(content: Content, old: str, new: str, *, everywhere: bool, secrets: 
     return changed, len(spans)
 
 
+def places(text: str, old: str, secrets: Secrets) -> list[int]:
+    """The positions at which `replace` would find `old`."""
+    find = _finder(text, old, literal=False)
+    if find(0) is None:
+        return []
+    return [start for start, _ in _matches(text, find, secrets.spans(text), everywhere=False)]
+
+
 def rewritten(content: Content, text: str) -> str:
     """New text for a whole file. If the file has one kind of line ending, each bare `\\n` becomes that."""
     if content.mark and not content.text.startswith("\ufeff"):
@@ -108,16 +116,10 @@ def _why_not_found(text: str, masked: str, old: str, new: str) -> str:
 
 
 def _why_ambiguous(text: str, spans: list[_Span]) -> str:
-    lines = ", ".join(str(plain_lines(text[:start]).count("\n") + 1) for start, _ in spans[:10])
-    if len(spans) > 10:
-        lines += ", …"
     count = f"{len(spans):,}"
     if len(spans) == _MOST_COUNTED:
         count += " or more"
-    return (
-        f"old_string matches {count} places, at lines {lines}. Quote more of the lines around one, or "
-        "pass replace_all."
-    )
+    return explain_ambiguity((plain_lines(text[:start]).count("\n") + 1 for start, _ in spans), count)
 
 
 def _finder(text: str, old: str, literal: bool) -> _Finder:

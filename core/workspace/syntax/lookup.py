@@ -26,6 +26,8 @@ def definition_lines(path: str, language: str, text: str, name: str) -> list[ran
     definitions, whole = outline(path, language, text, sys.maxsize)
     found = _named(definitions, name)
     if not found:
+        found = _named(outline(path, language, text, sys.maxsize, local=True)[0], name)
+    if not found:
         raise ValueError(_why_not_found(path, name, definitions, whole))
     source = text.encode()
     lines = source.split(b"\n")

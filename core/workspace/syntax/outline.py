@@ -63,15 +63,20 @@ class Definition(TypedDict):
     end_line: int
 
 
-def outline(path: str, language: str, text: str, limit: int) -> tuple[list[Definition], bool]:
-    """At most `limit` definitions, in the file's order, and whether all of the file could be parsed."""
+def outline(
+    path: str, language: str, text: str, limit: int, *, local: bool = False
+) -> tuple[list[Definition], bool]:
+    """At most `limit` definitions, in the file's order, and whether all of the file could be parsed.
+
+    With `local`, those inside functions and arrays, and keys at any depth, count too.
+    """
     if language == "yaml":
-        keys, errors = read_yaml(text, _KEY_DEPTH)
+        keys, errors = read_yaml(text, _MAX_QUALIFIERS if local else _KEY_DEPTH)
         found = (_definition(path, key.names, "key", key.line, key.end_line) for key in keys)
         return list(islice(found, limit)), not errors
     source = text.encode()
     root = parse(language, source)
-    return list(islice(_definitions(path, language, source, root), limit)), not root.has_error
+    return list(islice(_definitions(path, language, source, root, local), limit)), not root.has_error
 
 
 def _definition(path: str, names: tuple[str, ...], kind: str, line: int, end_line: int) -> Definition:
@@ -79,8 +84,8 @@ def _definition(path: str, names: tuple[str, ...], kind: str, line: int, end_lin
     return Definition(path=path, name=name, kind=kind, line=line, end_line=end_line)
 
 
-def _definitions(path: str, language: str, source: bytes, root: "Node") -> Iterator[Definition]:
-    """A name is qualified by what holds it. The bodies of functions are left out."""
+def _definitions(path: str, language: str, source: bytes, root: "Node", local: bool) -> Iterator[Definition]:
+    """A name is qualified by what holds it. Unless `local`, the bodies of functions are left out."""
     stack: list[tuple[Node, tuple[str, ...], str]] = [(root, (), "")]
     while stack:
         node, scope, outer_kind = stack.pop()
@@ -105,6 +110,8 @@ def _definitions(path: str, language: str, source: bytes, root: "Node") -> Itera
             outer_kind = kind
         else:
             children = _children_to_visit(node, language)
+        if local:
+            children = node.named_children
         stack += [(child, scope, outer_kind) for child in reversed(children)]
 
 

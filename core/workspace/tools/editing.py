@@ -15,6 +15,8 @@ from greenroom.core.text.line_window import is_numbered
 from greenroom.core.workspace.changes.changeset import Changeset
 from greenroom.core.workspace.changes.edits import Edit, Edited, GivenEdit, edits_from, make_all
 from greenroom.core.workspace.changes.encodings import named_in_result
+from greenroom.core.workspace.changes.notebook import parse_notebook
+from greenroom.core.workspace.changes.notebook_edits import edit_cells
 from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
 from greenroom.core.workspace.changes.replacing import replace, rewritten
 from greenroom.core.workspace.changes.staged import FileState
@@ -112,7 +114,7 @@ class EditTools:
                 content = decode(now.data, known)
                 if content is None:
                     raise ValueError(f"{file.path} is binary. Change it with bash.")
-                text, count = make_all(content.text, wanted, partial(self._make_edit, content))
+                text, count = make_all(content.text, wanted, partial(self._make_edit, file.path, content))
                 return content, Version(now.mode, content.encode(text)), count
 
             old, after, count = await sized(len(now.data) * len(wanted), work)
@@ -195,10 +197,13 @@ class EditTools:
             result["warning"] = self._secrets.mask(warning)
         return result
 
-    def _make_edit(self, content: Content, text: str, edit: Edit) -> Edited:
+    def _make_edit(self, path: str, content: Content, text: str, edit: Edit) -> Edited:
         """Make one edit in `text`, which is what earlier edits have made of the content."""
         old, new = edit.old_string, edit.new_string
         self._check_masks(new, allowed=self._secrets.holds_mask(old))
+        notebook = parse_notebook(path, text)
+        if notebook and (edited := edit_cells(notebook, edit, self._secrets)):
+            return edited
         current = content._replace(text=text)
         return Edited(*replace(current, old, new, everywhere=edit.replace_all, secrets=self._secrets))
 

@@ -19,8 +19,8 @@ from greenroom.core.workspace.tools.searching import SearchTools
 _SEARCH_FIELDS = '"count": int, "truncated": bool, "note"?: str}'
 _DESCRIPTIONS_AND_RESULTS = {
     "read_file": (
-        'Numbered lines, from 1. `name` reads one definition, such as "Class.method". `raw` gives the exact '
-        "text, to process or write back.",
+        'Numbered lines, also of a PDF or notebook. `name` reads a definition, such as "Class.method". '
+        "`raw` gives the exact text, to process or write back.",
         '{"path": str, "content": str, "total_lines": int, "returned_lines": int, "note"?: str}',
     ),
     "write_file": (
@@ -40,7 +40,7 @@ _DESCRIPTIONS_AND_RESULTS = {
     ),
     "grep": (
         "Lines that match a Python regex. `glob` is such as *.py. `context` adds lines around each, `after` "
-        "below it; `line` is then where `text` starts.",
+        "only below; `line` is then where `text` starts.",
         '{"matches": [{"path": str, "line": int, "text": str}], ' + _SEARCH_FIELDS,
     ),
     "outline": (

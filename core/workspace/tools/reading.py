@@ -18,12 +18,15 @@ from greenroom.core.tools.context import ToolContext
 from greenroom.core.workspace.changes.changeset import Changeset
 from greenroom.core.workspace.changes.encodings import named_in_result
 from greenroom.core.workspace.changes.hints import nearest_paths
+from greenroom.core.workspace.changes.notebook import parse_notebook
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import MIB, Version
 from greenroom.core.workspace.fs.paths import Paths, parents
 from greenroom.core.workspace.fs.threads import sized
 from greenroom.core.workspace.index.file_index import FileIndex
 from greenroom.core.workspace.tools.excerpts import LARGEST_READ, Selection, excerpt
+from greenroom.core.workspace.tools.notebook_view import notebook_excerpt
+from greenroom.core.workspace.tools.pdf import is_pdf, pdf_text
 
 _LONGEST_PREVIEW = 200_000
 
@@ -77,6 +80,11 @@ class ReadTool:
                 "path": file.path,
                 "content": await asyncio.to_thread(load_picture, version.data, file.path),
             }
+        selection = Selection(offset or 1, limit, name, raw)
+        # A script may write raw text back, so that is never the text drawn from a PDF.
+        if not raw and not encoding and is_pdf(file.path, version.data):
+            self._changeset.note_read(file)
+            return await asyncio.to_thread(self._pdf_window, file.path, version, selection)
         known = self._changeset.encodings.of(file.path, version)
 
         def work() -> tuple[Content, dict[str, Any]] | None:
@@ -85,7 +93,7 @@ class ReadTool:
                 content = self._read_as(charsets.named(encoding), file.path, version, content)
             if content is None:
                 return None
-            return content, self._window(file.path, content, Selection(offset or 1, limit, name, raw))
+            return content, self._window(file.path, content, selection)
 
         if name:
             read = await asyncio.to_thread(work)
@@ -93,6 +101,8 @@ class ReadTool:
             read = await sized(len(version.data), work)
         # Of a binary file there is no more to be seen, so it may be replaced from now on.
         self._changeset.note_read(file)
+        if read is None and is_pdf(file.path, version.data):
+            raise ValueError(f"{file.path} is binary. Read it without 'raw' for the text of its pages.")
         if read is None:
             raise ValueError(
                 f"{file.path} is binary ({counted(len(version.data), 'byte')}). Inspect it with bash, or "
@@ -118,10 +128,18 @@ class ReadTool:
         return Counter(text[span[0] : span[1]] for span in self._secrets.spans(text))
 
     def _window(self, path: str, content: Content, selection: Selection) -> dict[str, Any]:
-        result = excerpt(path, self._secrets.mask(content.text), selection)
-        if note := _encoding_notes(content):
-            result["note"] = note
-        return result | named_in_result(content)
+        notebook = None
+        if not selection.raw and not selection.name:
+            notebook = parse_notebook(path, content.text)
+        if notebook:
+            result = notebook_excerpt(path, notebook, selection, self._secrets.mask)
+        else:
+            result = excerpt(path, self._secrets.mask(content.text), selection)
+        return _with_note(result, _encoding_notes(content)) | named_in_result(content)
+
+    def _pdf_window(self, path: str, version: Version, selection: Selection) -> dict[str, Any]:
+        text, note = pdf_text(path, version.data)
+        return _with_note(excerpt(path, self._secrets.mask(text), selection), note)
 
 
 async def missing(path: str, index: FileIndex) -> FileNotFoundError:
@@ -158,6 +176,12 @@ def preview(paths: Paths, secrets: Secrets, given: str) -> str:
     if len(text) > _LONGEST_PREVIEW:
         return f"{text[:_LONGEST_PREVIEW]}\n[… {len(text) - _LONGEST_PREVIEW:,} more characters …]"
     return text
+
+
+def _with_note(result: dict[str, Any], note: str) -> dict[str, Any]:
+    if not note:
+        return result
+    return result | {"note": f"{result.get('note', '')} {note}".lstrip()}
 
 
 def _encoding_notes(content: Content) -> str:

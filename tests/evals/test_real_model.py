@@ -1,4 +1,4 @@
-"""Opt-in: `greenroom run` against llama.cpp, with a model too weak to follow the protocol. See docs/evals.md.
+"""Opt-in: `greenroom run` against llama.cpp, with a small model that is made to misbehave. See docs/evals.md.
 
 Whatever it replies, each run must end in an answer or a named stop, and leave a session that goes on.
 """
@@ -6,21 +6,18 @@ Whatever it replies, each run must end in an answer or a named stop, and leave a
 import json
 import os
 import re
-import socket
 import subprocess
-import time
-from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from greenroom.core import ModelError
 from greenroom.core.models.local import local_models
 from greenroom.core.models.providers import LOCAL
 from tests.evals.tasks import TASKS
 from tests.support.command import COMMAND, greenroom
 
 GGUF = os.environ.get("REAL_MODEL_GGUF")
-WINDOW = 4096
+WINDOW = 8192
 
 pytestmark = [
     pytest.mark.skipif(not GGUF, reason="REAL_MODEL_GGUF names no model file"),
@@ -30,21 +27,16 @@ pytestmark = [
 
 @pytest.fixture(scope="module")
 def server():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    url = f"http://127.0.0.1:{port}/v1"
-    flags = f"--host 127.0.0.1 --port {port} -c {WINDOW} -t 1 -np 1 -fa off --seed 1".split()
-    with subprocess.Popen(["llama-server", "-m", GGUF, *flags]) as process:
+    script = Path(__file__).with_name("serve_smollm.py")
+    command = ["uv", "run", "--script", script, GGUF, "--port=0", f"--window={WINDOW}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            models = []
-            while not models:
-                assert process.poll() is None, "llama-server has ended"
-                time.sleep(0.2)
-                with suppress(ModelError):
-                    models = local_models(LOCAL["llama.cpp"], url)
-            yield f'model = "{models[0].name}"\napi_base = "{url}"\n'
+            url = process.stdout.readline().strip()
+            assert url, "The server has ended."
+            [model] = local_models(LOCAL["llama.cpp"], url)
+            yield f'model = "{model.name}"\napi_base = "{url}"\n'
         finally:
-            process.kill()
+            process.terminate()  # uv passes this signal on.
 
 
 @pytest.fixture
@@ -81,7 +73,7 @@ def test_a_question_streams_with_its_usage_and_the_servers_window(run, tmp_path)
     events = run("What is the capital of France?", temperature=0)
     reply = of("reply_finished", events)[0]
     assert of("reply_chunk", events) and reply["window"] == WINDOW and reply["usage"]["input_tokens"] > 1000
-    assert "Its window is 4,096 tokens" in greenroom("doctor", cwd=tmp_path).stdout
+    assert "Its window is 8,192 tokens" in greenroom("doctor", cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize(
@@ -107,5 +99,5 @@ def test_no_answer_counts_while_the_check_fails(run):
 
 
 def test_a_task_too_long_for_the_window_is_a_named_stop(run):
-    events = run(" ".join(map(str, range(3000))))
+    events = run(" ".join(map(str, range(6000))))
     assert "context window" in events[-1]["message"]

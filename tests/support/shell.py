@@ -42,7 +42,7 @@ class ShellSession:
         self.shell = shell or Shell(policy, Secrets(policy))
         self.vault = Vault()
         self.events = []
-        self.bash, self.job_tool = self.shell.tools(self.vault)
+        self.bash, self.job_tool, self.read_output = self.shell.tools(self.vault)
         self.protected = self.shell.transaction(self.vault)
 
     async def review(self, command, **arguments):

@@ -138,6 +138,8 @@ class ProgressPrinter:
             )
         if request.ask.command:
             lines.append(f"Run ({request.ask.reach}):\n{_indented(request.ask.command, '  $ ')}")
+            if stdin := request.arguments.get("stdin"):
+                lines.append(f"With this on stdin:\n{_indented(stdin, '  < ')}")
         elif request.tool:
             lines.append(f"Call {request.tool} with {json_text(request.arguments)}")
         lines += [request.ask.reason, f"\n  {self._carry_on} --approve\n  {self._carry_on} --deny REASON"]

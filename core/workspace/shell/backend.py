@@ -6,10 +6,7 @@ import shutil
 import sys
 import tempfile
 import threading
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +16,8 @@ from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
 from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
-from greenroom.core.workspace.shell.launcher_client import CommandChannel, LauncherClient
-from greenroom.core.workspace.shell.process import SupervisedProcess
+from greenroom.core.workspace.shell.launcher_client import LauncherClient
+from greenroom.core.workspace.shell.process import SupervisedProcess, TimeLimit
 from greenroom.core.workspace.shell.rules.programs import only_manages_branches
 from greenroom.core.workspace.shell.sandbox.caches import tool_caches
 from greenroom.core.workspace.shell.sandbox.hints import Loopback
@@ -52,8 +49,11 @@ class Enforcement:
 class PreparedCommand:
     """A command that is ready to start."""
 
-    start: Callable[[], CommandChannel]
+    launcher: LauncherClient
+    request: CommandRequest
     loopback: Loopback
+    withheld: set[str]
+    """The names of Greenroom's environment variables that the command does not get."""
     layout: SandboxLayout | None = None
     """None outside the sandbox."""
 
@@ -178,12 +178,12 @@ class SandboxBackend:
         with tempfile.NamedTemporaryFile(dir=data_folder(), prefix=".trial-") as probe:
             path = shlex.quote(probe.name)
             command = f"if ( : <{path} || : >>{path} ) 2>/dev/null; then echo it hides nothing; exit 1; fi"
-            process = SupervisedProcess(
-                self._prepare(command, "sandboxed").start(), lambda _, data: output.extend(data)
-            )
-            deadline = time.monotonic() + _TRIAL_SECONDS
-            while process.running and time.monotonic() < deadline:
-                process.poll(1)
+            prepared = self._prepare(command, "sandboxed")
+            channel = prepared.launcher.start(prepared.request)
+            process = SupervisedProcess(channel, lambda _, data: output.extend(data))
+            limit = TimeLimit(_TRIAL_SECONDS)
+            while process.running and not limit.has_run_out():
+                process.poll(TimeLimit.STEP)
             process.close()
         if process.exit_code == 0:
             return ""
@@ -203,8 +203,9 @@ class SandboxBackend:
         request = CommandRequest(
             argv=[bash, "-c", command],
             folder=str(self._policy.root),
-            environment=command_environment(self._policy),
+            environment=command_environment(self._policy, unsandboxed=reach == "unsandboxed"),
         )
+        withheld = set(os.environ) - set(request["environment"])
         layout = None
         if reach != "unsandboxed":
             if self._name == "none":
@@ -217,7 +218,7 @@ class SandboxBackend:
             layout = self._confine(request, layout)
             if reach == "read-only" or self._tmpdir_is_unusable(request, layout):
                 request["environment"]["TMPDIR"] = launcher.scratch
-        return PreparedCommand(partial(launcher.start, request), self._loopback(), layout)
+        return PreparedCommand(launcher, request, self._loopback(), withheld, layout)
 
     def _confine(self, request: CommandRequest, layout: SandboxLayout) -> SandboxLayout:
         """Add the sandbox to the request. Returns the layout, with only those paths watched that need it."""

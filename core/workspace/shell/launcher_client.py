@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import io
 import json
 import os
 import shutil
@@ -40,9 +41,13 @@ class CommandChannel(NamedTuple):
 
     supervisor: socket.socket
     outputs: tuple[int, int]
+    stdin: io.FileIO | None
+    """The writing end of its stdin, if it has one."""
 
     def close(self) -> None:
         self.supervisor.close()
+        if self.stdin:
+            self.stdin.close()
         for descriptor in self.outputs:
             os.close(descriptor)
 
@@ -82,13 +87,28 @@ class LauncherClient:
     def alive(self) -> bool:
         return self._close.alive and self._reaper.is_alive()
 
-    def start(self, request: CommandRequest) -> CommandChannel:
-        """Have a new supervisor start the command. Any thread may call this."""
+    def start(
+        self, request: CommandRequest, *, with_stdin: bool = False, merge_streams: bool = False
+    ) -> CommandChannel:
+        """Have a new supervisor start the command. Any thread may call this.
+
+        `merge_streams` sends stderr into stdout's pipe, which is the only way to keep their exact order.
+        """
         ours, theirs = socket.socketpair()
         _open_sockets.add(ours)
         out, out_writer = os.pipe()
         err, err_writer = os.pipe()
-        channel = CommandChannel(ours, (out, err))
+        their_ends = [out_writer, err_writer]
+        streams = [out_writer, err_writer]
+        if merge_streams:
+            streams = [out_writer, out_writer]
+        stdin = None
+        if with_stdin:
+            reader, writer = os.pipe()
+            stdin = io.FileIO(writer, "w")
+            their_ends.append(reader)
+            streams.append(reader)
+        channel = CommandChannel(ours, (out, err), stdin)
         try:
             if sys.platform == "linux":
                 # A large pipe lets a flood run at full speed between reads. The system may cap the size.
@@ -96,14 +116,14 @@ class LauncherClient:
                     fcntl.fcntl(out, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
                     fcntl.fcntl(err, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
             with self._lock, theirs:
-                socket.send_fds(self._control, [b"."], [theirs.fileno(), out_writer, err_writer])
+                socket.send_fds(self._control, [b"."], [theirs.fileno(), *streams])
             ours.sendall(json.dumps(request).encode() + b"\n")
         except OSError:
             channel.close()
             raise
         finally:
-            os.close(out_writer)
-            os.close(err_writer)
+            for descriptor in their_ends:
+                os.close(descriptor)
         return channel
 
     def close(self) -> None:

@@ -3,10 +3,12 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.terminal_output import plain_text, without_escapes
 from greenroom.core.workspace.shell.decoding import OutputDecoder
+from greenroom.core.workspace.shell.saved_output import SavedOutputs, SavedStream
 
 _KIB = 1024
 _INTERVAL = 1 / 30
@@ -19,6 +21,10 @@ _RESERVE_BYTES = 256 * _KIB
 """The part of the budget that is kept for showing the tail of a flood."""
 _GLIMPSE_BYTES = 2 * _KIB
 _END_BYTES = 64 * _KIB
+_OVERRUN = 0.1
+"""Output that passes a limit by no more than this share of it is left whole."""
+_LONGEST_DROPPED_PIECE = 1000
+"""A cut moves to the nearest end of a line, unless that would drop more characters than this."""
 
 
 class _Tail:
@@ -57,14 +63,30 @@ class _Tail:
             self._dropped += size
 
 
-class StreamCapture:
-    """The start and the end of stdout or stderr, within `limit` bytes, for a tool's result."""
+class StreamText(NamedTuple):
+    """What a stream printed since it was last read, as masked plain text."""
 
-    def __init__(self, secrets: Secrets, limit: int) -> None:
+    text: str
+    truncated: bool
+    before_tail: str
+    """The text as it would be if no `tail` had been asked for."""
+
+
+class StreamCapture:
+    """Stdout or stderr for a tool's result: both ends of it within `limit` bytes, or its last `tail` lines."""
+
+    def __init__(self, secrets: Secrets, outputs: SavedOutputs, limit: int, tail: int | None = None) -> None:
+        self._outputs = outputs
+        self._saved = SavedStream(secrets)
+        self._tail_lines = tail
         self._head = bytearray()
         self._head_limit = limit // 2
-        self._tail_limit = limit - self._head_limit
-        self._tail = _Tail(self._tail_limit)
+        self._end_limit = limit - self._head_limit
+        self._end_with_overrun = self._end_limit + int(limit * _OVERRUN)
+        self._end = _Tail(self._end_with_overrun)
+        self._unread_bytes = 0
+        self._lines_printed = 0
+        self._lines_read = 0
         self._decoder = OutputDecoder()
         self._masker = secrets.stream()
 
@@ -75,36 +97,104 @@ class StreamCapture:
         return codecs
 
     def add(self, data: bytes) -> None:
+        self._saved.add(data)
+        self._unread_bytes += len(data)
+        self._lines_printed += data.count(b"\n")
         room = self._head_limit - len(self._head)
         self._head += data[:room]
         if len(data) > room:
-            self._tail.add(0, data[room:])
+            self._end.add(0, data[room:])
 
-    def take(self) -> Callable[[bool], tuple[str, bool]]:
+    def take(self) -> Callable[[bool], StreamText]:
         """Empty the capture at once, and leave the slow part, making text of it, to the returned function."""
         head = bytes(self._head)
         self._head = bytearray()
-        dropped, chunks = self._tail.take(self._tail_limit)
+        limit = self._end_limit
+        if self._unread_bytes <= self._head_limit + self._end_with_overrun:
+            limit = self._end_with_overrun
+        self._unread_bytes = 0
+        dropped, chunks = self._end.take(limit)
+        lines_printed = self._lines_printed
 
-        def make_text(final: bool) -> tuple[str, bool]:
-            """The text, and whether its middle was cut. `final` says that the stream has ended."""
-            tail = b"".join(data for _, data in chunks)
-            return self._text(head, dropped, tail, final), dropped > 0
+        def make_text(final: bool) -> StreamText:
+            """`final` says that the stream has ended."""
+            self._saved.has_ended = final
+            end = b"".join(data for _, data in chunks)
+            if dropped:
+                return self._with_middle_cut(head, end, lines_printed, final)
+            return self._whole(head + end, final)
 
         return make_text
 
-    def _text(self, head: bytes, dropped: int, tail: bytes, final: bool) -> str:
-        text = ""
-        if dropped:
-            text = self._masker.feed(plain_text(self._decoder.decode(head)))
-            text = text.removesuffix("\n") + f"\n[… {dropped:,} bytes cut …]\n"
-            self._decoder.gap()
-            self._masker.gap()
-            head = b""
-        text += self._masker.feed(plain_text(self._decoder.decode(head + tail, final)))
+    def _whole(self, data: bytes, final: bool) -> StreamText:
+        text = self._text(data, final)
+        first = self._lines_read + 1
+        self._lines_read += text.count("\n")
+        if shorter := self._only_tail(text, first):
+            return StreamText(shorter, True, text)
+        return StreamText(text, False, text)
+
+    def _with_middle_cut(self, head: bytes, end: bytes, lines_printed: int, final: bool) -> StreamText:
+        start_text = self._text(head, final=False)
+        self._decoder.gap()
+        self._masker.gap()
+        end_text = self._text(end, final)
+        first = self._lines_read + 1
+        self._lines_read = lines_printed
+
+        # The lines on both sides of the gap count as cut, also where a part of them is shown.
+        first_cut = first + start_text.count("\n")
+        last_cut = max(first_cut, lines_printed - end_text.count("\n") + 1)
+        whole_lines, newline, piece = start_text.rpartition("\n")
+        if newline and len(piece) <= _LONGEST_DROPPED_PIECE:
+            start_text = whole_lines
+        piece, _, later_lines = end_text.partition("\n")
+        if later_lines and len(piece) <= _LONGEST_DROPPED_PIECE:
+            end_text = later_lines
+        text = f"{start_text}\n{self._cut_notice(first_cut, last_cut)}{end_text}"
+        if self._tail_lines is None:
+            return StreamText(text, True, text)
+        shown = _last_lines(end_text, self._tail_lines)
+        last_cut = max(last_cut, lines_printed - shown.count("\n"))
+        return StreamText(self._cut_notice(first, last_cut) + shown, True, text)
+
+    def _only_tail(self, text: str, first: int) -> str:
+        """The last lines of a text that starts at line `first`, or nothing if it need not be cut."""
+        if self._tail_lines is None:
+            return ""
+        allowed = self._tail_lines + int(self._tail_lines * _OVERRUN)
+        if _last_lines(text, allowed) == text:
+            return ""
+        shown = _last_lines(text, self._tail_lines)
+        last_cut = first + text.count("\n") - shown.count("\n") - 1
+        return self._cut_notice(first, last_cut) + shown
+
+    def _cut_notice(self, first: int, last: int) -> str:
+        """A line that names the lines that were cut, and the call that reads them."""
+        cut = f"lines {first}-{last} cut"
+        if first == last:
+            cut = f"line {first} cut"
+        if not self._saved.is_whole and self._saved.line_count < last:
+            if self._saved.line_count < first:
+                return f"[… {cut}, and too long to keep …]\n"
+            last = self._saved.line_count
+            cut += f", and kept up to {last}"
+        self._outputs.keep(self._saved)
+        # Single quotes need no escapes when the result is shown as JSON.
+        arguments = {"id": self._saved.id, "offset": first, "limit": last - first + 1}
+        return f"[… {cut}: call_tool('read_output', {arguments}) …]\n"
+
+    def _text(self, data: bytes, final: bool) -> str:
+        text = self._masker.feed(plain_text(self._decoder.decode(data, final)))
         if final:
             text += self._masker.finish()
         return text
+
+
+def _last_lines(text: str, count: int) -> str:
+    body = text.removesuffix("\n")
+    lines = body.rsplit("\n", min(count, len(body)))
+    return "\n".join(lines[-count:]) + text[len(body) :]
 
 
 class LiveOutput:

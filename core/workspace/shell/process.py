@@ -15,14 +15,37 @@ from greenroom.core.workspace.shell.launcher_client import PIPE_BYTES, CommandCh
 STDOUT, STDERR = 0, 1
 """How the two streams are numbered in `on_output`."""
 
+_STDIN = 2
 _BATCH_SECONDS = 0.001
 _EXPOSED = "\nStopped: {} was made or replaced, and cannot be kept from what already runs. Start it again.\n"
+
+
+class TimeLimit:
+    """A time limit that does not run while Greenroom is suspended, as by Ctrl+Z.
+
+    A command goes on meanwhile, but nobody reads its output or hears of its end. Ask at least every `STEP` seconds:
+    a much longer gap is taken for a suspension.
+    """
+
+    STEP = 0.1
+
+    def __init__(self, seconds: float) -> None:
+        self._remaining = seconds
+        self._asked_at = time.monotonic()
+
+    def has_run_out(self) -> bool:
+        now = time.monotonic()
+        self._remaining -= min(now - self._asked_at, 2 * self.STEP)
+        self._asked_at = now
+        return self._remaining <= 0
 
 
 class SupervisedProcess:
     """A command and all the processes that it starts. One thread calls `poll` until `running` is false."""
 
-    def __init__(self, channel: CommandChannel, on_output: Callable[[int, bytes], None]) -> None:
+    def __init__(
+        self, channel: CommandChannel, on_output: Callable[[int, bytes], None], stdin: bytes = b""
+    ) -> None:
         self.exit_code: int | None = None
         """Set when the command's own shell has ended and all that it wrote has been passed on."""
         self.running = True
@@ -40,6 +63,10 @@ class SupervisedProcess:
         for stream, descriptor in enumerate(channel.outputs):
             os.set_blocking(descriptor, False)
             self._selector.register(descriptor, selectors.EVENT_READ, stream)
+        self._unwritten = memoryview(stdin)
+        if channel.stdin:
+            os.set_blocking(channel.stdin.fileno(), False)
+            self._selector.register(channel.stdin, selectors.EVENT_WRITE, _STDIN)
 
     def stop(self) -> None:
         """Ask the supervisor to end every process. Any thread may call this."""
@@ -49,7 +76,9 @@ class SupervisedProcess:
     def poll(self, seconds: float | None) -> None:
         """Wait at most this long for output or a report, and take it in."""
         ready = [key.data for key, _ in self._selector.select(seconds)]
-        sizes = [self._read_output(stream) for stream in ready if stream is not None]
+        if _STDIN in ready:
+            self._write_input()
+        sizes = [self._read_output(stream) for stream in ready if stream in (STDOUT, STDERR)]
         if None in ready:
             self._read_reports()
         elif sizes and 0 < max(sizes) < PIPE_BYTES // 16:
@@ -59,6 +88,18 @@ class SupervisedProcess:
     def close(self) -> None:
         self._selector.close()
         self._channel.close()
+
+    def _write_input(self) -> None:
+        stdin = self._channel.stdin
+        assert stdin is not None
+        try:
+            written = stdin.write(self._unwritten) or 0
+        except BrokenPipeError:  # The command does not want the rest.
+            written = len(self._unwritten)
+        self._unwritten = self._unwritten[written:]
+        if not self._unwritten:
+            self._selector.unregister(stdin)
+            stdin.close()
 
     def _read_output(self, stream: int) -> int:
         descriptor = self._channel.outputs[stream]

@@ -12,11 +12,12 @@ from greenroom.core.approval import Reach
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.shell.backend import SandboxBackend
 from greenroom.core.workspace.shell.output import LiveOutput, StreamCapture
-from greenroom.core.workspace.shell.process import STDERR, STDOUT, SupervisedProcess
+from greenroom.core.workspace.shell.process import STDERR, STDOUT, SupervisedProcess, TimeLimit
 from greenroom.core.workspace.shell.rules.skim import secret_files_named
 from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 from greenroom.core.workspace.shell.sandbox.hints import Loopback
 from greenroom.core.workspace.shell.sandbox.reflog import Reflog
+from greenroom.core.workspace.shell.saved_output import SavedOutputs
 
 T = TypeVar("T")
 
@@ -24,7 +25,6 @@ _ATTEMPTS = 10
 _BUBBLEWRAP_ERROR = b"bwrap:"
 _HOLD_BACK_SECONDS = 1.0
 """How long output that looks like bubblewrap's error is kept off the screen, in case of another attempt."""
-_LONGEST_WAIT_SECONDS = 3600
 
 
 class CommandOutput(NamedTuple):
@@ -33,6 +33,8 @@ class CommandOutput(NamedTuple):
     stdout: str
     stderr: str
     truncated: bool
+    before_tail: str
+    """Stdout as it would be if no `tail` had been asked for."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class ShellResources:
     backend: SandboxBackend
     guard: SettingsGuard
     secrets: Secrets
+    outputs: SavedOutputs
     runs: set["CommandRun"] = field(default_factory=set)
     """The commands that have not ended."""
 
@@ -56,6 +59,8 @@ class CommandRun:
         command: str,
         reach: Reach,
         *,
+        stdin: str,
+        tail: int | None,
         whole_tree: bool,
         timeout: float | None,
         output_limit: int,
@@ -63,6 +68,7 @@ class CommandRun:
     ) -> None:
         self.command = command
         self.reach = reach
+        self.merges_streams = tail is not None
         self.started: Future[None] = _uncancellable_future()
         self.returned: Future[bool] = _uncancellable_future()
         """The command's own shell has ended. True if it left processes behind."""
@@ -72,9 +78,12 @@ class CommandRun:
         self.timed_out = False
         self.stopped = False
         self.hidden: list[str] = []
+        self.withheld: set[str] = set()
         self.loopback: Loopback = "none"
         self.reflog = Reflog("")
         self._resources = resources
+        self._stdin = stdin
+        self._tail = tail
         self._whole_tree = whole_tree
         self._timeout = timeout
         self._output_limit = output_limit
@@ -99,14 +108,14 @@ class CommandRun:
             final = self.ended.done()
             with self._lock:
                 taken = [capture.take() for capture in self._captures]
-            stdout, out_cut = taken[STDOUT](final)
-            stderr, err_cut = taken[STDERR](final)
+            stdout = taken[STDOUT](final)
+            stderr, stderr_cut, _ = taken[STDERR](final)
             codecs = sorted({codec for capture in self._captures for codec in capture.take_codecs()})
         if codecs:
             if stderr and not stderr.endswith("\n"):
                 stderr += "\n"
             stderr += f"[greenroom] Output that is not UTF-8 was read as {' and '.join(codecs)}.\n"
-        return CommandOutput(stdout, stderr, out_cut or err_cut)
+        return CommandOutput(stdout.text, stderr, stdout.truncated or stderr_cut, stdout.before_tail)
 
     def _thread_main(self) -> None:
         try:
@@ -122,7 +131,7 @@ class CommandRun:
                 self.returned.set_result(False)
 
     def _run(self) -> None:
-        for path in secret_files_named(self.command, self._resources.root):
+        for path in secret_files_named(self.command, self._resources.root, self._stdin):
             self._resources.secrets.watch(path)
         self._resources.secrets.refresh()
         # bubblewrap gives up if a path vanishes while it mounts, as other programs' sockets often do.
@@ -134,21 +143,30 @@ class CommandRun:
         self._live_output.flush(final=True)
 
     def _reset_output(self) -> None:
+        resources = self._resources
         with self._lock:
-            self._captures = [StreamCapture(self._resources.secrets, self._output_limit) for _ in range(2)]
+            self._captures = [
+                StreamCapture(resources.secrets, resources.outputs, self._output_limit, self._tail)
+                for _ in (STDOUT, STDERR)
+            ]
         self._live_output = LiveOutput(self._resources.secrets, self._emit)
         self._hold_back_until: float | None = None
 
     def _attempt(self) -> SupervisedProcess:
         prepared = self._resources.backend.prepare(self.command, self.reach, whole_tree=self._whole_tree)
         self.loopback = prepared.loopback
+        self.withheld = prepared.withheld
         watched = []
         if prepared.layout:
             watched = prepared.layout.watched
             self.hidden = [*prepared.layout.hidden, *prepared.layout.closed]
             self.reflog = Reflog(prepared.layout.reflog)
         with self._resources.guard.watching(watched), contextlib.ExitStack() as cleanup:
-            process = SupervisedProcess(prepared.start(), self._on_output)
+            stdin = self._stdin.encode()
+            channel = prepared.launcher.start(
+                prepared.request, with_stdin=bool(stdin), merge_streams=self.merges_streams
+            )
+            process = SupervisedProcess(channel, self._on_output, stdin)
             cleanup.callback(self._close, process)
             with self._lock:
                 self._process = process
@@ -162,26 +180,24 @@ class CommandRun:
         return process
 
     def _follow(self, process: SupervisedProcess) -> None:
-        deadline = None
+        limit = None
         if self._timeout:
-            deadline = time.monotonic() + self._timeout
+            limit = TimeLimit(self._timeout)
         while process.running:
             wait = self._show_output()
-            if deadline is not None:
-                remaining = deadline - time.monotonic()
-                if wait is None or remaining < wait:
-                    wait = min(remaining, _LONGEST_WAIT_SECONDS)
-                if remaining <= 0:
-                    self.timed_out = True
-                    deadline = None
-                    process.stop()
+            if limit and (wait is None or wait > TimeLimit.STEP):
+                wait = TimeLimit.STEP
             process.poll(wait)
             self.exit_code = process.exit_code
+            if limit and process.running and self.exit_code is None and limit.has_run_out():
+                self.timed_out = True
+                limit = None
+                process.stop()
             ending = self.timed_out or self.stopped or process.sandbox_failed
             left_processes = self.exit_code is not None and process.running
             if left_processes and not ending and not self.returned.done():
                 # The call returns here, and what is left goes on as a job with no time limit.
-                deadline = None
+                limit = None
                 self._live_output.flush(final=False)
                 self._resources.guard.check()
                 self.returned.set_result(True)

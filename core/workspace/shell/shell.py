@@ -17,6 +17,7 @@ from greenroom.core.workspace.shell.rules.verdict import UndoCover
 from greenroom.core.workspace.shell.run import ShellResources
 from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 from greenroom.core.workspace.shell.sandbox.protected_changeset import ProtectedChangeset
+from greenroom.core.workspace.shell.saved_output import SavedOutputs
 from greenroom.core.workspace.shell.tools import ShellTools
 
 
@@ -30,7 +31,8 @@ class Shell:
         self._policy = policy
         guard = SettingsGuard(policy.root)
         backend = SandboxBackend(policy, guard.snapshots_file)
-        self.resources = ShellResources(str(policy.root), backend, guard, secrets)
+        outputs = SavedOutputs(page_chars=int(policy.max_output_bytes))
+        self.resources = ShellResources(str(policy.root), backend, guard, secrets, outputs)
 
     def warm(self) -> None:
         """Find and start the sandbox in the background, so that the first command need not wait for it."""
@@ -45,7 +47,7 @@ class Shell:
         return await asyncio.to_thread(backend.enforcement)
 
     def tools(self, vault: Vault, cover: UndoCover | None = None, *, unattended: bool = False) -> list[Tool]:
-        """`bash` and `job` for the vault's session, or nothing if the policy allows no commands.
+        """`bash`, `job` and `read_output` for the vault's session, or nothing if the policy allows no commands.
 
         With `cover`, `auto` asks before what undo could not bring back.
         `unattended` says that nobody can approve a change to hooks or settings, which is then dropped.
@@ -65,6 +67,7 @@ class Shell:
             run.stop()
         await asyncio.gather(*map(wait_for, runs))
         await asyncio.to_thread(self.resources.backend.close)
+        self.resources.outputs.clear()
         guard = self.resources.guard
         paths = sorted({printable(change.path) for change in guard.collect()})
         if paths:

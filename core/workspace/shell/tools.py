@@ -3,32 +3,34 @@
 import asyncio
 import contextlib
 import os
+import re
 from dataclasses import replace
 from typing import Any, Literal
 
 from greenroom.core.approval import Ask, Decision, Reach
 from greenroom.core.events import CallProgress
 from greenroom.core.session.vault import Vault
-from greenroom.core.text.strings import printable
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
+from greenroom.core.workspace.shell.notes import ResultNotes, format_notes
 from greenroom.core.workspace.shell.rules.store import RuleStore
 from greenroom.core.workspace.shell.rules.verdict import UndoCover, Verdict, judge
 from greenroom.core.workspace.shell.run import CommandOutput, CommandRun, ShellResources
-from greenroom.core.workspace.shell.sandbox.hints import HintContext, failure_hint, work_tree_warnings
 from greenroom.core.workspace.shell.sandbox.protected_changeset import ProtectedChangeset
 
 _LONGEST_COMMAND = 128 * 1024 - 1
 """What Linux takes as one argument."""
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 _BASH = (
-    "Run a command in a new shell at the root, with no stdin. It is stopped after {timeout:g} s by default. "
-    "Use background for servers. Set reach only if the sandbox is in the way; the user is asked."
+    "Run a command in a new shell at the root, for up to {timeout:g} s by default. "
+    "tail=N puts the last N lines of both streams in stdout. Use background for servers. "
+    "Set reach only if the sandbox is in the way."
 )
-_JOB = "Read a job's new output, after stopping it or waiting for its end. Without job_id, list the jobs."
+_JOB = "Read a job's new output, or list the jobs."
 
 
 class ShellTools:
@@ -48,9 +50,9 @@ class ShellTools:
         self._jobs = jobs
         self._vault = vault
         self._cover = cover
-        self._unattended = unattended
         self._rules = RuleStore(policy, vault)
-        self._protected = ProtectedChangeset(policy, resources.guard, resources.secrets, vault)
+        protected = ProtectedChangeset(policy, resources.guard, resources.secrets, vault)
+        self._notes = ResultNotes(policy, jobs, resources.guard, protected, unattended)
 
     def tools(self) -> list[Tool]:
         return [
@@ -69,18 +71,22 @@ class ShellTools:
                 idempotent=True,
                 timed=False,
             ),
+            self._resources.outputs.tool(),
         ]
 
     async def bash(
         self,
         context: ToolContext,
         command: str,
+        stdin: str | None = None,
+        tail: int | None = None,
         timeout_secs: float | None = None,
         background: bool = False,
         reach: Literal["network", "unsandboxed"] | None = None,
     ) -> dict[str, Any]:
-        self._check(command, timeout_secs)
-        granted = await self._grant(command, reach, context.decision)
+        stdin = stdin or ""
+        self._check(command, stdin, timeout_secs, tail)
+        granted = await self._grant(command, stdin, reach, context.decision)
         timeout = timeout_secs
         if timeout is None and not background:
             timeout = self._policy.bash_timeout
@@ -91,6 +97,8 @@ class ShellTools:
                 self._resources,
                 command,
                 granted.reach,
+                stdin=stdin,
+                tail=tail,
                 whole_tree=granted.whole_tree,
                 timeout=timeout,
                 output_limit=self._policy.max_output_bytes,
@@ -100,7 +108,7 @@ class ShellTools:
                 await asyncio.wrap_future(run.started)
                 if background:
                     becomes_job = True
-                    output = CommandOutput("", "", False)
+                    output = CommandOutput("", "", truncated=False, before_tail="")
                 else:
                     becomes_job = await asyncio.wrap_future(run.returned)
                     output = await asyncio.to_thread(run.read)
@@ -113,8 +121,8 @@ class ShellTools:
         notes = []
         if not background:
             exit_code = run.exit_code
-            hint_context = self._hint_context(run, by_user=_by_user(context.decision))
-            notes = self._notes(run, output, hint_context, moved=run.reflog.shows_a_move(command))
+            moved = run.reflog.shows_a_move(command)
+            notes = self._notes.on_finished(run, output, by_user=_by_user(context.decision), moved=moved)
         job = None
         if becomes_job:
             shown = self._resources.secrets.mask(command)
@@ -122,7 +130,7 @@ class ShellTools:
             if not background:
                 notes.append(f"What the command left running is now job {job.id}.")
         if notes:
-            context.emit_progress(_format_notes(notes, after=output.stderr or output.stdout))
+            context.emit_progress(format_notes(notes, after=output.stderr or output.stdout))
         result = {"exit_code": exit_code, **_with_notes(output, notes), "timed_out": run.timed_out}
         if job:
             result["job_id"] = job.id
@@ -140,18 +148,17 @@ class ShellTools:
             await wait_for(job.run, wait_secs)
         summary = _summary(job)
         output = await asyncio.to_thread(job.run.read)
-        # While a job runs, others move HEAD too, so only what its git says counts.
-        hint_context = self._hint_context(job.run, by_user=False)
         if summary["running"] or job.run.stopped:
-            notes = work_tree_warnings(hint_context, (output.stdout, output.stderr), moved=False)
+            notes = self._notes.on_unfinished(job.run, output)
         else:
-            notes = self._notes(job.run, output, hint_context, moved=False)
+            notes = self._notes.on_finished(job.run, output, by_user=False, moved=False)
         return summary | _with_notes(output, notes)
 
     async def _review(self, arguments: dict[str, Any], context: ToolContext) -> Ask:
         command = arguments["command"]
-        self._check(command, arguments.get("timeout_secs"))
-        verdict = await self._judge(command, arguments.get("reach"))
+        stdin = arguments.get("stdin") or ""
+        self._check(command, stdin, arguments.get("timeout_secs"), arguments.get("tail"))
+        verdict = await self._judge(command, stdin, arguments.get("reach"))
         self._refuse_in_plan_mode(verdict)
         return Ask(
             reason=verdict.reason,
@@ -161,9 +168,11 @@ class ShellTools:
             rules=tuple(map(str, verdict.offer)),
         )
 
-    async def _grant(self, command: str, wanted: Reach | None, decision: Decision | None) -> Verdict:
+    async def _grant(
+        self, command: str, stdin: str, wanted: Reach | None, decision: Decision | None
+    ) -> Verdict:
         """The reach of the command that finally runs, which the user may have edited."""
-        verdict = await self._judge(command, wanted)
+        verdict = await self._judge(command, stdin, wanted)
         if decision is None or not decision.approved:
             # The mode or the files may have changed since the review.
             self._refuse_in_plan_mode(verdict)
@@ -181,26 +190,35 @@ class ShellTools:
             await self._rules.add([rule._replace(network=network) for rule in verdict.offer], decision.always)
         return replace(verdict, reach=reach)
 
-    async def _judge(self, command: str, wanted: Reach | None) -> Verdict:
+    async def _judge(self, command: str, stdin: str, wanted: Reach | None) -> Verdict:
         rules = await self._rules.read()
 
         def decide() -> Verdict:
             sandboxed = self._resources.backend.enforcement().sandboxed
-            return judge(command, wanted, self._policy, rules, sandboxed=sandboxed, cover=self._cover)
+            return judge(
+                command, wanted, self._policy, rules, sandboxed=sandboxed, cover=self._cover, stdin=stdin
+            )
 
         return await asyncio.to_thread(decide)
 
-    def _check(self, command: str, timeout_secs: float | None) -> None:
+    def _check(self, command: str, stdin: str, timeout_secs: float | None, tail: int | None) -> None:
         if not command.strip():
             raise ValueError("The command is empty.")
         if "\0" in command:
             raise ValueError(r"A command cannot hold a NUL character. Write it as printf '\0'.")
         if len(os.fsencode(command)) > _LONGEST_COMMAND:
-            raise ValueError("The command is longer than 128 KiB. Put its text in a file with write_file.")
-        if self._resources.secrets.holds_mask(command):
-            raise ValueError("The command holds the mask of a secret, which is not its value. Leave it out.")
+            raise ValueError(
+                "The command is longer than 128 KiB. Pass its text as stdin, or put it in a file."
+            )
+        for name, text in (("The command", command), ("stdin", stdin)):
+            if self._resources.secrets.holds_mask(text):
+                raise ValueError(f"{name} holds the mask of a secret, which is not its value. Leave it out.")
+        if _SURROGATE.search(stdin):
+            raise ValueError("stdin holds a lone surrogate, which cannot be sent as UTF-8.")
         if timeout_secs is not None and not timeout_secs > 0:
             raise ValueError("timeout_secs must be more than 0. For no limit, use background.")
+        if tail is not None and tail < 1:
+            raise ValueError("tail must be at least 1.")
 
     def _refuse_in_plan_mode(self, verdict: Verdict) -> None:
         if self._policy.mode != "plan" or not verdict.reason:
@@ -211,56 +229,6 @@ class ShellTools:
         else:
             allowed = "no commands here, where no sandbox is enforced"
         raise PermissionError(f"Plan mode runs {allowed}. Use the reading tools, and put this in your plan.")
-
-    def _hint_context(self, run: CommandRun, *, by_user: bool) -> HintContext:
-        return HintContext(
-            command=run.command,
-            reach=run.reach,
-            hidden=run.hidden,
-            loopback=run.loopback,
-            private_jobs=any(job.running and job.run.reach == "sandboxed" for job in self._jobs),
-            by_user=by_user,
-        )
-
-    def _notes(
-        self, run: CommandRun, output: CommandOutput, hint_context: HintContext, *, moved: bool
-    ) -> list[str]:
-        notes = work_tree_warnings(hint_context, (output.stdout, output.stderr), moved=moved)
-        if run.timed_out:
-            if hint_context.by_user:
-                remedy = "Raise `bash_timeout` in the settings, or end the line with `&`."
-            else:
-                remedy = "Raise timeout_secs, or use background."
-            notes.append(f"The command ran out of time and was stopped. {remedy}")
-        elif not notes:
-            # A pipe may hide a failure's exit code, but seldom its message.
-            streams = [output.stderr]
-            if run.exit_code or "2>&1" in run.command:
-                streams.insert(0, output.stdout)
-            if hint := failure_hint(hint_context, streams):
-                notes.append(hint)
-        return notes + self._protected_file_notes()
-
-    def _protected_file_notes(self) -> list[str]:
-        notes = []
-        if changed := self._protected.collect():
-            fate = "and the change now waits for the user's approval like a staged edit."
-            if self._unattended:
-                self._protected.discard()
-                fate = (
-                    "since that needs an approval that nobody can give here. Ask the user to make the change."
-                )
-            notes.append(
-                f"Protected files changed while the command ran: {', '.join(changed)}. They were put back, {fate}"
-            )
-        guard = self._resources.guard
-        if earlier := guard.collect_from_launcher():
-            names = ", ".join(printable(os.path.relpath(path, self._policy.root)) for path in earlier)
-            notes.append(
-                f"Greenroom once ended during a command, while protected files had changed: {names}. "
-                f"They were put back. Tell the user, who can find copies in {guard.copies}."
-            )
-        return notes
 
 
 def _by_user(decision: Decision | None) -> bool:
@@ -274,12 +242,5 @@ def _summary(job: Job) -> dict[str, Any]:
 
 def _with_notes(output: CommandOutput, notes: list[str]) -> dict[str, Any]:
     """Notes go into stderr, which a script that reports a failure will pass on."""
-    return output._replace(stderr=output.stderr + _format_notes(notes, after=output.stderr))._asdict()
-
-
-def _format_notes(notes: list[str], *, after: str) -> str:
-    """The notes as lines, to be written after this output."""
-    text = "".join(f"[greenroom] {note}\n" for note in notes)
-    if text and after and not after.endswith("\n"):
-        return "\n" + text
-    return text
+    stderr = output.stderr + format_notes(notes, after=output.stderr)
+    return {"stdout": output.stdout, "stderr": stderr, "truncated": output.truncated}

@@ -71,6 +71,14 @@ def test_the_guard_waits_for_a_pause_of_a_second_and_half_a_second_more():
     assert (idle.hold, typing.hold) == (0.3, 0.6)
 
 
+async def test_a_commands_stdin_is_shown_line_by_line_as_text():
+    arguments = {"command": "python -", "stdin": "import os\nprint('[b]\x1b[2J')\n"}
+    async with opened(structs.replace(request("python -", files=()), arguments=arguments)) as pilot:
+        await settle(pilot)
+        shown = text_of(pilot.app)
+    assert "stdin import os" in shown and "      print('[b]" in shown and "\x1b" not in shown
+
+
 async def test_one_key_approves_for_a_user_who_was_not_typing():
     async with opened(REQUEST) as pilot:
         assert " y  Approve    n  Deny" in text_of(pilot.app)

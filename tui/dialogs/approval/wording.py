@@ -66,7 +66,7 @@ def call_source(choices: Choices) -> tuple[str, str]:
 
 
 def call_lines(choices: Choices, theme: Theme, *, colored: bool) -> list[Labelled]:
-    """The lines of the call, with `$` before a command. Colouring is slow: ask for it only in a thread."""
+    """The lines of the call: for a command, with its input. Colouring is slow: ask for it only in a thread."""
     if not choices.request.tool:
         return []
     source, language = call_source(choices)
@@ -75,7 +75,12 @@ def call_lines(choices: Choices, theme: Theme, *, colored: bool) -> list[Labelle
     else:
         lines = [Text(line) for line in shown(source).split("\n")]
     prompt = Text("$ " if choices.command else "", theme.style("primary", bold=True))
-    return _label_first(prompt, lines)
+    labelled = _label_first(prompt, lines)
+    stdin = choices.request.arguments.get("stdin")
+    if choices.command and stdin:
+        input_lines = [Text(line) for line in shown(str(stdin).removesuffix("\n")).split("\n")]
+        labelled += _label_first(Text("stdin ", theme.style("primary", bold=True)), input_lines)
+    return labelled
 
 
 def _label_first(label: Text, lines: list[Text]) -> list[Labelled]:
@@ -88,7 +93,9 @@ def detail_lines(request: ApprovalRequest, theme: Theme) -> list[Labelled]:
     """Why it asks, the call's other arguments, and the script line that asked."""
     rows = [("Why", request.ask.reason)]
     if request.ask.command:
-        others = {name: value for name, value in request.arguments.items() if name != "command"}
+        others = {
+            name: value for name, value in request.arguments.items() if name not in ("command", "stdin")
+        }
         rows.append(("With", ", ".join(f"{name}={value!r}" for name, value in others.items())))
     if request.line is not None:
         rows.append((f"Line {request.line}", shortened(request.source.strip(), 160)))

@@ -28,7 +28,7 @@ def main() -> None:
     # The kernel now reaps finished supervisors, and `wait` returns only when the last has gone.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
-        _, descriptors, _, _ = socket.recv_fds(control, 1, 3)
+        _, descriptors, _, _ = socket.recv_fds(control, 1, 4)
         if not descriptors:
             break
         _fork_supervisor(control, descriptors, namespaces)
@@ -44,8 +44,7 @@ def _fork_supervisor(control: socket.socket, descriptors: list[int], namespaces:
             control.close()
             os.close(0)
             os.open(os.devnull, os.O_RDONLY)
-            channel, stdout, stderr = descriptors
-            supervise(socket.socket(fileno=channel), stdout, stderr, namespaces)
+            supervise(socket.socket(fileno=descriptors[0]), descriptors[1:], namespaces)
         except Exception:
             traceback.print_exc()
         finally:

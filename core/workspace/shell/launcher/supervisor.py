@@ -27,8 +27,15 @@ _KILL_ROUNDS = 40
 """A process may fork while it is being killed. One that belongs to another user never goes."""
 
 
-def supervise(channel: socket.socket, stdout: int, stderr: int, namespaces: Namespaces | None) -> None:
-    """Start the command that is requested on the channel, and return when none of its processes is left."""
+def supervise(channel: socket.socket, streams: list[int], namespaces: Namespaces | None) -> None:
+    """Start the command that is requested on the channel, and return when none of its processes is left.
+
+    `streams` are the descriptors of its stdout, its stderr and, if it has one, its stdin.
+    """
+    stdout, stderr = streams[:2]
+    stdin = subprocess.DEVNULL
+    if len(streams) > 2:
+        stdin = streams[2]
     supervisor = _Supervisor(channel)
     request: CommandRequest = json.loads(channel.makefile("rb").readline())
     argv = request["argv"]
@@ -52,7 +59,7 @@ def supervise(channel: socket.socket, stdout: int, stderr: int, namespaces: Name
             argv,
             cwd=request["folder"],
             env=request["environment"],
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=stdout,
             stderr=stderr,
             pass_fds=passed,
@@ -62,7 +69,7 @@ def supervise(channel: socket.socket, stdout: int, stderr: int, namespaces: Name
     except OSError as error:
         supervisor.report({"error": str(error)})
         return
-    for descriptor in (stdout, stderr, *passed):
+    for descriptor in (*streams, *passed):
         os.close(descriptor)
     supervisor.watch(process.pid)
 

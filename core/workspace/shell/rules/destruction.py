@@ -67,6 +67,7 @@ def targets(line: str, root: str) -> Iterator[Target]:
             listed = [Target(path) for path in _existing(_operands(arguments), folders)]
         elif program in _REMOVERS and words[0] == "xargs":
             yield from listed
+            yield from map(Target, _by_program(program, arguments, folders))
         elif program == "git":
             yield from _by_git(arguments, folders)
         elif program in ("mv", "cp", "ln"):

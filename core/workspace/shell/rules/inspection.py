@@ -14,13 +14,15 @@ from greenroom.core.workspace.shell.rules.programs import plain_git, runs_others
 MOST_MATCHES = 2000
 _NO_PATHS = {"echo", "pwd", "true", "false", "which", "whoami", "uname", "basename", "dirname", "tr"}
 _NAMES_ONLY = {"cd", "ls", "stat", "du", "find", "wc", "realpath", "readlink"}
+_NAMES_FROM_INPUT = re.compile(r"--stdin|--?files0")
+"""With these, a program takes the names of what it shows from a pipe or a file, where they cannot be checked."""
 _FORBIDDEN_ARGUMENTS = {
     "cat": "",
     "head": "",
     "nl": "",
     "cut": "",
     "tail": r"-\w*[fF]|--f",
-    "sort": r"-\w*[oT]|--[ot]|--files0",
+    "sort": r"-\w*[oT]|--[ot]",
     "grep": r"-\w*[rRdf]|--(rec|der|di|file=)",
     "uniq": r"[^-]",
     "git status": "",
@@ -59,6 +61,8 @@ def is_inspection(command: SimpleCommand, folders: Sequence[str], readable: Sequ
     if " " in "".join(texts[:size]):
         return False
     for word in command[size:]:
+        if _NAMES_FROM_INPUT.match(word.text):
+            return False
         if forbidden and (re.match(forbidden, word.text) or _may_expand_to_flag(word, folders)):
             return False
         paths = list(itertools.islice(paths_named(word, folders), MOST_MATCHES))

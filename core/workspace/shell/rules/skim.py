@@ -11,13 +11,18 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.core.workspace.shell.rules.inspection import MOST_MATCHES
 from greenroom.core.workspace.shell.rules.parse import MOST_FOLDERS
 from greenroom.core.workspace.syntax import grammars
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 _TAKES_A_LINE = re.compile(r"(.*/)?(ba|da|z)?sh -\w*c| eval")
+_SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "source", "eval"}
 _COMPUTED = re.compile(r"\$\w+|\$\(.*\)|\$\{[^{}]*\}|`.*`")
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
 _PIECES = re.compile(r"""[^\s'"`<>|;&()=,:]+"""), re.compile(r"""(?<=['"])[^'"\n]+(?=['"])""")
@@ -38,13 +43,27 @@ def skim(line: str, root: str) -> Iterator[tuple[list[str], list[str]]]:
             folders = list(dict.fromkeys([*folders, *reached]))[:MOST_FOLDERS]
 
 
-def secret_files_named(line: str, root: str) -> set[Path]:
-    """The `.env` and key files that the line names: as arguments, in redirects, or inside quoted code."""
+def with_input_spelled_out(line: str, stdin: str) -> str:
+    """The line, followed by the commands that a shell or `xargs` in it would make of its input."""
+    if not stdin:
+        return line
+    lines = [line]
+    for words in _commands(line):
+        if "xargs" in map(os.path.basename, words):
+            items = [*stdin.replace("\0", " ").split(), *re.split(r"[\0\n]", stdin)]
+            lines.append(shlex.join([*words, *dict.fromkeys(map(unquoted, items))]))
+        elif _runs_a_shell(words):
+            lines.append(stdin)
+    return "\n".join(dict.fromkeys(lines))
+
+
+def secret_files_named(line: str, root: str, stdin: str = "") -> set[Path]:
+    """The `.env` and key files that the line names: as arguments, in redirects, in quoted code or in its input."""
     paths: set[str] = set()
     folders = [root]
-    for words, folders in skim(line, root):
+    for words, folders in skim(with_input_spelled_out(line, stdin), root):
         paths.update(path for word in words[1:] for path in word_paths(word, folders))
-    for piece in {piece for pattern in _PIECES for piece in pattern.findall(line)}:
+    for piece in {piece for pattern in _PIECES for piece in pattern.findall(f"{line}\n{stdin}")}:
         if is_secret_file(piece) or is_secret_file(piece.rstrip("*")):
             paths.update(filter(os.path.exists, word_paths(piece, folders)))
     paths.update([os.path.realpath(path) for path in paths if os.path.islink(path)])
@@ -64,6 +83,31 @@ def _commands(line: str) -> Iterator[list[str]]:
             for program, flag, word in zip(["", *words], words, words[1:], strict=False):
                 if _TAKES_A_LINE.fullmatch(f"{program} {flag}"):
                     yield from _commands(word)
+            if words and _runs_a_shell(words):
+                for text in _inline_input(node):
+                    yield from _commands(text)
+
+
+def _runs_a_shell(words: list[str]) -> bool:
+    """A shell need not come first, as in `timeout 60 bash`."""
+    return words[0] == "." or not _SHELLS.isdisjoint(map(os.path.basename, words))
+
+
+def _inline_input(command: "Node") -> Iterator[str]:
+    """The here-documents and here-strings that a command reads."""
+    redirects = command.children_by_field_name("redirect")
+    statement = command.parent
+    while statement and statement.type in ("list", "pipeline"):
+        statement = statement.parent
+    if statement and statement.type == "redirected_statement":
+        redirects += statement.children_by_field_name("redirect")
+    for redirect in redirects:
+        for part in redirect.named_children:
+            text = os.fsdecode(part.text or b"")
+            if part.type == "heredoc_body":
+                yield text
+            elif redirect.type == "herestring_redirect":
+                yield unquoted(text)
 
 
 def unquoted(text: str) -> str:

@@ -11,6 +11,7 @@ from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.rules.inspection import is_inspection, shows_secret_file
 from greenroom.core.workspace.shell.rules.parse import MOST_FOLDERS, SimpleCommand, Unmatchable, parse
 from greenroom.core.workspace.shell.rules.programs import covers, narrowest_rule
+from greenroom.core.workspace.shell.rules.skim import with_input_spelled_out
 from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.shell.rules.work_tree import rewrites_outside
 from greenroom.core.workspace.shell.sandbox.layout import hidden_paths, may_write
@@ -58,23 +59,30 @@ def judge(
     *,
     sandboxed: bool,
     cover: UndoCover | None = None,
+    stdin: str = "",
 ) -> Verdict:
     """Decide how a command line may run.
 
     `wanted` is the wider reach that was asked for. In plan mode, a verdict with a reason is a refusal.
+    `stdin` may be a program or a list of files, so a command that gets any is no inspection and fits no rule.
     """
+    full_line = with_input_spelled_out(line, stdin)
+
+    def under(policy: Policy) -> Verdict:
+        verdict = _by_mode_and_rules(line, wanted, policy, rules, sandboxed=sandboxed, has_input=bool(stdin))
+        return _with_work_tree(verdict, full_line, wanted, policy, sandboxed=sandboxed)
+
     if cover is None or policy.mode != "auto":
-        return _with_work_tree(line, wanted, policy, rules, sandboxed=sandboxed)
+        return under(policy)
     if cause := cover.missing():
-        verdict = _with_work_tree(line, wanted, replace(policy, mode="edits"), rules, sandboxed=sandboxed)
+        verdict = under(replace(policy, mode="edits"))
         if verdict.reason:
             return replace(verdict, reason=f"Undo covers no command here, since {cause}. {verdict.reason}")
         return verdict
-    verdict = _with_work_tree(line, wanted, policy, rules, sandboxed=sandboxed)
-    if risk := cover.at_risk(line):
-        return replace(
-            verdict, reason=f"Undo could not bring back {risk}. {verdict.reason}".strip(), offer=()
-        )
+    verdict = under(policy)
+    if risk := cover.at_risk(full_line):
+        reason = f"Undo could not bring back {risk}. {verdict.reason}".strip()
+        return replace(verdict, reason=reason, offer=())
     return verdict
 
 
@@ -100,10 +108,9 @@ def _usual_reach(policy: Policy, *, sandboxed: bool) -> Reach:
 
 
 def _with_work_tree(
-    line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool
+    verdict: Verdict, line: str, wanted: Reach | None, policy: Policy, *, sandboxed: bool
 ) -> Verdict:
     """Git must ask before it rewrites files outside a workspace that is only a part of its work tree."""
-    verdict = _by_mode_and_rules(line, wanted, policy, rules, sandboxed=sandboxed)
     if verdict.reach in ("read-only", "unsandboxed") or not ("git" in line or "gh" in line):
         return verdict
     root = str(policy.root)
@@ -122,7 +129,7 @@ def _with_work_tree(
 
 
 def _by_mode_and_rules(
-    line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool
+    line: str, wanted: Reach | None, policy: Policy, rules: list[Rule], *, sandboxed: bool, has_input: bool
 ) -> Verdict:
     usual = _usual_reach(policy, sandboxed=sandboxed)
     if wanted and not _is_wider(wanted, usual):
@@ -131,6 +138,8 @@ def _by_mode_and_rules(
         return Verdict(wanted, "It would run outside the sandbox, with all of your access.")
     automatic = policy.mode == "auto" and sandboxed and not wanted
     try:
+        if has_input:
+            raise Unmatchable("is given input")
         commands = _needing_a_rule(parse(line), policy, sandboxed=sandboxed)
     except Unmatchable as obstacle:
         if automatic:

@@ -18,18 +18,41 @@ _NETWORK = re.compile(
     r"|unknownhostexception|no matching distribution"
 )
 _REFUSED = re.compile(r"econnrefused|connection.?refused|(failed|unable|cannot|could ?n.t) (to )?connect")
+_PROXY = re.compile(r"proxyerror|proxyconnect|(connect to|over) proxy|port \d+ via ")
 _LOOPBACK = re.compile(r"localhost|\b127\.\d+\.\d+\.\d+|\b0\.0\.0\.0|::1\b")
 _DENIED = re.compile(
     r"read-only file system|permission denied|operation not permitted|device or resource busy"
     r"|invalid cross-device link|\b(erofs|eacces|eperm)\b|no new privileges"
 )
 _SOCKET = re.compile(r"socket|\b(listen|bind|connect)\b|urlopen")
-_SERVICE = re.compile(r"docker\.sock|docker daemon|publickey|host key verification|no secret key|gpg failed")
+_SERVICE = re.compile(
+    r"docker\.sock|docker daemon|podman\.sock|error connecting to \S*tmux|failed to connect to (\w+ )*bus"
+    r"|publickey|host key verification|no secret key|gpg failed|gpg-agent|no private key found|signing failed"
+    r"|agent socket|authentication agent|connecting to agent|key in agent|couldn't load public key"
+    r"|could not read username|gh auth login|unable to locate credentials|\beneedauth\b"
+)
+_TERMINAL = re.compile(r"out of pty devices|openpty|forkpty|/dev/pts|/dev/ptmx")
+_DOWNLOADS = re.compile(
+    r"""(?<![\w.-])(
+        (p?npm|yarn|bun)\ (-\S+\ )*(i|install|ci|add|update|upgrade|dlx|create|audit|view|outdated|publish)
+      | (pip[\d.x]*|uv|poetry|pipenv|pdm|conda|(micro)?mamba|gem|bundle|composer|cargo|apt(-get)?|brew|playwright)
+        \ (-\S+\ )*(install|add|sync|lock|update|download|fetch|require)
+      | git\ (clone|fetch|pull|push|ls-remote|submodule\ update) | go\ (get|install|mod\ (download|tidy))
+      | dotnet\ restore | terraform\ init
+    )(?![\w.-])""",
+    re.VERBOSE,
+)
+"""Commands that need the network. Some of them keep trying for minutes without a word."""
+_UNWRITTEN_GIT_SETTING = re.compile(
+    r"^(?=\W*(error|warn|fatal))(?=.*\.git/).*(read-only file system|device or resource busy).*\n?",
+    re.IGNORECASE | re.MULTILINE,
+)
 _GIT_CONFIG = re.compile(r"could not write config file \S.*: Device or resource busy")
 _GIT_FILES = re.compile(
     r"(error|warning|fatal): (unable to (unlink|rmdir|create (file|symlink))|cannot create directory at"
     r"|failed to remove) .{1,4096}: (Read-only file system|Permission denied|Device or resource busy)\n"
 )
+_CANNOT_EXECUTE = 126
 _TAIL_CHARS = 10_000
 _LEAD = "This may be the sandbox's doing:"
 
@@ -39,6 +62,7 @@ class HintContext:
     """How a command ran, which decides what advice fits its failure."""
 
     command: str
+    exit_code: int | None
     reach: Reach
     hidden: list[str]
     loopback: Loopback
@@ -66,6 +90,8 @@ def failure_hint(context: HintContext, streams: Iterable[str]) -> str:
     # Without the network, only loopback can refuse: every other address is unreachable.
     local = refused and (_LOOPBACK.search(text + context.command) or "refused" in refused[0])
     service = _SERVICE.search(text)
+    if offline and local and _PROXY.search(text):
+        return _no_network(context)  # The proxy is on the user's own loopback.
     if local and not service and context.loopback != "none" and (offline or context.private_jobs):
         return _about_loopback(context, offline=offline)
     if context.reach == "unsandboxed":
@@ -81,8 +107,14 @@ def failure_hint(context: HintContext, streams: Iterable[str]) -> str:
             f"To do without it, {context.remedy('unsandboxed')}"
         )
     if offline and (_NETWORK.search(text) or (denied and _SOCKET.search(text))):
-        return f"{_LEAD} it has no network. For that, {context.remedy('network', 'sandbox_network')}"
-    if not denied:
+        return _no_network(context)
+    if offline and context.loopback == "none" and _TERMINAL.search(text):
+        return (
+            f"{_LEAD} here, pseudo-terminals come only with the network. "
+            f"For that, {context.remedy('network', 'sandbox_network')}"
+        )
+    # A shell gives this code for a program that is not executable, which no wider run would mend.
+    if not denied or context.exit_code == _CANNOT_EXECUTE:
         return ""
     if context.reach == "read-only":
         return f"{_LEAD} an inspection command may write nothing. To do without it, {context.remedy('unsandboxed')}"
@@ -90,6 +122,28 @@ def failure_hint(context: HintContext, streams: Iterable[str]) -> str:
         f"{_LEAD} it allows writing only to the workspace, temporary folders and caches, and not to git's "
         f"config or hooks. To write elsewhere, {context.remedy('unsandboxed', 'sandbox_writable')}"
     )
+
+
+def hidden_failures(stdout: str) -> str:
+    """The lines in a successful command's stdout that report an unwritten git setting, as installers of hooks do."""
+    return "".join(line[0] for line in _UNWRITTEN_GIT_SETTING.finditer(stdout[-_TAIL_CHARS:]))
+
+
+def timeout_hint(context: HintContext, streams: Iterable[str]) -> str:
+    """What to say about a command that ran out of time."""
+    stopped = "The command ran out of time and was stopped."
+    remedy = "Raise timeout_secs, or use background."
+    if context.by_user:
+        remedy = "Raise `bash_timeout` in the settings, or end the line with `&`."
+    offline = context.reach == "sandboxed"
+    cause = failure_hint(context, streams)
+    if not cause and offline and _DOWNLOADS.search(context.command):
+        cause = _no_network(context)
+    if cause:
+        return f"{stopped} {cause} If it was only slow: {remedy}"
+    if offline:
+        return f"{stopped} {remedy} If it was waiting for a download, the sandbox has no network."
+    return f"{stopped} {remedy}"
 
 
 def work_tree_warnings(context: HintContext, streams: Iterable[str], *, moved: bool) -> list[str]:
@@ -108,6 +162,10 @@ def work_tree_warnings(context: HintContext, streams: Iterable[str], *, moved: b
         "`git status` before any commit: a file that git could not write shows as changed, and committing it "
         "would revert it. It may also hold the user's own edits, so ask before you restore it."
     ]
+
+
+def _no_network(context: HintContext) -> str:
+    return f"{_LEAD} it has no network. For that, {context.remedy('network', 'sandbox_network')}"
 
 
 def _about_loopback(context: HintContext, *, offline: bool) -> str:

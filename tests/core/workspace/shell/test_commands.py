@@ -1,5 +1,7 @@
+import ast
 import asyncio
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -41,6 +43,64 @@ async def test_nothing_waits_for_a_terminal(session):
         assert (result["exit_code"], result["timed_out"]) == (code, False), command
 
 
+async def test_stdin_reaches_the_command_whole_and_then_ends(session):
+    text = "€ $HOME `x` \0\n" * 30_000
+    assert (await session.approve("cat /dev/stdin", {"stdin": text}))["stdout"] == text
+    unread = await session.approve("head -c 3; exit 5", {"stdin": text})
+    assert (unread["stdout"], unread["exit_code"]) == ("€", 5)
+    # Some programs search stdin, and not the folder, if it is a pipe.
+    assert (await session.approve("test -p /dev/stdin"))["exit_code"] == 1
+
+
+async def test_a_command_that_never_reads_its_stdin_still_times_out(open_shell):
+    session = await open_shell()
+    assert (await session.run(str(Sleep()), stdin="x" * 1_000_000, timeout_secs=0.1))["timed_out"]
+
+
+async def test_tail_gives_both_streams_in_order_with_the_real_exit_code(session):
+    command = "for n in $(seq 100); do echo out $n; echo err $n >&2; done; exit 3"
+    result = await session.approve(command, {"tail": 3})
+    notice, _, shown = result["stdout"].partition("\n")
+    assert (shown, result["stderr"]) == ("err 99\nout 100\nerr 100\n", "")
+    assert (result["exit_code"], result["truncated"]) == (3, True)
+    assert notice.startswith("[… lines 1-197 cut: ")
+    rest = await session.read_output.run(ast.literal_eval(re.search(r"\{.*\}", notice)[0]))
+    assert rest["content"] + shown == "".join(f"out {n}\nerr {n}\n" for n in range(1, 101)) == session.shown
+
+
+async def test_the_middle_of_a_long_output_is_read_without_running_it_again(open_shell):
+    session = await open_shell()
+    result = await session.run("seq 500000 >&2")
+    start, call, end = re.split(r"\[….*(\{.*\}).*\n", result["stderr"])
+    middle = ""
+    arguments = ast.literal_eval(call)
+    while arguments:
+        page = await session.read_output.run(arguments)
+        middle += page["content"]
+        arguments = page.get("next")
+    is_whole = (start + middle + end).split() == [str(number) for number in range(1, 500_001)]
+    assert is_whole
+
+
+SUSPENDED = """
+import asyncio, os, sys
+from pathlib import Path
+from greenroom.core.workspace.policy import Policy
+from tests.support.shell import ShellSession
+
+session = ShellSession(Policy(root=Path(sys.argv[1]), sandbox="off"))
+result = asyncio.run(session.approve(sys.argv[2].replace("PID", str(os.getpid())), {"timeout_secs": 2}))
+print(result["exit_code"], result["timed_out"], result["stdout"][-5:])
+"""
+
+
+def test_the_time_limit_does_not_run_while_greenroom_is_suspended(root, pytestconfig):
+    """The output fills the pipe, so the command can only finish once Greenroom goes on."""
+    command = "sleep 0.1; kill -STOP PID; (sleep 2.3; kill -CONT PID) & seq 250000; echo done; exit 3"
+    arguments = [sys.executable, "-c", SUSPENDED, root, command]
+    assert subprocess.check_output(arguments, cwd=pytestconfig.rootpath, text=True) == "3 False done\n\n"
+
+
 async def test_output_is_shown_while_the_command_runs(confined):
     task = asyncio.create_task(
         confined.approve("printf 'one.'; until [ -e go ]; do sleep 0.01; done; echo two")
@@ -72,7 +132,7 @@ async def test_a_flood_keeps_both_ends_in_bounded_memory_and_a_bounded_log(confi
     assert peak < 20_000_000
     assert result["truncated"]
     assert result["stdout"].startswith("first\n") and result["stdout"].endswith("i\nlast\n")
-    assert f"[… {200_000_011 - 2**20:,} bytes cut …]" in result["stdout"]
+    assert "i\n[… lines 26216-9973787 cut, and kept up to 1677722: call_tool(" in result["stdout"]
     assert confined.shown.startswith("first\n") and confined.shown.endswith("i\nlast\n")
     assert len(confined.shown) < 1_200_000
 
@@ -187,6 +247,8 @@ def test_a_shell_and_its_jobs_outlive_an_event_loop(root):
         ({"command": "echo \0"}, "NUL"),
         ({"command": "echo " + "x" * 140_000}, "128 KiB"),
         ({"command": "echo KEY=[masked:KEY] > .env"}, "mask"),
+        ({"command": "cat > .env", "stdin": "KEY=[masked:KEY]"}, "stdin holds the mask"),
+        ({"command": "true", "tail": 0}, "at least 1"),
         ({"command": "true", "timeout_secs": 0}, "more than 0"),
     ],
 )

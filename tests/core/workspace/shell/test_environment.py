@@ -21,6 +21,49 @@ async def test_a_command_gets_only_the_listed_variables(open_shell, monkeypatch)
     assert (await session.run(command))["stdout"] == "x,x,x,x,x,cat\n"
 
 
+def test_what_steers_a_build_is_passed_unless_it_holds_a_secret(root, monkeypatch):
+    passed = {
+        "PYTHONPATH": "src:lib",
+        "NODE_OPTIONS": "--max-old-space-size=4096",
+        "CC": "clang",
+        "DJANGO_SETTINGS_MODULE": "shop.settings.test",
+        "RUSTFLAGS": "-C target-cpu=native",
+        "PYTHONHASHSEED": "0",
+    }
+    withheld = {
+        "MAVEN_OPTS": f"-Ddb.password={SECRET}",
+        "PYTHON_API_TOKEN": SECRET,
+        "NODE_AUTH_TOKEN": SECRET,
+        "BASH_ENV": "setup.sh",
+        "SSH_AUTH_SOCK": "/run/agent",
+    }
+    for name, value in (passed | withheld).items():
+        monkeypatch.setenv(name, value)
+    environment = command_environment(Policy(root=root))
+    assert passed.items() <= environment.items() and not withheld.keys() & environment.keys()
+    outside = command_environment(Policy(root=root), unsandboxed=True)
+    assert withheld.keys() & outside.keys() == {"SSH_AUTH_SOCK"}
+
+
+async def test_a_withheld_variable_is_named_where_a_command_misses_it(open_shell, monkeypatch):
+    for name in ("SHOP_URL", "STAGE"):
+        monkeypatch.setenv(name, "a-value")
+    session = await open_shell()
+    for command, named in [
+        (f"'{sys.executable}' -c 'import os; os.environ[\"STAGE\"]'", "STAGE"),
+        (r"printf 'shop_url\n  Field required\n'; exit 1", "SHOP_URL"),
+        ('echo "$SHOP_URL/${STAGE}"', "SHOP_URL, STAGE"),
+    ]:
+        said = (await session.run(command))["stderr"]
+        assert f"withheld from commands: {named}." in said and "a-value" not in said, command
+    for command in [
+        "echo STAGE 2 failed; exit 1",
+        "echo SHOP_URL is not set",
+        "STAGE=test; echo $STAGE $PWD $NEVER_EXPORTED; exit 1",
+    ]:
+        assert (await session.run(command))["stderr"] == "", command
+
+
 async def test_python_is_that_of_the_active_virtual_environment(session, monkeypatch):
     venv.create(active := session.root / ".venv", symlinks=True)
     monkeypatch.setenv("VIRTUAL_ENV", str(active))

@@ -23,3 +23,9 @@ async def test_a_secret_file_that_a_command_names_is_masked_wherever_it_lies(ope
     session = await open_shell("off")
     assert "masked:API_TOKEN" in (await session.approve(command))["stdout"]
     assert SECRET not in session.shown
+
+
+async def test_so_is_one_that_its_stdin_names(open_shell, home):
+    (home / ".env.local").write_text(f"API_TOKEN={SECRET}\n")
+    session = await open_shell("off")
+    assert "masked:API_TOKEN" in (await session.approve("xargs cat", {"stdin": "../.env.local"}))["stdout"]

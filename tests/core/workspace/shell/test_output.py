@@ -1,3 +1,6 @@
+import ast
+import asyncio
+import re
 import types
 
 import pytest
@@ -6,8 +9,9 @@ from hypothesis import strategies as st
 
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell import output
+from greenroom.core.workspace.shell import output, saved_output
 from greenroom.core.workspace.shell.output import LiveOutput, StreamCapture
+from greenroom.core.workspace.shell.saved_output import SavedOutputs, SavedStream
 
 SECRET = "QWERTYUIOPASDFGH"
 
@@ -17,25 +21,81 @@ def secrets(tmp_path_factory):
     return Secrets(Policy(root=tmp_path_factory.mktemp("root"), secrets=(SECRET,)))
 
 
-@given(st.lists(st.text("abc€\n").map(str.encode)), st.integers(2, 60))
-def test_a_capture_is_the_whole_text_or_its_two_ends(secrets, chunks, limit):
-    capture, whole = StreamCapture(secrets, limit), b"".join(chunks).decode()
+NOTICE = re.compile(r"\[… lines? (\d+)-?(\d*) cut: call_tool\('read_output', (.*)\) …\]\n")
+
+
+def captured(secrets, chunks, limit, tail=None):
+    outputs = SavedOutputs(page_chars=limit)
+    capture = StreamCapture(secrets, outputs, limit, tail)
     for chunk in chunks:
         capture.add(chunk)
-    text, truncated = capture.take()(True)
-    assert truncated == (len(whole.encode()) > limit)
-    if truncated:
-        head, tail = text.split("\n[… ")[0], text.split(" …]\n")[1]
-        assert whole.startswith(head) and whole.endswith(tail)
-    else:
+    return capture.take()(True), outputs
+
+
+async def read_all(outputs, arguments):
+    text = ""
+    while arguments:
+        page = await outputs.read_output(**arguments)
+        text += page["content"]
+        arguments = page.get("next")
+    return text
+
+
+@given(st.lists(st.text("abc€\n").map(str.encode)), st.integers(8, 60), st.none() | st.integers(1, 12))
+def test_what_is_shown_and_the_lines_that_a_cut_names_make_the_whole_text(secrets, chunks, limit, tail):
+    whole = b"".join(chunks).decode()
+    lines = whole.splitlines(keepends=True)
+    (text, truncated, _), outputs = captured(secrets, chunks, limit, tail)
+    too_many_lines = tail is not None and len(lines) > tail + tail // 10
+    assert truncated == (len(whole.encode()) > limit + limit // 10 or too_many_lines)
+    if not truncated:
         assert text == whole
+        return
+    start, first, last, call, end = NOTICE.split(text)
+    first, last = int(first), int(last or first)
+    assert whole.startswith(start.removesuffix("\n")) and whole.endswith(end)
+    assert start.startswith("".join(lines[: first - 1])) and end.endswith("".join(lines[last:]))
+    assert asyncio.run(read_all(outputs, ast.literal_eval(call))) == "".join(lines[first - 1 : last])
+    assert tail is None or (not start and len(end.splitlines()) <= tail)
+
+
+async def test_no_line_of_a_private_key_can_be_read_from_a_cut(secrets):
+    body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n" * 3
+    key = f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n"
+    (text, _, _), outputs = captured(secrets, [f"{key}{SECRET}\nend\n".encode()], 1000, tail=1)
+    stream = ast.literal_eval(NOTICE.match(text)[3])["id"]
+    assert await outputs.read_output(stream, offset=3, limit=1) == {"content": "[masked:PRIVATE_KEY]\n"}
+    assert await outputs.read_output(stream, offset=6, column=3) == {"content": "asked:secret]\nend\n"}
+
+
+async def test_the_lines_of_a_job_are_counted_across_reads(secrets):
+    outputs = SavedOutputs(page_chars=1000)
+    capture = StreamCapture(secrets, outputs, 1000, tail=1)
+    for printed, cut in [(b"a.\nb.\nc.\n", "a.\nb.\n"), (b"d.\ne.\n", "d.\n")]:
+        capture.add(printed)
+        call = NOTICE.match(capture.take()(False).text)[3]
+        assert await read_all(outputs, ast.literal_eval(call)) == cut
+
+
+async def test_reading_what_is_not_kept_says_why(secrets, monkeypatch):
+    monkeypatch.setattr(saved_output, "LARGEST_SAVED", 30)
+    (text, _, _), outputs = captured(secrets, [f"{'line.' * 4}\n{SECRET}\n".encode() * 3], 1000, tail=1)
+    assert text.startswith("[… lines 1-5 cut, and kept up to 1: ")
+    stream = re.search(r"'id': '(\w+)'", text)[1]
+    page = await outputs.read_output(stream)
+    assert page["content"] == f"{'line.' * 4}\n[… the output after line 1 was too long to keep …]\n"
+    with pytest.raises(ValueError, match="offset must be at least 1"):
+        await outputs.read_output(stream, offset=0)
+    for _ in range(saved_output.MOST_SAVED):
+        outputs.keep(SavedStream(secrets))
+    with pytest.raises(LookupError, match="Only the last 16"):
+        await outputs.read_output(stream)
 
 
 @pytest.mark.parametrize("limit", range(2, 70, 3))
 def test_a_cut_leaves_no_piece_of_a_secret(secrets, limit):
-    capture = StreamCapture(secrets, limit)
-    capture.add(f"a {SECRET} b {'.' * 50} {SECRET} c".encode())
-    assert not set(SECRET) & set(capture.take()(True)[0])
+    shown, _ = captured(secrets, [f"a {SECRET} b {'.' * 50} {SECRET} c".encode()], limit)
+    assert not set(SECRET) & set(shown.text)
 
 
 @pytest.fixture

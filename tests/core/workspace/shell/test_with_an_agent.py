@@ -51,6 +51,15 @@ async def test_new_project_settings_are_put_to_the_user_in_auto_mode(coder, root
     assert (root / ".greenroom/notes").exists() == approved
 
 
+async def test_stdin_is_masked_in_the_log_like_the_command(root):
+    secret = "zq81-hunter2-Lx0w93"
+    async with Workspace(root, sandbox="off", secrets=[secret]) as workspace:
+        agent = CodeActAgent(name="coder", model=ScriptedModel([]), toolsets=[DevToolset(workspace)])
+        await agent.call(session := Session(), "bash", {"command": "tee copy", "stdin": secret})
+    assert (root / "copy").read_text() == secret
+    assert secret not in repr(list(session.entries()))
+
+
 async def test_a_cancelled_run_ends_its_command_and_keeps_the_output(coder):
     agent, session = coder(f"echo so far; {(sleep := Sleep())} & {sleep}", mode="auto"), Session()
     task = asyncio.create_task(agent.run("Go", session=session))

@@ -31,6 +31,8 @@ ASKS = {
     'for f in data/*; do rm "$f"; done': "data/huge.bin",
     "D=data; rm -rf ${D}/": "data/huge.bin",
     "ls data/*.bin | xargs rm": "data/huge.bin",
+    "cd d && bash <<'EOF'\nrm -rf ../.git\nEOF": "the git repository",
+    "sh <<< 'rm -r data'": "data/huge.bin",
     "mv .git /tmp/elsewhere": "the git repository",
     "find . -type f -delete": "the git repository",
     "find . -path './data/*' -delete": "data/huge.bin",
@@ -60,15 +62,16 @@ RUNS = [
     "gzip data/huge.bin",
     "echo more >> data/huge.bin 2>/dev/null",
     "echo rm -rf .git",
+    "cat > notes <<'EOF'\nrm -rf .git\nEOF",
     'rm -rf "$tmp"',
 ]
 
 
-async def reason_for(project, command):
+async def reason_for(project, command, **arguments):
     """Why a command asks, without running it."""
     toolbox = await project.agent.toolsets[0].open(project.session.vault)
     (shell,) = [tool for tool in toolbox.tools if tool.name == "bash"]
-    return (await shell.review({"command": command}, None)).reason
+    return (await shell.review({"command": command, **arguments}, None)).reason
 
 
 @pytest.fixture
@@ -87,6 +90,18 @@ async def test_auto_asks_where_the_command_shows_a_loss_and_not_for_everyday_wor
         reason = await reason_for(risky, command)
         assert reason.startswith("Undo could not bring back ") and named in reason, (command, reason)
     assert dict.fromkeys(RUNS, "") == {command: await reason_for(risky, command) for command in RUNS}
+
+
+async def test_auto_asks_where_stdin_shows_a_loss(risky):
+    for command, stdin in [
+        ("bash", "set -e\nrm -r data\n"),
+        ("cd data && timeout 9 sh -s", "rm huge.bin"),
+        ("xargs rm -rf", "build\ndata\n"),
+        ("xargs -0 -n 1 rm", "a\0data/huge.bin\0"),
+    ]:
+        assert "data/huge.bin" in await reason_for(risky, command, stdin=stdin), command
+    assert await reason_for(risky, "cat > notes", stdin="rm -r data") == ""
+    assert await reason_for(risky, "xargs rm -rf", stdin="build node_modules\n") == ""
 
 
 async def test_nothing_is_removed_while_it_asks_and_no_rule_is_offered(risky):

@@ -23,6 +23,33 @@ async def test_the_review_says_what_would_run_and_what_is_on_offer(asking):
     )
 
 
+async def test_no_rule_or_inspection_lets_a_command_with_stdin_run_unasked(open_shell):
+    session = await open_shell(mode="ask", allow=("bash", "python", "xargs", "patch", "network: make"))
+    for command in ("bash", "python", "xargs", "patch -p1", "make", "cat", "git log"):
+        assert not (await session.review(command)).reason
+        ask = await session.review(command, stdin="touch m")
+        assert (ask.reason, ask.rules, ask.reach) == (
+            "It is given input, so no rule applies.",
+            (),
+            "sandboxed",
+        )
+    with pytest.raises(PermissionError, match="is given input"):
+        await session.run("bash", stdin="touch m")
+    await session.approve("touch m", {"stdin": "x"}, always="session")
+    assert (await session.review("touch m")).reason
+    session.policy.mode = "plan"
+    with pytest.raises(PermissionError, match="Plan mode"):
+        await session.review("cat", stdin="x")
+    session.policy.mode = "auto"
+    ask = await session.review("make", stdin="x")
+    assert (ask.reason, ask.reach) == ("", "sandboxed")
+
+
+async def test_a_command_that_takes_names_from_a_pipe_is_no_inspection(asking):
+    for command in ("git show --stdin", "wc --files0-from=-", "sort --files0-from=-", "find -files0-from -"):
+        assert (await asking.review(f"echo HEAD:.env | {command}")).reason, command
+
+
 async def test_the_mode_is_read_at_each_call(asking):
     with pytest.raises(PermissionError, match="approval"):
         await asking.run("touch m")

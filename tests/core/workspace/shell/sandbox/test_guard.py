@@ -202,7 +202,7 @@ async def test_a_worktrees_link_to_its_repository_is_kept(sandbox, open_shell, r
 
 
 async def test_with_nobody_to_approve_a_change_is_dropped(confined):
-    bash, _ = confined.shell.tools(confined.vault, unattended=True)
+    bash, *_ = confined.shell.tools(confined.vault, unattended=True)
     result = await bash.run({"command": "mkdir .greenroom; echo x > .greenroom/settings.toml"})
     assert "nobody can give here" in result["stderr"] and "waits" not in result["stderr"]
     assert confined.protected.paths() == [] and not (confined.root / ".greenroom/settings.toml").exists()

@@ -216,7 +216,8 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.last_frame:
             self._chunk(wire.frame(reply.last_frame))
         elif reply.end == "finish":
-            self._chunk("".join(wire.ending(reply)))
+            if ending := "".join(wire.ending(reply)):
+                self._chunk(ending)
         elif reply.end == "error":
             self._chunk(wire.frame(wire.error(529, "Overloaded")))
         if reply.stays_open:

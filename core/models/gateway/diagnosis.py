@@ -179,6 +179,8 @@ def _message(body: str) -> str:
         match found:
             case list():
                 found = found[0]
+            case {"metadata": {"raw": str(upstream)}} if upstream:
+                return _message(upstream)  # OpenRouter's own message is only "Provider returned error".
             case dict():
                 found = found.get("error") or found.get("message")
     if isinstance(found, str):

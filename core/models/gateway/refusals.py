@@ -27,7 +27,7 @@ _NO_TOOLS = _any_of(
     r"--enable-auto-tool-choice|--tool-call-parser|--jinja",
 )
 _TOO_MANY_PICTURES = _any_of(
-    r"too (many images|much media)|number of images|(at most|up to|maximum of|more than) \d+ image",
+    r"too (many images|much media)|number of images exceed|(at most|up to|maximum of|more than) \d+ image",
     r"images, exceeding|(entity|payload|body) (is )?too large|request exceeds the maximum|payload size exceeds",
 )
 _NO_PICTURES = _any_of(r"\bimage|\bvision\b|multi-?modal|mmproj|content\W* must be a string")
@@ -39,7 +39,8 @@ _BAD_REASONING = _any_of(
     r"invalid `?signature`? in|thinking.{,60}cannot be modified|thinking\.signature|thought.signature",
     r"encrypted.content|of type 'reasoning'|reasoning_(content|details)",
 )
-_NOT_ABOUT_THE_REQUEST = ("key", "credit", "rate_limit", "unreachable", "stalled", "cut", "crashed", "broken")
+_MAY_BE_A_REFUSAL = ("refused", "no_model", "server", "overflow")
+"""OpenRouter refuses with 404, llama.cpp with 500, and a proxy that finds a request too large with 413."""
 
 _Part = tuple[Literal["picture", "state", "call"], int | Place, int]
 """A part of a conversation: its kind, its place, and a hash, since one model may serve many conversations."""
@@ -73,12 +74,12 @@ class Refusals:
                 yield structs.replace(reply, notices=self._news(notices + reply.notices, request.messages))
                 return
             assert isinstance(reply, GatewayFailure)
-            if has_begun or reply.cause in _NOT_ABOUT_THE_REQUEST:
+            if has_begun or reply.cause not in _MAY_BE_A_REFUSAL:
                 break
             if request.offers_tool and _NO_TOOLS.search(reply.detail):
                 self.refuses_tools = True
                 raise ToolsRefused(f"{request.model} takes no native tool calls.")
-            blamed = _blamed(reply.detail, request.messages, refused)
+            blamed = _blamed(reply, request.messages, refused)
             if not blamed:
                 break
             refused |= blamed
@@ -97,12 +98,15 @@ def _picture_part(place: Place, picture: Picture) -> _Part:
     return "picture", place, hash(picture.data)
 
 
-def _blamed(words: str, messages: list[Message], refused: set[_Part]) -> set[_Part]:
+def _blamed(failure: GatewayFailure, messages: list[Message], refused: set[_Part]) -> set[_Part]:
     """The parts that a server's words point to, of those that were sent."""
+    words = failure.detail
     pictures = [_picture_part(place, picture) for place, picture in places(messages).items()]
     pictures = [part for part in pictures if part not in refused]
     if pictures and _TOO_MANY_PICTURES.search(words):
         return set(pictures[: max(len(pictures) // 2, 1)])
+    if failure.cause == "overflow":
+        return set()
     if pictures and _NO_PICTURES.search(words):
         return set(pictures)
     is_missing = _MISSING_REASONING.search(words)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from greenroom.core.models.model import Message, ModelError, Picture
+from greenroom.core.models.model import ContextOverflow, Message, ModelError, Picture
 from greenroom.core.models.parts.pictures import fit_pictures
 from tests.support.provider import Fault
 from tests.support.strict.server import FORMATS, OPENING, StrictServer, called, result
@@ -122,3 +122,11 @@ async def test_pictures_are_not_given_up_for_a_refusal_that_they_did_not_cause()
             await server.ask(showing(1))
         await server.ask(showing(1))
     assert numbers_in(server.seen) == [1]
+
+
+async def test_a_full_window_is_left_to_compaction_even_if_the_server_mentions_pictures():
+    words = "The prompt is longer than the maximum model length. Its tokens depend on the number of images."
+    with StrictServer("chat") as server:
+        server.add(Fault(400, words))
+        with pytest.raises(ContextOverflow):
+            await server.ask(showing(1, 2))

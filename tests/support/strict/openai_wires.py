@@ -85,6 +85,12 @@ class DeepSeek(Chat):
 class OpenRouter(Chat):
     assistant_fields = Chat.assistant_fields | {"reasoning_details"}
 
+    def error(self, status, message):
+        if status != 400:
+            return {"error": {"code": status, "message": message}}
+        upstream = {"raw": json.dumps(super().error(status, message)), "provider_name": "Anthropic"}
+        return {"error": {"code": status, "message": "Provider returned error", "metadata": upstream}}
+
     def _reasoning(self, turn):
         if not turn.reasoning:
             return

@@ -19,6 +19,7 @@ from greenroom.core.models.model import (
     Model,
     ModelError,
     ModelRequest,
+    ToolsRefused,
 )
 from greenroom.core.models.scripted import ScriptedModel
 from greenroom.core.pictures.loading import load_picture
@@ -110,6 +111,7 @@ __all__ = [
     "ToolCall",
     "ToolContext",
     "Toolbox",
+    "ToolsRefused",
     "Toolset",
     "Variables",
     "Workspace",

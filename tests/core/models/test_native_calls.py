@@ -194,6 +194,12 @@ async def test_a_model_that_litellm_knows_to_take_no_tools_is_sent_nothing(model
     assert not server.requests
 
 
+async def test_the_user_can_overrule_the_table():
+    with StrictServer("chat", "openai/gpt-5-chat") as server:
+        await server.ask(OPENING, allowed_openai_params=["tools"])
+    assert server.body["tools"][0]["function"]["name"] == "python"
+
+
 async def test_another_refusal_that_mentions_tools_is_an_ordinary_failure():
     with StrictServer("chat") as server:
         server.add(Fault(400, "Invalid 'tools[0].function.name': string too long."))

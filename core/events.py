@@ -129,6 +129,8 @@ class UserMessage(Event, frozen=True):
     text: str
     during_run: bool = False
     pictures: tuple[PictureRef, ...] = ()
+    context: str = ""
+    """What the model is told with it, such as a map of the project and the files that it names with `@`."""
 
 
 class Transferred(Event, frozen=True):
@@ -242,6 +244,8 @@ class ScriptFinished(Event, frozen=True):
     duration: float = 0.0
     pictures: tuple[PictureRef, ...] = ()
     """Those that its calls returned, which the model sees with the observation."""
+    effects: str = ""
+    """The end of the observation, which says what was written and run. It is empty if nothing was."""
 
 
 # A call.

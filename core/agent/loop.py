@@ -10,6 +10,7 @@ from greenroom.core.agent.answer import answer_from_prose, check_proposal
 from greenroom.core.agent.config.guardrails import apply_guardrails
 from greenroom.core.agent.config.hooks import AgentCall
 from greenroom.core.agent.run_context import FINISHED, PROGRESS, ProposedAnswer, RunAborted, RunContext
+from greenroom.core.agent.script.retry import script_to_run
 from greenroom.core.agent.script.runner import ScriptRunner, unfinished_script
 from greenroom.core.agent.turn.next_reply import ReplyFetcher
 from greenroom.core.events import (
@@ -19,7 +20,6 @@ from greenroom.core.events import (
     ModelTold,
     ScriptStarted,
     Transferred,
-    UserMessage,
 )
 from greenroom.core.models.prices import GIVE_A_PRICE
 from greenroom.core.text.strings import counted, printable
@@ -52,6 +52,9 @@ class AgentLoop:
                 progress.proposal = None
                 self._record(correction)
             self._check_limits()
+            if change := self.run.tools.outdated():
+                await self._reopen_tools()
+                self._record(ModelTold(f"[{change}]", "state"))
             await self._log_steering()
             await self._take_turn()
 
@@ -73,15 +76,21 @@ class AgentLoop:
         reply, finished = await self._replies.next_reply()
         progress = self.run.progress
         progress.turns += 1
-        if reply.problem:
+        problem = reply.problem
+        script = None
+        if reply.script is not None:
+            try:
+                script = printable(script_to_run(reply.script, progress.failed_script))
+            except ValueError as error:
+                problem = str(error)
+        if problem:
             self._count_failure(reply.text)
-            correction = f"Nothing ran. {reply.problem} Reply with one ```python block, or with your answer."
-            self._record(finished, ModelTold(correction, "reply"))
-        elif reply.script is None:
+            self._record(finished, self._replies.correction(problem))
+        elif script is None:
             progress.proposal = answer_from_prose(self.run, reply.text)
             self._record(finished)
         else:
-            entries = self._record(finished, ScriptStarted(finished.turn, reply.script))
+            entries = self._record(finished, ScriptStarted(finished.turn, script))
             await self._run_script(entries[-1], fresh=True)
 
     async def _run_script(self, entry: Entry, *, fresh: bool) -> None:
@@ -110,15 +119,20 @@ class AgentLoop:
         root = old.lineage[0]
         if old.progress.transfers > root.max_transfers:
             raise RunAborted(f"The agents handed the run on more than {counted(root.max_transfers, 'time')}.")
-        old.tools.release()
-        self.run = await RunContext.open(root, old.session, old.progress, old.approve)
-        self._replies = None
+        await self._reopen_tools()
         call = self._agent_call(old.progress.message)
         if await self.run.hooks.run_until_result("before_agent", call):
             return call
         self.run.progress.arriving = False
         self.run.save_progress()
         return None
+
+    async def _reopen_tools(self) -> None:
+        old = self.run
+        old.tools.release()
+        self.run = await RunContext.open(old.lineage[0], old.session, old.progress, old.approve)
+        self.run.tools.warm()
+        self._replies = None
 
     async def _accept(self, proposal: ProposedAnswer) -> Any:
         call = self._agent_call(self.run.progress.message)
@@ -130,7 +144,7 @@ class AgentLoop:
         """Log the messages that the user has sent since the last turn."""
         for text in self.run.session.take_steering():
             message = await self.run.screen_message(text)
-            self._record(UserMessage(printable(message), during_run=True))
+            self._record(await self.run.user_message(message, during_run=True))
 
     def _check_limits(self) -> None:
         agent = self.run.agent

@@ -13,8 +13,9 @@ from greenroom.core.agent.config.options import AgentOptions, hooks_of, transfer
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.approval import ApprovalRequest, Decision, Pending
 from greenroom.core.errors import ConfigurationError, GreenroomError
-from greenroom.core.events import Event
+from greenroom.core.events import Event, UserMessage
 from greenroom.core.session.session import Session, Slot
+from greenroom.core.text.strings import printable
 from greenroom.core.tools.context import ToolContext
 
 Approve = Callable[[ApprovalRequest], Decision | bool | Awaitable[Decision | bool]]
@@ -63,6 +64,8 @@ class RunProgress(Struct, kw_only=True):
     """How often in a row `last_failure` has been the reply."""
     last_failure: str = ""
     """The digest of the last reply, if that failed."""
+    failed_script: str = ""
+    """The code of the last script, if an exception ended it. The model may correct it and run it again."""
     tool_failures: dict[str, int] = {}
     """Each tool's failed calls in a row, for the circuit breaker."""
     proposal: ProposedAnswer | None = None
@@ -132,16 +135,16 @@ class RunContext:
             )
         return self.tools.mask(guarded)
 
+    async def user_message(self, text: str, *, during_run: bool = False) -> UserMessage:
+        """The event for a screened message, with what the toolsets have to tell the model beside it."""
+        is_first = not self.session.messages(last=1)
+        is_all_it_sees = self.agent.include_contents == "message" and not during_run
+        context = await self.tools.context_for(text, with_overview=is_first or is_all_it_sees)
+        return UserMessage(printable(text), during_run, context=printable(context))
+
     def save_progress(self) -> None:
         """Have the progress stored with the next step."""
         PROGRESS.set(self.session, self.progress)
-
-    @property
-    def kit(self) -> ResolvedTools:
-        return self.tools
-
-    def context(self) -> ToolContext:
-        return self.tool_context()
 
     def tool_context(self, call_id: str = "") -> ToolContext:
         """What a tool, a hook or an instruction's function is given."""

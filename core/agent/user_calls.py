@@ -4,15 +4,15 @@ import asyncio
 import re
 from typing import Any
 
+from greenroom.core.agent.config.cut_texts import CutTexts
 from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.run_context import RunContext
 from greenroom.core.agent.script.barrier import ApprovalBarrier
 from greenroom.core.agent.script.calls import CallPipeline
 from greenroom.core.agent.script.journal import Journal
-from greenroom.core.agent.script.result import render
+from greenroom.core.agent.script.rendering import render
 from greenroom.core.events import USER_CALL, CallFinished, CallStarted
 from greenroom.core.session.session import Session
-from greenroom.core.text.strings import both_ends
 from greenroom.core.waiting import uninterrupted
 
 CHECK_CALL = "check-"
@@ -45,10 +45,10 @@ async def close_interrupted_user_call(root: AgentOptions, session: Session) -> N
 
 def describe_outcome(run: RunContext, finished: CallFinished) -> str:
     """A call's result or error, as the model is shown it."""
-    limit = run.agent.max_observation_chars
+    text = render(finished.result)
     if finished.error:
-        return both_ends(f"{finished.error.kind}: {finished.error.message}", limit)
-    return both_ends(render(finished.result), limit)
+        text = f"{finished.error.kind}: {finished.error.message}"
+    return CutTexts(run.session.vault).cut(text, run.agent.max_observation_chars)
 
 
 def _pipeline(run: RunContext, start: int, caller: str) -> CallPipeline:

@@ -11,6 +11,8 @@ from greenroom.core.pictures.picture import Picture as Picture
 
 SCRIPT_TOOL = "python"
 """The name of the one native tool. Its one argument is `code`."""
+ScriptFormat = Literal["auto", "tool", "fence"]
+"""How a model sends its script: as a native call, in a fenced block, or as a call wherever that works."""
 
 
 class Message(Struct, frozen=True):

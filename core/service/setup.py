@@ -107,6 +107,7 @@ class SessionSetup:
             name="greenroom",
             model=model,
             model_settings=settings.model_parameters,
+            script_format=settings.script_format,
             runtime=MontyRuntime(limits=limits),
             toolsets=[DevToolset(self.workspace), self._mcp, self.conventions],
             max_iterations=settings.max_iterations,

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, structs
 
 from greenroom.core import defaults
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.models.model import ScriptFormat
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 
 Count = Annotated[int, Meta(gt=0)]
@@ -62,6 +63,7 @@ class SettingValues(Struct, frozen=True, kw_only=True):
     api_base: Name | None = None
     context_window: Count | None = None
     model_parameters: dict[str, Any] = {}
+    script_format: ScriptFormat = "auto"
     keep_warm: Annotated[float, Meta(ge=0, le=86_400)] = 300
 
     mode: Mode = Policy.mode

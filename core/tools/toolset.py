@@ -1,6 +1,6 @@
 """Tools that come as a set, with the staged edits and the file history behind them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -61,6 +61,12 @@ class Toolbox:
     tools: Sequence[Tool]
     prompt: str = ""
     """What the model should know about these tools beyond their descriptions."""
+    overview: Callable[[], Awaitable[str]] | None = None
+    """What the model would look up first. It goes with the first message, since `prompt` must stay the same."""
+    attachments: Callable[[str], Awaitable[str]] | None = None
+    """Given a user's message, what it refers to, such as files. That goes with the message."""
+    outdated: Callable[[], str] | None = None
+    """Asked before each turn. A sentence for the model on what has changed has the toolset opened again."""
     skills: Sequence[Skill] = ()
     """They join the agent's own, which win where a name is taken."""
     advice: Callable[[str], str] | None = None

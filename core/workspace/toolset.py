@@ -10,7 +10,8 @@ from greenroom.core.session.vault import Vault
 from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Transaction
-from greenroom.core.workspace.tools.guide import advice, guide
+from greenroom.core.workspace.briefing import Briefing
+from greenroom.core.workspace.tools.guide import advice, guide, mode_change
 from greenroom.core.workspace.tools.todos import todos_tool
 from greenroom.core.workspace.undo.recording.recorder import RunningJob
 from greenroom.core.workspace.workspace import Workspace
@@ -38,9 +39,14 @@ class DevToolset:
             workspace.undo.warm(vault)
             transactions.append(workspace.shell.transaction(vault))
             labels["sandbox"] = (await workspace.shell.enforcement()).label
+        tools = self._with_todos([*workspace.files.tools(changeset), *commands])
+        briefing = Briefing(workspace, next(tool for tool in tools if tool.name == "read_file"), self.tools)
         return Toolbox(
-            tools=self._with_todos([*workspace.files.tools(changeset), *commands]),
+            tools=tools,
             prompt=guide(policy),
+            overview=briefing.overview,
+            attachments=briefing.mentioned_files,
+            outdated=partial(mode_change, policy, was_planning=policy.mode == "plan"),
             advice=partial(advice, commands=bool(commands)),
             transactions=transactions,
             history=history,

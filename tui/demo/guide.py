@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from greenroom.core.models.model import ModelRequest
+from greenroom.core.models.script_calls import split_script, with_script
 from greenroom.core.models.scripted import ScriptedModel
 
 TASK = "The tests fail: some totals are a cent short. Fix it."
@@ -11,8 +12,6 @@ TASK = "The tests fail: some totals are a cent short. Fix it."
 _MOST_REPLIES = 10_000
 _BUG = r"int\((\w+) \* 100\)"
 _MODULES = ("refunds", "snacks", "tickets")
-_ACCOUNT = re.compile(r"^\[(Applied|No files applied).*\]\s*\Z", re.MULTILINE)
-"""The engine ends each observation with this, so a message that ends otherwise is the user's."""
 
 # The lines are short enough not to wrap in the script pane.
 _SEARCH = f"""\
@@ -80,7 +79,8 @@ class Guide:
         last = request.messages[-1].content
         if last.startswith("Earlier notes:"):  # /compact asks for notes.
             return _NOTES_PASSED if _passed(last) or _NOTES_PASSED in last else _NOTES
-        if not replies or not _ACCOUNT.search(last):
+        # What the user says after an observation is joined to it by a blank line.
+        if not replies or not split_script(replies[-1]) or "\n\n" in last:
             return self._begin(request, _DEAF * (bool(replies) or TASK not in last))
         if _SEARCH in replies[-1] and last.startswith("Observation"):
             return self._fix()
@@ -88,18 +88,23 @@ class Guide:
 
     def _begin(self, request: ModelRequest, preface: str) -> str:
         if self._unfixed() or not self._has_helper():
-            return _with_script(f"{preface}I'll find where the cent goes.", _SEARCH)
+            return with_script(f"{preface}I'll find where the cent goes.", _SEARCH)
         told = [message.content for message in request.messages if message.role == "user"]
         if any(_passed(text) or _NOTES_PASSED in text for text in told):
             return f"{preface}My one task is done. `/undo` takes a message and its edits back."
-        return _with_script(f"{preface}The edits are in place, so I'll run the tests.", _TEST)
+        return with_script(f"{preface}The edits are in place, so I'll run the tests.", _TEST)
 
     def _fix(self) -> str:
-        unfixed, helper = self._unfixed(), not self._has_helper()
-        parts = [*[_USE_HELPER] * bool(unfixed), *[_HELPER] * helper, _TEST]
-        cause = f"`int()` truncates the float in {_names(unfixed)}. " if unfixed else ""
-        plan = "I'll round in one helper" if helper else "I'll use the helper there"
-        return _with_script(f"{cause}{plan}, then test.", "\n\n".join(parts))
+        parts = []
+        cause = ""
+        plan = "I'll use the helper there"
+        if unfixed := self._unfixed():
+            parts.append(_USE_HELPER)
+            cause = f"`int()` truncates the float in {_names(unfixed)}. "
+        if not self._has_helper():
+            parts.append(_HELPER)
+            plan = "I'll round in one helper"
+        return with_script(f"{cause}{plan}, then test.", "\n\n".join([*parts, _TEST]))
 
     def _report(self, observation: str) -> str:
         unfixed = self._unfixed()
@@ -117,8 +122,11 @@ class Guide:
             )
         else:
             what = "The script did not get to its end. The observation pane says why."
-        left = [f"The bug is still in {_names(unfixed)}."] if unfixed else []
-        left += [] if self._has_helper() else ["`money.to_cents` does not exist yet."]
+        left = []
+        if unfixed:
+            left.append(f"The bug is still in {_names(unfixed)}.")
+        if not self._has_helper():
+            left.append("`money.to_cents` does not exist yet.")
         return " ".join([what, *left, _AGAIN])
 
     def _unfixed(self) -> list[str]:
@@ -143,7 +151,3 @@ def _passed(observation: str) -> int:
 def _names(modules: list[str]) -> str:
     *others, last = (f"`{name}.py`" for name in modules)
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _with_script(prose: str, script: str) -> str:
-    return f"{prose}\n\n```python\n{script}\n```"

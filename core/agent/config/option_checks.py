@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import get_args
 
 from greenroom.core.agent.config.guardrails import block_words, limit_length, redact_secrets
 from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.checks import check_at_least, check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.addresses import check_address
+from greenroom.core.models.model import ScriptFormat
 from greenroom.core.session.store import SessionStore
 from greenroom.core.tools.calling import check_takes_one
 
@@ -42,6 +44,8 @@ def check_options(agent: AgentOptions) -> None:
         raise ConfigurationError(
             f"include_contents is 'session' or 'message', not {agent.include_contents!r}."
         )
+    if agent.script_format not in get_args(ScriptFormat):
+        raise ConfigurationError(f"script_format is 'auto', 'tool' or 'fence', not {agent.script_format!r}.")
     for name, value in agent.secrets.items():
         if not isinstance(value, str):
             raise ConfigurationError(f"The secret {name!r} must be text, and is a {type(value).__name__}.")

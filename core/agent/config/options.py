@@ -7,13 +7,14 @@ from types import SimpleNamespace
 from typing import Any, Literal, Self
 
 from greenroom.core import defaults
+from greenroom.core.agent.config.cut_texts import CutTexts
 from greenroom.core.agent.config.guardrails import Guardrail
 from greenroom.core.agent.config.hooks import POINTS, HookOption, Hooks
 from greenroom.core.agent.config.instructions import Instruction
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.model import Model
+from greenroom.core.models.model import Model, ScriptFormat
 from greenroom.core.models.resolve import resolve_model
 from greenroom.core.runtime.monty import MontyRuntime
 from greenroom.core.runtime.runtime import CodeRuntime
@@ -46,6 +47,7 @@ class AgentOptions:
     session_store: SessionStore | None = None
 
     api_base: str | None = None
+    script_format: ScriptFormat = "auto"
     temperature: float | None = None
     top_p: float | None = None
     top_k: int | None = None
@@ -119,6 +121,7 @@ class AgentOptions:
         secrets = [secret for lineage in root.lineages() for secret in lineage[-1].secrets.items()]
         boxes = [await toolset.open(vault) for toolset in self.toolsets]
         tools = ResolvedTools([*boxes, self._own, Toolbox(tools=(), secrets=secrets)])
+        tools.by_name.setdefault("read_cut", CutTexts(vault).tool())
         self._check_tool_names(tools.by_name, tuple(prefix for box in boxes for prefix in box.absent))
         return tools
 

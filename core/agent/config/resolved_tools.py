@@ -18,7 +18,6 @@ class ResolvedTools:
             boxes = [*boxes, Toolbox(tools=[skills_tool(skills)], prompt=skills_prompt(skills.values()))]
         self._boxes = boxes
         self.by_name = _by_name(tool for box in boxes for tool in box.tools)
-        self.tools = self.by_name
         self.transactions = [transaction for box in boxes for transaction in box.transactions]
         self.history = next((box.history for box in boxes if box.history), None)
         self.labels = {key: label for box in boxes for key, label in box.labels.items()}
@@ -34,6 +33,19 @@ class ResolvedTools:
         self._masks = [box.mask for box in boxes if box.mask]
         self._masks.append(self._declared.mask)
         self.prompts = [self.mask(box.prompt) for box in boxes if box.prompt]
+
+    async def context_for(self, message: str, *, with_overview: bool) -> str:
+        """What the model should know with a user's message, or nothing."""
+        parts = [await box.overview() for box in self._boxes if box.overview and with_overview]
+        parts += [await box.attachments(message) for box in self._boxes if box.attachments]
+        text = "\n".join(filter(None, parts))
+        if not text:
+            return ""
+        return f"<context>\n{self.mask(text)}\n</context>"
+
+    def outdated(self) -> str:
+        """Why the toolsets must be opened again, in words for the model, or nothing."""
+        return " ".join(filter(None, (box.outdated() for box in self._boxes if box.outdated)))
 
     def stream(self) -> MaskedStream:
         """A masker for text that comes in pieces."""

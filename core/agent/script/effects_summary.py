@@ -1,6 +1,6 @@
 """The summary of what a script really did, such as the files it wrote and the commands it ran.
 
-It ends every observation, so that the model need not rely on what its own script claims.
+It ends the observation, so that the model need not rely on what its own script claims.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -78,18 +78,18 @@ class EffectsSummary(Struct):
     def add_changed(self, paths: Iterable[str]) -> None:
         self.changed_by_calls.update(dict.fromkeys(paths))
 
+    @property
+    def had_effects(self) -> bool:
+        return bool(self.applied or self.commands or self.cut_off or self.call_counts)
+
     def __str__(self) -> str:
         sentences = []
         if self.applied:
             sentences.append(f"Applied {_files(self.applied)}.")
-        else:
-            sentences.append("No files applied.")
         if self.discarded:
             sentences.append(f"Discarded the edits to {_files(self.discarded)}.")
         if self.commands:
             sentences.append(f"Ran {_listed(self.commands)}.")
-        elif not self.cut_off:
-            sentences.append("No commands run.")
         if self.call_counts:
             calls = [_with_count(name, count) for name, count in self.call_counts.items()]
             sentences.append(f"Called {_listed(calls)}.")
@@ -98,6 +98,8 @@ class EffectsSummary(Struct):
         if self.changed_by_calls:
             sentences.append(f"That changed {_files(self.changed_by_calls)}.")
         sentences += self.notes
+        if not sentences:
+            return ""
         return f"[{' '.join(sentences)}]"
 
     def _count_call(self, label: str) -> None:

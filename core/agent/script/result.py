@@ -1,18 +1,18 @@
 """A script's result: what its last value means, and how that is worded for the model."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from msgspec import Struct
 
+from greenroom.core.agent.script.rendering import render
 from greenroom.core.events import ScriptStatus
-from greenroom.core.text.strings import both_ends, did_you_mean
-from greenroom.core.values import json_text, to_json
+from greenroom.core.text.strings import did_you_mean
+from greenroom.core.values import to_json
 
 VARIABLES_RESTORED = "Variables are as they were before this script"
 
 _TAGS = ("observation", "error", "final_result", "transfer_to_agent")
-_LONGEST_PATH = 300
 
 
 class ScriptResult(Struct, frozen=True):
@@ -24,6 +24,8 @@ class ScriptResult(Struct, frozen=True):
     line: int | None = None
     note: str = ""
     """What else the model should know, such as that its variables were lost."""
+    raised: bool = False
+    """Whether an exception ended it."""
 
 
 def parse_result(value: Any, transfer_targets: Collection[str]) -> ScriptResult:
@@ -55,63 +57,21 @@ def parse_result(value: Any, transfer_targets: Collection[str]) -> ScriptResult:
     )
 
 
-def observation(result: ScriptResult, printed: str, effects: str, limit: int) -> str:
-    """The whole text that the model gets back for a script."""
+def observation(result: ScriptResult, printed: str, effects: str, cut: Callable[[str], str]) -> str:
+    """The whole text that the model gets back for a script. `cut` shortens a part that is too long."""
     parts = []
     if printed.strip():
-        parts.append(f"Printed:\n{printed.rstrip()}")
+        parts.append(f"Printed:\n{cut(printed.rstrip())}")
     if result.error:
-        parts.append(f"Error:\n{both_ends(result.error, limit)}")
+        parts.append(f"Error:\n{cut(result.error)}")
     elif result.status == "final_result":
         parts.append("The script gave its final result.")
     elif result.status == "transfer_to_agent":
         parts.append(f"The run was handed to the agent {result.value}.")
     elif result.value is not None or not parts:
-        parts.append(f"Observation:\n{both_ends(render(result.value), limit)}")
-    if result.note:
-        parts.append(result.note)
-    parts.append(effects)
-    return "\n".join(parts)
-
-
-def render(value: Any) -> str:
-    """A value as JSON, except that text of several lines stands as it is: a model copies code from it to edit."""
-    if isinstance(value, str):
-        return value
-    if _has_lines(value):
-        return _render_parts(value, "")
-    return json_text(value)
-
-
-def _render_parts(container: dict[str, Any] | list[Any], path: str) -> str:
-    """Each item of a dict or a list, under a heading that gives its path."""
-    if isinstance(container, list):
-        parts = [(f"{path}[{index}]", part) for index, part in enumerate(container)]
-    elif path:
-        parts = [(f"{path}.{key}", part) for key, part in container.items()]
-    else:
-        parts = [(key or '""', part) for key, part in container.items()]
-    return "\n".join(_render_part(part, part_path) for part_path, part in parts)
-
-
-def _render_part(value: Any, path: str) -> str:
-    path = path[-_LONGEST_PATH:]  # It is repeated for each part.
-    if isinstance(value, str) and "\n" in value:
-        return f"--- {path}\n" + value.removesuffix("\n")
-    if _has_lines(value):
-        return _render_parts(value, path)
-    return f"--- {path}: {json_text(value)}"
-
-
-def _has_lines(value: Any) -> bool:
-    """Whether the value is, or holds, text of several lines."""
-    if isinstance(value, str):
-        return "\n" in value.rstrip("\n")
-    if isinstance(value, dict):
-        return any(map(_has_lines, value.values()))
-    if isinstance(value, list):
-        return any(map(_has_lines, value))
-    return False
+        parts.append(f"Observation:\n{cut(render(result.value))}")
+    parts += [result.note, effects]
+    return "\n".join(filter(None, parts))
 
 
 def _transfer(name: object, targets: Collection[str]) -> ScriptResult:

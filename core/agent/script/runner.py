@@ -4,11 +4,13 @@ import asyncio
 import hashlib
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from greenroom.core.agent.config.cut_texts import OVERRUN, CutTexts
 from greenroom.core.agent.run_context import RunContext, Suspended
 from greenroom.core.agent.script.arguments import TrueArguments
 from greenroom.core.agent.script.barrier import ApprovalBarrier, EffectsRefused
@@ -16,13 +18,14 @@ from greenroom.core.agent.script.binding import bind
 from greenroom.core.agent.script.calls import TOOL_RESULT, CallPipeline
 from greenroom.core.agent.script.checkpoint import Checkpoint, ScriptPosition
 from greenroom.core.agent.script.journal import Journal, ReplayDiverged
+from greenroom.core.agent.script.rendering import render
 from greenroom.core.agent.script.result import (
     VARIABLES_RESTORED,
     ScriptResult,
     observation,
     parse_result,
-    render,
 )
+from greenroom.core.agent.script.retry import retry_offer
 from greenroom.core.approval import Answer, Ask, Decision
 from greenroom.core.events import (
     CallFinished,
@@ -45,7 +48,7 @@ from greenroom.core.runtime.runtime import (
     Variables,
 )
 from greenroom.core.session.session import PENDING, Session
-from greenroom.core.text.strings import both_ends
+from greenroom.core.text.strings import both_ends, cut_mark
 from greenroom.core.text.terminal_output import plain_text
 from greenroom.core.tools.calling import failure
 
@@ -273,7 +276,7 @@ class ScriptRunner:
 
     def _result_of(self, step: Completed | Raised) -> ScriptResult:
         if isinstance(step, Raised):
-            return ScriptResult("error", error=step.error, line=step.line)
+            return ScriptResult("error", error=step.error, line=step.line, raised=True)
         return parse_result(step.value, [agent.name for agent in self._run.targets])
 
     async def _settle(self, result: ScriptResult) -> ScriptResult:
@@ -304,6 +307,19 @@ class ScriptRunner:
         if new:
             self._journal.record(ScriptOutput(new))
 
+    def _all_printed(self) -> str:
+        """What the script printed. Of a flood, it is the start that the log holds, and the end."""
+        printed = self._printed
+        if printed.length <= printed.limit:
+            return str(printed)
+        self._run.session.record()  # Logs the output that is still held back.
+        events = [entry.event for entry in self._run.session.entries(ScriptOutput, after=self._seq)]
+        logged = "".join(event.text for event in events if isinstance(event, ScriptOutput))
+        missing = printed.length - len(logged)
+        if missing <= len(printed.tail):
+            return logged + printed.tail[len(printed.tail) - missing :]
+        return f"{logged}\n{cut_mark(missing - len(printed.tail))}\n{printed.tail}"
+
     def _latest_output(self, call_id: str) -> str:
         self._run.session.record()  # Logs the progress that is still held back.
         chunks = [entry.event for entry in self._run.session.entries(CallProgress, after=self._seq, last=200)]
@@ -321,17 +337,25 @@ class ScriptRunner:
         self._checkpoint.clear_position()
         TOOL_RESULT.set(self._run.session, None)
         self._true_arguments.clear()
+        summary = self._journal.summary
+        self._run.progress.failed_script = ""
+        if result.raised and not summary.refusal:
+            self._run.progress.failed_script = self.code
+            offer = retry_offer(self.code, had_effects=summary.had_effects)
+            result = replace(result, note=f"{result.note} {offer}".strip())
         value = result.value
         rendered = render(value)
-        if len(rendered) > self._limit:
+        if len(rendered) > self._limit * OVERRUN:
             value = both_ends(rendered, self._limit)
+        cut = partial(CutTexts(self._run.session.vault).cut, limit=self._limit)
         return result, ScriptFinished(
             turn=self._started.turn,
             status=result.status,
             value=value,
             error=both_ends(result.error, self._limit),
             line=result.line,
-            observation=observation(result, str(self._printed), str(self._journal.summary), self._limit),
+            observation=observation(result, self._all_printed(), str(summary), cut),
+            effects=str(summary),
             variables=self._checkpoint.variable_descriptions,
             duration=time.monotonic() - self._began,
             pictures=self._journal.pictures,

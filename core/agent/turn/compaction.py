@@ -5,7 +5,7 @@ from msgspec import Struct
 from greenroom.core.agent.run_context import RunContext
 from greenroom.core.agent.script.checkpoint import Checkpoint
 from greenroom.core.agent.turn.conversation import Conversation, ConversationItem, compacted, size
-from greenroom.core.agent.turn.reply import read_reply
+from greenroom.core.agent.turn.reply import without_reasoning
 from greenroom.core.agent.turn.request import make_request, stream_reply
 from greenroom.core.events import Compacted, ModelRetry, TodosWritten, Usage, UserMessage
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message, ModelRequest
@@ -51,8 +51,9 @@ class Compactor:
         self.conversation = Conversation(run.session, whole=run.agent.include_contents == "session")
 
     def measure(self, request: ModelRequest, completion: Completion) -> None:
-        """Learn from a reply how many characters fit in the model's window."""
-        if not completion.window:
+        """Learn from a reply how many characters fit in the model's window, or below its step in price."""
+        window = min(filter(None, [completion.window, completion.price_step]), default=0)
+        if not window:
             return
         characters_per_token = 3.5
         if completion.usage.input_tokens:
@@ -60,7 +61,7 @@ class Compactor:
             # Some servers count only the tokens that they had not cached, so the ratio is bounded.
             characters_per_token = min(characters / completion.usage.input_tokens, 4.5)
         model = self._run.agent.current_model().name
-        _WINDOW.set(self._run.session, WindowEstimate(model, completion.window, characters_per_token))
+        _WINDOW.set(self._run.session, WindowEstimate(model, window, characters_per_token))
 
     async def make_room(self, prompt_length: int) -> None:
         """Compact if the next request, with a system prompt of this length, would be near the window."""
@@ -155,8 +156,8 @@ class Compactor:
                 pieces.append(piece.text)
 
         request = make_request(self._run, [Message("system", _SUMMARISE), Message("user", question)])
-        completion = await stream_reply(self._run, request, on_piece)
-        return read_reply(printable("".join(pieces))).text, completion.usage
+        completion = await stream_reply(self._run, self._run.agent.current_model(), request, on_piece)
+        return without_reasoning(printable("".join(pieces))), completion.usage
 
     def _summary(self, notes: str, through: int, longest: int) -> str:
         """The notes, with what must survive word for word."""

@@ -1,8 +1,11 @@
 """The conversation as the model sees it, read from the log."""
 
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from greenroom.core.agent.turn.native import ProviderStates
 from greenroom.core.events import (
     Compacted,
     Event,
@@ -13,6 +16,7 @@ from greenroom.core.events import (
     UserMessage,
 )
 from greenroom.core.models.model import Message
+from greenroom.core.models.script_calls import split_script
 from greenroom.core.session.session import Session
 
 STATE_WAS_RESET = "Your variables are gone, and files may have changed: read them again before you edit."
@@ -28,6 +32,8 @@ class ConversationItem(NamedTuple):
     text: str
     short: str | None = None
     """What stands for an observation once it is dropped."""
+    turn: int | None = None
+    """The turn of a reply, or of the script that gave an observation."""
 
 
 class Conversation:
@@ -38,6 +44,9 @@ class Conversation:
 
     def __init__(self, session: Session, *, whole: bool) -> None:
         self._session = session
+        self._states = ProviderStates(session)
+        self._loaded_states: dict[tuple[int, str], Any] = {}
+        """The provider states that have been loaded, by turn and model."""
         self.items: list[ConversationItem] = []
         self.start = 0
         """Entries up to here are outside the conversation."""
@@ -63,12 +72,38 @@ class Conversation:
             elif event.through > self.start:
                 self.items = compacted(self.items, event)
 
-    def messages(self) -> list[Message]:
-        """The items as messages. Neighbours of one role are joined, since some providers insist on turns."""
-        return [
-            Message(role, "\n\n".join(item.text for item in items))
-            for role, items in groupby(self.items, key=lambda item: item.role)
-        ]
+    def messages(self, model: str, *, native: bool) -> list[Message]:
+        """The items as messages for this model. With `native`, scripts are calls, and observations their results.
+
+        Other neighbours of one role are joined, since some providers insist on turns.
+        """
+        messages: list[Message] = []
+        for role, group in groupby(self.items, key=lambda item: item.role):
+            items = list(group)
+            if role == "assistant":
+                messages.append(Message(role, _joined(items), provider_state=self._state(items, model)))
+                continue
+            result = next((item for item in items if item.turn is not None), None)
+            if native and result and messages and split_script(messages[-1].content):
+                # A result must follow its call at once, even if the user ran a command while the script waited.
+                messages[-1] = replace(messages[-1], native=True)
+                messages.append(Message(role, result.text, native=True))
+                items.remove(result)
+            if items:
+                messages.append(Message(role, _joined(items)))
+        return messages
+
+    def _state(self, replies: list[ConversationItem], model: str) -> Any:
+        turn = replies[-1].turn
+        if turn is None or len(replies) > 1:
+            return None
+        if (turn, model) not in self._loaded_states:
+            self._loaded_states[turn, model] = self._states.load(turn, model)
+        return self._loaded_states[turn, model]
+
+
+def _joined(items: list[ConversationItem]) -> str:
+    return "\n\n".join(item.text for item in items)
 
 
 def compacted(items: list[ConversationItem], event: Compacted) -> list[ConversationItem]:
@@ -77,7 +112,7 @@ def compacted(items: list[ConversationItem], event: Compacted) -> list[Conversat
     recent = [item for item in items if item.seq > event.through]
     if event.summary is not None:
         return [ConversationItem(event.through, "user", event.summary), *recent]
-    shortened = [ConversationItem(item.seq, item.role, item.short or item.text) for item in old]
+    shortened = [item._replace(text=item.short or item.text, short=None) for item in old]
     return [*shortened, *recent]
 
 
@@ -87,14 +122,13 @@ def size(items: list[ConversationItem]) -> int:
 
 def _item(seq: int, event: Event) -> ConversationItem:
     match event:
-        case ReplyFinished(text=text):
-            return ConversationItem(seq, "assistant", text or "(no reply)")
-        case ScriptFinished(observation=text):
-            effects_summary = text.rpartition("\n")[2]
-            short = f"{_DROPPED}\n{effects_summary}"
-            if len(short) < len(text):
-                return ConversationItem(seq, "user", text, short)
-            return ConversationItem(seq, "user", text)
+        case ReplyFinished(turn, text):
+            return ConversationItem(seq, "assistant", text or "(no reply)", turn=turn)
+        case ScriptFinished(turn, observation=text, effects=effects):
+            short = f"{_DROPPED}\n{effects}".rstrip()
+            return ConversationItem(seq, "user", text, min(short, text, key=len), turn)
+        case UserMessage(text, context=context) if context:
+            return ConversationItem(seq, "user", f"{context}\n\n{text}")
         case ModelTold(text=text, about="check" | "command") if len(text) > len(_DROPPED):
             return ConversationItem(seq, "user", text, _DROPPED)
         case UserMessage(text=text) | ModelTold(text=text):

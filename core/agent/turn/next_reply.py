@@ -2,20 +2,26 @@
 
 from itertools import count
 
+from msgspec.structs import replace
+
 from greenroom.core.agent.config.hooks import ModelCall
 from greenroom.core.agent.run_context import RunContext
+from greenroom.core.agent.script.checkpoint import Checkpoint
 from greenroom.core.agent.turn import prompt
 from greenroom.core.agent.turn.compaction import Compactor
+from greenroom.core.agent.turn.intent import Expectation
+from greenroom.core.agent.turn.native import ProviderStates, joined_script
 from greenroom.core.agent.turn.reply import Reply, ReplyReader, read_reply
 from greenroom.core.agent.turn.request import make_request, stream_reply
-from greenroom.core.events import ModelRetry, ReplyChunk, ReplyFinished, TurnStarted
-from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message
+from greenroom.core.events import ModelRetry, ModelTold, Notice, ReplyChunk, ReplyFinished, TurnStarted
+from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message, Model, ToolsRefused
+from greenroom.core.models.script_calls import split_script
 from greenroom.core.text.strings import printable
 
-_UNFINISHED = {
-    "length": "Your reply was cut off at the output limit. Write less in one reply.",
-    "tool_call": 'You made a native tool call, which does not exist here. Use call_tool("name", {...}) in a script.',
-}
+_CUT_OFF = "Your reply was cut off at the output limit. Write less in one reply."
+_NO_NATIVE_TOOLS = (
+    'You made a native tool call, which does not exist here. Use call_tool("name", {...}) in a script.'
+)
 
 
 class ReplyFetcher:
@@ -23,10 +29,13 @@ class ReplyFetcher:
 
     def __init__(self, run: RunContext) -> None:
         self._run = run
-        self._fixed_prompt = prompt.front(run)
         self._compactor = Compactor(run)
         self._conversation = self._compactor.conversation
         self._reader = ReplyReader()
+        self._expected = Expectation()
+        self._prompts: dict[bool, str] = {}
+        """The stable part of the system prompt, by whether it speaks of the native tool."""
+        self._refuses_tools: Model | None = None
 
     async def next_reply(self) -> tuple[Reply, ReplyFinished]:
         """Start a turn and get its reply. The caller logs the event, together with what follows from it."""
@@ -36,45 +45,112 @@ class ReplyFetcher:
             turn = last.turn + 1
         run.session.record(TurnStarted(turn))
         self._conversation.refresh()
-        system = self._fixed_prompt + await prompt.instructions(run)
-        await self._compactor.make_room(len(system))
+        instructions = await prompt.instructions(run)
+        await self._compactor.make_room(len(self._stable_prompt() + instructions))
         for attempt in count():
             try:
-                reply, completion = await self._reply(system)
+                reply, completion = await self._reply_in_either_format(turn, instructions)
                 break
             except ContextOverflow:
                 if not await self._compactor.shrink(attempt):
                     raise
-        if reply.script is None and completion.finish != "stop":
-            reply = reply._replace(problem=_UNFINISHED[completion.finish])
+        self._log_notices(completion)
+        if reply.script is None:
+            reply = reply._replace(problem=self._why_unfinished(completion) or reply.problem)
         return reply, ReplyFinished(
             turn, reply.text, reply.prose, completion.usage, completion.window, completion.finish
         )
 
-    async def _reply(self, system: str) -> tuple[Reply, Completion]:
+    def correction(self, problem: str) -> ModelTold:
+        """What the model is told of a reply of which nothing could run."""
+        how = "one ```python block" if self._expected.fenced else "a call of the python tool"
+        return ModelTold(f"Nothing ran. {problem} Reply with {how}, or with your answer.", "reply")
+
+    def _offers_tool(self) -> bool:
+        agent = self._run.agent
+        if agent.script_format != "auto":
+            return agent.script_format == "tool"
+        model = agent.current_model()
+        return model is not self._refuses_tools and bool(getattr(model, "takes_tools", False))
+
+    def _stable_prompt(self) -> str:
+        native = self._offers_tool()
+        if native not in self._prompts:
+            self._prompts[native] = prompt.stable_part(self._run, native=native)
+        return self._prompts[native]
+
+    async def _reply_in_either_format(self, turn: int, instructions: str) -> tuple[Reply, Completion]:
+        model = self._run.agent.current_model()
+        try:
+            return await self._reply(turn, instructions)
+        except ToolsRefused:
+            if self._run.agent.script_format != "auto":
+                raise
+        self._refuses_tools = model
+        return await self._reply(turn, instructions)
+
+    async def _reply(self, turn: int, instructions: str) -> tuple[Reply, Completion]:
         run = self._run
-        request = make_request(run, [Message("system", printable(system)), *self._conversation.messages()])
-        call = ModelCall(run.agent.name, request, run.tool_context())
+        native = self._offers_tool()
+        model = run.agent.current_model()
+        self._expected = Expectation(not native, Checkpoint(run.session).variable_descriptions)
+        system = Message("system", printable(self._stable_prompt() + instructions))
+        request = make_request(run, [system, *self._conversation.messages(model.name, native=native)])
+        call = ModelCall(run.agent.name, replace(request, offers_tool=native), run.tool_context())
         if await run.hooks.run_until_result("before_model", call):
-            reply = read_reply(printable(call.result))
+            reply = self._read_hooks_reply(call.result)
             completion = Completion()
         else:
-            self._reader = ReplyReader()
-            completion = await stream_reply(run, call.request, self._on_piece)
-            self._compactor.measure(call.request, completion)
-            chunks, reply = self._reader.finish()
-            self._show(chunks)
+            reply, completion = await self._ask(model, call)
         call.result = reply.text
         await run.hooks.run_all("after_model", call)
+        state = completion.provider_state
         if call.result != reply.text:
-            reply = read_reply(printable(call.result))
+            reply = self._read_hooks_reply(call.result, had_script=reply.script is not None)
+            state = None
+        ProviderStates(run.session).save(turn, model.name, state)
         return reply, completion
+
+    async def _ask(self, model: Model, call: ModelCall) -> tuple[Reply, Completion]:
+        self._reader = ReplyReader(self._expected)
+        completion = await stream_reply(self._run, model, call.request, self._on_piece)
+        self._compactor.measure(call.request, completion)
+        chunks, reply = self._reader.finish()
+        self._show(chunks)
+        if completion.scripts:
+            reply = Reply.with_script(reply.prose, printable(joined_script(completion.scripts)))
+        return reply, completion
+
+    def _read_hooks_reply(self, text: str, *, had_script: bool = False) -> Reply:
+        text = printable(text)
+        if had_script and (parts := split_script(text)):
+            return Reply.with_script(*parts)
+        return read_reply(text, self._expected._replace(fenced=True))
+
+    def _why_unfinished(self, completion: Completion) -> str:
+        if completion.finish == "length":
+            return _CUT_OFF
+        if completion.problem:
+            return printable(completion.problem)
+        if completion.finish != "tool_call":
+            return ""
+        return _NO_NATIVE_TOOLS if self._expected.fenced else "Your tool call had no code in it."
+
+    def _log_notices(self, completion: Completion) -> None:
+        """Each is said once in a session, though every request may bring it again."""
+        session = self._run.session
+        for text in completion.notices:
+            notice = Notice(printable(text), "warning")
+            if all(entry.event != notice for entry in session.entries(Notice)):
+                session.record(notice)
 
     def _on_piece(self, piece: Delta | ModelRetry) -> None:
         if isinstance(piece, ModelRetry):
-            self._reader = ReplyReader()
+            self._reader = ReplyReader(self._expected)
         elif piece.reasoning:
             self._show([ReplyChunk("reasoning", printable(piece.text))])
+        elif piece.script:
+            self._show([ReplyChunk("script", printable(piece.text))])
         else:
             self._show(self._reader.feed(printable(piece.text)))
 

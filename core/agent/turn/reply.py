@@ -4,19 +4,18 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from greenroom.core.agent.turn import intent
+from greenroom.core.agent.turn.intent import MAY_BE_PYTHON, PYTHON, Expectation
 from greenroom.core.events import ReplyChunk
+from greenroom.core.models.script_calls import with_script
 
 Kind = Literal["prose", "script", "reasoning"]
 
-_PYTHON = {"python", "py", "python3"}
 _FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,})[ \t]*([^\s{]*).*\s*")
 _FENCE_AFTER_PROSE = re.compile(r"([^`]*[^`\s][ \t]*)(`{3,}(?:python3?|py)\s*)", re.IGNORECASE)
 _THINK_START = re.compile(r"\s*<think(?:ing)?>")
 _THINK_END = re.compile(r"</think(?:ing)?>")
 _LONE_THINK_END = re.compile(r"^\s*</think(?:ing)?>|</think(?:ing)?>\s*$")
-_LOOKS_LIKE_SCRIPT = re.compile(
-    r"""\bcall_tool\b|["']type["']\s*:\s*["'](observation|error|final_result|transfer_to_agent)["']"""
-)
 _STRING_TOKEN = re.compile(r"""\\.|'''|\"\"\"|['"#]""", re.DOTALL)
 _BEFORE_STRING = re.compile(r"[=(\[{,:+]\s*[rbfRBF]{0,2}$")
 
@@ -25,11 +24,15 @@ class Reply(NamedTuple):
     """A model's whole reply, with the script that it holds, if any."""
 
     text: str
-    """All but the reasoning."""
+    """All but the reasoning, and what follows a script."""
     prose: str
     script: str | None = None
     problem: str = ""
     """Why nothing runs, though the reply seems meant to hold a script."""
+
+    @classmethod
+    def with_script(cls, prose: str, script: str) -> "Reply":
+        return cls(with_script(prose, script), prose, script)
 
 
 @dataclass
@@ -46,6 +49,15 @@ class _Block:
     """The quotes of the Python string that is open at the end of its last line."""
     closed: bool = False
 
+    @property
+    def code(self) -> str:
+        return "".join(self.lines)
+
+    @property
+    def end(self) -> int:
+        """The index of the line after its closing fence."""
+        return self.start + len(self.lines) + 2
+
     def ends_at(self, line: str) -> bool:
         mark = line.strip()
         return not self.quote and mark.startswith(self.fence) and not mark.strip(self.fence[0])
@@ -56,7 +68,7 @@ class _Block:
 
     def add(self, line: str) -> None:
         self.lines.append(self.dedent(line))
-        if self.language in _PYTHON or not self.language:
+        if self.language in MAY_BE_PYTHON:
             self._follow_strings(line)
 
     def _follow_strings(self, line: str) -> None:
@@ -78,7 +90,7 @@ class _Block:
     def _opens_string(self, line: str, token: re.Match[str]) -> bool:
         if token[0].startswith("\\"):
             return False
-        if self.language:
+        if self.language in PYTHON:
             return True
         # An untagged block may be any text, where stray quotes open nothing.
         before = line[max(0, token.start() - 20) : token.start()]
@@ -88,7 +100,8 @@ class _Block:
 class ReplyReader:
     """Reads a reply piece by piece. `feed` gives the chunks to show so far, and `finish` the whole `Reply`."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: Expectation | None = None) -> None:
+        self._expected = expected or Expectation()
         self._kept: list[str] = []
         """The finished lines that are not reasoning."""
         self._blocks: list[_Block] = []
@@ -139,7 +152,7 @@ class ReplyReader:
         elif fence := _FENCE.fullmatch(line):
             self._block = _Block(len(fence[1]), fence[2], fence[3].lower(), len(self._kept))
             self._blocks.append(self._block)
-            self._keep(line, shown=self._block.language not in _PYTHON)
+            self._keep(line, shown=not self._is_shown_as_script(self._block))
         elif "```" in line and (both := _FENCE_AFTER_PROSE.fullmatch(line)):
             self._keep(both[1] + "\n")
             self._take_rest(line, both.end(1))
@@ -152,13 +165,13 @@ class ReplyReader:
             self._take(line[start:])
 
     def _take_code(self, block: _Block, line: str) -> None:
-        self._keep(line, shown=block.language not in _PYTHON)
+        self._keep(line, shown=not self._is_shown_as_script(block))
         if block.ends_at(line):
             block.closed = True
             self._block = None
         else:
             block.add(line)
-            if block.language in _PYTHON:
+            if self._is_shown_as_script(block):
                 self._show("script", line)
 
     def _keep(self, line: str, *, shown: bool = True) -> None:
@@ -174,10 +187,14 @@ class ReplyReader:
             self._chunks.append(ReplyChunk(kind, text))
             self._shown = len(line)
 
+    def _is_shown_as_script(self, block: _Block) -> bool:
+        """A guess for as long as it streams. A model that has the native tool uses fences for examples."""
+        return self._expected.fenced and block.language in PYTHON
+
     def _kind(self) -> Kind:
         if self._thinking:
             return "reasoning"
-        if self._block and self._block.language in _PYTHON:
+        if self._block and self._is_shown_as_script(self._block):
             return "script"
         return "prose"
 
@@ -195,37 +212,75 @@ class ReplyReader:
         self._chunks = []
         return chunks
 
-    def _script_candidates(self) -> list[_Block]:
-        """The Python blocks, or if there are none, the untagged blocks that look like a script."""
-        tagged = [block for block in self._blocks if block.language in _PYTHON]
-        if tagged:
-            return tagged
-        untagged = [block for block in self._blocks if not block.language]
-        return [block for block in untagged if _LOOKS_LIKE_SCRIPT.search("".join(block.lines))]
+    def text(self, start: int = 0, end: int | None = None) -> str:
+        """The finished lines that are not reasoning, or a range of them."""
+        return "".join(self._kept[start:end]).strip()
+
+    def _scripts(self) -> list[_Block]:
+        """The blocks that are meant to run. Any others are part of the prose."""
+        explicit = [block for block in self._blocks if intent.is_explicit_script(block.language, block.code)]
+        if explicit:
+            return [block for block in explicit if block.language in PYTHON] or explicit
+        last = self._last_block()
+        if last and last.language in PYTHON:
+            before = self.text(0, last.start)
+            if intent.is_implied_script(last.code, before, self._expected):
+                return [last]
+        return []
+
+    def _last_block(self) -> _Block | None:
+        """The block that ends the reply, but for a result that the model may have invented for it."""
+        if not self._blocks:
+            return None
+        after = self.text(self._blocks[-1].end)
+        if after and not intent.is_invented_result(after):
+            return None
+        return self._blocks[-1]
 
     def _reply(self) -> Reply:
-        text = "".join(self._kept).strip()
+        text = self.text()
         if not text:
             return Reply(text, text, problem="Your reply was empty.")
-        candidates = self._script_candidates()
-        if not candidates:
-            return Reply(text, text)
-        script = candidates[-1]
+        scripts = self._scripts()
+        if not scripts:
+            return self._reply_without_script(text)
+        script = scripts[0]
+        before = self.text(0, script.start)
         if not script.closed:
             why = ""
             if script.quote:
                 why = f", since a string opened with {script.quote} never ends"
             problem = f"Your script's block is not closed{why}. End it with ``` on a line of its own."
-            return Reply(text, "".join(self._kept[: script.start]).strip(), problem=problem)
-        if len(candidates) > 1:
-            return Reply(
-                text, text, problem=f"Your reply has {len(candidates)} scripts, and only one can run."
-            )
-        around = self._kept[: script.start] + self._kept[script.start + len(script.lines) + 2 :]
-        return Reply(text, "".join(around).strip(), "".join(script.lines))
+            return Reply(text, before, problem=problem)
+        if len(scripts) > 1 and not intent.is_invented_result(self.text(script.end, scripts[1].start)):
+            return Reply(text, text, problem=f"Your reply has {len(scripts)} scripts, and only one can run.")
+        # What follows was written before the script had run, so it can only be a guess.
+        return Reply.with_script(before, script.code)
+
+    def _reply_without_script(self, text: str) -> Reply:
+        """The answer, unless the model tried to make a call in some other way."""
+        starts = [0, *(block.end for block in self._blocks)]
+        ends = [*(block.start for block in self._blocks), None]
+        prose = "\n".join(self.text(start, end) for start, end in zip(starts, ends, strict=True))
+        if intent.has_stray_call(prose):
+            if written := intent.call_written_as_text(text):
+                return Reply.with_script(*written)
+            return Reply(text, text, problem="Your reply has a call outside a script.")
+        last = self._last_block()
+        if last and intent.is_announced_command(last.language, self.text(0, last.start)):
+            problem = f"A {last.language} block does not run: commands go through a tool, called in a script."
+            return Reply(text, text, problem=problem)
+        return Reply(text, text)
 
 
-def read_reply(text: str) -> Reply:
-    reader = ReplyReader()
+def read_reply(text: str, expected: Expectation | None = None) -> Reply:
+    reader = ReplyReader(expected)
     reader.feed(text)
     return reader.finish()[1]
+
+
+def without_reasoning(text: str) -> str:
+    reader = ReplyReader()
+    reader.feed(text)
+    reader.finish()
+    return reader.text()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from greenroom.core.agent.run_context import RunContext
 from greenroom.core.events import ModelRetry
-from greenroom.core.models.model import Completion, Delta, Message, ModelError, ModelRequest
+from greenroom.core.models.model import Completion, Delta, Message, Model, ModelError, ModelRequest
 from greenroom.core.models.scripted import ScriptedModel
 from greenroom.core.models.surrogates import SurrogateJoiner
 from greenroom.core.session.session import Slot
@@ -20,13 +20,12 @@ def make_request(run: RunContext, messages: list[Message]) -> ModelRequest:
 
 
 async def stream_reply(
-    run: RunContext, request: ModelRequest, on_piece: Callable[[Delta | ModelRetry], None]
+    run: RunContext, model: Model, request: ModelRequest, on_piece: Callable[[Delta | ModelRetry], None]
 ) -> Completion:
     """Send the request, and hand each piece of the reply to `on_piece` as it arrives."""
     completion = None
-    model = run.agent.current_model()
     request = replace(request, needs_cost=run.progress.max_cost is not None)
-    joiners: defaultdict[bool, SurrogateJoiner] = defaultdict(SurrogateJoiner)  # By `Delta.reasoning`.
+    joiners: defaultdict[Delta, SurrogateJoiner] = defaultdict(SurrogateJoiner)  # One for each kind of piece.
     async with aclosing(model.stream(request)) as pieces:
         async for piece in pieces:
             if isinstance(piece, Completion):
@@ -36,14 +35,14 @@ async def stream_reply(
                 on_piece(piece)
                 run.session.emit(piece)
             else:
-                text = joiners[piece.reasoning].feed(piece.text)
+                text = joiners[replace(piece, text="")].feed(piece.text)
                 if text:
-                    on_piece(Delta(text, piece.reasoning))
+                    on_piece(replace(piece, text=text))
     if completion is None:
         raise ModelError(f"The reply of {model.name} ended without a Completion.")
-    for reasoning, joiner in joiners.items():
+    for kind, joiner in joiners.items():
         if joiner.held:
-            on_piece(Delta(joiner.held, reasoning))
+            on_piece(replace(kind, text=joiner.held))
     if request.needs_cost and completion.usage.cost is None and not isinstance(model, ScriptedModel):
         run.progress.unpriced = model.name
     _reply_count(run).set(run.session, request.replies_used + 1)

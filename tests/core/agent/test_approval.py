@@ -216,7 +216,7 @@ async def test_a_new_message_abandons_a_suspended_script(coder, root):
     outcome = await agent.run("go")
     assert (await agent.run("never mind", session=outcome.session)).value == "done"
     assert "the user sent a new message" in told(agent, 2)
-    assert "Discarded the edits to 2 files: a.txt, b.txt. No commands run." in told(agent, 2)
+    assert "Discarded the edits to 2 files: a.txt, b.txt.]" in told(agent, 2)
     assert told(agent).startswith("Observation:\n1")
     assert (contents(root), outcome.session.pending) == (UNTOUCHED, None)
 
@@ -254,7 +254,7 @@ async def test_the_users_own_call_can_come_first_and_leaves_nothing_to_the_next_
     assert "Only a script can call write_file" in refused.error.message
     await agent.call(session, "finish", {})
     assert (await agent.run("go", session=session)).value == "done"
-    assert told(agent) == "Observation:\nran\n[No files applied. No commands run.]"
+    assert told(agent) == "Observation:\nran\n"
 
 
 @pytest.mark.parametrize(

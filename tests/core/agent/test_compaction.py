@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from greenroom.core import CodeActAgent, Completion, ContextOverflow, Delta, Session, SessionError, events
 from greenroom.core.workspace.tools.todos import todos_tool
@@ -49,6 +50,17 @@ async def test_old_observations_go_first(tells_window):
     assert "1010" in logged(outcome.session, events.ScriptFinished)[0].observation
 
 
+async def test_room_is_made_before_the_price_rises():
+    class Tiered(SmallModel):
+        async def stream(self, request):
+            async for piece in super().stream(request):
+                yield replace(piece, price_step=5_000) if isinstance(piece, Completion) else piece
+
+    outcome = await run(Tiered([*(script(f"'{n}' * 1000") for n in range(10, 30)), "done"], 1_000_000))
+    sent = [reply.usage.input_tokens for reply in logged(outcome.session, events.ReplyFinished)]
+    assert 3_000 < max(sent) < 5_000
+
+
 async def test_then_it_is_summarised_and_task_todos_and_variables_survive():
     model = SmallModel(
         [START, *(script(f"# {n} {'x' * 3000}") for n in range(30)), script("kept"), "done"], 6_000
@@ -61,7 +73,7 @@ async def test_then_it_is_summarised_and_task_todos_and_variables_survive():
         "Your notes:\nthe notes",
         "[pending] mend it",
         "variables: kept",
-        "Observation:\n1\n",
+        "Observation:\n1",
     ):
         assert part in model.turns[-1]
     assert len(logged(outcome.session, events.ScriptStarted)) == 32
@@ -108,7 +120,7 @@ TOO_LONG = Fault(
     [([TOO_LONG, "the notes", "done"], "done"), ([TOO_LONG, "the notes", TOO_LONG], "failed")],
 )
 async def test_a_plain_400_compacts_and_retries_a_bounded_number_of_times(steps, status):
-    with Provider([script("1"), *steps]) as provider:
+    with Provider([START, *steps]) as provider:
         outcome = await CodeActAgent(name="coder", model="openai/mock", api_base=provider.url).run("THE TASK")
     assert (outcome.status, len(provider.requests)) == (status, 4)
     assert "THE TASK" in provider.requests[-1].messages[-1]["content"]

@@ -17,6 +17,8 @@ from greenroom.core import (
 from tests.support.agents import agent_with, cancel, logged, script, told, until_logged
 from tests.support.provider import Fault, Provider, Reply
 
+ONE = '{"type": "observation", "value": 1}'
+
 
 def add(a: int, b: int = 1) -> int:
     """Add two numbers."""
@@ -35,7 +37,7 @@ async def observe(*codes, **options):
         ('{"type": "observation", "value": {"a": (1, 2)}}', 'Observation:\n{"a": [1, 2]}'),
         ("1 + 1", "Observation:\n2"),
         ("return 3\n4", "Observation:\n3"),
-        ("print('hi')", "Printed:\nhi\n["),
+        ("print('hi')", "Printed:\nhi"),
         ('{"type": "error", "message": "no luck"}', "Error:\nno luck"),
         ('{"type": "final", "value": 1}', "unknown type 'final'. Did you mean 'final_result'"),
         ('{"type": "final_result"}', "needs a value"),
@@ -44,7 +46,11 @@ async def observe(*codes, **options):
         ("x = 1\n\n1 / 0", "line 3"),
         ("import socket", "No module named 'socket'"),
         ("def f():\n    yield 1", "does not yet support yield"),
-        ('{"file": "a\\n\\tb\\n", "n": 1}', "--- file\na\n\tb\n--- n: 1"),
+        ('{"file": "a\\n\\tb\\n", "n": 1}', '{"n": 1}\n--- file\na\n\tb'),
+        (
+            '[{"path": p, "line": n, "text": " x"} for p in "ab" for n in (1, 2)]',
+            "a\n1:  x\n2:  x\nb\n1:  x\n2:  x",
+        ),
         ("x = [1]\nfor _ in range(40):\n    x = [x, x]\nx", "too large"),
         ("x = []\nfor _ in range(5000):\n    x = [x]\nx", "nested too deeply"),
         ("float('nan'), 10 ** 5000, b'a'", '[null, "<an int of 16,610 bits>", "b\'a\'"]'),
@@ -53,7 +59,6 @@ async def observe(*codes, **options):
 async def test_what_goes_back_to_the_model(code, expected):
     (observation,) = await observe(code)
     assert expected in observation
-    assert observation.endswith("[No files applied. No commands run.]")
 
 
 @pytest.mark.parametrize(
@@ -102,7 +107,7 @@ async def test_a_wrong_call_raises_a_catchable_correction(call, correction):
 async def test_names_need_not_be_identifiers_and_call_tool_is_a_value():
     tools = [tool(lambda: 7, name="a b-c")]
     (observation,) = await observe('f = call_tool\nf("a b-c")', tools=tools)
-    assert observation == "Observation:\n7\n[No files applied. No commands run. Called a b-c.]"
+    assert observation == "Observation:\n7\n[Called a b-c.]"
 
 
 async def test_a_tools_failure_is_catchable_as_the_nearest_builtin():
@@ -156,9 +161,29 @@ async def test_long_output_keeps_both_ends_and_states_the_cut():
     (observation,) = await observe("for n in range(50_000): print(n)\n'<' + 'x' * 99_998 + '>'")
     assert observation.startswith("Printed:\n0\n1\n")
     assert "49999\nObservation:\n<x" in observation
-    assert "[… 84,000 characters cut …]" in observation
-    assert "x>\n" in observation
-    assert len(observation) < 32_300
+    assert "84,000 characters cut: lines 1 to 1 of these 1." in observation
+    assert observation.endswith("x>")
+    assert len(observation) < 32_400
+
+
+async def test_nothing_is_said_of_effects_where_there_were_none():
+    assert await observe("1 + 1") == ["Observation:\n2"]
+
+
+@pytest.mark.parametrize("show", ["print(text)", "text"])
+async def test_a_cut_names_its_lines_and_gives_them_back(show):
+    cut, rest = await observe(
+        f"text = ''.join(f'{{n:09}}\\n' for n in range(1, 301))\n{show}",
+        "call_tool('read_cut', {'id': 1}).split()[::199]",
+        max_observation_chars=1000,
+    )
+    assert "000000050\n[… 2,000 characters cut: lines 51 to 250 of these 300." in cut
+    assert 'call_tool("read_cut", {"id": 1}) returns them as a string …]\n000000251\n' in cut
+    assert rest == 'Observation:\n["000000051", "000000250"]'
+
+
+async def test_a_small_overrun_is_spared():
+    assert await observe("'x' * 1200", max_observation_chars=1000) == ["Observation:\n" + "x" * 1200]
 
 
 async def test_calls_and_failures_carry_their_line():
@@ -307,16 +332,17 @@ async def test_a_stream_that_stops_early_runs_nothing(reply):
 
 
 async def test_reasoning_is_never_code_and_is_not_sent_back():
-    outcome, requests = await through_litellm(Reply(script("1"), reasoning=script("draft()")), "done")
-    assert [event.code for event in logged(outcome.session, events.ScriptStarted)] == ["1\n"]
+    outcome, requests = await through_litellm(Reply(script(ONE), reasoning=script("draft = " + ONE)), "done")
+    assert [event.code for event in logged(outcome.session, events.ScriptStarted)] == [ONE + "\n"]
     assert b"draft" not in requests[1].raw
     assert outcome.session.usage.input_tokens == 200
 
 
-async def test_a_native_tool_call_is_corrected():
-    outcome, requests = await through_litellm(Reply("I will add.", finish="tool_call"), "done")
+async def test_a_native_call_of_another_tool_becomes_a_script():
+    outcome, requests = await through_litellm(Reply("I will look.", finish="tool_call"), "done")
     assert outcome.value == "done"
-    assert "native tool call" in requests[1].messages[-1]["content"]
+    result = requests[1].messages[-1]
+    assert result["role"] == "tool" and "There is no tool 'bash'" in result["content"]
 
 
 async def test_a_long_rate_limit_is_a_stop_that_can_be_resumed():
@@ -338,7 +364,7 @@ async def test_a_short_rate_limit_is_a_visible_retry_that_a_cancel_stops():
 
 
 async def test_a_run_stops_at_its_cost():
-    with Provider([Reply(script("1"), input_tokens=100_000)] * 9) as provider:
+    with Provider([Reply(script(ONE), input_tokens=100_000)] * 9) as provider:
         agent = CodeActAgent(name="coder", model="openai/gpt-4o", api_base=provider.url)
         outcome = await agent.run("go", max_cost=0.4)
     assert "its limit is $0.4" in outcome.message

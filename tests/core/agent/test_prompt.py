@@ -4,7 +4,7 @@ import pytest
 
 from greenroom.core import Grants, MontyRuntime, Mount, tool
 from greenroom.core.runtime.monty import MODULES
-from tests.support.agents import agent_with, script, told
+from tests.support.agents import agent_with, bash, script, told
 
 
 async def prompt_of(agent):
@@ -21,17 +21,12 @@ async def test_the_prompt_is_small_and_stable(coder):
     assert await prompt_of(coder("done", mode="auto")) == prompt
 
 
-async def test_its_examples_run(coder, root):
-    (root / "api.py").write_text("def old_name_here():\n    return 1\n")
-    (root / "test_api.py").write_text(
-        "import unittest, api\nclass T(unittest.TestCase):\n    def test(self): assert api.old_name_here()\n"
-    )
-    examples = re.findall(r"^```python\n.*?^```", await prompt_of(coder("done")), re.DOTALL | re.MULTILINE)
-    agent = coder(*examples, "done", mode="auto")
-    assert (await agent.run("go")).value == "done"
-    assert "def old_name_here():" in told(agent, 1)
-    assert "edited: 2\n--- exit_code: 0" in told(agent, 2)
-    assert "Ran 1 test" in told(agent, 2)
+@pytest.mark.parametrize(("check", "replies"), [("true", 1), ("false", 2)])
+async def test_the_ending_that_it_teaches_saves_a_turn_when_the_tests_pass(coder, check, replies):
+    ending = re.search(r"end it with `(.*)`", await prompt_of(coder("done")))[1]
+    agent = coder(script(f"answer = 'done'\nr = {bash(check)}{ending}"), "done", mode="auto")
+    assert (await agent.run("go", approve=lambda request: True)).value == "done"
+    assert len(agent.model.requests) == replies
 
 
 async def test_it_is_rendered_from_the_live_tools_and_grants(tmp_path):

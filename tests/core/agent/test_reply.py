@@ -2,49 +2,80 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from greenroom.core.agent.turn.intent import Expectation
 from greenroom.core.agent.turn.reply import ReplyReader, read_reply
 
-FENCED = 'text = """Use it so:\n```python\nprint(1)\n```\n"""\ntext\n'
+FENCED = 'text = """Use it so:\n```python\nprint(1)\n```\n"""\ncall_tool("x")\n'
+CALL = "call_tool('x')\n"
 
 
+@pytest.mark.parametrize("fenced", [True, False])
 @pytest.mark.parametrize(
     ("reply", "script"),
     [
-        ("Go.\n```python\nx = 1\n```\nDone.", "x = 1\n"),
-        ("```PY\nx = 1\n```", "x = 1\n"),
-        ("```Python title=x\r\nx = 1\r\n```\r\n", "x = 1\r\n"),
-        ("~~~python\nx = 1\n~~~", "x = 1\n"),
-        ("````python\nx = 1\n```\n````", "x = 1\n```\n"),
-        ("1. Run:\n   ```python\n   if x:\n       y\n   ```", "if x:\n    y\n"),
-        ("Here it is: ```python\nx = 1\n```", "x = 1\n"),
+        (f"Go.\n```python\n{CALL}```\nDone.", CALL),
+        (f"```PY\n{CALL}```", CALL),
+        ("```Python title=x\r\ncall_tool('x')\r\n```\r\n", "call_tool('x')\r\n"),
+        (f"~~~python\n{CALL}~~~", CALL),
+        (f"````python\n{CALL}```\n````", f"{CALL}```\n"),
+        (f"1. Run:\n   ```python\n   if x:\n       {CALL}   ```", f"if x:\n    {CALL}"),
+        (f"Here it is: ```python\n{CALL}```", CALL),
         (f"```python\n{FENCED}```", FENCED),
-        ("```python\nx = '```' # it's \"\"\"\n```", "x = '```' # it's \"\"\"\n"),
-        ("```python\nx = '''a\\'''\n```\n'''\n```", "x = '''a\\'''\n```\n'''\n"),
-        ("<think>\n```python\ndraft\n```\n</think>\n```python\nreal\n```", "real\n"),
-        ("<think>```python\ndraft\n```</think>```python\nreal\n```", "real\n"),
-        ("hm\n```python\ndraft\n```\n</think>\n```python\nreal\n```", "real\n"),
-        ("```python\nx = '<think>'\ny = '</think>'\n```", "x = '<think>'\ny = '</think>'\n"),
-        ("```\ncall_tool('sample')\n```\n```python\nreal\n```", "real\n"),
-        ("```\nit's ''' odd\n```\n```python\nreal\n```", "real\n"),
-        ("```\ncall_tool('x')\n```", "call_tool('x')\n"),
+        (f"```python\n{CALL}x = '```' # it's \"\"\"\n```", f"{CALL}x = '```' # it's \"\"\"\n"),
+        (f"```python\n{CALL}x = '''a\\'''\n```\n'''\n```", f"{CALL}x = '''a\\'''\n```\n'''\n"),
+        (f"<think>\n```python\ncall_tool('draft')\n```\n</think>\n```python\n{CALL}```", CALL),
+        (f"<think>```python\ncall_tool('draft')\n```</think>```python\n{CALL}```", CALL),
+        (f"hm\n```python\ncall_tool('draft')\n```\n</think>\n```python\n{CALL}```", CALL),
+        (f"```python\nx = '<think>'\ny = '</think>'\n{CALL}```", f"x = '<think>'\ny = '</think>'\n{CALL}"),
+        (f"```\ncall_tool('sample')\n```\n```python\n{CALL}```", CALL),
+        (f"```\nit's ''' odd\n```\n```python\n{CALL}```", CALL),
+        (f"The fault:\n```python\nreturn a - b\n```\n```python\n{CALL}```", CALL),
+        (f"```\n{CALL}```", CALL),
+        (f"```tool_code\n{CALL}```", CALL),
         ('```\n{"type": "final_result", "value": 1}\n```', '{"type": "final_result", "value": 1}\n'),
         ('```\nx = """\n```\n"""\ncall_tool("x")\n```', 'x = """\n```\n"""\ncall_tool("x")\n'),
+        ("Tests next.\n```python\nr = helper('pytest')\nr\n```", "r = helper('pytest')\nr\n"),
+        ('<tool_call>\n{"name": "python", "arguments": {"code": "1 + 1"}}\n</tool_call>', "1 + 1"),
+        ('<tool_call>{"name": "x", "arguments": {"a": true}}</tool_call>', "call_tool('x', {'a': True})\n"),
     ],
 )
-def test_the_one_script_is_found(reply, script):
-    assert read_reply(reply)[2:] == (script, "")
+def test_the_one_script_is_found(reply, script, fenced):
+    assert read_reply(reply, Expectation(fenced, ["helper"]))[2:] == (script, "")
+
+
+@pytest.mark.parametrize("before", ["", "I will add them up.\n", "Let me look at the rest:\n"])
+def test_code_that_calls_no_tool_runs_only_where_fences_are_the_way_to_send_it(before):
+    reply = f"{before}```python\nsum(range(4))\n```"
+    assert read_reply(reply).script == "sum(range(4))\n"
+    assert read_reply(reply, Expectation(fenced=False)) == (reply, reply, None, "")
+
+
+def test_a_fenced_look_at_a_variable_runs():
+    assert read_reply("The end.\n```python\nout[-9:]\n```", Expectation(True, ["out"])).script == "out[-9:]\n"
+
+
+@pytest.mark.parametrize(
+    "after",
+    ["Observation:\n42\nSo it is 42.", f"**Output:**\n42\nNext:\n```python\n{CALL}```", "The tests pass."],
+)
+def test_what_follows_a_script_is_dropped(after):
+    said = f"Go.\n\n```python\n{CALL}```"
+    assert read_reply(f"{said}\n{after}") == (said, "Go.", CALL, "")
 
 
 @pytest.mark.parametrize(
     ("reply", "problem"),
     [
         ("```python\ncall_tool('x')\n", "not closed"),
-        ("```python\na\n```\n```python\nb", "not closed"),
         ('```python\nx = """\n```', 'a string opened with """ never ends'),
-        ("```python\na\n```\n```py\nb\n```", "2 scripts"),
+        (f"```python\n{CALL}```\n```py\n{CALL}```", "2 scripts"),
         ("```\ncall_tool('a')\n```\n```\ncall_tool('b')\n```", "2 scripts"),
         ("<think>\n```python\ndraft\n```", "empty"),
         (" \n", "empty"),
+        ('I look.\nhits = call_tool("grep", {"pattern": "x"})', "outside a script"),
+        ('<function_calls>\n<invoke name="bash">\n</invoke>\n</function_calls>', "outside a script"),
+        ("<tool_call>\n<function=python>\n<parameter=code>1</parameter>", "outside a script"),
+        ("I will run the tests:\n```bash\npytest\n```", "bash block does not run"),
     ],
 )
 def test_a_doubtful_reply_runs_nothing(reply, problem):
@@ -55,10 +86,23 @@ def test_a_doubtful_reply_runs_nothing(reply, problem):
 
 @pytest.mark.parametrize(
     "reply",
-    ["Done.", "Run:\n```sh\npytest\n```", "```\n3 passed\n```", "The `<think>` tag ends at `</think>` here."],
+    [
+        "Done.",
+        "Run:\n```sh\npytest\n```",
+        "```\n3 passed\n```",
+        "The `<think>` tag ends at `</think>` here.",
+        "Use it so:\n```python\nprint(add(1, 2))\n```",
+        "Let me show you an example:\n```python\nprint(1)\n```",
+        "It builds a list.\n```python\nsquares = [x * x for x in range(5)]\n```",
+        "```python\ndef add(a, b):\n    return a + b\n```\nThat adds two numbers.",
+        "Call it so:\n```python\nfrom lib import helper\nhelper(1)\n```",
+        "Before:\n```python\na\n```\nAfter:\n```python\nb\n```",
+        'Scripts use `call_tool("name", {})`, and servers `<tool_call>`.',
+        "I'll leave the release to you:\n```bash\nmake release\n```",
+    ],
 )
 def test_a_reply_with_no_script_is_the_answer(reply):
-    assert read_reply(reply) == (reply, reply, None, "")
+    assert read_reply(reply, Expectation(True, ["helper"])) == (reply, reply, None, "")
 
 
 def stream(pieces):
@@ -76,14 +120,14 @@ def stream(pieces):
 def test_a_reply_is_sorted_as_it_streams():
     shown, reply = stream(f"<think>hm < 3</think>I use `x`.\n```python\n{FENCED}```\nThen.")
     assert shown == {"reasoning": "hm < 3", "prose": "I use `x`.\nThen.", "script": FENCED}
-    assert (reply.prose, reply.script) == ("I use `x`.\nThen.", FENCED)
+    assert (reply.prose, reply.script) == ("I use `x`.", FENCED)
 
 
 def test_an_unfinished_line_of_the_script_is_shown():
     assert ReplyReader().feed("```python\nx = [1,")[0].text == "x = [1,"
 
 
-TOKENS = ["```python\n", "```", "\n", '"""', "'", "x = ", "<think>", "</think>", " ", "call_tool", "\\", "#"]
+TOKENS = ["```python\n", "```", "\n", '"""', "'", "x = ", "<think>", "</think>", " ", "call_tool(", "\\", "#"]
 
 
 @given(st.lists(st.sampled_from(TOKENS), max_size=25).map("".join), st.integers(1, 9))

@@ -5,6 +5,7 @@ import json
 import pytest
 from msgspec import structs
 
+from greenroom.core import CodeActAgent
 from greenroom.core.models.model import Message
 from tests.support.strict.common import Turn, seal
 from tests.support.strict.server import OPENING, StrictServer, called, python, result, stored
@@ -110,3 +111,13 @@ async def test_commentary_and_a_final_answer_are_kept_apart_both_ways():
         "commentary",
         "final_answer",
     ]
+
+
+@every_server
+async def test_an_agents_run_gives_each_server_its_reasoning_back(kind):
+    with StrictServer(kind) as server:
+        server.turns = [Turn("Adding.", reasoning=THOUGHT, calls=[python("a = 20"), python("a + 22")])]
+        await CodeActAgent(name="adder", model=server.model).run("Add.")
+    assert sorted(kinds(server.seen)) == ["assistant", "call", "reasoning", "result"]
+    assert ("reasoning", seal(THOUGHT)) in server.seen
+    assert "42" in server.seen[-1][1]

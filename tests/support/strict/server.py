@@ -69,10 +69,11 @@ class StrictServer(Provider):
         self.refusals = []
         self.objection = lambda seen: None
         """Gives a `Fault` for a request that this server refuses, though its format allows it."""
-        self._turn = None
+        self.turns = []
+        """The next replies. After them, each is a plain answer."""
 
     async def ask(self, messages, turn=None, *, offers_tool=True, **settings):
-        self._turn = turn or Turn("Done.")
+        self.turns = [turn] if turn else []
         return await hear(self.model, ModelRequest(messages, settings, offers_tool=offers_tool))
 
     @property
@@ -90,4 +91,5 @@ class StrictServer(Provider):
             fault = Fault(400, str(refusal))
         if fault:
             self.refusals.append(fault.message)
-        return fault or self._turn
+            return fault
+        return self.turns.pop(0) if self.turns else Turn("Done.")

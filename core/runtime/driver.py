@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from greenroom.core.runtime.adapter import Adapter
+from greenroom.core.runtime.adapter.session import Adapter
 from greenroom.core.runtime.execution import Status
 from greenroom.core.runtime.functions import HostFunction
 from greenroom.core.runtime.runtime import Call, Raised
@@ -18,6 +18,8 @@ _GRACE = 1.0
 
 
 class Result(NamedTuple):
+    """How an execution ended, without what it printed."""
+
     status: Status
     output: Any = None
     error: str = ""
@@ -39,6 +41,8 @@ class Unjournalled:
 
 
 class Driver:
+    """Runs an executor's script, and answers its calls from the host functions."""
+
     def __init__(self, functions: Mapping[str, HostFunction], function_timeout: float, memory: int) -> None:
         self._functions = functions
         self._function_timeout = function_timeout
@@ -53,7 +57,8 @@ class Driver:
             async with asyncio.timeout_at(deadline) as limit:
                 step = await adapter.start(code, inputs)
                 while isinstance(step, Call):
-                    if (left := deadline - now()) <= 0:
+                    left = deadline - now()
+                    if left <= 0:
                         return late
                     limit.reschedule(deadline + _GRACE)
                     result, error = None, None
@@ -70,8 +75,11 @@ class Driver:
             return self._completed(step.value)
         if now() >= deadline:
             return late._replace(error=f"{step.error}\n{late.error}")
-        unknown = step.error.rpartition("\n")[2].startswith("NameError") and step.error.endswith("defined")
-        return Result("failed", None, step.error + (self._known() if unknown else ""), not step.limit)
+        traceback = step.error
+        last_line = traceback.rpartition("\n")[2]
+        if last_line.startswith("NameError") and last_line.endswith("defined"):
+            traceback += self._known()
+        return Result("failed", None, traceback, not step.limit)
 
     async def _answer(self, call: Call, seconds: float) -> Any:
         if call.name not in self._functions:
@@ -86,7 +94,9 @@ class Driver:
             raise
 
     def _known(self) -> str:
-        return f". The host functions are: {', '.join(self._functions)}." if self._functions else ""
+        if not self._functions:
+            return ""
+        return f". The host functions are: {', '.join(self._functions)}."
 
     def _completed(self, value: Any) -> Result:
         room = self._memory
@@ -94,19 +104,24 @@ class Driver:
         def count(text: str) -> str:
             """A list can hold one long string a million times, which as JSON would fill any machine."""
             nonlocal room
-            if (room := room - len(text)) < 0:
+            room -= len(text)
+            if room < 0:
                 raise ValueError(f"The value is too large: it holds over {self._memory:,} characters.")
             return text
 
         try:
-            return Result("success", value if _is_plain_json(value, room) else to_json(value, count))
+            if not _is_plain_json(value, room):
+                value = to_json(value, count)
+            return Result("success", value)
         except (ValueError, RecursionError) as error:
             return Result("failed", None, f"ValueError: {error} End on a smaller one.")
 
 
 def _is_plain_json(value: Any, most_characters: int) -> bool:
     """Most results need no converting. Seeing that, a level at a time, is several times quicker than converting."""
-    level, items, characters = [value], 0, 0
+    level = [value]
+    items = 0
+    characters = 0
     for _ in range(16):
         kinds: dict[type, list[Any]] = {kind: [] for kind in (str, int, float, bool, type(None), list, dict)}
         if not kinds.keys() >= set(map(type, level)):
@@ -115,7 +130,10 @@ def _is_plain_json(value: Any, most_characters: int) -> bool:
             kinds[type(item)].append(item)
         lists, dicts = kinds[list], kinds[dict]
         items += sum(map(len, lists)) + sum(map(len, dicts))
-        if items > 1_000_000 or set(map(type, keys := [*chain.from_iterable(dicts)])) - {str}:
+        if items > 1_000_000:
+            return False
+        keys = list(chain.from_iterable(dicts))
+        if set(map(type, keys)) - {str}:
             return False
         characters += sum(map(len, kinds[str])) + sum(map(len, keys))
         huge = max(map(int.bit_length, kinds[int]), default=0) > 64

@@ -12,7 +12,8 @@ from msgspec import UNSET
 
 from greenroom.core.checks import check_kind, check_positive
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.runtime.adapter import Adapter, open_adapter
+from greenroom.core.runtime.adapter.pools import EXECUTORS
+from greenroom.core.runtime.adapter.session import Adapter, open_adapter
 from greenroom.core.runtime.driver import Driver, Result, Unjournalled
 from greenroom.core.runtime.execution import Execution, Streams
 from greenroom.core.runtime.functions import Functions, host_functions
@@ -20,7 +21,6 @@ from greenroom.core.runtime.grants import Grants, Limits
 from greenroom.core.runtime.monty import DIALECT
 from greenroom.core.runtime.narrowing import ExecutionPolicy, narrow, widest
 from greenroom.core.runtime.runtime import InterpreterLost
-from greenroom.core.runtime.workers import EXECUTORS
 from greenroom.core.text.strings import printable
 from greenroom.core.tools.calling import run_outside_loop
 from greenroom.core.values import to_json
@@ -67,10 +67,13 @@ class OneShotExecutor:
         try:
             if not isinstance(code, str) or not code.strip():
                 raise ValueError("There is no code to run. Give `code` as a string of Python.")
-            seconds = self.timeout if timeout is None else timeout
-            check_positive(timeout=seconds)
-            inputs = {} if input is UNSET else {"input": to_json(input)}
-            return await self._execute(printable(code), inputs, seconds, policy)
+            if timeout is None:
+                timeout = self.timeout
+            check_positive(timeout=timeout)
+            inputs = {}
+            if input is not UNSET:
+                inputs["input"] = to_json(input)
+            return await self._execute(printable(code), inputs, timeout, policy)
         except ValueError as refusal:
             return Execution(status="rejected", stderr=printable(str(refusal)))
 
@@ -90,9 +93,10 @@ class OneShotExecutor:
             "- The value of the last expression is returned as `output`, in JSON. What you print is returned "
             "as `stdout`, and a traceback as `stderr`. The request's JSON input is in the variable `input`.",
             f"- An execution may take {self.timeout:g} s and {self._limits.memory >> 20:,} MiB.",
-            *(["- The clock works, in UTC."] if grants.clock else []),
-            grants.describe(),
         ]
+        if grants.clock:
+            lines.append("- The clock works, in UTC.")
+        lines.append(grants.describe())
         if self.functions:
             lines.append("Call these functions by name, with JSON values. Never import or await them.")
             lines += [function.stub() for function in self.functions.values()]
@@ -100,12 +104,15 @@ class OneShotExecutor:
 
     def _narrowed(self, policy: ExecutionPolicy | None) -> Grants:
         check_kind("policy", policy, ExecutionPolicy | None, "an ExecutionPolicy")
-        return self.grants if policy is None else narrow(self.grants, policy)
+        if policy is None:
+            return self.grants
+        return narrow(self.grants, policy)
 
     async def _execute(
         self, code: str, inputs: dict[str, Any], seconds: float, policy: ExecutionPolicy | None
     ) -> Execution:
-        streams, grants = Streams(self._max_output_bytes), self._narrowed(policy)
+        streams = Streams(self._max_output_bytes)
+        grants = self._narrowed(policy)
         began = time.perf_counter()
         try:
             async with open_adapter(
@@ -157,7 +164,9 @@ class ReplExecutor(OneShotExecutor):
     async def stop(self) -> None:
         """Drop the state, once the execution under way has ended."""
         async with self._turn():
-            self._state, self._policy, self.running = None, None, False
+            self._state = None
+            self._policy = None
+            self.running = False
 
     async def restart(self) -> None:
         await self.stop()
@@ -201,10 +210,11 @@ class ReplExecutor(OneShotExecutor):
         if not result.sound:
             return result._replace(error=f"{result.error}\n{_RESTORED}")
         try:
-            self._state, self._policy = await adapter.dump(), policy or self.granted_policy()
+            self._state = await adapter.dump()
         except InterpreterLost:
             error = f"{result.error}\nMemoryError: {_TOO_MUCH_TO_KEEP} {_RESTORED}"
             return result._replace(status="failed", error=error.lstrip())
+        self._policy = policy or self.granted_policy()
         return result
 
     def _turn(self) -> asyncio.Lock:

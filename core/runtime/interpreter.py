@@ -5,25 +5,32 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from greenroom.core.events import Failure
-from greenroom.core.runtime.adapter import Adapter, open_adapter
+from greenroom.core.runtime.adapter.pools import AGENTS
+from greenroom.core.runtime.adapter.session import Adapter, open_adapter
+from greenroom.core.runtime.adapter.source import return_last_tag
 from greenroom.core.runtime.grants import Grants, Limits
 from greenroom.core.runtime.printed import Printed
 from greenroom.core.runtime.runtime import Call, InterpreterLost, Outside, Step, Variables
-from greenroom.core.runtime.source import return_last_tag
-from greenroom.core.runtime.workers import AGENTS
 
 _STEP_OUTPUT = 1 << 20
 
 # It calls no `__repr__` and no `__len__` of the script's, which could be slow or call a tool.
 _DESCRIBE = """
-(lambda names, type, len, repr: {
-    name: repr(value) if kind in ("NoneType", "bool", "float") or kind == "int" and -1e30 < value < 1e30
-    else repr(value[:60]) + ("…" if len(value) > 60 else "") if kind == "str"
-    else f"{kind} of {len(value)}" if kind in ("list", "tuple", "dict", "set", "bytes")
-    else "host function" if kind == "function" and repr(value) == f"<function '{name}' external>"
-    else kind
-    for name, value, kind in [(name, value, type(value).__name__) for name, value in names.items()]
-})(__locals(), __type, __len, __repr)
+def __describe(name, value):
+    kind = __type(value).__name__
+    if kind in ("NoneType", "bool", "float") or (kind == "int" and -1e30 < value < 1e30):
+        return __repr(value)
+    if kind == "str" and __len(value) > 60:
+        return __repr(value[:60]) + "…"
+    if kind == "str":
+        return __repr(value)
+    if kind in ("list", "tuple", "dict", "set", "bytes"):
+        return f"{kind} of {__len(value)}"
+    if kind == "function" and __repr(value) == f"<function '{name}' external>":
+        return "host function"
+    return kind
+
+{name: __describe(name, value) for name, value in __locals().items()}
 """
 # A script may well name a variable `type`, so the description uses copies made before any script ran.
 _PRELUDE = "\n".join(f"__{name} = {name}" for name in ("locals", "type", "len", "repr"))
@@ -44,6 +51,8 @@ async def open_interpreter(
 
 
 class MontyInterpreter:
+    """Runs one of an agent's scripts. It takes a worker only once it knows whether a dump is to be loaded."""
+
     _adapter: Adapter
 
     def __init__(self, check_out: Callable[[bool], Awaitable[Adapter]]) -> None:
@@ -51,7 +60,10 @@ class MontyInterpreter:
 
     async def start(self, code: str, state: bytes | None) -> Step:
         self._adapter = await self._check_out(state is not None)
-        await (self._adapter.evaluate(_PRELUDE) if state is None else self._adapter.restore(state))
+        if state is None:
+            await self._adapter.evaluate(_PRELUDE)
+        else:
+            await self._adapter.restore(state)
         return await self._adapter.start(return_last_tag(code))
 
     async def load(self, code: str, dump: bytes) -> Call:
@@ -88,5 +100,6 @@ class _StepOutput:
     def take(self) -> str:
         if not self._printed.length:
             return ""
-        printed, self._printed = self._printed, Printed(_STEP_OUTPUT)
-        return str(printed)
+        text = str(self._printed)
+        self._printed = Printed(_STEP_OUTPUT)
+        return text

@@ -18,13 +18,14 @@ MODULES = (
 
 DIALECT = f"""\
 Scripts run in Monty, a subset of Python.
-- Modules, some in part: {" ".join(MODULES)}. Not ast, enum, glob, subprocess or yaml.
-- Missing: `yield`, `del` (use `.pop`), `@property`, `super`, subclassing exceptions or built-in types, \
-`OrderedDict`, `Path.relative_to`.
-- Outside any, all and next, a generator expression that calls your own functions runs at once."""
+- Modules, some in part: {" ".join(MODULES)}. Not ast, enum, glob, shutil, subprocess or yaml.
+- Missing: `yield`, `del` (use `.pop`), subclassing exceptions or built-in types, some special methods, \
+@property, @classmethod, super, NamedTuple, TypedDict, OrderedDict, cmp_to_key, bytearray, callable, dir, vars."""
 
 
 class MontyRuntime:
+    """Runs an agent's scripts on Monty, with these grants and limits."""
+
     capabilities = Capabilities(suspension=True, persistent_variables=True)
 
     def __init__(self, *, grants: Grants | None = None, limits: Limits | None = None) -> None:
@@ -37,7 +38,6 @@ class MontyRuntime:
     def prompt(self) -> str:
         return (
             f"{DIALECT}\n"
-            "- call_tool works in loops, comprehensions and functions, but not inside `map` or a sort key.\n"
             f"- A script may compute for {self.limits.seconds:g} s between calls. Waiting for a tool is free.\n"
             f"{self.grants.describe()}"
         )

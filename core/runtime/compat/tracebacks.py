@@ -6,7 +6,7 @@ _FRAME = re.compile(
     r'^  File "(?P<file>[^"\n]*)", line (?P<line>\d+)(?:, in (?P<function>.*))?\n(?P<source>(?:    .*\n)*)',
     re.MULTILINE,
 )
-_INSERTED = re.compile(r"__(?:support|search|items|self)__")
+_INSERTED = re.compile(r"__(?:support|search|current|self|static_\w+)__")
 
 
 def as_written(traceback: str, script: str) -> str:

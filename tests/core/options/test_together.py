@@ -13,7 +13,7 @@ from greenroom.core import (
     events,
     tool,
 )
-from greenroom.core.runtime.workers import EXECUTORS
+from greenroom.core.runtime.adapter.pools import EXECUTORS
 from tests.support.agents import agent_with, logged, script, told
 
 KEY = "a-key-of-the-root-s"

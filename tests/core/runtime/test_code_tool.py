@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom.core import ExecutionPolicy, Grants, MontyPythonCodeTool, Session
-from greenroom.core.runtime.workers import AGENTS
+from greenroom.core.runtime.adapter.pools import AGENTS
 from tests.support.agents import agent_with, script, told
 
 KEYS = {"status", "stdout", "stderr", "output", "stdoutTruncated", "stderrTruncated", "durationMs"}

@@ -14,17 +14,13 @@ _TEMPLATE_ESCAPE = engine.compile(r"(?s)(\\(?:g<[^>]*>|0[0-7]{0,2}|[0-7]{3}|[0-9
 _CONTROLS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\\": "\\"}
 _ANYTHING_EMPTY = "(?:x?)"
 
-_ASCII_RANGES = {"d": [(48, 57)], "s": [(9, 13), (32, 32)], "w": [(48, 57), (65, 90), (95, 95), (97, 122)]}
-_SPACES = [(9, 13), (28, 32), (0x85, 0x85), (0xA0, 0xA0), (0x1680, 0x1680), (0x2000, 0x200A)]
-_SPACES += [(0x2028, 0x2029), (0x202F, 0x202F), (0x205F, 0x205F), (0x3000, 0x3000)]
-_SURROGATES = (0xD800, 0xDFFF)
-# These are no word characters in some mode, but the engine would match the letters that they fold to.
-_FOLD_TO_LETTERS = [(0x17F, 0x17F), (0x345, 0x345), (0x212A, 0x212A)]
-_LAST_LETTER = 0x33FFF
-
-_word_ranges = []
-_agreed = set()
-_last_checked = ["", False]
+# The engine's `\s` leaves out the separators U+001C to U+001F, so these spell out CPython's.
+_SPACE_CLASSES = {
+    r"\s": r"\s\x1c-\x1f",
+    r"\S": r"\x00-\x08\x0e-\x1b!-\x84\x86-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e"
+    r"\u2030-\u205e\u2060-\u2fff\u3001-\ud7ff\ue000-\U0010ffff",
+}
+_LOOKAROUNDS = ("(?=", "(?!", "(?<=", "(?<!")
 
 
 class Syntax:
@@ -37,10 +33,19 @@ class Syntax:
         self.closing_order = []
         self.flags = flags
         self._read(pattern)
+        self.tokens = _unroll_repeats(self.tokens)
         texts = [token for token, _ in self.tokens]
         self.has_dollar = any([token == "$" and not flags & MULTILINE for token, flags in self.tokens])
         self.has_words = engine.search(r"\\[wWbB]", pattern) is not None
+        self.has_ascii_flag = any([flags & ASCII for _, flags in self.tokens])
+        # Such a pattern cannot tell one character outside ASCII from another of the same class.
+        self.names_only_ascii = pattern.isascii() and not engine.search(
+            r"\\([uUN]|x[^0-7]|[23]\d\d)", pattern
+        )
         self.looks_ahead = "(?=" in texts or "(?!" in texts
+        # Whether a regular pattern matches at all does not depend on the order in which an engine tries things.
+        self.is_regular = not any([_needs_backtracking(token) for token in texts])
+        # How many characters before a match it can look at.
         self.context = 0
         if "(?<=" in texts or "(?<!" in texts:  # No lookbehind is wider than this.
             self.context = len(pattern) + sum([int(count) for count in engine.findall(r"\{(\d+)", pattern)])
@@ -48,10 +53,12 @@ class Syntax:
             self.context = 1
         self.can_be_empty = _can_be_empty(texts)
         self.can_prefer_empty = self.can_be_empty and _can_prefer_empty(texts)
-        _refuse_unequal_repeats(texts)
+        self.has_unequal_repeat = _has_unequal_repeat(texts)
 
     def _read(self, pattern):
-        flags, opened, position = self.flags, [], 0
+        flags = self.flags
+        opened = []
+        position = 0
         while position < len(pattern):
             token = _TOKEN.match(pattern[position:]).group()
             if flags & VERBOSE and token == "#":
@@ -59,7 +66,8 @@ class Syntax:
             position += len(token)
             if token.startswith("(?#") or (flags & VERBOSE and token[0] in "# \t\n\r\f\v"):
                 continue
-            if inline := engine.fullmatch(r"\(\?([a-zA-Z]*)-?([a-z]*)([:)])", token):
+            inline = engine.fullmatch(r"\(\?([a-zA-Z]*)-?([a-z]*)([:)])", token)
+            if inline:
                 on, off, end = inline.groups()
                 outer = flags
                 flags = (flags | sum([_FLAGS[c] for c in set(on)])) & ~sum([_FLAGS[c] for c in set(off)])
@@ -70,7 +78,7 @@ class Syntax:
                     continue
                 opened.append((outer, None))
                 token = _opening(flags)
-            elif token == "(" or token.startswith("(?P<"):
+            elif _captures(token):
                 self.groups += 1
                 opened.append((flags, self.groups))
                 if token != "(":
@@ -81,39 +89,24 @@ class Syntax:
                 flags, group = opened.pop()
                 if group:
                     self.closing_order.append(group)
-            if (
-                flags & ASCII
-                and flags & IGNORECASE
-                and token.lower() != token.upper()
-                and not token.isascii()
-            ):
-                raise NotImplementedError(
-                    "Monty cannot ignore the case of only ASCII letters in this pattern."
-                )
             self.tokens.append((token, flags))
 
-    def for_engine(self, final_newline, exact_words):
-        """The exact forms of `$` and of words are slow, so they are used only on text that needs them."""
+    def for_engine(self, dollar):
+        """The pattern in the engine's syntax, with `dollar` for each `$` that is not multiline."""
         parts = []
         for token, flags in self.tokens:
-            if token == "$" and final_newline and not flags & MULTILINE:
-                token = r"(?=\n?\Z)"
-            elif token in (r"\b", r"\B") and (exact_words or flags & ASCII):
-                word = "[" + _category(r"\w", flags, True) + "]"
-                if token == r"\b":
-                    token = f"(?-i:(?<={word})(?!{word})|(?<!{word})(?={word}))"
-                else:
-                    token = f"(?-i:(?<={word})(?={word})|(?<!{word})(?!{word}))"
-            elif token[0] == "[":
+            if token == "$" and not flags & MULTILINE:
+                token = dollar
+            elif token[0] == "[" and not flags & ASCII:
                 token = "".join(
-                    [_category(part, flags, exact_words) for part in engine.split(r"(?s)(\\.)", token)]
+                    [_SPACE_CLASSES.get(part, part) for part in engine.split(r"(?s)(\\.)", token)]
                 )
             elif token == "{":
                 token = r"\{"
             elif _is_reference(token):
                 token = f"(?:{token})"
-            elif (members := _category(token, flags, exact_words)) != token:
-                token = f"[{members}]"
+            elif token in _SPACE_CLASSES and not flags & ASCII:
+                token = f"[{_SPACE_CLASSES[token]}]"
             parts.append(token)
         return _opening(self.flags) + "".join(parts) + ")"
 
@@ -124,7 +117,7 @@ def _can_be_empty(tokens):
     for token in tokens:
         if token in ("^", "$", r"\A", r"\Z", r"\z", r"\b", r"\B") or _is_reference(token):
             token = _ANYTHING_EMPTY
-        elif token in ("(?=", "(?!", "(?<=", "(?<!") or token.startswith("(?("):
+        elif token in _LOOKAROUNDS or token.startswith("(?("):
             token = f"(?:{_ANYTHING_EMPTY}|"
         parts.append(token)
     return engine.fullmatch("".join(parts), "") is not None
@@ -148,95 +141,84 @@ def _is_lazy(token):
     return token[0] in "*+?{" and token[1:].endswith("?")
 
 
-def _refuse_unequal_repeats(tokens):
-    """The engine and CPython end such a repeat at different rounds, so they would capture different text."""
+def _needs_backtracking(token):
+    is_possessive = token[0] in "*+?{" and token[1:].endswith("+")
+    return is_possessive or token in _LOOKAROUNDS or token.startswith(("(?(", "(?>")) or _is_reference(token)
+
+
+def _unroll_repeats(tokens):
+    """Write each `(?:a*|b)*` as `a*(?:(?:b)a*)*?`, which tries the same texts in CPython's order.
+
+    It is a stock way to match a quoted string, and would otherwise be an unequal repeat.
+    """
+    unrolled = []
+    opened = []
+    closed_at = None
+    for token, flags in tokens:
+        if token == "*" and closed_at is not None and _can_unroll([text for text, _ in unrolled[closed_at:]]):
+            opening, atom, star, _, *others, closing = unrolled[closed_at:]
+            repeat = [opening, opening, *others, closing, atom, star, closing, ("*?", flags)]
+            unrolled[closed_at:] = [opening, atom, star, *repeat, closing]
+        else:
+            unrolled.append((token, flags))
+        closed_at = None
+        if token[0] == "(" and not _is_reference(token):
+            opened.append(len(unrolled) - 1)
+        elif token == ")":
+            closed_at = opened.pop()
+    return unrolled
+
+
+def _can_unroll(group):
+    if len(group) < 6 or group[2:4] != ["*", "|"] or _is_reference(group[1]):
+        return False
+    if any([_captures(token) or _needs_backtracking(token) for token in group]):
+        return False
+    return not _can_be_empty(group[4:-1])
+
+
+def _captures(token):
+    return token == "(" or token.startswith("(?P<")
+
+
+def _has_unequal_repeat(tokens):
+    """Whether the engine and CPython could end a repeat at different rounds, as they do in `(a*)*`."""
     opened = []
     for index, token in enumerate(tokens[:-1]):
         if token[0] == "(" and not _is_reference(token):
             opened.append(index)
         elif token == ")":
             group = tokens[opened.pop() : index + 1]
-            captures = any([part == "(" or part.startswith("(?P<") for part in group])
+            captures = any([_captures(part) for part in group])
             repeated = engine.match(r"[*+]|\{.", tokens[index + 1])
             if repeated and captures and _is_lazy(group[-2]):
-                raise NotImplementedError(
-                    f"Monty cannot repeat {''.join(group)}, which ends in a lazy repeat."
-                )
+                return True
             if repeated and (captures or _can_prefer_empty(group)) and _can_be_empty(group):
-                raise NotImplementedError(
-                    f"Monty cannot repeat {''.join(group)}, which can match nothing. Make it need a character."
-                )
+                return True
+    return False
 
 
 def _opening(flags):
     on = "".join([letter for letter in "ims" if flags & _FLAGS[letter]])
     off = "".join([letter for letter in "ims" if not flags & _FLAGS[letter]])
-    return f"(?{on}-{off}:" if off else f"(?{on}:"
+    if off:
+        return f"(?{on}-{off}:"
+    return f"(?{on}:"
 
 
 def _is_reference(token):
     return token.startswith("(?P=") or (token[0] == "\\" and len(token) < 4 and token[1] in "123456789")
 
 
-def _category(escape, flags, exact_words):
-    """The members of a class such as `\\w`, spelled out if the engine has other ones."""
-    if escape not in (r"\d", r"\D", r"\s", r"\S", r"\w", r"\W"):
-        return escape
-    kind = escape[1].lower()
-    if flags & ASCII:
-        ranges = _ASCII_RANGES[kind]
-    elif kind == "s":
-        ranges = _SPACES
-    elif kind == "w" and exact_words:
-        ranges = _words()
-    else:
-        return escape
-    if escape[1].isupper():
-        ranges = _complement(ranges + _FOLD_TO_LETTERS if kind == "w" and flags & IGNORECASE else ranges)
-    return "".join([f"\\U{first:08x}-\\U{last:08x}" for first, last in ranges])
-
-
-def _complement(ranges):
-    gaps, start = [], 0
-    for first, last in sorted([*ranges, _SURROGATES, (0x110000, 0x110000)]):
-        if start < first:
-            gaps.append((start, first - 1))
-        start = max(start, last + 1)
-    return gaps
-
-
-def _words():
-    if not _word_ranges:
-        first = None
-        for code in range(_LAST_LETTER + 1):
-            is_word = not _SURROGATES[0] <= code <= _SURROGATES[1] and (chr(code).isalnum() or code == 95)
-            if is_word and first is None:
-                first = code
-            elif not is_word and first is not None:
-                _word_ranges.append((first, code - 1))
-                first = None
-    return _word_ranges
-
-
-def has_disputed_words(text):
-    """Whether the engine and CPython disagree on a character of it, as on combining marks and fractions."""
-    if text is not _last_checked[0]:
-        disputed = False
-        for character in set(text) - _agreed:
-            if (engine.match(r"\w", character) is not None) == (character.isalnum() or character == "_"):
-                _agreed.add(character)
-            else:
-                disputed = True
-        _last_checked[:] = [text, disputed]
-    return _last_checked[1]
-
-
 def parse_template(template, syntax):
     """A replacement as a list of texts and group numbers."""
-    parts, position = [], 0
+    parts = []
+    position = 0
     for index, piece in enumerate(_TEMPLATE_ESCAPE.split(template)):
-        if piece:
-            parts.append(_template_escape(piece, position, syntax) if index % 2 else piece)
+        if index % 2:
+            parts.append(_template_escape(piece, position, syntax))
+        elif piece:
+            parts.append(piece)
         position += len(piece)
     return parts
 
@@ -246,7 +228,8 @@ def _template_escape(escape, position, syntax):
     if not body:
         raise engine.error(f"bad escape (end of pattern) at position {position}")
     if body.startswith("g<"):
-        body, position = body[2:-1], position + 2
+        body = body[2:-1]
+        position += 2
         if body.isidentifier():
             if body not in syntax.groupindex:
                 raise IndexError(f"unknown group name {body!r}")

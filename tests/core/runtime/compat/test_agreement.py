@@ -6,6 +6,8 @@ import re
 import warnings
 from pathlib import Path
 
+import pytest
+
 from greenroom.core import OneShotExecutor
 from greenroom.core.runtime.monty import MODULES
 
@@ -39,7 +41,8 @@ async def difference(case):
 
 async def test_ordinary_expressions_agree_or_fail_loudly():
     assert len(CASES) > 250
-    assert {case: found for case in CASES if (found := await difference(case))} == {}
+    differences = [f"{case}\n    {found}" for case in CASES if (found := await difference(case))]
+    assert not differences, "\n".join(differences)
 
 
 ATOMS = ["a", "b", "A", "é", " ", ",", ".", r"\n", r"\w", r"\W", r"\s", r"\S", r"\d", "[ab]", r"[^\w\n]"]
@@ -61,7 +64,7 @@ def results(pattern, flags, text):
 """
 
 
-def random_pattern(rng, depth=0):
+def random_pattern(rng, depth=0, nested_repeats=True):
     parts = []
     for _ in range(rng.randint(1, 3)):
         kind = rng.random()
@@ -71,23 +74,28 @@ def random_pattern(rng, depth=0):
             parts.append(f"(?{rng.choice(['=', '!', '<=', '<!'])}{rng.choice(ATOMS)})")
         elif kind < 0.8 or depth:
             parts.append(rng.choice(ATOMS) + rng.choice(REPEATS))
+        elif not nested_repeats:  # On a long text, they can take CPython itself for ever.
+            parts.append(f"({random_pattern(rng, 1)})")
+        elif kind < 0.87:
+            parts.append(f"(?:{rng.choice(ATOMS)}*|{random_pattern(rng, 1)})*")
         else:
-            parts.append(f"({random_pattern(rng, 1)}){rng.choice(['', '?'])}")
+            parts.append(f"({random_pattern(rng, 1)}){rng.choice(['', '', '?', '*', '*?', '+'])}")
     if rng.random() < 0.15:
         parts.append(f"|{random_pattern(rng, 1)}")
     return "".join(parts)
 
 
-async def test_random_patterns_agree():
+@pytest.mark.parametrize(("padding", "count"), [("", 300), ("-" * 40 + "\n", 12)], ids=["short", "long"])
+async def test_random_patterns_agree(padding, count):
     rng = random.Random(12)
     flags = [0, 0, re.M.value, re.S.value, re.I.value, re.A.value]
     cases = [
         [
-            random_pattern(rng),
+            random_pattern(rng, nested_repeats=not padding),
             rng.choice(flags),
-            "".join(rng.choices("aabb A,\n\né1²\u0301", k=rng.randint(2, 7))),
+            padding * 100 + "".join(rng.choices("aabb A,\n\né1²\u0301", k=rng.randint(2, 7))),
         ]
-        for _ in range(300)
+        for _ in range(count)
     ]
     expression = "[results(*case) for case in input]"
     done = await OneShotExecutor().execute(EVERY_METHOD + expression, input=cases)

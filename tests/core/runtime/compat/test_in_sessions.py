@@ -2,11 +2,14 @@
 
 stored/v1-with-re.session is scripted, and was made by release 0.1.0: never remake it. Its script has imported Monty's
 own `re`, as `re`, `rx` and `sub`, holds a `pattern` and a match `found`, and waits for approval.
+stored/v1-hidden-re.session was made in the same way. It keeps Monty's `re` in a function, a dict and a class.
 """
 
+import asyncio
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 
 from greenroom.core import (
@@ -52,6 +55,68 @@ async def test_a_search_makes_no_call_after_its_answer(tmp_path):
     assert [(call.arguments["value"], call.line) for call in calls] == [(0, 1), (1, 1), (3, 2)]
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "[n for n in calls()]",
+        "list(calls())",
+        "[*calls()]",
+        "a, b = calls()\n[a, b]",
+        "out = []\nout.extend(calls())\nout",
+        "sorted(calls())",
+        "[m for m in range(4) if m in (echo(n) for n in [1, 2])]",
+        "[n for _, n in enumerate(calls())]",
+        "list(itertools.chain.from_iterable([n] for n in calls()))",
+        "list(map(echo, [1, 2]))",
+        "sorted([2, 1], key=lambda n: echo(n))",
+    ],
+)
+async def test_an_iterator_can_call_tools_whatever_reads_it(tmp_path, use):
+    first = """
+        import itertools
+        def echo(n): return call_tool("echo", {"value": n})
+        def calls(): return (echo(n) for n in [1, 2])
+    """
+    _, (_, ended) = await run(tmp_path, first, use)
+    assert ended.value == [1, 2], ended.error
+
+
+async def test_a_generator_makes_each_call_when_its_item_is_needed(tmp_path):
+    code = """
+        for n in (call_tool("echo", {"value": n}) for n in [1, 2, 3]):
+            call_tool("echo", {"value": -n})
+            if n == 2:
+                break
+    """
+    calls, _ = await run(tmp_path, code)
+    assert [(call.arguments["value"], call.line) for call in calls] == [(1, 1), (-1, 2), (2, 1), (-2, 2)]
+
+
+async def test_a_call_where_monty_cannot_pause_says_what_to_do(tmp_path):
+    code = 'import itertools\nlist(itertools.pairwise(call_tool("echo", {"value": n}) for n in [1, 2]))'
+    _, (ended,) = await run(tmp_path, code)
+    assert "in a loop or a list comprehension" in ended.error
+
+
+async def test_a_later_script_asks_an_earlier_class_for_its_truth(tmp_path):
+    _, (_, ended) = await run(tmp_path, "class Empty:\n    def __len__(self): return 0", "not Empty()")
+    assert ended.value is True
+
+
+async def test_cancelling_ends_the_hosts_search():
+    def searching():
+        workers = [child for child in psutil.Process().children() if child.status() == psutil.STATUS_RUNNING]
+        return [worker for worker in workers if "regex_worker" in " ".join(worker.cmdline())]
+
+    task = asyncio.create_task(OneShotExecutor().execute("import re\nre.search('(a*)*b', 'a' * 99 + 'cb')"))
+    while not (workers := searching()):
+        assert not task.done()
+        await asyncio.sleep(0.01)
+    task.cancel()
+    await asyncio.wait([task])
+    assert psutil.wait_procs(workers, timeout=10)[1] == []
+
+
 async def test_pure_work_is_no_call_and_no_variable(tmp_path):
     code = """
         import re, textwrap
@@ -94,13 +159,15 @@ async def test_syntax_that_the_host_may_not_know_is_mended_too(tmp_path):
             "TimeoutError",
         ),
         ("import textwrap\ntextwrap.indent('a\\n' * 1000, ' ' * 1_000_000)", "MemoryError"),
-        ("import re\nre.search(r'(a|aa)+\\1(?!a)b', 'a' * 90 + 'cb')", "backtracking|TimeoutError"),
+        ("import re\nre.search(r'(a|aa)+\\1(?!a)b', 'a' * 90 + 'cb')", "TimeoutError"),
+        ("import re\nwhile True: re.search('(a*)*b', 'a' * 18 + 'cb')", "TimeoutError"),
+        ("import re\nre.sub(' *', 'b' * 10_000, 'a' * 10_000)", "MemoryError"),
     ],
 )
 async def test_the_limits_hold_inside_a_supplied_module(tmp_path, code, error):
     runtime = MontyRuntime(limits=Limits(seconds=0.5, memory=64 << 20))
     _, (ended, after) = await run(tmp_path, code, "import re\nre.sub('a$', 'b', 'a\\n')", runtime=runtime)
-    assert any(word in ended.error for word in error.split("|")), ended
+    assert error in ended.error, ended
     assert after.value == "b\n"
 
 
@@ -141,3 +208,36 @@ async def test_a_mounted_module_comes_before_a_supplied_one(tmp_path):
     (tmp_path / "string.py").write_text("digits = 'mine'\n")
     executor = OneShotExecutor(grants=Grants(mounts=[Mount("/code", tmp_path)]))
     assert (await executor.execute("import string\nstring.digits")).output == "mine"
+
+
+@pytest.mark.parametrize(
+    "first_line", ['"""A library."""', "from __future__ import annotations", "def g(): pass"]
+)
+async def test_a_mounted_module_has_the_right_re(tmp_path, first_line):
+    library = f"{first_line}\nimport re\ndef f(p, text): return re.sub(p, r'\\1\\n', text)\n"
+    (tmp_path / "library.py").write_text(library)
+    executor = OneShotExecutor(grants=Grants(mounts=[Mount("/code", tmp_path)]))
+    done = await executor.execute(
+        "import re, library\n"
+        "library.f(re.compile('(a)$'), 'a\\n'), library.f('(a*)*b', 'ab'), open('/code/library.py').read()"
+    )
+    assert done.output == ["a\n\n", "\n", library], done.stderr
+
+
+async def test_a_link_out_of_the_mount_is_not_imported(tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "outside.py").write_text("import re\n")
+    (tmp_path / "code" / "linked.py").symlink_to(tmp_path / "outside.py")
+    executor = OneShotExecutor(grants=Grants(mounts=[Mount("/code", tmp_path / "code")]))
+    assert (await executor.execute("import linked")).status == "failed"
+
+
+async def test_released_patterns_are_replaced_and_released_functions_named_once(tmp_path):
+    store = SessionStore(shutil.copytree(Path(__file__).with_name("stored"), tmp_path / "sessions"))
+    agent = agent_with("used", "used", script(r"patterns['a'][0].sub(r'\t', 'a\n')"), script("2"), "done")
+    with store.open("v1-hidden-re") as session:
+        await agent.run("go on", session=session)
+        *_, first, second = logged(session, events.ScriptFinished)
+    assert first.value == "\t\n"
+    assert "before you rely on them: clean, Cleaner, cleaner]" in first.observation
+    assert "earlier version" not in second.observation

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from greenroom.core.runtime.compat.syntax import field, parse, parts, text_of
+from greenroom.core.runtime.compat.rewriting.syntax import field, parse, parts, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -37,8 +37,11 @@ def return_last_tag(code: str) -> str:
         return code
     data = code.encode()
     script = parse(data)
-    if script.has_error or not (statements := parts(script)) or statements[-1].type == "expression_statement":
-        return code  # Monty reports a syntax error, with the line.
+    if script.has_error:
+        return code  # Monty reports it, with the line.
+    statements = parts(script)
+    if not statements or statements[-1].type == "expression_statement":
+        return code
     for offset in sorted((end.start_byte for end in _tagged_ends(statements[-1])), reverse=True):
         data = data[:offset] + b"return " + data[offset:]
     return data.decode()
@@ -64,8 +67,9 @@ def _tagged_ends(last: "Node") -> Iterator["Node"]:
 def _is_tagged(value: "Node") -> bool:
     while value.type == "parenthesized_expression":
         value = parts(value)[0]
-    pairs = parts(value) if value.type == "dictionary" else []
-    return any(_TAG.fullmatch(text_of(field(pair, "key"))) for pair in pairs)
+    if value.type != "dictionary":
+        return False
+    return any(_TAG.fullmatch(text_of(field(pair, "key"))) for pair in parts(value))
 
 
 def _line_starts(data: bytes) -> list[int]:

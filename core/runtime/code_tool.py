@@ -16,7 +16,7 @@ from greenroom.core.tools.tool import Tool
 
 
 class MontyPythonCodeTool:
-    """`options` are those of the executors, such as `grants` and `functions`."""
+    """A tool that runs Python. `options` are those of the executors, such as `grants` and `functions`."""
 
     name = "monty_python_code"
     scopes = frozenset({"code:execute"})
@@ -26,7 +26,11 @@ class MontyPythonCodeTool:
     ) -> None:
         check_at_least("max_sessions", max_sessions, 0)
         check_at_least("max_timeout", max_timeout, 1)
-        self.executor = (ReplExecutor if repl else OneShotExecutor)(**options)
+        self.executor: OneShotExecutor
+        if repl:
+            self.executor = ReplExecutor(**options)
+        else:
+            self.executor = OneShotExecutor(**options)
         self._max_sessions = max(1, max_sessions)
         self._max_timeout = max_timeout
         self._sessions: OrderedDict[Hashable, ReplExecutor] = OrderedDict()
@@ -59,7 +63,8 @@ class MontyPythonCodeTool:
         `session` says whose REPL it is: usually `(app, user, session id)`.
         """
         try:
-            given, key = self._checked(arguments), _key(session)
+            given = self._checked(arguments)
+            key = _key(session)
         except ValueError as refusal:
             return Execution(status="rejected", stderr=str(refusal)).envelope()
         executor = self.executor
@@ -103,7 +108,9 @@ class MontyPythonCodeTool:
 
     def _repl(self, template: ReplExecutor, session: Hashable, *, reset: bool) -> ReplExecutor:
         repl = self._sessions.pop(session, None)
-        self._sessions[session] = repl = template.fresh() if reset or repl is None else repl
+        if reset or repl is None:
+            repl = template.fresh()
+        self._sessions[session] = repl
         if len(self._sessions) > self._max_sessions:
             self._sessions.popitem(last=False)
         return repl
@@ -121,7 +128,8 @@ class MontyPythonCodeTool:
         for name in arguments:
             if name not in known and name != "reset":
                 raise ValueError(f"There is no argument {name!r}. The arguments are: {', '.join(known)}.")
-        code, seconds = arguments.get("code"), arguments.get("timeout_secs")
+        code = arguments.get("code")
+        seconds = arguments.get("timeout_secs")
         if not isinstance(code, str) or not code.strip():
             raise ValueError("`code` is missing or blank. Give it as a string of Python.")
         if seconds is not None and not (type(seconds) in (int, float) and 1 <= seconds <= self._max_timeout):
@@ -132,7 +140,9 @@ class MontyPythonCodeTool:
 
 
 def _key(session: object) -> Hashable:
-    key = tuple(session) if isinstance(session, list) else session  # As one that has been through JSON.
+    key = session
+    if isinstance(session, list):  # A tuple that has been through JSON.
+        key = tuple(session)
     try:
         hash(key)
     except TypeError:

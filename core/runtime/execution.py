@@ -9,6 +9,8 @@ Status = Literal["success", "failed", "timeout", "rejected"]
 
 
 class Execution(Struct, frozen=True, kw_only=True, rename="camel"):
+    """The result of running one script in an executor."""
+
     status: Status
     stdout: str = ""
     stderr: str = ""
@@ -59,9 +61,12 @@ class Streams:
         return ""
 
     def finish(self, status: Status, output: Any, error: str, seconds: float) -> Execution:
-        stdout, printed = self._kept["stdout"], self._kept["stderr"]
+        stdout = self._kept["stdout"]
+        printed = self._kept["stderr"]
+        ending = error.encode()
+        if error and printed and not printed.endswith(b"\n"):
+            ending = b"\n" + ending
         # A flood must not push out the traceback, which is what a model needs.
-        ending = (b"\n" if error and printed and not printed.endswith(b"\n") else b"") + error.encode()
         room = max(0, self._limit - len(ending))
         return Execution(
             status=status,

@@ -15,13 +15,14 @@ Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 
 
 class HostFunction:
-    """Arguments arrive as JSON, and are checked against their annotations as a tool's are."""
+    """A function that scripts can call. Its arguments arrive as JSON, and are checked as a tool's are."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self.name = name
         self._function = function
         try:
-            signature, hints = inspect.signature(function), annotations(function)
+            signature = inspect.signature(function)
+            hints = annotations(function)
             fixed = getattr(function, "keywords", {})
             self._signature = signature.replace(
                 parameters=[given for given in signature.parameters.values() if given.name not in fixed]
@@ -50,21 +51,24 @@ class HostFunction:
 
     def stub(self) -> str:
         """Its definition as a script sees it. Defaults are left out, since one may be a secret."""
-        parameters = [
-            given.replace(
-                annotation=_Verbatim(shape(check.schema))
-                if (check := self._checks.get(given.name))
-                else given.empty,
-                default=given.empty if given.default is given.empty else _Verbatim("..."),
-            )
-            for given in self._signature.parameters.values()
-        ]
+        parameters = []
+        for given in self._signature.parameters.values():
+            shown = given.replace(annotation=given.empty)
+            if given.name in self._checks:
+                shown = shown.replace(annotation=_Verbatim(shape(self._checks[given.name].schema)))
+            if given.default is not given.empty:
+                shown = shown.replace(default=_Verbatim("..."))
+            parameters.append(shown)
         signature = inspect.Signature(parameters, return_annotation=_Verbatim(self._returns))
         text = " ".join(summary(self._function).split())
-        return f"def {self.name}{signature}:\n    " + (f'"""{text}"""' if text else "...")
+        body = "..."
+        if text:
+            body = f'"""{text}"""'
+        return f"def {self.name}{signature}:\n    {body}"
 
     def _convert(self, key: str, value: Any) -> Any:
-        if not (check := self._checks.get(key)):
+        check = self._checks.get(key)
+        if check is None:
             return value
         try:
             return check.convert(value)
@@ -79,7 +83,11 @@ class _Verbatim(str):
 def host_functions(given: Functions) -> dict[str, HostFunction]:
     if callable(given):
         raise ConfigurationError("functions takes a list of functions, or a dict of them by name.")
-    named = given.items() if isinstance(given, Mapping) else [(getattr(f, "__name__", f), f) for f in given]
+    named: Iterable[tuple[object, object]]
+    if isinstance(given, Mapping):
+        named = given.items()
+    else:
+        named = [(getattr(function, "__name__", function), function) for function in given]
     functions: dict[str, HostFunction] = {}
     for name, function in named:
         if not callable(function):

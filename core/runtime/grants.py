@@ -37,6 +37,8 @@ class Mount:
 
 @dataclass(frozen=True, kw_only=True)
 class Grants:
+    """What a script may reach without a tool: folders, environment variables and the clock."""
+
     mounts: Sequence[Mount] = ()
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     clock: bool | None = None
@@ -62,7 +64,10 @@ class Grants:
 
     def describe(self) -> str:
         """For a prompt: the mounts, and the variables by name alone."""
-        lines = [f"- {m.path} is mounted {'read-write' if m.writable else 'read-only'}." for m in self.mounts]
+        lines = []
+        for mount in self.mounts:
+            mode = "read-write" if mount.writable else "read-only"
+            lines.append(f"- {mount.path} is mounted {mode}.")
         if self.mounts:
             lines.append(
                 "- Reach mounted files with open() or pathlib.Path: read_text, read_bytes, write_text, "
@@ -80,6 +85,8 @@ class Grants:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The time, memory and calls that one of an agent's scripts may use."""
+
     seconds: float = defaults.SCRIPT_SECONDS
     """Interpreter time between calls. Waiting is free."""
     memory: int = defaults.MEMORY_MIB << 20

@@ -12,7 +12,10 @@ from greenroom.core.runtime.grants import Grants, Mount, is_normal
 
 @dataclass(frozen=True, kw_only=True)
 class ExecutionPolicy:
-    """What it does not name is withheld. Paths are those that scripts see: a mount, or a folder inside one."""
+    """The part of the grants that one execution may use. What it does not name is withheld.
+
+    Paths are those that scripts see: a mount, or a folder inside one.
+    """
 
     read: Collection[str] = ()
     write: Collection[str] = ()
@@ -54,7 +57,8 @@ def narrow(grants: Grants, policy: ExecutionPolicy) -> Grants:
             elif writable and not outer.writable:
                 raise PermissionError(f"it is inside {outer.path}, which the policy makes read-only")
         except PermissionError as why:
-            excess.append(f"{'writing to' if writable else 'reading'} {path} ({why})")
+            access = "writing to" if writable else "reading"
+            excess.append(f"{access} {path} ({why})")
     if excess:
         raise ConfigurationError(f"A policy may only narrow the grants. Refused: {'; '.join(excess)}.")
     environ = {name: grants.environ[name] for name in policy.environ}

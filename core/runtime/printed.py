@@ -21,4 +21,6 @@ class Printed(Struct):
 
     def __str__(self) -> str:
         cut = self.length - len(self.head) - len(self.tail)
-        return f"{self.head}\n{cut_mark(cut)}\n{self.tail}" if cut else self.head + self.tail
+        if not cut:
+            return self.head + self.tail
+        return f"{self.head}\n{cut_mark(cut)}\n{self.tail}"

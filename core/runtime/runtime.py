@@ -11,6 +11,8 @@ from greenroom.core.tools.tool import Tool
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):
+    """What a runtime can do beyond running a script."""
+
     suspension: bool
     """Whether a script can be dumped at a call, and replayed from its start with the same results."""
     persistent_variables: bool
@@ -28,11 +30,15 @@ class Call(Struct, frozen=True, kw_only=True, tag=True):
 
 
 class Completed(Struct, frozen=True, kw_only=True, tag=True):
+    """The script ended, with this value."""
+
     value: Any = None
     output: str = ""
 
 
 class Raised(Struct, frozen=True, kw_only=True, tag=True):
+    """The script ended with an exception."""
+
     error: str
     """The traceback, as the model should read it."""
     line: int | None = None
@@ -101,6 +107,8 @@ class Interpreter(Protocol):
 
 
 class CodeRuntime(Protocol):
+    """What runs an agent's scripts, and tells the model how to write them."""
+
     @property
     def capabilities(self) -> Capabilities: ...
 
@@ -120,7 +128,9 @@ def call_tool_lines(tools: Sequence[Tool]) -> str:
 
     lines = []
     for tool in tools:
-        arguments = f", {shape(tool.parameters)}" if tool.parameters.get("properties") else ""
+        arguments = ""
+        if tool.parameters.get("properties"):
+            arguments = f", {shape(tool.parameters)}"
         lines.append(f'call_tool("{tool.name}"{arguments}) -> {tool.returns or "any"}')
         notes = [
             f"{name}: {schema['description']}"

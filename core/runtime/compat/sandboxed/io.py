@@ -2,16 +2,22 @@
 
 import re
 
+_LINE = r"[^\n]*\n|[^\n]+"
+_LINE_WITH_ANY_ENDING = r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+"
+
 
 class StringIO:
+    """A text file in memory."""
+
     def __init__(self, initial_value="", newline="\n"):
         if newline not in ("\n", ""):
             raise NotImplementedError("A StringIO does not translate newlines here.")
-        self._line = re.compile(r"[^\n]*\n|[^\n]+" if newline else r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+        self._line = re.compile(_LINE if newline else _LINE_WITH_ANY_ENDING)
         self._pieces = []
         self._length = self._position = 0
         self.closed = False
-        self.write("" if initial_value is None else initial_value)
+        if initial_value is not None:
+            self.write(initial_value)
         self._position = 0
 
     def getvalue(self):
@@ -31,7 +37,8 @@ class StringIO:
             old = self.getvalue().ljust(start, "\0")
             self._pieces = [old[:start], text, old[end:]]
         if text:
-            self._position, self._length = end, max(end, self._length)
+            self._position = end
+            self._length = max(end, self._length)
         return len(text)
 
     def writelines(self, lines):
@@ -39,7 +46,9 @@ class StringIO:
             self.write(line)
 
     def read(self, size=-1):
-        end = self._length if size is None or size < 0 else self._position + size
+        end = self._length
+        if size is not None and size >= 0:
+            end = self._position + size
         text = self.getvalue()[self._position : end]
         self._position += len(text)
         return text
@@ -49,8 +58,10 @@ class StringIO:
         while True:  # A growing window, so that a line costs its own length and not the whole text's.
             window = text[self._position : self._position + size]
             line = self._line.match(window)
-            if line is None or len(line[0]) < size:
-                return self.read(len(line[0]) if line else 0)
+            if line is None:
+                return ""
+            if len(line[0]) < size:
+                return self.read(len(line[0]))
             size *= 4
 
     def readlines(self):
@@ -66,7 +77,8 @@ class StringIO:
         return self._position
 
     def truncate(self, size=None):
-        size = self._position if size is None else size
+        if size is None:
+            size = self._position
         self._pieces = [self.getvalue()[:size]]
         self._length = len(self._pieces[0])
         return size

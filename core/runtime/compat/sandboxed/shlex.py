@@ -8,8 +8,11 @@ _PIECE = r"""(?s)(?P<space>[ \t\r\n]+)|'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]
 def split(s, comments=False, posix=True):
     if not posix:
         raise NotImplementedError("shlex.split has only its POSIX mode here.")
-    comment = r"(?P<comment>#[^\n]*\n?)|" if comments else ""
-    words, word = [], None
+    comment = ""
+    if comments:
+        comment = r"(?P<comment>#[^\n]*\n?)|"
+    words = []
+    word = None
     for piece in re.finditer(f"{_PIECE}{comment}(?P<plain>.)", s):
         kind = piece.lastgroup
         text = piece[kind]
@@ -17,11 +20,17 @@ def split(s, comments=False, posix=True):
             if word is not None:
                 words.append(word)
             word = None
-        elif kind == "plain" and text in "'\"\\":
-            raise ValueError("No escaped character" if text == "\\" else "No closing quotation")
+        elif kind == "plain" and text == "\\":
+            raise ValueError("No escaped character")
+        elif kind == "plain" and text in "'\"":
+            raise ValueError("No closing quotation")
+        elif kind == "double":
+            word = (word or "") + re.sub(r'\\(["\\])', r"\1", text)
         else:
-            word = (word or "") + (re.sub(r'\\(["\\])', r"\1", text) if kind == "double" else text)
-    return words if word is None else [*words, word]
+            word = (word or "") + text
+    if word is not None:
+        words.append(word)
+    return words
 
 
 def quote(s):

@@ -20,6 +20,8 @@ def capwords(s, sep=None):
 
 
 class Template:
+    """A text with `$name` placeholders."""
+
     def __init__(self, template):
         if any([hasattr(self, name) for name in ("delimiter", "idpattern", "braceidpattern", "pattern")]):
             raise NotImplementedError("A Template has only its usual placeholders here.")
@@ -39,7 +41,9 @@ class Template:
             if not name:
                 raise ValueError(f"Invalid placeholder in string, at position {match.start()}")
             try:
-                return str(values[name] if name in values or mapping is None else mapping[name])
+                if name in values or mapping is None:
+                    return str(values[name])
+                return str(mapping[name])
             except KeyError:
                 if safe:
                     return match[0]

@@ -15,12 +15,16 @@ _WITH_PARAMETERS = [
 
 def quote(string, safe="/"):
     kept = f"_.-~{safe}"
-    data = string.encode() if isinstance(string, str) else string
+    data = string
+    if isinstance(string, str):
+        data = string.encode()
     pieces = []
     for index in range(len(data)):
         character = chr(data[index])
-        plain = character.isascii() and (character.isalnum() or character in kept)
-        pieces.append(character if plain else f"%{data[index]:02X}")
+        if character.isascii() and (character.isalnum() or character in kept):
+            pieces.append(character)
+        else:
+            pieces.append(f"%{data[index]:02X}")
     return "".join(pieces)
 
 
@@ -41,12 +45,18 @@ def unquote_plus(string):
 
 def urlencode(query, doseq=False, safe="", quote_via=quote_plus):
     def encode(value):
-        return quote_via(value if isinstance(value, bytes) else str(value), safe)
+        if not isinstance(value, bytes):
+            value = str(value)
+        return quote_via(value, safe)
 
+    if isinstance(query, dict):
+        query = query.items()
     fields = []
-    for name, value in query.items() if isinstance(query, dict) else query:
-        several = doseq and isinstance(value, (list, tuple, set, frozenset, dict, range))
-        fields += [f"{encode(name)}={encode(each)}" for each in (value if several else [value])]
+    for name, value in query:
+        values = [value]
+        if doseq and isinstance(value, (list, tuple, set, frozenset, dict, range)):
+            values = value
+        fields += [f"{encode(name)}={encode(each)}" for each in values]
     return "&".join(fields)
 
 

@@ -165,7 +165,10 @@ async def test_syntax_that_the_host_may_not_know_is_mended_too(tmp_path):
     ],
 )
 async def test_the_limits_hold_inside_a_supplied_module(tmp_path, code, error):
-    runtime = MontyRuntime(limits=Limits(seconds=0.5, memory=64 << 20))
+    seconds = {"TimeoutError": 0.5, "MemoryError": 60}[
+        error
+    ]  # On a busy machine, time must not run out first.
+    runtime = MontyRuntime(limits=Limits(seconds=seconds, memory=64 << 20))
     _, (ended, after) = await run(tmp_path, code, "import re\nre.sub('a$', 'b', 'a\\n')", runtime=runtime)
     assert error in ended.error, ended
     assert after.value == "b\n"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from itertools import takewhile
 from typing import Literal
 
 from msgspec import structs
@@ -56,7 +55,6 @@ class Refusals:
     def __init__(self) -> None:
         self.refuses_tools = False
         self._refused: set[_Part] = set()
-        self._told: set[str] = set()
 
     async def ask(self, request: GatewayRequest) -> AsyncGenerator[GatewayReply, None]:
         """`client.ask`, again at once without each part that is refused. Raises `ToolsRefused`."""
@@ -71,7 +69,7 @@ class Refusals:
                         yield reply
             if isinstance(reply, Completion):
                 self._refused |= refused  # Only a reply shows that those parts were the cause.
-                yield structs.replace(reply, notices=self._news(notices + reply.notices, request.messages))
+                yield structs.replace(reply, notices=notices + reply.notices)
                 return
             assert isinstance(reply, GatewayFailure)
             if has_begun or reply.cause not in _MAY_BE_A_REFUSAL:
@@ -84,14 +82,6 @@ class Refusals:
                 break
             refused |= blamed
         yield reply
-
-    def _news(self, notices: tuple[str, ...], messages: list[Message]) -> tuple[str, ...]:
-        """Each notice is given once, and again with each new picture."""
-        unanswered = takewhile(lambda message: message.role != "assistant", reversed(messages))
-        if not any(message.pictures for message in unanswered):
-            notices = tuple(notice for notice in notices if notice not in self._told)
-        self._told.update(notices)
-        return notices
 
 
 def _picture_part(place: Place, picture: Picture) -> _Part:

@@ -7,8 +7,6 @@ from greenroom.core.models.parts.pictures import fit_pictures
 from tests.support.provider import Fault
 from tests.support.strict.server import FORMATS, OPENING, StrictServer, called, result
 
-ANSWER = Message("assistant", "I see.")
-
 
 def picture(number, size=0):
     return Picture("image/png", b"\x89PNG\r\n\x1a\n%d" % number + bytes(size), 640, 480)
@@ -69,14 +67,11 @@ def test_pictures_stay_within_the_size_of_a_request_and_earlier_messages_seldom_
     assert changes == 3
 
 
-async def test_a_model_listed_as_blind_gets_text_and_the_user_is_told_for_each_new_picture():
+async def test_a_model_listed_as_blind_gets_text_and_the_user_is_told():
     with StrictServer("deepseek") as server:
-        first = await server.ask(showing(1))
-        assert (numbers_in(server.seen), left_out(server.seen)) == ([], 1)
-        second = await server.ask([*showing(1), ANSWER, Message("user", "Go on.")])
-        third = await server.ask(showing(1, 2))
-    assert "cannot see pictures" in first.completion.notices[0]
-    assert (second.completion.notices, third.completion.notices) == ((), first.completion.notices)
+        heard = await server.ask(showing(1))
+    assert (numbers_in(server.seen), left_out(server.seen)) == ([], 1)
+    assert "cannot see pictures" in heard.completion.notices[0]
     assert not server.refusals
 
 

@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from greenroom.core.session.vault import Vault
-from tests.support.files import SECRET, Desk
+from tests.support.files import SECRET, ProjectTools
 
 FILES = 10_000
 ROUNDS = 7
@@ -70,31 +70,31 @@ def report(name, ours, floor):
     print(f"{name:<58}{ours * 1000:8.1f} ms{floor * 1000:8.1f} ms{ours / floor:7.2f}x")
 
 
-def start_afresh(desk):
+def start_afresh(project):
     """A real first search has no helper yet, and must get its memory from the system."""
-    desk.files.release()
+    project.files.release()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
     time.sleep(0.1)  # Helpers that are still ending would slow ripgrep.
 
 
-async def search(desk):
+async def search(project):
     print(f"{'':<58}{'ours':>11}{'ripgrep':>11}")
-    files = await median(ripgrep(desk.root, "--files"))
-    report("first scan, done once at launch", (await timed(desk.found))[0], files)
+    files = await median(ripgrep(project.root, "--files"))
+    report("first scan, done once at launch", (await timed(project.found))[0], files)
     for pattern in GLOBS:
-        report(f"glob {pattern}", await median(lambda pattern=pattern: desk.glob(pattern)), files)
+        report(f"glob {pattern}", await median(lambda pattern=pattern: project.glob(pattern)), files)
     for pattern in PATTERNS:
-        theirs, times = ripgrep(desk.root, "-j2", "-n", pattern), defaultdict(list)
+        theirs, times = ripgrep(project.root, "-j2", "-n", pattern), defaultdict(list)
         for _ in range(ROUNDS):
-            start_afresh(desk)
+            start_afresh(project)
             times["floor"].append((await timed(theirs))[0])
-            times["alone"].append((await timed(partial(desk.grep, pattern)))[0])
-            start_afresh(desk)
-            desk.files.warm()
+            times["alone"].append((await timed(partial(project.grep, pattern)))[0])
+            start_afresh(project)
+            project.files.warm()
             await asyncio.sleep(FIRST_REPLY_SECONDS)
             for name in ("first", "later"):
-                took, result = await timed(partial(desk.grep, pattern))
+                took, result = await timed(partial(project.grep, pattern))
                 times[name].append(took)
         floor, alone, first, later = map(statistics.median, times.values())
         report(f"a run's first grep {pattern}", first, floor)
@@ -103,13 +103,13 @@ async def search(desk):
 
 
 async def small_calls(root):
-    with Desk(root, secrets=(SECRET,)) as desk:
+    with ProjectTools(root, secrets=(SECRET,)) as project:
         source = "".join(f"def f{number}(a):\n    return a + {number}\n" for number in range(50)) + "n = 0\n"
-        desk.put({"a.txt": source, "a.py": source})
+        project.put({"a.txt": source, "a.py": source})
         for path in ("a.txt", "a.py"):
-            read = await median(lambda path=path: desk.read_file(path), 501)
+            read = await median(lambda path=path: project.read_file(path), 501)
             steps = itertools.pairwise(f"n = {number}\n" for number in itertools.count())
-            edit = await median(lambda path=path, steps=steps: desk.edit_file(path, *next(steps)), 501)
+            edit = await median(lambda path=path, steps=steps: project.edit_file(path, *next(steps)), 501)
             print(f"{path}, 100 lines: read {read * 1e6:.0f} µs, edit {edit * 1e6:.0f} µs")
 
 
@@ -117,9 +117,9 @@ async def main(scratch):
     root = Path(sys.argv[1]) if sys.argv[1:] else scratch / "tree"
     if not sys.argv[1:]:
         copy_sources(root)
-    with Desk(root, vault=Vault(folder=scratch / "store"), secrets=(SECRET,)) as desk:
-        await search(desk)
-        sizes = [(desk.root / path).lstat().st_size for path in desk.files.index.paths()]
+    with ProjectTools(root, vault=Vault(folder=scratch / "store"), secrets=(SECRET,)) as project:
+        await search(project)
+        sizes = [(project.root / path).lstat().st_size for path in project.files.index.paths()]
         print(f"{len(sizes):,} files, {sum(sizes) / 1e6:.0f} MB")
     await small_calls(scratch / "small")
 

@@ -14,7 +14,7 @@ SECRET = "s3cr3t-Value-0123456789"
 APPROVED = ToolContext(decision=Decision(request_id="1", approved=True))
 
 
-class Desk:
+class ProjectTools:
     """A workspace whose file tools are methods, with their arguments in order. Edits stay staged until `apply`."""
 
     def __init__(self, root, *, vault=None, at_once=False, **options):

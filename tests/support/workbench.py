@@ -53,7 +53,9 @@ class Listed(Source):
 
 class Driver:
     def __init__(self, app, pilot):
-        self.app, self.bench, self.pilot = app, app.main_screen, pilot
+        self.app = app
+        self.main_screen = app.main_screen
+        self.pilot = pilot
 
     async def press(self, *keys):
         """Each key waits until what the one before it started has been drawn."""
@@ -93,7 +95,7 @@ class Driver:
 
     @property
     def dialog(self):
-        assert self.app.screen is not self.bench, f"No dialog is open. The screen:\n{self.text}"
+        assert self.app.screen is not self.main_screen, f"No dialog is open. The screen:\n{self.text}"
         return self.app.screen.query_one(".box, Pane")
 
     def strips(self):

@@ -45,7 +45,7 @@ async def test_an_old_sessions_sandbox_is_not_shown_as_todays(root, monkeypatch)
         await screen.sees("unsandboxed")
         await screen.app.source.call(SessionController.switch_session, old.id)
         await screen.sees("Yesterday.")
-        status = screen.bench.status
+        status = screen.main_screen.status
         assert (status.sandbox, status.mode, status.model) == ("unsandboxed", "ask", "scripted")
 
 
@@ -67,12 +67,12 @@ async def test_a_default_model_takes_neither_the_projects_address_nor_the_old_wi
 
 async def test_a_resumed_run_takes_the_new_check_and_limit(root):
     async with live(root, [WRITE], task="write") as screen:
-        await screen.until(lambda: screen.bench.status.pending)
+        await screen.until(lambda: screen.main_screen.status.pending)
     model = ScriptedModel([WRITE, "Written."])
     engine = LiveSource(SessionOptions(root, continue_=True, until="cat new.txt", max_cost=2.0), model=model)
     async with workbench(engine) as screen:
         await put_aside(screen)
-        await engine.call(SessionController.decide, screen.bench.status.pending.approve())
+        await engine.call(SessionController.decide, screen.main_screen.status.pending.approve())
         await screen.sees("$ cat new.txt")
     with store_for(root).read(engine.last_session) as session:
         assert FINISHED.get(session).max_cost == 2.0
@@ -98,7 +98,7 @@ async def test_a_message_queued_behind_an_approval_returns_to_the_prompt(root, l
         await put_aside(screen)
         await leave(screen.app.source)
         await screen.until(lambda: screen.app.prompt.text == "and this")
-        assert screen.bench.status.queued == 0
+        assert screen.main_screen.status.queued == 0
 
 
 async def test_the_mode_and_the_check_outlast_a_reload(root):
@@ -132,7 +132,7 @@ async def test_undo_names_the_job_that_it_stops(root):
     script = '```python\ncall_tool("bash", {"command": "sleep 60", "background": True})\n```'
     async with live(root, [script, "Started."], task="serve", allow=("sleep",)) as screen:
         await screen.sees("Started.")
-        await screen.until(lambda: not screen.bench.status.activity)
+        await screen.until(lambda: not screen.main_screen.status.activity)
         await screen.type("/undo\n")
         await screen.sees("Stops the job: sleep 60")
 
@@ -158,7 +158,7 @@ async def test_a_command_typed_as_the_answer_appears_finds_the_run_over(root):
         await screen.sees("sandboxed")
         add, screen.app.feed.add = screen.app.feed.add, add_and_hold_the_engine
         await screen.type("ask\n")
-        await screen.until(lambda: "Answered." in screen.text and not screen.bench.status.activity)
+        await screen.until(lambda: "Answered." in screen.text and not screen.main_screen.status.activity)
         await screen.type("/undo\n")
         typed.set()
         await screen.sees("take it back")
@@ -181,7 +181,7 @@ async def test_a_dialog_asked_for_during_launch_starts_from_what_is_in_force(
             screen.send(key)
         await screen.waits_for(lambda: screen.app.type_ahead.waiting)
         typed.set()
-        await screen.until(lambda: screen.app.screen is not screen.bench)
+        await screen.until(lambda: screen.app.screen is not screen.main_screen)
         assert shown in screen.text_of(screen.dialog)
 
 
@@ -189,7 +189,7 @@ async def test_keys_that_follow_a_shortcut_reach_its_dialog_and_not_the_model(ro
     async with live(root, ["Sent by mistake."]) as screen:
         for key in ["ctrl+t", *"plan", "enter"]:
             screen.send(key)
-        await screen.until(lambda: screen.bench.status.mode == "plan")
+        await screen.until(lambda: screen.main_screen.status.mode == "plan")
         assert screen.app.prompt.text == ""
         assert await screen.app.source.entries(e.UserMessage) == []
 

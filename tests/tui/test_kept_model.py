@@ -83,7 +83,7 @@ async def test_after_a_damaged_session_the_user_chooses(root, hosted):
     async with workbench(LiveSource(SessionOptions(root, continue_=True))) as screen:
         await screen.sees("model is unknown", "no model")
         await screen.type("more\n")
-        await screen.until(lambda: screen.app.screen is not screen.bench)
+        await screen.until(lambda: screen.app.screen is not screen.main_screen)
     assert hosted.requests == []
 
 

@@ -43,7 +43,7 @@ def live(root, replies=(), size=(120, 40), **options):
 
 async def idle(screen, *texts):
     await screen.sees(*texts)
-    await screen.until(lambda: not screen.bench.status.activity)
+    await screen.until(lambda: not screen.main_screen.status.activity)
 
 
 async def dialog_ready(screen):
@@ -59,7 +59,9 @@ async def test_typing_and_pasting_as_the_dialog_opens_reach_the_draft_and_decide
         await dialog_ready(screen)
         assert screen.app.prompt.text == "one\ntwo\nthree\nyes and 1 more"
         await screen.press("l")
-        await screen.until(lambda: screen.app.screen is screen.bench and "Approval waiting" in screen.text)
+        await screen.until(
+            lambda: screen.app.screen is screen.main_screen and "Approval waiting" in screen.text
+        )
         assert (root / "a.py").read_text() == "old = 1\n"
         await screen.press("ctrl+o")
         await dialog_ready(screen)
@@ -72,7 +74,7 @@ async def test_a_waiting_approval_comes_back_and_waits_for_other_dialogs(root):
     async with live(root, [EDIT]) as screen:
         await screen.press("f1")
         screen.app.post_message(DraftSubmitted("edit"))
-        await screen.until(lambda: screen.bench.status.pending)
+        await screen.until(lambda: screen.main_screen.status.pending)
         assert "These keys" in screen.text
         await screen.press("escape")
         await screen.until(lambda: isinstance(screen.app.screen, ApprovalDialog))
@@ -85,7 +87,7 @@ async def test_a_waiting_approval_comes_back_and_waits_for_other_dialogs(root):
 
 async def test_a_message_that_crosses_with_a_request_does_not_drop_the_script(root):
     async with live(root, [EDIT], task="edit") as screen:
-        await screen.until(lambda: screen.bench.status.pending)
+        await screen.until(lambda: screen.main_screen.status.pending)
         await screen.app.source.call(SessionController.send, "too late")
         await screen.until(lambda: screen.app.prompt.text == "too late")
         assert (await screen.app.source.call(SessionController.status)).pending
@@ -171,9 +173,9 @@ async def test_a_long_session_opens_at_its_tail_and_loads_more_on_scroll(root):
             )
     async with live(root, continue_=True) as screen:
         await screen.sees("answer 100")
-        assert "question 85?" not in screen.bench.conversation.copied()
+        assert "question 85?" not in screen.main_screen.conversation.copied()
         await screen.press("f3", "home")
-        await screen.until(lambda: "question 85?" in screen.bench.conversation.copied())
+        await screen.until(lambda: "question 85?" in screen.main_screen.conversation.copied())
         assert "question 86?" in screen.text
         while "question 1?" not in screen.text:
             await screen.press("home")
@@ -225,9 +227,9 @@ async def test_a_projects_settings_wait_for_trust(root):
         await screen.sees("Trust this")
         screen.snapshot("dialog-trust", screen.dialog)
         await screen.press("enter")
-        assert screen.bench.status.mode == "ask"
+        assert screen.main_screen.status.mode == "ask"
         await screen.press("y")
-        await screen.until(lambda: screen.bench.status.mode == "auto")
+        await screen.until(lambda: screen.main_screen.status.mode == "auto")
 
 
 async def test_mode_until_compact_and_the_palette(root):

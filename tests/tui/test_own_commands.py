@@ -21,7 +21,7 @@ async def test_they_complete_run_and_are_found_without_a_restart(tmp_path):
         await screen.sees("First done.", "blank.md")
         (folder / "fix-typos.md").write_text("Fix the typos.")
         await screen.type("/")
-        await screen.until(lambda: "fix-typos" in screen.bench.own_commands)
+        await screen.until(lambda: "fix-typos" in screen.main_screen.own_commands)
         await screen.type("fix-")
         await screen.sees("/fix-issue [n]  Mend [/b]", "/fix-typos")
         await screen.press("down", "tab")

@@ -272,7 +272,7 @@ async def test_the_model_is_not_misled(coder, code, said):
     assert said in told(agent)
 
 
-async def test_the_account_is_true_after_a_subscriber_fails(coder, root):
+async def test_the_effects_summary_is_true_after_a_subscriber_fails(coder, root):
     session = Session()
     session.subscribe(lambda entry: isinstance(entry.event, events.ChangesApplied) and 1 / 0)
     outcome = await coder(script(rewrite("a.txt", "new")), mode="auto").run("go", session=session)

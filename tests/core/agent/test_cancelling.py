@@ -53,14 +53,14 @@ async def test_cancels_from_each_entry_on(coder, root):
             break
         assert (session.pending, session.interrupted) == (None, False)
         assert len(logged(session, events.CallStarted)) == len(logged(session, events.CallFinished))
-        account = logged(session, events.ScriptFinished)[-1].observation
-        applied = account.partition("[Applied")[2].partition("Discarded")[0]
+        observation = logged(session, events.ScriptFinished)[-1].observation
+        applied = observation.partition("[Applied")[2].partition("Discarded")[0]
         assert ((root / "a.txt").read_text() == "A") == ("a.txt" in applied)
         assert ((root / "b.txt").read_text() == "B") == ("b.txt" in applied)
-        assert not notes or "note" in account
+        assert not notes or "note" in observation
         agent.model.replies[2:] = [look_at_x] * 4
         await agent.run("and now?", session=session)
-        assert ("x=1" in told(agent)) == ("as they were" in account or not applied)
+        assert ("x=1" in told(agent)) == ("as they were" in observation or not applied)
         assert len(notes) <= 1
     assert moment > 15
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from greenroom.core.secrets.masks import MaskedStream, Masks, masker
 from greenroom.core.workspace.search.matcher import Matcher
-from tests.support.files import Desk
+from tests.support.files import ProjectTools
 
 RANDOM = "q7Zr2Lx9Vb4Nc8Km3Wd6Ty1Hs5Pf0GjAe7Ru2Xo9"
 SHOWN = [
@@ -144,8 +144,8 @@ def test_the_end_of_a_secret_is_dropped_after_a_gap(rest):
 async def test_grep_finds_what_it_would_in_the_masked_text(tmp_path):
     text = ("filler\n" * 400).join(shown.format(value) + "\n" for shown, value in SHOWN[:-1])
     lines = list(enumerate(masker()(text).splitlines(), 1))
-    with Desk(tmp_path) as desk:
-        desk.put({"a.txt": text})
+    with ProjectTools(tmp_path) as project:
+        project.put({"a.txt": text})
         for pattern in (
             "hunter|example",
             "hunter",
@@ -156,7 +156,7 @@ async def test_grep_finds_what_it_would_in_the_masked_text(tmp_path):
             "masked",
             r"\d$",
         ):
-            found = [(match["line"], match["text"]) for match in (await desk.grep(pattern))["matches"]]
+            found = [(match["line"], match["text"]) for match in (await project.grep(pattern))["matches"]]
             assert found == [line for line in lines if re.search(pattern, line[1])], pattern
 
 

@@ -8,16 +8,16 @@ from greenroom.core import DevToolset, Session, ToolContext, Workspace, events
 from greenroom.core.secrets.file_names import is_secret_file
 from greenroom.tui.recording.masking import Masker
 from tests.support.agents import agent_with, bash, logged, script, told
-from tests.support.files import APPROVED, Desk, put
+from tests.support.files import APPROVED, ProjectTools, put
 from tests.support.shell import git, make_repository, until
 
 TOKEN, OTHER = "ghp_" + "q7Zr2Lx9Vb4N" * 3, "ghp_" + "c8Km3Wd6Ty1H" * 3
 
 
 @pytest.fixture
-def desk(root):
-    with Desk(root) as desk:
-        yield desk
+def project(root):
+    with ProjectTools(root) as project:
+        yield project
 
 
 @pytest.fixture
@@ -107,13 +107,13 @@ SECRET_FILES = {
 
 @pytest.mark.parametrize("path", SECRET_FILES)
 @pytest.mark.parametrize("value", ["zq7", "made-up-0123456789"])
-async def test_a_secret_file_asks_and_is_masked_and_not_searched(desk, path, value):
-    desk.put({path: SECRET_FILES[path].format(value)})
-    read = desk.tools["read_file"]
+async def test_a_secret_file_asks_and_is_masked_and_not_searched(project, path, value):
+    project.put({path: SECRET_FILES[path].format(value)})
+    read = project.tools["read_file"]
     assert await read.review({"path": path}, ToolContext())
     content = (await read.handler({"path": path}, APPROVED))["content"]
     assert "west" in content and "[masked:" in content and value not in content
-    assert await desk.hits("west") == []
+    assert await project.hits("west") == []
 
 
 def test_ordinary_files_are_no_secret_files():
@@ -136,62 +136,62 @@ def test_ordinary_files_are_no_secret_files():
         ("API_KEY", "put-your-api-key-here"),
     ],
 )
-async def test_a_word_of_the_project_reads_searches_and_edits_as_it_is(desk, line, word):
+async def test_a_word_of_the_project_reads_searches_and_edits_as_it_is(project, line, word):
     code = f"rows = find({word!r})\n"
-    desk.put({".env": f"{line}={word}\n", "inventory_app/a.py": code})
-    desk.put({"package.json": json.dumps({"name": "@shop/web3-storefront"})})
-    assert await desk.text("inventory_app/a.py") == code
-    assert ("inventory_app/a.py", 1) in await desk.hits(word)
-    assert (await desk.edit_file("inventory_app/a.py", word, "other"))["replacements"] == 1
+    project.put({".env": f"{line}={word}\n", "inventory_app/a.py": code})
+    project.put({"package.json": json.dumps({"name": "@shop/web3-storefront"})})
+    assert await project.text("inventory_app/a.py") == code
+    assert ("inventory_app/a.py", 1) in await project.hits(word)
+    assert (await project.edit_file("inventory_app/a.py", word, "other"))["replacements"] == 1
 
 
-async def test_a_placeholder_from_the_example_is_no_secret_but_a_real_key_in_it_is(desk):
+async def test_a_placeholder_from_the_example_is_no_secret_but_a_real_key_in_it_is(project):
     example = "JWT_SECRET=long-and-hard-to-guess\nDB_PASSWORD=devpass99\n"
     real = "SESSION_SECRET=q7Zr2Lx9Vb4Nc8Km3Wd6\n"
-    desk.put({".env": example + real, ".env.example": example, ".env.sample": real})
-    assert await desk.text(".env.example") == example
-    await desk.write_file(".env.example", example + "PORT=1\n")
-    assert await desk.text(".env.sample") == "SESSION_SECRET=[masked:SESSION_SECRET]\n"
+    project.put({".env": example + real, ".env.example": example, ".env.sample": real})
+    assert await project.text(".env.example") == example
+    await project.write_file(".env.example", example + "PORT=1\n")
+    assert await project.text(".env.sample") == "SESSION_SECRET=[masked:SESSION_SECRET]\n"
 
 
 @pytest.mark.parametrize(
     ("before", "value", "after"),
     [("key ", TOKEN, ""), ("db://app:", "hunter2x", "@db"), ("DB_PW: ", "zq7", "")],
 )
-async def test_grep_and_edit_file_tell_no_right_guess_from_a_wrong_one(desk, before, value, after):
-    desk.put({".env": "DB_PW=zq7\n", "a.txt": f"{before}{value}{after}\n"})
-    await desk.read_file("a.txt")
+async def test_grep_and_edit_file_tell_no_right_guess_from_a_wrong_one(project, before, value, after):
+    project.put({".env": "DB_PW=zq7\n", "a.txt": f"{before}{value}{after}\n"})
+    await project.read_file("a.txt")
     for guess in (value[:2], "##"):
-        assert await desk.hits(before + guess) == []
-        assert await desk.hits(f"masked|{guess}") == [("a.txt", 1)]
+        assert await project.hits(before + guess) == []
+        assert await project.hits(f"masked|{guess}") == [("a.txt", 1)]
         with pytest.raises(ValueError, match="not found"):
-            await desk.edit_file("a.txt", before + guess, "x")
+            await project.edit_file("a.txt", before + guess, "x")
 
 
-async def test_an_edit_beside_a_secret_does_not_uncover_it(desk):
-    desk.put({"a.txt": "db://app:hunter2x@db\n"})
-    await desk.edit("a.txt", "db://app:", "password ")
-    assert await desk.text("a.txt") == "password [masked:URL_PASSWORD]@db\n"
+async def test_an_edit_beside_a_secret_does_not_uncover_it(project):
+    project.put({"a.txt": "db://app:hunter2x@db\n"})
+    await project.edit("a.txt", "db://app:", "password ")
+    assert await project.text("a.txt") == "password [masked:URL_PASSWORD]@db\n"
 
 
 @pytest.mark.parametrize(
     ("text", "beside"), [("db://app:swordfish@db\n", "db://app:"), ("DB_PASSWORD=zq7\n", "DB_PASSWORD=")]
 )
-async def test_an_edit_that_would_uncover_a_short_or_wordlike_secret_is_refused(desk, text, beside):
-    desk.put({".env": "DB_PASSWORD=zq7\n", "a.txt": text + "end\n"})
+async def test_an_edit_that_would_uncover_a_short_or_wordlike_secret_is_refused(project, text, beside):
+    project.put({".env": "DB_PASSWORD=zq7\n", "a.txt": text + "end\n"})
     with pytest.raises(ValueError, match="would uncover a secret"):
-        await desk.edit("a.txt", beside, "it is ")
-    await desk.edit("a.txt", "end", "the end")
-    assert "[masked:" in await desk.text("a.txt")
+        await project.edit("a.txt", beside, "it is ")
+    await project.edit("a.txt", "end", "the end")
+    assert "[masked:" in await project.text("a.txt")
 
 
 @pytest.mark.parametrize("line", ['RESET_PASSWORD="reset_password"', "DB_PASSWORD=integration_tests"])
-async def test_an_edit_masks_no_word_in_other_files(desk, line):
+async def test_an_edit_masks_no_word_in_other_files(project, line):
     word = line.partition("=")[2].strip('"')
-    desk.put({"consts.py": f"{line}\nx = 1\n", "views.py": f"def {word}(): ...\n"})
-    await desk.edit("consts.py", "x = 1", "x = 2")
-    assert await desk.hits(f"def {word}") == [("views.py", 1)]
-    assert (await desk.edit("views.py", f"def {word}", "def other"))["replacements"] == 1
+    project.put({"consts.py": f"{line}\nx = 1\n", "views.py": f"def {word}(): ...\n"})
+    await project.edit("consts.py", "x = 1", "x = 2")
+    assert await project.hits(f"def {word}") == [("views.py", 1)]
+    assert (await project.edit("views.py", f"def {word}", "def other"))["replacements"] == 1
 
 
 FIXTURE = f'import os\nONE = [\n  "{TOKEN}",\n]\nTWO = [\n  "{OTHER}",\n]\nurl = "db://app:hunter2x@db"\n'
@@ -205,30 +205,30 @@ FIXTURE = f'import os\nONE = [\n  "{TOKEN}",\n]\nTWO = [\n  "{OTHER}",\n]\nurl =
         lambda text: "".join(text.splitlines(keepends=True)[line] for line in (7, 4, 5, 6, 1, 2, 3)),
     ],
 )
-async def test_a_text_that_was_read_with_masks_gets_its_secrets_back(desk, change):
-    desk.put({"a.py": FIXTURE})
-    shown = await desk.text("a.py")
+async def test_a_text_that_was_read_with_masks_gets_its_secrets_back(project, change):
+    project.put({"a.py": FIXTURE})
+    shown = await project.text("a.py")
     assert shown.count("[masked:") == 3
-    await desk.write_file("a.py", change(shown))
-    await desk.apply()
-    assert desk.data("a.py").decode() == change(FIXTURE)
+    await project.write_file("a.py", change(shown))
+    await project.apply()
+    assert project.data("a.py").decode() == change(FIXTURE)
 
 
 @pytest.mark.parametrize(
     "change", [str.upper, lambda text: text.replace("TWO", "2"), lambda text: text.replace("db://app:", "")]
 )
-async def test_a_mask_whose_secret_is_in_doubt_is_never_written(desk, change):
-    desk.put({"a.py": FIXTURE})
-    changed = change(await desk.text("a.py"))
+async def test_a_mask_whose_secret_is_in_doubt_is_never_written(project, change):
+    project.put({"a.py": FIXTURE})
+    changed = change(await project.text("a.py"))
     with pytest.raises(ValueError, match="edit_file"):
-        await desk.write_file("a.py", changed)
-    assert desk.changeset.paths() == []
+        await project.write_file("a.py", changed)
+    assert project.changeset.paths() == []
 
 
-async def test_an_outline_shows_no_token(desk):
-    desk.put({"a.py": f'def connect(token="{TOKEN}"): ...\n'})
+async def test_an_outline_shows_no_token(project):
+    project.put({"a.py": f'def connect(token="{TOKEN}"): ...\n'})
     for path in (".", "a.py"):
-        outline = repr(await desk.outline(path))
+        outline = repr(await project.outline(path))
         assert "connect" in outline and TOKEN[4:16] not in outline
 
 
@@ -285,11 +285,11 @@ async def test_logins_and_histories_are_out_of_reach_but_skills_are_not(home, ro
     session = await open_shell(sandbox)
     result = await session.run(f"cd; cat {' '.join(PRIVATE)} .claude/skills/a/SKILL.md")
     assert result["stdout"] == "skill"
-    with Desk(root, add_dirs=(home,)) as desk:
+    with ProjectTools(root, add_dirs=(home,)) as project:
         for path in PRIVATE:
             with pytest.raises(PermissionError, match="no tool enters"):
-                await desk.read_file(str(home / path))
-        assert await desk.hits("private", path=str(home)) == []
+                await project.read_file(str(home / path))
+        assert await project.hits("private", path=str(home)) == []
 
 
 @pytest.mark.parametrize("namespaces", [True, False])

@@ -23,10 +23,10 @@ from tests.support.workbench import Listed, workbench
 async def test_a_dialog_opens_and_esc_closes_it(name, keys, size):
     async with workbench(Listed(story.DONE, story.FILES), size) as screen:
         await screen.press(*keys)
-        await screen.until(lambda: screen.app.screen is not screen.bench)
+        await screen.until(lambda: screen.app.screen is not screen.main_screen)
         screen.snapshot(f"dialog-{name}", screen.dialog)
         await screen.press("escape")
-        assert screen.app.screen is screen.bench
+        assert screen.app.screen is screen.main_screen
 
 
 async def test_a_theme_is_tried_on_and_kept_only_when_chosen(tmp_path):
@@ -77,5 +77,5 @@ async def test_the_workbench_stays_in_place_behind_a_dialog(keys):
     async with workbench(Listed(story.DONE, story.FILES)) as screen:
         foot = screen.text.split("\n")[-1]
         await screen.press(*keys)
-        await screen.until(lambda: screen.app.screen is not screen.bench)
+        await screen.until(lambda: screen.app.screen is not screen.main_screen)
         assert "".join(part.text for part in screen_rows(screen.app)[-1]).rstrip() == foot

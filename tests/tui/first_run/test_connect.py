@@ -66,7 +66,7 @@ async def test_it_opens_on_the_choice_and_esc_leaves_a_usable_workbench(root, si
         await screen.until(lambda: screen.app.prompt.text == "My task")
         await screen.press("ctrl+c")
         await screen.type("!echo still-$((40 + 2))\n")
-        await screen.until(lambda: screen.bench.bash.used and not screen.bench.status.activity)
+        await screen.until(lambda: screen.main_screen.bash.used and not screen.main_screen.status.activity)
         await screen.type("/connect\n")
         await screen.sees("Connect a model")
     assert not provider.requests and not provider.other_requests
@@ -154,7 +154,7 @@ async def test_a_key_in_the_environment_needs_no_question(root, provider, monkey
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     async with opened(root) as screen:
         await screen.sees(f"Using {MODEL}")
-        assert screen.app.screen is screen.bench
+        assert screen.app.screen is screen.main_screen
 
 
 async def test_a_local_server_is_asked_only_once_chosen_and_its_address_can_be_mended(root, monkeypatch):

@@ -33,7 +33,7 @@ async def test_a_pane_zooms_hides_and_comes_back():
         await screen.press("escape", "f2", "x")
         assert "Conversation" in screen.text and "cart.py" not in screen.text
         await screen.press("shift+tab")
-        assert screen.app.focused is screen.bench.bash
+        assert screen.app.focused is screen.main_screen.bash
         await screen.press("f2")
         assert "cart.py" in screen.text
 

@@ -23,25 +23,25 @@ def command(call_id, text, output, code=0):
 
 async def test_the_script_marks_the_line_that_waits_and_counts_calls():
     async with workbench(Listed(story.WAITING, story.FILES)) as screen:
-        screen.snapshot("script-waiting", screen.bench.script)
-        screen.snapshot("files-staged", screen.bench.files)
+        screen.snapshot("script-waiting", screen.main_screen.script)
+        screen.snapshot("files-staged", screen.main_screen.files)
 
 
 async def test_the_script_shows_its_failing_line_far_down():
     code = "x = 1\n" * 60 + "x['key']\n" + "y = 2\n" * 20
     end = e.ScriptFinished(1, "error", error="Traceback:\n  line 61\nTypeError: not subscriptable", line=61)
     async with workbench(Listed([*TURN, e.ScriptStarted(1, code), end])) as screen:
-        screen.snapshot("script-failed", screen.bench.script)
-        assert "line 61" in screen.text_of(screen.bench.observation)
+        screen.snapshot("script-failed", screen.main_screen.script)
+        assert "line 61" in screen.text_of(screen.main_screen.observation)
 
 
 async def test_stepping_back_moves_the_script_and_its_observation_together():
     async with workbench(Listed(story.DONE)) as screen:
         await screen.press("f4", "left")
         assert "Script · turn 1 (earlier)" in screen.text
-        screen.snapshot("observation-tree", screen.bench.observation)
+        screen.snapshot("observation-tree", screen.main_screen.observation)
         await screen.press("f5", "down", "down", "enter")
-        screen.snapshot("observation-unfolded", screen.bench.observation)
+        screen.snapshot("observation-unfolded", screen.main_screen.observation)
         await screen.press("m")
         assert "Two files hold it." in screen.text
         await screen.press("m", "right")
@@ -67,7 +67,7 @@ async def test_markdown_and_folded_reasoning():
     async with workbench(Listed([*events, e.FinalResult(answer)]), (60, 34)) as screen:
         assert "private" not in screen.text
         await screen.press("f3", "home", "down", "down", "enter")
-        screen.snapshot("conversation-markdown", screen.bench.conversation)
+        screen.snapshot("conversation-markdown", screen.main_screen.conversation)
 
 
 async def test_the_conversation_opens_a_turn_a_command_and_a_change():
@@ -81,7 +81,7 @@ async def test_the_conversation_opens_a_turn_a_command_and_a_change():
         await screen.press("f3")
         await screen.type("/$ pytest\n")
         await screen.press("enter")
-        assert screen.app.focused is screen.bench.bash
+        assert screen.app.focused is screen.main_screen.bash
 
 
 async def test_commands_are_blocks_with_colour_and_jobs():
@@ -92,25 +92,25 @@ async def test_commands_are_blocks_with_colour_and_jobs():
         e.CallProgress("b", "later\n", skipped=4096),
     ]
     async with workbench(Listed(events)) as screen:
-        screen.snapshot("bash-blocks", screen.bench.bash)
+        screen.snapshot("bash-blocks", screen.main_screen.bash)
         assert (
             screen.style_of("broken").color.triplet.hex
-            == screen.bench.bash.palette.colors["ansi.red"].lower()
+            == screen.main_screen.bash.palette.colors["ansi.red"].lower()
         )
 
 
 async def test_scrollback_is_bounded_searchable_and_keeps_its_place():
     source = Listed(command("a", "seq", "".join(f"row {number}\n" for number in range(30_000)))[:2])
     async with workbench(source) as screen:
-        rows = screen.bench.bash.rows
+        rows = screen.main_screen.bash.rows
         assert len(rows) <= SCROLLBACK + 2 and plain(rows[-1]) == "row 29999"
         await screen.press("f6")
         await screen.type("/row 2500\n")
         assert "row 25009" in screen.text and "10 found" in screen.text
-        before = screen.text_of(screen.bench.bash).split("\n")[1:-1]
+        before = screen.text_of(screen.main_screen.bash).split("\n")[1:-1]
         source.add(e.CallProgress("a", "more\n" * 500))
         await screen.app.settled()
-        assert [row[:20] for row in screen.text_of(screen.bench.bash).split("\n")[1:-1]] == [
+        assert [row[:20] for row in screen.text_of(screen.main_screen.bash).split("\n")[1:-1]] == [
             r[:20] for r in before
         ]
         await screen.press("end")
@@ -124,7 +124,7 @@ async def test_the_tree_opens_marks_and_follows_the_disk():
     source = Listed([*read, e.FilesChanged("c", changes)], dict(story.FILES))
     async with workbench(source) as screen:
         await screen.press("f2", "down", "down", "down", "right")
-        screen.snapshot("files-marked", screen.bench.files)
+        screen.snapshot("files-marked", screen.main_screen.files)
         source.files["src/fresh.py"] = ""
         source.feed.files_moved()
         await screen.sees("fresh.py")
@@ -168,7 +168,7 @@ async def test_a_command_that_leaves_a_job_keeps_its_own_exit_code():
     running, output, end = command("a", "serve & false", "up\n", code=3)
     source = Listed([running, output, e.JobStarted(1, "a", "serve & false"), end])
     async with workbench(source) as screen:
-        assert "exit 3 · 1.2 s · job 1 running" in screen.text_of(screen.bench.bash)
+        assert "exit 3 · 1.2 s · job 1 running" in screen.text_of(screen.main_screen.bash)
         source.add(
             e.JobEnded(1, "a", 0), *command("b", "serve", "", code=None), e.JobStarted(2, "b", "serve")
         )
@@ -180,7 +180,7 @@ async def test_a_command_that_leaves_a_job_keeps_its_own_exit_code():
 async def test_a_command_cut_off_by_a_crash_is_not_called_failed():
     end = e.CallFinished("a", "bash", error=e.Failure("RuntimeError", "It stopped."), cut_off="unknown")
     async with workbench(Listed([*TURN, command("a", "deploy", "")[0], end])) as screen:
-        for pane in (screen.bench.bash, screen.bench.conversation):
+        for pane in (screen.main_screen.bash, screen.main_screen.conversation):
             assert re.search(r"\$ deploy +outcome unknown", screen.text_of(pane))
 
 
@@ -188,9 +188,9 @@ async def test_the_running_line_stays_in_sight_when_the_bash_pane_grows():
     code = "x = 1\n" * 17 + "call_tool('bash')\n" + "y = 2\n" * 20
     source = Listed([*TURN, e.ScriptStarted(1, code), e.CallStarted("a", "bash", {}, 18)])
     async with workbench(source) as screen:
-        height = screen.bench.script.size.height
+        height = screen.main_screen.script.size.height
         source.add(command("a", "make", "")[0])
-        await screen.until(lambda: screen.bench.script.size.height < height)
+        await screen.until(lambda: screen.main_screen.script.size.height < height)
         await screen.sees("▶18 call_tool")
 
 
@@ -198,7 +198,7 @@ async def test_a_message_of_one_long_line_is_folded_and_a_long_error_says_that_i
     message = e.UserMessage("word " * 2000 + "the end")
     end = e.ScriptFinished(1, "error", error="ValueError: " + "long " * 30)
     async with workbench(Listed([message, *TURN[2:], e.ScriptStarted(1, "x"), end]), (120, 60)) as screen:
-        text = screen.text_of(screen.bench.conversation)
+        text = screen.text_of(screen.main_screen.conversation)
         assert "9,207 more characters" in text and "the end" not in text and "long…" in text
         await screen.press("f3", "home", "enter", "end")
         assert "the end" in screen.text
@@ -232,7 +232,7 @@ async def test_search_finds_and_marks_what_is_wrapped_in_any_pane():
 async def test_a_narrow_tree_says_what_it_counts_and_that_a_wide_name_is_cut():
     changes = tuple(FileChange(path=f"new/{number}.py", kind="added") for number in range(30))
     async with workbench(Listed([e.FilesChanged("c", changes)], {"한국어로된긴파일이름.md": ""})) as screen:
-        assert "Files · ±30" in screen.text and "…" in screen.text_of(screen.bench.files)
+        assert "Files · ±30" in screen.text and "…" in screen.text_of(screen.main_screen.files)
 
 
 async def test_a_terminal_with_no_room_for_a_row_still_takes_keys():
@@ -240,7 +240,7 @@ async def test_a_terminal_with_no_room_for_a_row_still_takes_keys():
         await screen.pilot.resize_terminal(12, 5)
         await screen.settled()
         await screen.press("f3", "enter")
-        assert screen.bench.conversation.cursor < len(screen.bench.conversation.rows)
+        assert screen.main_screen.conversation.cursor < len(screen.main_screen.conversation.rows)
 
 
 async def test_a_paint_leaves_alone_the_commands_that_have_scrolled_away(monkeypatch):
@@ -248,7 +248,7 @@ async def test_a_paint_leaves_alone_the_commands_that_have_scrolled_away(monkeyp
     job = [*command("j", "serve", "", code=None), e.JobStarted(1, "j", "serve")]
     source = Listed([*job, *(each for n in range(200) for each in command(f"c{n}", f"make {n}", "ok\n"))])
     async with workbench(source) as screen:
-        bash, walked = screen.bench.bash, []
+        bash, walked = screen.main_screen.bash, []
         each = Memo.each
 
         def watched(memo, parts, *rest):
@@ -269,7 +269,7 @@ async def test_a_huge_answer_is_shown_in_part_and_copied_whole(monkeypatch):
     copied, value = [], {"rows": [f"row {number:06}" * 8 for number in range(2000)]}
     monkeypatch.setattr("greenroom.tui.terminal.clipboard.copy", copied.append)
     async with workbench(Listed([*TURN, e.FinalResult(value)])) as screen:
-        shown = screen.bench.conversation.copied()
+        shown = screen.main_screen.conversation.copied()
         assert "row 000000" in shown and "row 001999" not in shown and "The rest is not shown" in shown
         screen.app.start("copy")
         await screen.until(lambda: copied)

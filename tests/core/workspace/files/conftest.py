@@ -2,7 +2,7 @@ import pytest
 
 from greenroom.core.session.vault import Vault
 from greenroom.core.workspace.index.watcher import Watcher
-from tests.support.files import SECRET, Desk
+from tests.support.files import SECRET, ProjectTools
 
 
 @pytest.fixture(autouse=True)
@@ -19,9 +19,11 @@ def home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def desk(tmp_path):
-    with Desk(tmp_path / "root", vault=Vault(folder=tmp_path / "store"), secrets=(SECRET,)) as desk:
-        yield desk
+def project(tmp_path):
+    with ProjectTools(
+        tmp_path / "root", vault=Vault(folder=tmp_path / "store"), secrets=(SECRET,)
+    ) as project:
+        yield project
 
 
 @pytest.fixture(params=["watched", "by time stamps"])

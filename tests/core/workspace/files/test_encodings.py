@@ -29,17 +29,17 @@ RUSSIAN = "# Эта функция читает имя пользователя 
         ("utf-16-le", "name = 'Zoë'\nn = 1\n", "Zoë", "日本"),
     ],
 )
-async def test_a_file_is_read_searched_and_edited_as_its_own_text(desk, codec, text, word, added):
-    desk.put({"f": text.encode(codec)})
-    read = await desk.read_file("f", raw=True)
+async def test_a_file_is_read_searched_and_edited_as_its_own_text(project, codec, text, word, added):
+    project.put({"f": text.encode(codec)})
+    read = await project.read_file("f", raw=True)
     assert (read["content"], read["encoding"], read.get("note")) == (text, codec, None)
-    assert (await desk.edit_file("f", word, f"{word} {added}"))["encoding"] == codec
-    (change,) = await desk.changeset.pending()
+    assert (await project.edit_file("f", word, f"{word} {added}"))["encoding"] == codec
+    (change,) = await project.changeset.pending()
     assert f"{word} {added}" in change.diff
     assert (change.added, change.removed, change.warning) == (1, 1, f"In {codec}.")
-    await desk.apply()
-    assert desk.data("f") == text.replace(word, f"{word} {added}").encode(codec)
-    found = await desk.grep(added)
+    await project.apply()
+    assert project.data("f") == text.replace(word, f"{word} {added}").encode(codec)
+    found = await project.grep(added)
     assert (found["count"], found["note"]) == (1, f"Not UTF-8: f ({codec}).")
 
 
@@ -50,13 +50,13 @@ WESTERN_WORDS = (
 
 
 @pytest.mark.parametrize("rows", [1, 3, 50])
-async def test_a_few_western_signs_read_as_windows_1252_however_often_they_stand(desk, rows):
+async def test_a_few_western_signs_read_as_windows_1252_however_often_they_stand(project, rows):
     texts = ["".join(f"{row},{word}\n" for row in range(rows)) for word in WESTERN_WORDS]
     texts.append("\n".join(WESTERN_WORDS * rows))
     for number, text in enumerate(texts):
-        desk.put({f"{number}.csv": text.encode("cp1252")})
-        assert await desk.text(f"{number}.csv") == text
-    assert await desk.hits("€", glob="0.csv") == [("0.csv", row + 1) for row in range(rows)]
+        project.put({f"{number}.csv": text.encode("cp1252")})
+        assert await project.text(f"{number}.csv") == text
+    assert await project.hits("€", glob="0.csv") == [("0.csv", row + 1) for row in range(rows)]
 
 
 @pytest.mark.parametrize(
@@ -76,20 +76,20 @@ async def test_a_few_western_signs_read_as_windows_1252_however_often_they_stand
         ("cp1250", "Funkcja zwraca liczbę użytkowników, którzy się zalogowali"),
     ],
 )
-async def test_one_short_comment_shows_its_encoding(desk, codec, word):
-    desk.put({"f": f"# {word}\nx = 1\n".encode(codec)})
-    assert await desk.text("f") == f"# {word}\nx = 1\n"
+async def test_one_short_comment_shows_its_encoding(project, codec, word):
+    project.put({"f": f"# {word}\nx = 1\n".encode(codec)})
+    assert await project.text("f") == f"# {word}\nx = 1\n"
 
 
 @pytest.mark.parametrize(
     ("text", "old"),
     [("Muñoz", "oz"), ("Über", "ber"), ("25°C", "C"), ("it\u2019s", "s"), ("“fine” ", "fine")],
 )
-async def test_the_letters_after_a_western_character_can_be_changed(desk, text, old):
-    desk.put({"f": text.encode("cp1252")})
-    await desk.edit("f", old, "x")
-    await desk.apply()
-    assert desk.data("f") == text.replace(old, "x").encode("cp1252")
+async def test_the_letters_after_a_western_character_can_be_changed(project, text, old):
+    project.put({"f": text.encode("cp1252")})
+    await project.edit("f", old, "x")
+    await project.apply()
+    assert project.data("f") == text.replace(old, "x").encode("cp1252")
 
 
 @pytest.mark.parametrize(
@@ -101,135 +101,137 @@ async def test_the_letters_after_a_western_character_can_be_changed(desk, text, 
         ("# coding: utf-8\n# José\n", "cp1252", False),
     ],
 )
-async def test_a_declaration_counts_only_where_it_is_about_the_file(desk, text, codec, sure):
-    desk.put({"f": text.encode(codec)})
-    read = await desk.read_file("f", raw=True)
+async def test_a_declaration_counts_only_where_it_is_about_the_file(project, text, codec, sure):
+    project.put({"f": text.encode(codec)})
+    read = await project.read_file("f", raw=True)
     assert (read["content"], read["encoding"], "note" not in read) == (text, codec, sure)
 
 
-async def test_grep_finds_words_in_files_that_nobody_has_read(desk):
-    desk.put({"k.c": KOREAN.encode("cp949"), "j.c": JAPANESE.encode("cp932"), "r": RUSSIAN.encode("cp866")})
-    assert await desk.hits("사용자|情報|функция") == [("j.c", 1), ("k.c", 1), ("r", 1)]
+async def test_grep_finds_words_in_files_that_nobody_has_read(project):
+    project.put(
+        {"k.c": KOREAN.encode("cp949"), "j.c": JAPANESE.encode("cp932"), "r": RUSSIAN.encode("cp866")}
+    )
+    assert await project.hits("사용자|情報|функция") == [("j.c", 1), ("k.c", 1), ("r", 1)]
 
 
-async def test_replacing_a_letter_leaves_second_bytes_alone(desk):
-    desk.put({"f": JAPANESE.encode("shift_jis")})
-    assert desk.data("f").count(b"A") > 1
-    assert (await desk.edit("f", "A", "B\\t", replace_all=True))["replacements"] == 1
-    await desk.apply()
-    assert desk.data("f") == JAPANESE.replace("A", "B\\t").encode("shift_jis")
+async def test_replacing_a_letter_leaves_second_bytes_alone(project):
+    project.put({"f": JAPANESE.encode("shift_jis")})
+    assert project.data("f").count(b"A") > 1
+    assert (await project.edit("f", "A", "B\\t", replace_all=True))["replacements"] == 1
+    await project.apply()
+    assert project.data("f") == JAPANESE.replace("A", "B\\t").encode("shift_jis")
 
 
-async def test_text_far_down_in_plain_code_decides_the_encoding(desk):
-    desk.put({"f": ("int x;\n" * 50_000 + KOREAN).encode("cp949")})
-    assert await desk.hits("사용자") == [("f", 50_001)]
+async def test_text_far_down_in_plain_code_decides_the_encoding(project):
+    project.put({"f": ("int x;\n" * 50_000 + KOREAN).encode("cp949")})
+    assert await project.hits("사용자") == [("f", 50_001)]
 
 
-async def test_a_guess_takes_only_ascii_until_the_encoding_is_named(desk):
-    desk.put({"f": b"# caf\xe9\nn=1\n"})
-    assert "is a guess" in (await desk.read_file("f"))["note"]
-    await desk.edit_file("f", "n=1", "thé=2")
-    for call in (lambda: desk.edit_file("f", "2", "ř"), lambda: desk.write_file("f", "€")):
+async def test_a_guess_takes_only_ascii_until_the_encoding_is_named(project):
+    project.put({"f": b"# caf\xe9\nn=1\n"})
+    assert "is a guess" in (await project.read_file("f"))["note"]
+    await project.edit_file("f", "n=1", "thé=2")
+    for call in (lambda: project.edit_file("f", "2", "ř"), lambda: project.write_file("f", "€")):
         with pytest.raises(ValueError, match=r"only a guess.*'encoding'"):
             await call()
-    assert "note" not in await desk.read_file("f", encoding="latin2")
-    await desk.edit_file("f", "2", "ř")
-    assert "+thé=ř" in (await desk.apply()).files[0].diff
-    assert desk.data("f") == "# café\nthé=ř\n".encode("latin2")
-    assert await desk.hits("ř") == [("f", 2)]
+    assert "note" not in await project.read_file("f", encoding="latin2")
+    await project.edit_file("f", "2", "ř")
+    assert "+thé=ř" in (await project.apply()).files[0].diff
+    assert project.data("f") == "# café\nthé=ř\n".encode("latin2")
+    assert await project.hits("ř") == [("f", 2)]
 
 
-async def test_a_guess_never_cuts_what_may_be_one_character(desk):
-    desk.put({"f": "A = '\u30a2'\n".encode("cp932")})
+async def test_a_guess_never_cuts_what_may_be_one_character(project):
+    project.put({"f": "A = '\u30a2'\n".encode("cp932")})
     with pytest.raises(ValueError, match="half of a character"):
-        await desk.edit("f", "A", "B", replace_all=True)
-    await desk.read_file("f", encoding="cp932")
-    await desk.edit_file("f", "A", "B", replace_all=True)
-    await desk.apply()
-    assert desk.data("f").decode("cp932") == "B = '\u30a2'\n"
+        await project.edit("f", "A", "B", replace_all=True)
+    await project.read_file("f", encoding="cp932")
+    await project.edit_file("f", "A", "B", replace_all=True)
+    await project.apply()
+    assert project.data("f").decode("cp932") == "B = '\u30a2'\n"
 
 
-async def test_a_character_that_two_fitting_encodings_write_differently_is_refused(desk):
+async def test_a_character_that_two_fitting_encodings_write_differently_is_refused(project):
     text = "Αυτή η συνάρτηση διαβάζει το όνομα του χρήστη και το εμφανίζει στην οθόνη. n\n"
-    desk.put({"f": text.encode("iso8859-7")})
+    project.put({"f": text.encode("iso8859-7")})
     with pytest.raises(ValueError, match="write 'Ά' differently"):
-        await desk.edit("f", "n", "Ά")
+        await project.edit("f", "n", "Ά")
 
 
 @pytest.mark.parametrize("line", ["日本語 café", "# Done ✓ → next", "# Café"])
 @pytest.mark.parametrize("strays", [b"caf\xe9", b"caf\xe9 cr\xe8me \x93br\xfbl\xe9e\x94"])
-async def test_stray_bytes_leave_utf8_legible(desk, line, strays):
+async def test_stray_bytes_leave_utf8_legible(project, line, strays):
     data = f"{line}\n".encode() + strays + b" n=1\n"
-    desk.put({"f": data})
-    assert await desk.hits(line) == [("f", 1)]
-    await desk.edit("f", "n=1", "n=2")
-    await desk.apply()
-    assert desk.data("f") == data.replace(b"n=1", b"n=2")
+    project.put({"f": data})
+    assert await project.hits(line) == [("f", 1)]
+    await project.edit("f", "n=1", "n=2")
+    await project.apply()
+    assert project.data("f") == data.replace(b"n=1", b"n=2")
 
 
-async def test_the_encoding_holds_through_edits_and_moves_that_leave_no_sign_of_it(desk):
-    desk.put({"f": KOREAN.encode("cp949")})
-    await desk.read_file("f")
-    assert (await desk.write_file("f", "n\n"))["encoding"] == "cp949"
-    await desk.apply()
-    await desk.move_file("f", "g")
-    await desk.edit_file("g", "n", "값")
-    assert "+값" in (await desk.apply()).files[1].diff
-    assert (desk.data("g"), await desk.text("g")) == ("값\n".encode("cp949"), "값\n")
-    desk.put({"g": "é\n"})
-    assert await desk.text("g") == "é\n"
+async def test_the_encoding_holds_through_edits_and_moves_that_leave_no_sign_of_it(project):
+    project.put({"f": KOREAN.encode("cp949")})
+    await project.read_file("f")
+    assert (await project.write_file("f", "n\n"))["encoding"] == "cp949"
+    await project.apply()
+    await project.move_file("f", "g")
+    await project.edit_file("g", "n", "값")
+    assert "+값" in (await project.apply()).files[1].diff
+    assert (project.data("g"), await project.text("g")) == ("값\n".encode("cp949"), "값\n")
+    project.put({"g": "é\n"})
+    assert await project.text("g") == "é\n"
 
 
-async def test_the_diff_names_a_change_of_encoding(desk):
-    desk.put({"old": KOREAN.encode("cp949"), "f": KOREAN})
-    await desk.edit("old", "1", "2")
-    await desk.delete_file("f")
-    await desk.move_file("old", "f")
-    change = (await desk.changeset.pending())[0]
+async def test_the_diff_names_a_change_of_encoding(project):
+    project.put({"old": KOREAN.encode("cp949"), "f": KOREAN})
+    await project.edit("old", "1", "2")
+    await project.delete_file("f")
+    await project.move_file("old", "f")
+    change = (await project.changeset.pending())[0]
     assert (change.added, change.warning) == (1, "Its encoding changes from utf-8 to cp949.")
 
 
-async def test_the_users_own_change_keeps_the_encoding(desk):
-    desk.put({"f": b"caf\xe9 1\n"})
-    await desk.edit("f", "1", "2")
-    await desk.changeset.amend("f", await desk.changeset.text("f") + "à\n")
-    await desk.apply()
-    assert desk.data("f") == b"caf\xe9 2\n\xe0\n"
+async def test_the_users_own_change_keeps_the_encoding(project):
+    project.put({"f": b"caf\xe9 1\n"})
+    await project.edit("f", "1", "2")
+    await project.changeset.amend("f", await project.changeset.text("f") + "à\n")
+    await project.apply()
+    assert project.data("f") == b"caf\xe9 2\n\xe0\n"
 
 
-async def test_what_would_not_round_trip_is_refused(desk):
+async def test_what_would_not_round_trip_is_refused(project):
     # cp932 has two codes for this sign, and writes the other.
-    desk.put({"twice": JAPANESE.encode("cp932") + b"\x87\x90\n", "f": JAPANESE.encode("cp932")})
+    project.put({"twice": JAPANESE.encode("cp932") + b"\x87\x90\n", "f": JAPANESE.encode("cp932")})
     with pytest.raises(ValueError, match="would alter bytes outside the edit"):
-        await desk.edit("twice", "puts", "print")
+        await project.edit("twice", "puts", "print")
     with pytest.raises(ValueError, match="would alter bytes outside the edit"):
-        await desk.write_file("twice", await desk.text("twice"))
+        await project.write_file("twice", await project.text("twice"))
     for character in "한¢":
         with pytest.raises(ValueError, match=f"cp932, which cannot hold '{character}'"):
-            await desk.edit("f", "puts", character)
-    assert desk.changeset.paths() == []
+            await project.edit("f", "puts", character)
+    assert project.changeset.paths() == []
 
 
-async def test_an_ascii_file_that_declares_an_encoding_gets_no_utf8_unasked(desk):
-    desk.put({"f.py": "# coding: cp949\nn = 1\n", "g.py": "# coding: utf-8\nn = 1\n"})
-    await desk.edit("g.py", "1", "'값'")
+async def test_an_ascii_file_that_declares_an_encoding_gets_no_utf8_unasked(project):
+    project.put({"f.py": "# coding: cp949\nn = 1\n", "g.py": "# coding: utf-8\nn = 1\n"})
+    await project.edit("g.py", "1", "'값'")
     with pytest.raises(ValueError, match="seems to declare cp949"):
-        await desk.edit("f.py", "1", "'값'")
-    await desk.read_file("f.py", encoding="cp949")
-    await desk.edit_file("f.py", "1", "'값'")
-    await desk.apply()
-    assert desk.data("f.py") == "# coding: cp949\nn = '값'\n".encode("cp949")
+        await project.edit("f.py", "1", "'값'")
+    await project.read_file("f.py", encoding="cp949")
+    await project.edit_file("f.py", "1", "'값'")
+    await project.apply()
+    assert project.data("f.py") == "# coding: cp949\nn = '값'\n".encode("cp949")
 
 
-async def test_naming_an_encoding_gets_around_no_mask(desk):
-    desk.put({"f": f"k={SECRET}\n"})
+async def test_naming_an_encoding_gets_around_no_mask(project):
+    project.put({"f": f"k={SECRET}\n"})
     for codec in ("cp037", "utf-16"):
         with pytest.raises(PermissionError, match="could not be masked"):
-            await desk.read_file("f", encoding=codec)
+            await project.read_file("f", encoding=codec)
     for codec in ("punycode", "base64", "klingon"):
         with pytest.raises(ValueError, match="not a known encoding"):
-            await desk.read_file("f", encoding=codec)
-    assert SECRET not in (await desk.read_file("f", encoding="latin-1"))["content"]
+            await project.read_file("f", encoding=codec)
+    assert SECRET not in (await project.read_file("f", encoding="latin-1"))["content"]
 
 
 @given(st.binary(max_size=40) | st.text(max_size=20).map(lambda text: text.encode("gb18030")))

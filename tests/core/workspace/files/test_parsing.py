@@ -33,16 +33,16 @@ _DEEP = {
 
 
 @pytest.mark.parametrize("path", _DEEP)
-async def test_a_file_that_overruns_a_parser_is_said_not_to_be_parsed(desk, path):
-    desk.put({"z.py": "def f(): ..."})
-    assert "not checked" in (await desk.write_file(path, _DEEP[path]))["warning"]
-    result = await desk.outline(".")
+async def test_a_file_that_overruns_a_parser_is_said_not_to_be_parsed(project, path):
+    project.put({"z.py": "def f(): ..."})
+    assert "not checked" in (await project.write_file(path, _DEEP[path]))["warning"]
+    result = await project.outline(".")
     assert [one["name"] for one in result["definitions"]] == ["f"]
     assert result["note"].endswith(f"to parse: {path}.")
 
 
-async def test_a_file_too_large_to_parse_is_said_not_to_be_checked(desk):
-    assert "too large" in (await desk.write_file("a.py", "#" * (LARGEST_SOURCE + 1)))["warning"]
+async def test_a_file_too_large_to_parse_is_said_not_to_be_checked(project):
+    assert "too large" in (await project.write_file("a.py", "#" * (LARGEST_SOURCE + 1)))["warning"]
 
 
 def test_native_code_that_never_returns_is_ended(monkeypatch):

@@ -9,82 +9,90 @@ from hypothesis import strategies as st
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.paths import Paths
 from greenroom.core.workspace.policy import Policy
-from tests.support.files import Desk, put, tree
+from tests.support.files import ProjectTools, put, tree
 
 
 @pytest.fixture
-def outside(tmp_path, desk):
+def outside(tmp_path, project):
     put(tmp_path, {"outside/private": "hidden words\n", "root-twin/private": "hidden words\n"})
     for name, target in {
         "file": "../outside/private",
         "folder": "../outside",
         "dangling": "../outside/new",
     }.items():
-        (desk.root / name).symlink_to(target)
+        (project.root / name).symlink_to(target)
     return tmp_path / "outside"
 
 
-async def test_no_tool_leaves_the_root(desk, outside):
+async def test_no_tool_leaves_the_root(project, outside):
     before = tree(outside)
-    desk.put({"mine": "a"})
+    project.put({"mine": "a"})
     ways = ["../outside/private", str(outside / "private"), "file", "folder/private", "dangling", "~/x"]
     for path in [*ways, "../root-twin/private", "missing/../../outside/private"]:
         for call in (
-            desk.read_file(path),
-            desk.write_file(path, "x"),
-            desk.edit_file(path, "hidden", "x"),
-            desk.grep("hidden", path),
-            desk.glob("*", path),
-            desk.outline(path),
+            project.read_file(path),
+            project.write_file(path, "x"),
+            project.edit_file(path, "hidden", "x"),
+            project.grep("hidden", path),
+            project.glob("*", path),
+            project.outline(path),
         ):
             with pytest.raises(PermissionError, match="outside the workspace"):
                 await call
     for call in (
-        desk.move_file("mine", "folder/new"),
-        desk.move_file("folder/private", "got"),
-        desk.delete_file("folder/private"),
-        desk.glob("../*/*"),
-        desk.glob("{a,..}/*"),
-        desk.glob(f"{outside}/*"),
+        project.move_file("mine", "folder/new"),
+        project.move_file("folder/private", "got"),
+        project.delete_file("folder/private"),
+        project.glob("../*/*"),
+        project.glob("{a,..}/*"),
+        project.glob(f"{outside}/*"),
     ):
         with pytest.raises(PermissionError):
             await call
-    assert await desk.hits("hidden") == []
-    assert await desk.found("folder/*") == []
-    await desk.delete_file("file")
-    await desk.apply()
+    assert await project.hits("hidden") == []
+    assert await project.found("folder/*") == []
+    await project.delete_file("file")
+    await project.apply()
     assert tree(outside) == before
 
 
-async def test_a_link_swapped_in_after_the_check_leads_nowhere(desk, outside):
-    desk.put({"d/private": "hidden words\n"})
-    await desk.edit("d/private", "hidden", "x")
-    await desk.write_file("d/new", "x")
-    resolved = desk.changeset.resolve("d/private")
-    desk.sh("rm -r d && ln -s ../outside d")
+async def test_a_link_swapped_in_after_the_check_leads_nowhere(project, outside):
+    project.put({"d/private": "hidden words\n"})
+    await project.edit("d/private", "hidden", "x")
+    await project.write_file("d/new", "x")
+    resolved = project.changeset.resolve("d/private")
+    project.sh("rm -r d && ln -s ../outside d")
     before = tree(outside)
-    assert disk.load(str(desk.root), resolved) is None
-    assert (await desk.apply()).conflicts == ("d/new", "d/private")
+    assert disk.load(str(project.root), resolved) is None
+    assert (await project.apply()).conflicts == ("d/new", "d/private")
     assert tree(outside) == before
 
 
 async def test_an_added_folder_is_only_read(tmp_path):
     put(tmp_path, {"lib/x/a.py": "def f(): ...\n"})
     lib = (tmp_path / "lib").resolve()
-    with Desk(tmp_path / "root", add_dirs=(lib,)) as desk:
-        assert await desk.found("**/*.py", path="../lib") == [f"{lib}/x/a.py"]
-        assert await desk.hits("def", path=str(lib)) == [(f"{lib}/x/a.py", 1)]
+    with ProjectTools(tmp_path / "root", add_dirs=(lib,)) as project:
+        assert await project.found("**/*.py", path="../lib") == [f"{lib}/x/a.py"]
+        assert await project.hits("def", path=str(lib)) == [(f"{lib}/x/a.py", 1)]
         with pytest.raises(PermissionError, match="reading only"):
-            await desk.edit(f"{lib}/x/a.py", "f()", "g()")
+            await project.edit(f"{lib}/x/a.py", "f()", "g()")
 
 
 async def test_credentials_and_own_data_inside_the_root_are_hidden(home, monkeypatch):
     monkeypatch.setenv("GREENROOM_HOME", str(home / "data"))
     put(home, {".ssh/config": "word", ".config/gh/hosts": "word", "data/log": "word", "notes": "word"})
-    with Desk(home) as desk:
-        assert await desk.hits("word") == [("notes", 1)]
-        assert [child.name for child in desk.files.index.children("")] == [".config", ".gitconfig", "notes"]
-        for call in (desk.read_file(".ssh/config"), desk.write_file("data/x", ""), desk.glob("*", ".SSH")):
+    with ProjectTools(home) as project:
+        assert await project.hits("word") == [("notes", 1)]
+        assert [child.name for child in project.files.index.children("")] == [
+            ".config",
+            ".gitconfig",
+            "notes",
+        ]
+        for call in (
+            project.read_file(".ssh/config"),
+            project.write_file("data/x", ""),
+            project.glob("*", ".SSH"),
+        ):
             with pytest.raises(PermissionError, match="credentials"):
                 await call
 

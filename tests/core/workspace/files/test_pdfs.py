@@ -19,9 +19,9 @@ def pdf(*pages, trailer=""):
     return f"%PDF-1.4\n%\0\n{body}trailer\n<</Root 1 0 R {trailer}>>\n%%EOF\n"
 
 
-async def test_a_pdf_reads_as_masked_lines_with_its_pages_marked(desk):
-    desk.put({"spec": pdf(["A well-", "known title", f"key {SECRET}"], [], ["The end"])})
-    result = await desk.read_file("spec")
+async def test_a_pdf_reads_as_masked_lines_with_its_pages_marked(project):
+    project.put({"spec": pdf(["A well-", "known title", f"key {SECRET}"], [], ["The end"])})
+    result = await project.read_file("spec")
     assert [line.partition("\t")[2] for line in result["content"].split("\n")] == [
         "[page 1 of 3]",
         "A well-",
@@ -32,9 +32,9 @@ async def test_a_pdf_reads_as_masked_lines_with_its_pages_marked(desk):
         "The end",
     ]
     assert result["note"] == "Pages with no text, blank or scanned: 2."
-    assert (await desk.read_file("spec", offset=7))["content"] == "     7\tThe end"
+    assert (await project.read_file("spec", offset=7))["content"] == "     7\tThe end"
     with pytest.raises(ValueError, match="without 'raw'"):
-        await desk.text("spec")
+        await project.text("spec")
 
 
 @pytest.mark.parametrize(
@@ -47,18 +47,18 @@ async def test_a_pdf_reads_as_masked_lines_with_its_pages_marked(desk):
     ],
     ids=["scanned", "encrypted", "cut short", "zeroed"],
 )
-async def test_a_pdf_that_gives_no_text_says_why(desk, content, said):
-    desk.put({"a.pdf": content})
+async def test_a_pdf_that_gives_no_text_says_why(project, content, said):
+    project.put({"a.pdf": content})
     with pytest.raises(ValueError, match=said):
-        await desk.read_file("a.pdf")
+        await project.read_file("a.pdf")
 
 
-async def test_a_damaged_page_does_not_cost_the_others(desk):
-    desk.put({"a.pdf": pdf(["one"], ["two"]).replace("5 0 R]", "99 0 R]")})
-    result = await desk.read_file("a.pdf")
+async def test_a_damaged_page_does_not_cost_the_others(project):
+    project.put({"a.pdf": pdf(["one"], ["two"]).replace("5 0 R]", "99 0 R]")})
+    result = await project.read_file("a.pdf")
     assert "one" in result["content"] and result["note"] == "Damaged pages: 2."
 
 
-async def test_a_pointer_to_a_pdf_is_text(desk):
-    desk.put({"a.pdf": "version https://git-lfs.github.com/spec/v1\n"})
-    assert "git-lfs" in (await desk.read_file("a.pdf"))["content"]
+async def test_a_pointer_to_a_pdf_is_text(project):
+    project.put({"a.pdf": "version https://git-lfs.github.com/spec/v1\n"})
+    assert "git-lfs" in (await project.read_file("a.pdf"))["content"]

@@ -8,26 +8,26 @@ from hypothesis import strategies as st
 
 from greenroom.core.text import line_window
 from greenroom.core.workspace.fs import disk
-from tests.support.files import APPROVED, SECRET, Desk
+from tests.support.files import APPROVED, SECRET, ProjectTools
 
 
-async def test_lines_are_numbered_and_windowed(desk):
-    desk.put({"a.txt": "one\r\ntwo\x0cstill two\r\nthree"})
-    assert await desk.read_file("a.txt", 2, 1) == {
+async def test_lines_are_numbered_and_windowed(project):
+    project.put({"a.txt": "one\r\ntwo\x0cstill two\r\nthree"})
+    assert await project.read_file("a.txt", 2, 1) == {
         "path": "a.txt",
         "content": "     2\ttwo\x0cstill two",
         "total_lines": 3,
         "returned_lines": 1,
     }
-    tail = await desk.read_file("./a.txt", offset=2, limit=9, raw=True)
+    tail = await project.read_file("./a.txt", offset=2, limit=9, raw=True)
     assert (tail["content"], tail["returned_lines"]) == ("two\x0cstill two\r\nthree", 2)
     with pytest.raises(ValueError, match="has 3 lines"):
-        await desk.read_file("a.txt", offset=4)
+        await project.read_file("a.txt", offset=4)
 
 
-async def test_an_empty_file_has_no_lines(desk):
-    desk.put({"a": ""})
-    assert await desk.read_file("a") == {"path": "a", "content": "", "total_lines": 0, "returned_lines": 0}
+async def test_an_empty_file_has_no_lines(project):
+    project.put({"a": ""})
+    assert await project.read_file("a") == {"path": "a", "content": "", "total_lines": 0, "returned_lines": 0}
 
 
 @given(st.text("a\n", max_size=40), st.integers(0, 20), st.integers(1, 9))
@@ -51,31 +51,31 @@ def test_skipping_lines_agrees_with_splitting(text, count, block):
         (b"a\rn=1\r", "a\rn=1\r"),
     ],
 )
-async def test_bytes_survive_a_raw_read_a_write_and_an_edit(desk, data, text):
-    desk.put({"f": data})
-    assert await desk.text("f") == text
-    assert len(await desk.hits("n=1")) == 1
-    await desk.write_file("f", text.replace("n=1", "n=2"))
-    await desk.apply()
-    assert desk.data("f") == data.replace(b"1", b"2")
-    await desk.edit_file("f", "n=2", "n=1")
-    await desk.apply()
-    assert desk.data("f") == data
+async def test_bytes_survive_a_raw_read_a_write_and_an_edit(project, data, text):
+    project.put({"f": data})
+    assert await project.text("f") == text
+    assert len(await project.hits("n=1")) == 1
+    await project.write_file("f", text.replace("n=1", "n=2"))
+    await project.apply()
+    assert project.data("f") == data.replace(b"1", b"2")
+    await project.edit_file("f", "n=2", "n=1")
+    await project.apply()
+    assert project.data("f") == data
 
 
-async def test_a_large_file_needs_a_window(desk):
-    desk.put({"big.log": (b"x" * 99 + b"\n") * 120_000 + b"last\n"})
+async def test_a_large_file_needs_a_window(project):
+    project.put({"big.log": (b"x" * 99 + b"\n") * 120_000 + b"last\n"})
     with pytest.raises(ValueError, match=r"120,001 lines.*offset and limit.*limit of 104857 fits"):
-        await desk.read_file("big.log")
-    assert (await desk.read_file("big.log", offset=120_001))["content"] == "120001\tlast"
-    os.truncate(desk.root / "big.log", disk.LARGEST_FILE + 1)
+        await project.read_file("big.log")
+    assert (await project.read_file("big.log", offset=120_001))["content"] == "120001\tlast"
+    os.truncate(project.root / "big.log", disk.LARGEST_FILE + 1)
     with pytest.raises(ValueError, match="over the limit of 64 MiB"):
-        await desk.read_file("big.log", limit=1)
+        await project.read_file("big.log", limit=1)
 
 
-async def test_what_is_not_text_says_what_it_is(desk):
-    desk.put({"d/a.png": b"\x89PNG\0\0"})
-    os.mkfifo(desk.root / "pipe")
+async def test_what_is_not_text_says_what_it_is(project):
+    project.put({"d/a.png": b"\x89PNG\0\0"})
+    os.mkfifo(project.root / "pipe")
     for path, message in [
         ("d/a.png", "binary"),
         ("d", "is a folder"),
@@ -83,7 +83,7 @@ async def test_what_is_not_text_says_what_it_is(desk):
         ("pipe", "a pipe"),
     ]:
         with pytest.raises((OSError, ValueError), match=message):
-            await desk.read_file(path)
+            await project.read_file(path)
 
 
 @pytest.mark.parametrize(
@@ -94,47 +94,47 @@ async def test_what_is_not_text_says_what_it_is(desk):
         ("src/Main.java", "src/main.java"),
     ],
 )
-async def test_a_missed_path_gets_the_real_one(desk, real, asked):
-    desk.put({real: "", "other.md": ""})
+async def test_a_missed_path_gets_the_real_one(project, real, asked):
+    project.put({real: "", "other.md": ""})
     with pytest.raises(FileNotFoundError) as error:
-        await desk.read_file(asked)
+        await project.read_file(asked)
     assert f"Did you mean {real!r}?" in str(error.value)
 
 
 @pytest.mark.skipif(os.uname().sysname != "Linux", reason="macOS refuses such names")
-async def test_a_name_holding_byte_ff_is_safe_and_usable(desk):
-    desk.put({os.fsdecode(b"d\xff/a\xff.txt"): "old\n"})
-    (name,) = await desk.found()
+async def test_a_name_holding_byte_ff_is_safe_and_usable(project):
+    project.put({os.fsdecode(b"d\xff/a\xff.txt"): "old\n"})
+    (name,) = await project.found()
     results = [
         name,
-        await desk.grep("old"),
-        await desk.edit(name, "old", "new"),
-        desk.files.index.children(""),
+        await project.grep("old"),
+        await project.edit(name, "old", "new"),
+        project.files.index.children(""),
     ]
-    results += [change.path for change in (await desk.apply()).files]
+    results += [change.path for change in (await project.apply()).files]
     assert json.dumps(results, ensure_ascii=False).encode()
-    assert desk.data(os.fsdecode(b"d\xff/a\xff.txt")) == b"new\n"
+    assert project.data(os.fsdecode(b"d\xff/a\xff.txt")) == b"new\n"
 
 
-async def test_a_secret_file_asks_also_through_a_link(desk):
-    desk.put({"a/b/c/d/e/.env": "API_TOKEN=abcdefghijklmnop\nDEBUG=1\n", ".env.example": "A=1\n"})
-    (desk.root / "notes").symlink_to("a/b/c/d/e/.env")
-    read = desk.tools["read_file"]
+async def test_a_secret_file_asks_also_through_a_link(project):
+    project.put({"a/b/c/d/e/.env": "API_TOKEN=abcdefghijklmnop\nDEBUG=1\n", ".env.example": "A=1\n"})
+    (project.root / "notes").symlink_to("a/b/c/d/e/.env")
+    read = project.tools["read_file"]
     for path in ("a/b/c/d/e/.env", "notes"):
         with pytest.raises(PermissionError, match="approval"):
-            await desk.read_file(path)
+            await project.read_file(path)
     result = await read.handler({"path": "notes", "raw": True}, APPROVED)
     assert result["content"] == "API_TOKEN=[masked:API_TOKEN]\nDEBUG=1\n"
-    assert await desk.text(".env.example") == "A=1\n"
+    assert await project.text(".env.example") == "A=1\n"
 
 
-def test_the_preview_is_masked_and_never_raises(desk):
-    desk.put({"a": f"k={SECRET}\r\n", "b": b"\0", ".env": "A=1"})
-    assert desk.files.preview("a") == "k=[masked:secret]\n"
+def test_the_preview_is_masked_and_never_raises(project):
+    project.put({"a": f"k={SECRET}\r\n", "b": b"\0", ".env": "A=1"})
+    assert project.files.preview("a") == "k=[masked:secret]\n"
     for path, said in [("b", "binary"), (".env", "secrets"), ("gone", "no longer"), ("../x", "outside")]:
-        assert said in desk.files.preview(path)
+        assert said in project.files.preview(path)
 
 
 def test_read_only_offers_only_reading(tmp_path):
-    with Desk(tmp_path, read_only=True) as desk:
-        assert list(desk.tools) == ["read_file", "glob", "grep", "outline"]
+    with ProjectTools(tmp_path, read_only=True) as project:
+        assert list(project.tools) == ["read_file", "glob", "grep", "outline"]

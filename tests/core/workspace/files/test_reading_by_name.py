@@ -46,25 +46,27 @@ _SOURCES = [
 
 @pytest.mark.parametrize(("path", "name", "marked"), _SOURCES)
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-async def test_a_definition_comes_with_its_comments_and_decorators(desk, path, name, marked, ending):
+async def test_a_definition_comes_with_its_comments_and_decorators(project, path, name, marked, ending):
     lines = marked.splitlines()
-    desk.put({path: "".join(line[1:] + ending for line in lines)})
+    project.put({path: "".join(line[1:] + ending for line in lines)})
     wanted = {number: line[1:] for number, line in enumerate(lines, 1) if line[0] == ">"}
-    result = await desk.read_file(path, name=name)
+    result = await project.read_file(path, name=name)
     shown = [line.split("\t") for line in result["content"].split("\n") if line]
     assert {int(number): line for number, line in shown} == wanted
     assert (result["returned_lines"], result["total_lines"]) == (len(wanted), len(lines))
-    raw = await desk.read_file(path, name=name, raw=True)
+    raw = await project.read_file(path, name=name, raw=True)
     assert raw["content"] == "".join(line + ending for line in wanted.values())
 
 
-async def test_a_read_by_name_is_staged_masked_and_windowed(desk):
-    desk.put({"a.py": f"x = 1\ndef old():\n    a = '{SECRET}'\n    b = 2\ny = 2\n"})
-    await desk.edit_file("a.py", "old", "new")
-    assert (await desk.read_file("a.py", 3, 1, name="new"))["content"] == "     3\t    a = '[masked:secret]'"
-    assert (await desk.read_file("a.py", 3, 9, name="new"))["returned_lines"] == 2
+async def test_a_read_by_name_is_staged_masked_and_windowed(project):
+    project.put({"a.py": f"x = 1\ndef old():\n    a = '{SECRET}'\n    b = 2\ny = 2\n"})
+    await project.edit_file("a.py", "old", "new")
+    assert (await project.read_file("a.py", 3, 1, name="new"))[
+        "content"
+    ] == "     3\t    a = '[masked:secret]'"
+    assert (await project.read_file("a.py", 3, 9, name="new"))["returned_lines"] == 2
     with pytest.raises(ValueError, match="ends at line 4"):
-        await desk.read_file("a.py", 5, name="new")
+        await project.read_file("a.py", 5, name="new")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ async def test_a_read_by_name_is_staged_masked_and_windowed(desk):
         ("a.md", "x", "works for Python"),
     ],
 )
-async def test_a_missed_name_says_what_there_is(desk, path, name, said):
-    desk.put({path: "class Cart:\n    def total(self): ...\n"})
+async def test_a_missed_name_says_what_there_is(project, path, name, said):
+    project.put({path: "class Cart:\n    def total(self): ...\n"})
     with pytest.raises(ValueError, match=said):
-        await desk.read_file(path, name=name)
+        await project.read_file(path, name=name)

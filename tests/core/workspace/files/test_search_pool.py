@@ -46,7 +46,7 @@ async def until(condition):
             await asyncio.sleep(0.01)
 
 
-async def hand_over(desk):
+async def hand_over(project):
     """Have every file belong to a worker, however slowly those start."""
     searched = []
     search = pool.SearchPool.search
@@ -57,76 +57,76 @@ async def hand_over(desk):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pool.SearchPool, "search", note_the_pool)
-        await desk.grep("nothing")
+        await project.grep("nothing")
     [current] = searched
     assert len(current.workers) == 2
     current.owners = {path: current.workers[number % 2] for number, path in enumerate(current.owners)}
     return current
 
 
-async def alone(desk, *arguments):
+async def alone(project, *arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pool, "usable_cores", lambda: 1)
-        desk.files.release()
-        result = await desk.grep(*arguments)
-    desk.files.release()
+        project.files.release()
+        result = await project.grep(*arguments)
+    project.files.release()
     return result
 
 
 @pytest.mark.parametrize("pattern", ["one", "^two$", "key=.*", f"key={SECRET[:3]}"])
-async def test_workers_find_the_same_and_see_no_secret(desk, pattern, monkeypatch):
-    desk.put(_FILES)
-    expected = await alone(desk, pattern)
-    await hand_over(desk)
+async def test_workers_find_the_same_and_see_no_secret(project, pattern, monkeypatch):
+    project.put(_FILES)
+    expected = await alone(project, pattern)
+    await hand_over(project)
     monkeypatch.setattr(Corpus, "partly_masked", lambda *_: pytest.fail("This process read a file itself."))
-    assert await desk.grep(pattern) == expected
+    assert await project.grep(pattern) == expected
     assert SECRET not in str(expected)
     assert expected["note"].startswith("Files skipped: 1 binary, 1 secret")
 
 
-async def test_the_matches_that_are_kept_do_not_depend_on_who_found_them(desk, monkeypatch):
+async def test_the_matches_that_are_kept_do_not_depend_on_who_found_them(project, monkeypatch):
     monkeypatch.setattr(searching, "MAX_MATCHES", 90)
-    desk.put(_FILES)
-    expected = await alone(desk, "one|two")
+    project.put(_FILES)
+    expected = await alone(project, "one|two")
     assert expected["truncated"]
-    await hand_over(desk)
-    assert await desk.grep("one|two") == expected
+    await hand_over(project)
+    assert await project.grep("one|two") == expected
 
 
-async def test_workers_see_saved_and_staged_files_and_new_secrets(desk):
-    desk.put(_FILES)
-    await hand_over(desk)
-    assert await desk.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
-    desk.put({"d7/e1/f7.txt": "\nfresh-and-long-enough\n"})
-    await desk.edit("d8/e2/f8.txt", "one 8", "fresh")
-    assert await desk.hits("^one [78]$|fresh") == [("d7/e1/f7.txt", 2), ("d8/e2/f8.txt", 1)]
-    desk.put({"d9/.env": "API_TOKEN=fresh-and-long-enough\n"})
+async def test_workers_see_saved_and_staged_files_and_new_secrets(project):
+    project.put(_FILES)
+    await hand_over(project)
+    assert await project.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
+    project.put({"d7/e1/f7.txt": "\nfresh-and-long-enough\n"})
+    await project.edit("d8/e2/f8.txt", "one 8", "fresh")
+    assert await project.hits("^one [78]$|fresh") == [("d7/e1/f7.txt", 2), ("d8/e2/f8.txt", 1)]
+    project.put({"d9/.env": "API_TOKEN=fresh-and-long-enough\n"})
     await asyncio.sleep(0.02)  # Secret files are looked at once in 10 ms.
-    assert await desk.hits("fresh") == [("d8/e2/f8.txt", 1)]
+    assert await project.hits("fresh") == [("d8/e2/f8.txt", 1)]
 
 
-async def test_the_files_of_a_worker_that_died_are_still_searched(desk):
-    desk.put(_FILES)
-    expected = await alone(desk, "one")
-    current = await hand_over(desk)
+async def test_the_files_of_a_worker_that_died_are_still_searched(project):
+    project.put(_FILES)
+    expected = await alone(project, "one")
+    current = await hand_over(project)
     os.kill(current.workers[0].process.pid, signal.SIGKILL)
-    assert await desk.grep("one") == expected
+    assert await project.grep("one") == expected
 
 
-async def test_a_pattern_that_takes_a_worker_too_long_gets_the_message(desk, monkeypatch):
+async def test_a_pattern_that_takes_a_worker_too_long_gets_the_message(project, monkeypatch):
     monkeypatch.setattr(matcher, "_SECONDS_PER_FILE", 0.1)
-    desk.put(_FILES | {"d9/slow": "a" * 60 + "!"})
-    await hand_over(desk)
+    project.put(_FILES | {"d9/slow": "a" * 60 + "!"})
+    await hand_over(project)
     with pytest.raises(TimeoutError, match="d9/slow"):
-        await desk.grep(r"^(a|aa)+\1$")
-    assert await desk.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
+        await project.grep(r"^(a|aa)+\1$")
+    assert await project.hits("^one 7$") == [("d7/e1/f7.txt", 1)]
 
 
-async def test_a_search_does_not_wait_for_a_worker_that_another_keeps_busy(desk, monkeypatch):
+async def test_a_search_does_not_wait_for_a_worker_that_another_keeps_busy(project, monkeypatch):
     monkeypatch.setattr(pool, "_BUSY_WORKER_SECONDS", 0)
-    desk.put(_FILES)
-    expected = await alone(desk, "one")
-    current, other_search = await hand_over(desk), threading.Event()
+    project.put(_FILES)
+    expected = await alone(project, "one")
+    current, other_search = await hand_over(project), threading.Event()
 
     def claims_that_keep_it_waiting():
         other_search.wait()
@@ -134,35 +134,35 @@ async def test_a_search_does_not_wait_for_a_worker_that_another_keeps_busy(desk,
 
     current.workers[0].search(GrepQuery("other", False, 1), claims_that_keep_it_waiting(), {})
     try:
-        assert await asyncio.wait_for(desk.grep("one"), 30) == expected
+        assert await asyncio.wait_for(project.grep("one"), 30) == expected
     finally:
         other_search.set()
 
 
-async def test_cancelling_ends_the_workers_that_are_still_searching(desk):
-    desk.put(_FILES)
-    current = await hand_over(desk)
+async def test_cancelling_ends_the_workers_that_are_still_searching(project):
+    project.put(_FILES)
+    current = await hand_over(project)
     slow = psutil.Process(current.workers[0].process.pid)
     slow.suspend()
-    search = asyncio.create_task(desk.grep("one"))
+    search = asyncio.create_task(project.grep("one"))
     await asyncio.sleep(0.05)
     search.cancel()
     await until(lambda: not slow.is_running())
 
 
-async def test_a_search_that_was_cancelled_while_listing_starts_no_worker(desk, monkeypatch):
-    desk.put(_FILES)
+async def test_a_search_that_was_cancelled_while_listing_starts_no_worker(project, monkeypatch):
+    project.put(_FILES)
     await until(lambda: not workers())
     cancelled = threading.Event()
-    view = desk.files.index.view
+    view = project.files.index.view
 
     def slow_view(*arguments):
         listing = view(*arguments)
         cancelled.wait(30)
         return listing
 
-    monkeypatch.setattr(desk.files.index, "view", slow_view)
-    search = asyncio.create_task(desk.grep("one"))
+    monkeypatch.setattr(project.files.index, "view", slow_view)
+    search = asyncio.create_task(project.grep("one"))
     await asyncio.sleep(0.05)
     search.cancel()
     await asyncio.wait([search])

@@ -42,45 +42,45 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("path", SOURCES)
-async def test_outline(desk, path):
-    desk.put({path: SOURCES[path][0]})
-    found = (await desk.outline(path))["definitions"]
+async def test_outline(project, path):
+    project.put({path: SOURCES[path][0]})
+    found = (await project.outline(path))["definitions"]
     assert ", ".join("{kind} {name} {line}-{end_line}".format(**one) for one in found) == SOURCES[path][1]
 
 
-async def test_the_outline_of_a_folder_sees_staged_files(desk):
-    desk.put({"d/a.py": "def f(): ...\n", "d/notes.txt": "def no(): ..."})
-    await desk.write_file("d/b.go", "package p\nfunc G() {}\n")
-    assert [(one["path"], one["name"]) for one in (await desk.outline("d"))["definitions"]] == [
+async def test_the_outline_of_a_folder_sees_staged_files(project):
+    project.put({"d/a.py": "def f(): ...\n", "d/notes.txt": "def no(): ..."})
+    await project.write_file("d/b.go", "package p\nfunc G() {}\n")
+    assert [(one["path"], one["name"]) for one in (await project.outline("d"))["definitions"]] == [
         ("d/a.py", "f"),
         ("d/b.go", "G"),
     ]
     with pytest.raises(ValueError, match="cannot parse"):
-        await desk.outline("d/notes.txt")
+        await project.outline("d/notes.txt")
 
 
 @pytest.mark.parametrize("path", SOURCES)
-async def test_broken_syntax_is_reported_until_it_is_mended(desk, path):
+async def test_broken_syntax_is_reported_until_it_is_mended(project, path):
     source = SOURCES[path][0]
     whole = "(1)" if "(1)" in source else "[1]"
-    assert "warning" not in await desk.write_file(path, source)
-    await desk.apply()
-    assert "syntax" in (await desk.edit_file(path, whole, whole[:2]))["warning"]
-    assert "syntax" in (await desk.changeset.pending())[0].warning
-    assert "warning" not in await desk.edit_file(path, whole[:2], whole.replace("1", "7"))
-    assert (await desk.changeset.pending())[0].warning == ""
+    assert "warning" not in await project.write_file(path, source)
+    await project.apply()
+    assert "syntax" in (await project.edit_file(path, whole, whole[:2]))["warning"]
+    assert "syntax" in (await project.changeset.pending())[0].warning
+    assert "warning" not in await project.edit_file(path, whole[:2], whole.replace("1", "7"))
+    assert (await project.changeset.pending())[0].warning == ""
 
 
-async def test_wrong_indentation_is_reported_with_its_line(desk):
-    result = await desk.write_file("a.py", "def f():\n    a = 1\n      b = 2\n")
+async def test_wrong_indentation_is_reported_with_its_line(project):
+    result = await project.write_file("a.py", "def f():\n    a = 1\n      b = 2\n")
     assert "line 3: unexpected indent" in result["warning"]
 
 
-async def test_old_faults_and_newer_python_are_not_reported(desk, recwarn):
-    desk.put({"old.py": "x = 1\ndef f(:\n"})
-    assert "warning" not in await desk.edit("old.py", "1", "2")
-    assert "warning" not in await desk.write_file("new.py", "type Pair[T] = tuple[T, T]\n")
-    assert "warning" not in await desk.write_file("escape.py", "x = '\\d'\n")
+async def test_old_faults_and_newer_python_are_not_reported(project, recwarn):
+    project.put({"old.py": "x = 1\ndef f(:\n"})
+    assert "warning" not in await project.edit("old.py", "1", "2")
+    assert "warning" not in await project.write_file("new.py", "type Pair[T] = tuple[T, T]\n")
+    assert "warning" not in await project.write_file("escape.py", "x = '\\d'\n")
     assert not recwarn.list
 
 
@@ -92,9 +92,9 @@ async def test_old_faults_and_newer_python_are_not_reported(desk, recwarn):
         ("a.yml", "a: 1\nb:\n  c: 2\n  e: HERE\n", "2\n d: 3", 5),
     ],
 )
-async def test_a_break_is_found_and_placed_near_the_edit(desk, path, text, new, line):
-    desk.put({path: text})
-    assert f"near line {line}" in (await desk.edit(path, "HERE", new))["warning"]
+async def test_a_break_is_found_and_placed_near_the_edit(project, path, text, new, line):
+    project.put({path: text})
+    assert f"near line {line}" in (await project.edit(path, "HERE", new))["warning"]
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,8 @@ async def test_a_break_is_found_and_placed_near_the_edit(desk, path, text, new, 
         ("a.yml", "é: 1\nb: \x01\n", 2),
     ],
 )
-async def test_a_break_that_a_grammar_lets_pass_is_reported(desk, path, text, line):
-    assert f"syntax near line {line}:" in (await desk.write_file(path, text))["warning"]
+async def test_a_break_that_a_grammar_lets_pass_is_reported(project, path, text, line):
+    assert f"syntax near line {line}:" in (await project.write_file(path, text))["warning"]
 
 
 @pytest.mark.parametrize(
@@ -145,21 +145,22 @@ async def test_a_break_that_a_grammar_lets_pass_is_reported(desk, path, text, li
         ("a.yml", 'a: "\\ud83d\\ude00"\nb: c\u2028d\n'),
     ],
 )
-async def test_valid_text_in_a_newer_dialect_is_not_called_broken(desk, path, text):
-    assert "warning" not in await desk.write_file(path, text)
+async def test_valid_text_in_a_newer_dialect_is_not_called_broken(project, path, text):
+    assert "warning" not in await project.write_file(path, text)
 
 
-async def test_a_moved_file_is_compared_with_what_it_was(desk):
-    desk.put({"chart.yaml": "{{- if .a }}\nb: 1\n", "a.py": "b = 1\n"})
+async def test_a_moved_file_is_compared_with_what_it_was(project):
+    project.put({"chart.yaml": "{{- if .a }}\nb: 1\n", "a.py": "b = 1\n"})
     for old, new in [("chart.yaml", "c.yaml"), ("c.yaml", "d.yaml"), ("a.py", "b.py")]:
-        await desk.move_file(old, new)
-    assert "warning" not in await desk.edit("d.yaml", "1", "2")
-    assert "breaks" in (await desk.edit("b.py", "1", "("))["warning"]
+        await project.move_file(old, new)
+    assert "warning" not in await project.edit("d.yaml", "1", "2")
+    assert "breaks" in (await project.edit("b.py", "1", "("))["warning"]
 
 
-async def _listed(desk, path):
+async def _listed(project, path):
     return [
-        "{kind} {name} {line}-{end_line}".format(**one) for one in (await desk.outline(path))["definitions"]
+        "{kind} {name} {line}-{end_line}".format(**one)
+        for one in (await project.outline(path))["definitions"]
     ]
 
 
@@ -184,35 +185,35 @@ async def _listed(desk, path):
     ],
 )
 @pytest.mark.parametrize("path", ["a.js", "a.ts"])
-async def test_the_outline_of_a_script(desk, path, source, found):
-    desk.put({path: source})
-    assert await _listed(desk, path) == [f"{one} 1-1" for one in found]
+async def test_the_outline_of_a_script(project, path, source, found):
+    project.put({path: source})
+    assert await _listed(project, path) == [f"{one} 1-1" for one in found]
 
 
-async def test_a_yaml_key_ends_with_its_value(desk):
-    desk.put({"a.yml": 'a:\n  b: |\n    x\n\n# c\nc: [\n  {d: 1}\n]\n"e":\n---\n{f: {g: 1}}'})
-    assert await _listed(desk, "a.yml") == [
+async def test_a_yaml_key_ends_with_its_value(project):
+    project.put({"a.yml": 'a:\n  b: |\n    x\n\n# c\nc: [\n  {d: 1}\n]\n"e":\n---\n{f: {g: 1}}'})
+    assert await _listed(project, "a.yml") == [
         *("key a 1-4", "key a.b 2-4", "key c 6-8", "key e 9-9", "key f 11-11", "key f.g 11-11")
     ]
 
 
-async def test_a_long_yaml_file_is_read_to_its_end(desk):
+async def test_a_long_yaml_file_is_read_to_its_end(project):
     text = "a:\n  b:\n" + "    - 1\n" * 33_000 + "  c: 2\nd: 3\n"
-    assert "warning" not in await desk.write_file("a.yaml", text)
-    assert (await _listed(desk, "a.yaml"))[2:] == ["key a.c 33003-33003", "key d 33004-33004"]
-    assert "line 33004" in (await desk.edit_file("a.yaml", "d: 3", "d: e: 3"))["warning"]
+    assert "warning" not in await project.write_file("a.yaml", text)
+    assert (await _listed(project, "a.yaml"))[2:] == ["key a.c 33003-33003", "key d 33004-33004"]
+    assert "line 33004" in (await project.edit_file("a.yaml", "d: 3", "d: e: 3"))["warning"]
 
 
-async def test_an_outline_names_a_file_that_it_did_not_understand(desk):
-    desk.put({"a.yml": "a: 1\nb: c: d\ne: 1\n", "b.js": "function f( {", "c.py": "a = 1"})
-    assert (await desk.outline("."))["note"].endswith("not understood: a.yml, b.js.")
+async def test_an_outline_names_a_file_that_it_did_not_understand(project):
+    project.put({"a.yml": "a: 1\nb: c: d\ne: 1\n", "b.js": "function f( {", "c.py": "a = 1"})
+    assert (await project.outline("."))["note"].endswith("not understood: a.yml, b.js.")
 
 
 @pytest.mark.parametrize(
     "line", ["if ! { true; }; then :; fi", "time for a in 1; do :; done", "coproc X { :; }"]
 )
-async def test_bash_that_the_grammar_misreads_draws_no_warning(desk, line):
-    assert "warning" not in await desk.write_file("t.sh", line + "\n")
+async def test_bash_that_the_grammar_misreads_draws_no_warning(project, line):
+    assert "warning" not in await project.write_file("t.sh", line + "\n")
 
 
 @pytest.mark.parametrize(
@@ -228,14 +229,14 @@ async def test_bash_that_the_grammar_misreads_draws_no_warning(desk, line):
         ("a.unheard-of", '{"a": 1}', '{"a": 1'),
     ],
 )
-async def test_json_by_another_name_is_checked(desk, path, before, after):
+async def test_json_by_another_name_is_checked(project, path, before, after):
     if before:
-        assert "warning" not in await desk.write_file(path, before)
-        await desk.apply()
-    assert "breaks the file's syntax" in (await desk.write_file(path, after))["warning"]
-    assert "breaks the file's syntax" in (await desk.changeset.pending())[0].warning
+        assert "warning" not in await project.write_file(path, before)
+        await project.apply()
+    assert "breaks the file's syntax" in (await project.write_file(path, after))["warning"]
+    assert "breaks the file's syntax" in (await project.changeset.pending())[0].warning
 
 
-async def test_a_file_that_only_starts_like_json_is_not_checked(desk):
-    desk.put({"a.ini": "[section]\na = 1\n"})
-    assert "warning" not in await desk.edit("a.ini", "1", "{")
+async def test_a_file_that_only_starts_like_json_is_not_checked(project):
+    project.put({"a.ini": "[section]\na = 1\n"})
+    assert "warning" not in await project.edit("a.ini", "1", "{")

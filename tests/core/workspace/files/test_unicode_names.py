@@ -15,42 +15,42 @@ def forms(request):
     return [partial(normalize, form) for form in request.param]
 
 
-async def test_every_tool_finds_the_file_and_none_makes_a_twin(desk, forms):
+async def test_every_tool_finds_the_file_and_none_makes_a_twin(project, forms):
     stored, typed = forms
     name = "résumés/한글 café.py"
-    desk.put({stored(name): "def old(): ...\n"})
-    assert (await desk.edit(typed(name), "old", "new"))["path"] == stored(name)
-    await desk.write_file(typed(f"{desk.root}/{name}"), "def last(): ...\n")
-    await desk.write_file(typed("résumés/b"), "")
-    await desk.apply()
-    assert await desk.found() == [stored("résumés/b"), stored(name)]
-    for pattern in (name, "ré*/*é.py", "**/?? caf?.py", "**/*caf[éè].py", f"{desk.root}/{name}"):
-        assert await desk.found(typed(pattern)) == [stored(name)]
-    assert await desk.found(typed("한*"), path=typed("résumés")) == [stored(name)]
+    project.put({stored(name): "def old(): ...\n"})
+    assert (await project.edit(typed(name), "old", "new"))["path"] == stored(name)
+    await project.write_file(typed(f"{project.root}/{name}"), "def last(): ...\n")
+    await project.write_file(typed("résumés/b"), "")
+    await project.apply()
+    assert await project.found() == [stored("résumés/b"), stored(name)]
+    for pattern in (name, "ré*/*é.py", "**/?? caf?.py", "**/*caf[éè].py", f"{project.root}/{name}"):
+        assert await project.found(typed(pattern)) == [stored(name)]
+    assert await project.found(typed("한*"), path=typed("résumés")) == [stored(name)]
     for where in ({"path": name}, {"glob": "*é.py"}, {"path": "résumés", "glob": "résumés/*.py"}):
-        assert await desk.hits("last", **{key: typed(text) for key, text in where.items()}) == [
+        assert await project.hits("last", **{key: typed(text) for key, text in where.items()}) == [
             (stored(name), 1)
         ]
-    assert await desk.hits("last", glob=typed("!*é.py")) == []
-    assert (await desk.outline(typed(name)))["count"] == 1
+    assert await project.hits("last", glob=typed("!*é.py")) == []
+    assert (await project.outline(typed(name)))["count"] == 1
     with pytest.raises(FileExistsError):
-        await desk.move_file(typed("résumés/b"), typed(name))
-    await desk.delete_file(typed(name))
-    await desk.apply()
-    assert os.listdir(desk.root / stored("résumés")) == ["b"]
+        await project.move_file(typed("résumés/b"), typed(name))
+    await project.delete_file(typed(name))
+    await project.apply()
+    assert os.listdir(project.root / stored("résumés")) == ["b"]
 
 
-async def test_a_staged_file_gets_no_twin(desk, forms):
+async def test_a_staged_file_gets_no_twin(project, forms):
     stored, typed = forms
-    await desk.write_file(stored("é/ü"), "a")
-    await desk.write_file(typed("é/ü"), "b")
-    assert desk.changeset.paths() == [stored("é/ü")]
+    await project.write_file(stored("é/ü"), "a")
+    await project.write_file(typed("é/ü"), "b")
+    assert project.changeset.paths() == [stored("é/ü")]
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS cannot hold both")
-async def test_twins_that_exist_stay_apart(desk):
-    desk.put({"\xe9": "composed", "e\u0301": "apart"})
-    assert [await desk.text(name) for name in ("\xe9", "e\u0301")] == ["composed", "apart"]
+async def test_twins_that_exist_stay_apart(project):
+    project.put({"\xe9": "composed", "e\u0301": "apart"})
+    assert [await project.text(name) for name in ("\xe9", "e\u0301")] == ["composed", "apart"]
 
 
 def test_completion_finds_the_name(forms):

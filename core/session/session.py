@@ -81,7 +81,7 @@ class Session:
     ) -> None:
         self.id = id or secrets.token_hex(4)
         self.log = log or Log()
-        self.vault = Vault(self.log, folder)
+        self.vault = Vault(self.log, folder, self.id)
         self._saved_state = _STATE.get(self) or {}
         self.state: dict[str, Any] = to_json(self._saved_state | (state or {}))
         """Shared by instructions, tools and hooks, and saved with each step. Its values must be JSON."""

@@ -35,6 +35,7 @@ class Activity(msgspec.Struct, frozen=True, omit_defaults=True):
     ended: int | None = None
     command: str = ""
     is_job: bool = False
+    session: str = ""
     baseline: tuple[str, int] | None = None
     """The timeline and the generation that the command's changes will be compared with."""
     written: dict[str, str] = {}

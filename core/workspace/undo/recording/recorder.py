@@ -75,6 +75,7 @@ class ChangeRecorder:
         self._running_jobs = running_jobs
         self._records = FileRecords(vault)
         self._folder = vault.folder
+        self._session_id = vault.session_id
         self._marks = vault.table("files.marks")
         self._turns_kept = vault.table("files.kept in turn")
 
@@ -115,6 +116,8 @@ class ChangeRecorder:
                 return Effects(), now
             own = msgspec.structs.replace(self._activity(mark), ended=activity.end_of(mark.window))
             others = activity.others_during(mark.window, self._root)
+            if self._session_id:  # A crash can leave the window of a call that this session never began.
+                others = [other for other in others if other.session != self._session_id]
             attribution = Attribution(own, others, lambda command: only_looks(command, self._policy))
             finder = EffectFinder(self._root, pairs, mark.at, attribution)
             return finder.find(self._baseline, self._secrets, budget.room(self._folder)), now
@@ -154,6 +157,7 @@ class ChangeRecorder:
             began=mark.at,
             command=mark.command,
             is_job=bool(mark.job_call_id),
+            session=self._session_id,
             baseline=mark.moment,
         )
 

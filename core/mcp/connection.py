@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -147,9 +148,27 @@ def _cause(error: BaseException) -> str:
     return str(error).removesuffix(".") or type(error).__name__
 
 
+def _options(args: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """Each argument as a name and a value, such as `api_key` and what follows `--api-key`."""
+    for before, argument in pairwise(("", *args)):
+        name = "argument"
+        value = argument
+        if argument.startswith("--"):
+            name, _, value = argument.partition("=")
+        elif before.startswith("--") and "=" not in before:
+            name = before
+        yield name.lstrip("-").replace("-", "_"), value
+
+
 def _secrets(server: McpServer, variables: list[str]) -> Iterator[Secret]:
     taken = [(name, os.environ[name]) for name in variables]
-    for name, value in (*server.env.items(), *server.headers.items(), ("url", server.url or ""), *taken):
+    settings = [
+        *server.env.items(),
+        *server.headers.items(),
+        ("url", server.url or ""),
+        *_options(server.args),
+    ]
+    for name, value in (*settings, *taken):
         found = [*secrets_in(name, value)]
         if name in server.headers and _SECRET_HEADER.search(name):
             found += value.split()[-1:]

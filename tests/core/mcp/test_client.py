@@ -305,6 +305,23 @@ async def test_a_workspace_s_secret_in_a_server_s_last_words_is_masked(tmp_path)
     assert notice.text.endswith("DB_PASSWORD=[masked:DB_PASSWORD]")
 
 
+async def test_a_key_in_a_server_s_arguments_is_masked():
+    arguments = [
+        "--api-key",
+        "zq81Hunter2Lx0w93",
+        "--token=Lx0w93zq81Hunter7",
+        "--folder",
+        "/srv/some-documents",
+    ]
+    servers = {"db": {"command": "sh", "args": ["-c", 'echo "$@" >&2', "sh", *arguments]}}
+    async with McpToolset(servers, wait=100) as toolset:
+        outcome = await agent_with("Done.", toolsets=[toolset]).run("go")
+    (notice,) = logged(outcome.session, events.Notice)
+    assert notice.text.endswith(
+        "--api-key [masked:api_key] --token=[masked:token] --folder /srv/some-documents"
+    )
+
+
 async def test_a_server_s_text_is_masked_by_shape_and_no_mask_goes_back(tmp_path):
     server = peer(env={"NOTE": "clone with ghp_" + "q7Zr2Lx9Vb4N" * 3})
     workspace = Workspace(tmp_path, allow=["mcp:peer"])

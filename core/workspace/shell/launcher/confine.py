@@ -13,7 +13,8 @@ from . import linux
 from .protocol import Confinement
 
 _ATTEMPTS = 50
-_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+_PSEUDO_TERMINALS = ("/dev/ptmx", "/dev/pts")
 
 
 def confine(confinement: Confinement) -> None:
@@ -25,10 +26,13 @@ def confine(confinement: Confinement) -> None:
 
 def _landlock(confinement: Confinement) -> None:
     linux.drop_privileges()
-    if not confinement["network"]:
-        linux.deny_unix_sockets()
     hidden = confinement["hidden"]
     writable = [*confinement["writable"], *(f"/dev/{name}" for name in _DEVICES)]
+    # Without namespaces, a command's own sockets and terminals cannot be told from the user's. Both then take a grant.
+    if confinement["network"]:
+        writable += _PSEUDO_TERMINALS
+    else:
+        linux.deny_unix_sockets()
     # All of /dev would include the disks, and with them every hidden file.
     modes = dict.fromkeys(_paths_without("/", [*hidden, "/dev"]), AccessMode.READ)
     modes |= {path: AccessMode.READ_WRITE for folder in writable for path in _paths_without(folder, hidden)}

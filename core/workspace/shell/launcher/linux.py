@@ -25,18 +25,42 @@ _CAPABILITY_VERSION_3 = 0x20080522
 _SECCOMP_MODE_FILTER = 2
 _RETURN_ERRNO = 0x00050000
 _RETURN_ALLOW = 0x7FFF0000
+_OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
+"""System calls that older versions of libc have no function for."""
+_AT_FDCWD = -100
+_AT_RECURSIVE = 0x8000
+_OPEN_TREE_CLONE = 1
+_MOVE_MOUNT_F_EMPTY_PATH = 4
+_MOUNT_ATTR_RDONLY = 1
 _SOCKET_CALL = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}
 """For each machine, seccomp's name for it and the number of `socket`."""
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def call(name: str, *arguments: object) -> None:
-    """Call a function of libc that returns 0 on success, and raise `OSError` otherwise."""
+def call(name: str, *arguments: object) -> int:
+    """Call a function of libc that returns -1 on failure, and raise `OSError` if it does."""
     widened = [ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments]
-    if getattr(_libc, name)(*widened) != 0:
+    result: int = getattr(_libc, name)(*widened)
+    if result == -1:
         number = ctypes.get_errno()
         raise OSError(number, f"{name}: {os.strerror(number)}")
+    return result
+
+
+def copy_mounts(path: str) -> int:
+    """A descriptor for a detached copy of the mounts at and below a path, as they are now."""
+    flags = _OPEN_TREE_CLONE | _AT_RECURSIVE | os.O_CLOEXEC
+    return call("syscall", _OPEN_TREE, _AT_FDCWD, os.fsencode(path), flags)
+
+
+def attach_mounts(copy: int, path: str) -> None:
+    call("syscall", _MOVE_MOUNT, copy, b"", _AT_FDCWD, os.fsencode(path), _MOVE_MOUNT_F_EMPTY_PATH)
+
+
+def make_all_mounts_read_only() -> None:
+    attributes = struct.pack("4Q", _MOUNT_ATTR_RDONLY, 0, 0, 0)
+    call("syscall", _MOUNT_SETATTR, _AT_FDCWD, b"/", _AT_RECURSIVE, attributes, len(attributes))
 
 
 def adopt_orphans() -> None:

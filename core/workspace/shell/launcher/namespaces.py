@@ -80,6 +80,21 @@ def make_read_only(path: str) -> None:
         linux.call("mount", name, name, None, flags, None)
 
 
+def make_read_only_except(writable: list[str]) -> None:
+    """Mount all else read-only. Landlock alone would let a command change the modes, owners and times of files."""
+    if "/" in writable:
+        return
+    copies = {}
+    for path in writable:
+        if not any(path.startswith(f"{other}/") for other in writable):
+            with contextlib.suppress(FileNotFoundError):
+                copies[path] = linux.copy_mounts(path)
+    linux.make_all_mounts_read_only()
+    for path, copy in copies.items():
+        linux.attach_mounts(copy, path)
+        os.close(copy)
+
+
 def _hide_terminals() -> None:
     """Mount an empty set of pseudo-terminals, in which a command can still make its own."""
     with contextlib.suppress(OSError):  # A system without them has none to hide.

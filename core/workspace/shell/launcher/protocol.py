@@ -16,7 +16,7 @@ class Confinement(TypedDict):
     protected: list[str]
     hidden: list[str]
     network: bool
-    """Whether sockets may be opened at all. An `Isolation` limits what they reach."""
+    """Whether sockets and pseudo-terminals may be opened at all. An `Isolation` limits what they reach."""
 
 
 class Isolation(TypedDict):

@@ -15,7 +15,7 @@ import psutil
 
 from . import linux
 from .mount_watcher import MountWatcher
-from .namespaces import Namespaces
+from .namespaces import Namespaces, make_read_only_except
 from .protocol import CommandRequest, Confinement, StatusReport
 
 _STRAGGLER_SECONDS = 0.05
@@ -47,6 +47,8 @@ def supervise(channel: socket.socket, streams: list[int], namespaces: Namespaces
             if namespaces is None:
                 raise OSError("no private network could be made")
             namespaces.enter(request["isolation"], under_bubblewrap="bubblewrap" in request)
+            if "confinement" in request:
+                make_read_only_except([*request["confinement"]["writable"], os.devnull])
         if "bubblewrap" in request:
             supervisor.renew_mounts(MountWatcher(request["bubblewrap"], can_mount="isolation" in request))
             status = supervisor.open_status_pipe()

@@ -204,14 +204,28 @@ async def test_the_users_own_command_gets_advice_that_the_user_can_follow(confin
     assert "bash_timeout" in (await confined.typed("sleep 100", timeout_secs=0.01))["stderr"]
 
 
-async def test_other_terminals_are_closed_but_a_command_can_make_its_own(confined):
-    if not confined.shell.resources.backend.has_namespaces:
-        pytest.skip("needs namespaces")
+async def test_other_terminals_are_closed_but_a_command_can_make_its_own(isolated):
     controller, terminal = os.openpty()
     try:
-        assert (await confined.run(f"test -e {os.ttyname(terminal)}"))["exit_code"] == 1
+        assert (await isolated.run(f": < {os.ttyname(terminal)}"))["exit_code"] == 1
     finally:
         os.close(controller)
         os.close(terminal)
-    own = python("import os; a, b = os.openpty(); os.write(b, b'own'); print(os.read(a, 3))")
-    assert (await confined.run(own))["stdout"] == "b'own'\n"
+    own = python("import os, pty; a, b = pty.openpty(); os.write(b, b'own'); print(os.read(a, 3))")
+    result = await isolated.run(own)
+    if isolated.policy.sandbox == "nono" and not isolated.shell.resources.backend.has_namespaces:
+        assert '"reach": "network"' in result["stderr"]
+        result = await isolated.approve(own, reach="network")
+    assert result["stdout"] == "b'own'\n"
+
+
+async def test_the_modes_and_times_of_files_outside_cannot_be_changed(confined, outside):
+    if confined.policy.sandbox == "nono" and not confined.shell.resources.backend.has_namespaces:
+        pytest.skip("needs namespaces")
+    (file := outside / "kept").touch()
+    before = file.stat()
+    result = await confined.run(
+        f"chmod 777 {file}; touch -c -d 2001-01-01 {file}; touch a /dev/null && chmod 700 a"
+    )
+    assert result["exit_code"] == 0
+    assert (file.stat().st_mode, file.stat().st_mtime) == (before.st_mode, before.st_mtime)

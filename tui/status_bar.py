@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from greenroom.core import events as e
 from greenroom.core.approval import Pending
+from greenroom.core.models.efforts import Effort
 from greenroom.core.service.updates import Activity, ActivityKind, SessionStatus
 from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.theming import Theme, theme_of
@@ -35,6 +36,7 @@ class ShownStatus:
     mode: str = ""
     sandbox: str = ""
     model: str = ""
+    effort: Effort = "default"
     until: str = ""
     tokens: int = 0
     window: int | None = None
@@ -62,6 +64,7 @@ class ShownStatus:
         self.name = status.name
         self.mode = status.mode
         self.model = status.model
+        self.effort = status.effort
         self.sandbox = status.sandbox
         self.until = status.until
         self.cost = status.cost
@@ -120,7 +123,7 @@ def _activity(event: e.Event) -> str:
 
 
 class StatusBar(Widget):
-    """One line with the mode, sandbox, model, context and cost, and the keys for help."""
+    """One line with the mode, sandbox, model, effort, context and cost, and the keys for help."""
 
     DEFAULT_CSS = "StatusBar { height: 1; padding: 0 1; }"
 
@@ -153,6 +156,9 @@ class StatusBar(Widget):
             details.append(Text(f"until {brief(status.until, 24)}", muted))
         palette_hint = (keys.label("palette"), "commands")
         keys_hint = (keys.label("keys"), "keys")
+        effort = Text()
+        if status.effort != "default":
+            effort = Text.assemble((f" ({status.effort})", muted))
         short_model = status.model.rpartition("/")[2]
         # What gives way first on a narrow screen: the hints, and then the provider's name.
         for model, key_hints in (
@@ -161,7 +167,7 @@ class StatusBar(Widget):
             (short_model, [keys_hint]),
             (brief(short_model, 16), []),
         ):
-            parts = [sandbox, Text(brief(model)), *details]
+            parts = [sandbox, Text(brief(model)) + effort, *details]
             left = chips + Text.assemble((" · ", muted)).join(part for part in parts if part)
             right = hints(theme, *key_hints)
             if left.cell_len + right.cell_len + 2 <= self.size.width:

@@ -33,7 +33,7 @@ class ModelRequest(Struct, frozen=True):
 
     messages: list[Message]
     settings: dict[str, Any] = {}
-    """`temperature`, `top_p`, `top_k` and `max_output_tokens` where set, and any others as given."""
+    """`temperature`, `top_p`, `top_k`, `max_output_tokens` and `reasoning_effort` where set, and any others."""
     replies_used: int = 0
     """How many replies this model has given in the session, so that a scripted one keeps no count."""
     needs_cost: bool = False

@@ -42,10 +42,11 @@ class ControllerBase:
         self._publish = publish
         self._model = model
         self._watch_files = watch_files
-        # These three say how the next setup is built. While one is open, it holds the options.
+        # These four say how the next setup is built. While one is open, it holds the options.
         self._options = options
         self._start_anew = False
         self._keep_model = True
+        self._check_effort = True
         self._opened: SessionSetup | None = None
         self._work = CurrentWork()
         self._unsubscribe: Callable[[], None] | None = None
@@ -109,10 +110,15 @@ class ControllerBase:
     def _setup(self) -> SessionSetup:
         if self._opened is None:
             self._opened = SessionSetup(
-                self._options, model=self._model, start_anew=self._start_anew, keep_model=self._keep_model
+                self._options,
+                model=self._model,
+                start_anew=self._start_anew,
+                keep_model=self._keep_model,
+                check_effort=self._check_effort,
             )
             self._start_anew = False
             self._keep_model = True
+            self._check_effort = False  # From now on the effort may be one that was chosen for another model.
             self._follow_session()
             if self._watch_files:
                 self._follow_files(self._opened)
@@ -187,6 +193,7 @@ class ControllerBase:
             name=NAME.get(session) or "",
             mode=setup.workspace.policy.mode,
             model=setup.agent.current_model().name,
+            effort=setup.config.shown_effort(),
             sandbox=self._sandbox,
             until=setup.config.options.until or "",
             cost=session.usage.cost,

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from greenroom.core.errors import GreenroomError
-from greenroom.core.models.catalogue import default_model
+from greenroom.core.errors import ConfigurationError, GreenroomError
+from greenroom.core.models.catalogue import default_model, efforts_of
+from greenroom.core.models.efforts import EFFORTS, Effort
 from greenroom.core.models.model import Model
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
 from greenroom.core.service.kept_flags import Destination, Flags, address_of
@@ -40,6 +41,37 @@ class SessionConfiguration:
         model = _resolve(name, settings)
         self._choose(name, settings.api_base)
         return model
+
+    @property
+    def chosen_effort(self) -> Effort | None:
+        """The effort that the session, a flag or a setting asks for, if any does."""
+        return self.options.effort or self.settings.effort
+
+    def effort(self) -> Effort | None:
+        """The effort to ask of the model. The choice waits for another model if this one lacks that level."""
+        chosen = self.chosen_effort
+        if chosen and (chosen == "default" or chosen in efforts_of(self.model_name)):
+            return chosen
+        return None
+
+    def shown_effort(self) -> Effort:
+        """The effort that the model is sent, which `model_parameters` may give too."""
+        effort = self.effort() or self.settings.model_parameters.get("reasoning_effort")
+        return next((level for level in EFFORTS if level == effort), "default")
+
+    def check_effort(self, effort: Effort) -> None:
+        """Raise unless the model has this effort."""
+        levels = efforts_of(self.model_name)
+        if effort == "default" or effort in levels:
+            return
+        if levels:
+            raise ConfigurationError(
+                f"{self.model_name} has no effort {effort!r}. Its levels are {', '.join(levels)}."
+            )
+        raise ConfigurationError(
+            f"{self.model_name or 'The model'} has no known levels of effort. If it takes one all the same, "
+            "set reasoning_effort under [model_parameters]."
+        )
 
     def return_to(self, last: Destination) -> None:
         """Choose the model and the address that a session had."""
@@ -85,7 +117,14 @@ class SessionConfiguration:
         model = _portable(options.model) if options.model else None
         mode_was_chosen = options.mode is not None or mode != self.settings.mode
         folders = tuple(os.fsencode(folder.absolute()) for folder in options.add_dirs)
-        return Flags(model, options.api_base, mode if mode_was_chosen else None, options.allow, folders)
+        return Flags(
+            model,
+            options.api_base,
+            mode if mode_was_chosen else None,
+            options.allow,
+            folders,
+            self.chosen_effort,
+        )
 
     def _choose(self, name: str, address: str | None) -> None:
         self.model_name = name

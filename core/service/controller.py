@@ -8,6 +8,8 @@ from greenroom.core import events as e
 from greenroom.core.agent.workspace_history import RewindConflict
 from greenroom.core.approval import Decision, FileChange, Pending
 from greenroom.core.errors import GreenroomError, SessionError
+from greenroom.core.models.catalogue import efforts_of
+from greenroom.core.models.efforts import Effort
 from greenroom.core.service.base import ControllerBase
 from greenroom.core.service.connection import ModelConnection, provider_without_key, save_connection
 from greenroom.core.service.log_pages import LogPage, read_page
@@ -17,7 +19,7 @@ from greenroom.core.service.updates import ActivityKind, MessageReturned
 from greenroom.core.session.saved_versions import SavedVersion
 from greenroom.core.session.session import Session
 from greenroom.core.session.store import SessionInfo
-from greenroom.core.settings import save_default_model, trust
+from greenroom.core.settings import save_default_model, save_settings, trust
 from greenroom.core.text.strings import counted
 from greenroom.core.workspace.conventions.toolset import FoundConventions
 from greenroom.core.workspace.index.file_index import Listing
@@ -29,7 +31,7 @@ class SessionController(ControllerBase):
     """One open session. A front end calls these methods, and shows the updates that are published.
 
     Use it on one event loop. A request that cannot be met raises a `GreenroomError`, whose message is for the
-    user. While a run is on, other tasks may steer it, stop it, read, and change the mode or the model.
+    user. While a run is on, other tasks may steer it, stop it, read, and change the mode, model or effort.
     """
 
     # Runs.
@@ -203,10 +205,24 @@ class SessionController(ControllerBase):
     async def set_model(self, name: str, *, make_default: bool = False) -> None:
         if not self.is_open:  # The model that was named at first may be what keeps the session from opening.
             self._options = self._options._replace(model=name, api_base=None)
+            self._check_effort = False
         self._setup().use_model(name)
         self._publish_status()
         if make_default:
             await asyncio.to_thread(save_default_model, self.root, name)
+
+    async def efforts(self) -> tuple[Effort, ...]:
+        """The levels of reasoning effort that the model has, which may be none."""
+        return await asyncio.to_thread(efforts_of, self._setup().config.model_name)
+
+    async def set_effort(self, effort: Effort, *, make_default: bool = False) -> None:
+        """Set the reasoning effort from the next request on. It stays for later models that have that level."""
+        if not self.is_open:  # As with the model.
+            self._options = self._options._replace(effort=effort)
+        self._setup().use_effort(effort)
+        self._publish_status()
+        if make_default:
+            await asyncio.to_thread(save_settings, effort=effort)
 
     async def connect(self, connection: ModelConnection) -> list[str]:
         """Use a model and its key, now and by default. Returns warnings about what could not be saved.

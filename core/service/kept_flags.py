@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from greenroom.core.errors import SessionError
 from greenroom.core.events import RunStarted
+from greenroom.core.models.efforts import Effort
 from greenroom.core.models.endpoint import address_in_environment
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.session.session import Session, Slot
@@ -23,6 +24,7 @@ class Flags(Struct, frozen=True):
     mode: Mode | None = None
     allow: tuple[str, ...] = ()
     add_dirs: tuple[bytes, ...] = ()
+    effort: Effort | None = None
 
 
 class Destination(Struct, frozen=True):
@@ -46,6 +48,7 @@ def with_kept_flags(options: SessionOptions, kept: Flags) -> SessionOptions:
     folders = (Path(os.fsdecode(folder)) for folder in kept.add_dirs)
     return options._replace(
         model=options.model or kept.model,
+        effort=options.effort or kept.effort,
         api_base=api_base,
         mode=options.mode or kept.mode,
         allow=options.allow or kept.allow,

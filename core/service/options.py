@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from greenroom.core.models.efforts import Effort
 from greenroom.core.workspace.policy import Mode
 
 __all__ = ["Mode", "SessionOptions"]
@@ -22,6 +23,7 @@ class SessionOptions(NamedTuple):
     continue_: bool = False
     until: str | None = None
     max_cost: float | None = None
+    effort: Effort | None = None
 
     @property
     def resumes(self) -> bool:

@@ -8,6 +8,7 @@ from greenroom.core.agent.agent import CodeActAgent
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, RunStarted
 from greenroom.core.mcp.toolset import McpToolset
+from greenroom.core.models.efforts import Effort
 from greenroom.core.models.gateway import client
 from greenroom.core.models.keys import stored_keys
 from greenroom.core.models.litellm_model import LiteLLMModel
@@ -29,6 +30,7 @@ class SessionSetup:
 
     A stored session keeps its model, unless `options` name another, `model` is given or `keep_model` is off.
     With `start_anew`, a new session takes the place of the one that `options` name, on that one's model.
+    With `check_effort`, it is an error if `options` name an effort that the model lacks.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class SessionSetup:
         model: Model | None = None,
         start_anew: bool = False,
         keep_model: bool = True,
+        check_effort: bool = True,
     ) -> None:
         self.store = store_for(options.root)
         self._given_model = model
@@ -54,6 +57,8 @@ class SessionSetup:
                 self.config.model_name = model.name
             elif stored_id and keep_model:
                 self._return_to_model_of(stored_id, is_open=not start_anew)
+            if check_effort and options.effort and self.config.model_name:
+                self.config.check_effort(options.effort)
             settings = self.config.settings
             self.workspace = Workspace(options.root, **settings.workspace_options(), secrets=stored_keys())
             self.conventions = Conventions(self.workspace)
@@ -74,11 +79,18 @@ class SessionSetup:
 
     def use_model(self, name: str) -> None:
         self.agent.model = self.config.use_model(name)
+        self.agent.reasoning_effort = self.config.effort()
         self._save_flags()
         self._warm_model()
 
+    def use_effort(self, effort: Effort) -> None:
+        self.config.check_effort(effort)
+        self.config.options = self.config.options._replace(effort=effort)
+        self.agent.reasoning_effort = self.config.effort()
+        self._save_flags()
+
     def use_session(self, session_id: str | None) -> None:
-        """Change to a stored session and its model, or with None to a new session. The mode stays."""
+        """Change to a stored session with its model and effort, or with None to a new one. The mode stays."""
         session = self.store.open(session_id) if session_id else self.store.create()
         try:
             last = kept_flags.destination_of(session)
@@ -92,6 +104,9 @@ class SessionSetup:
             self.agent.model = self.config.change_to(last, kept)
             self._note_if_unresolved(last)
             self._warm_model()
+        if last:
+            self.config.options = self.config.options._replace(effort=kept.effort)
+        self.agent.reasoning_effort = self.config.effort()
         self._keep_flags_current()
 
     async def aclose(self) -> None:
@@ -106,6 +121,7 @@ class SessionSetup:
         return CodeActAgent(
             name="greenroom",
             model=model,
+            reasoning_effort=self.config.effort(),
             model_settings=settings.model_parameters,
             script_format=settings.script_format,
             runtime=MontyRuntime(limits=limits),

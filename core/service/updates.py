@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from greenroom.core.approval import Pending
 from greenroom.core.events import Entry
+from greenroom.core.models.efforts import Effort
 from greenroom.core.workspace.policy import Mode
 
 ActivityKind = Literal["run", "resume", "command", "compact", "stop"]
@@ -25,6 +26,7 @@ class SessionStatus(NamedTuple):
     """The name that the user gave it, if any."""
     mode: Mode
     model: str
+    effort: Effort
     sandbox: str
     """How commands are confined. It is empty until `SessionController.warm` has found out."""
     until: str

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
@@ -100,8 +101,11 @@ def _misplaced(name: str, table: str) -> ConfigurationError:
 
 
 def _explain(key: str, value: Any, error: msgspec.ValidationError) -> str:
-    if get_origin(TYPES[key]) is Literal:
-        choices = get_args(TYPES[key])
+    kind = TYPES[key]
+    if NoneType in get_args(kind):
+        kind = get_args(kind)[0]
+    if get_origin(kind) is Literal:
+        choices = get_args(kind)
         return f"It must be one of {', '.join(choices)}.{did_you_mean(str(value).lower(), choices)}"
     return _in_toml_terms(error, key)
 

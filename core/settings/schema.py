@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, structs
 
 from greenroom.core import defaults
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.models.efforts import Effort
 from greenroom.core.models.model import ScriptFormat
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 
@@ -60,6 +61,7 @@ class SettingValues(Struct, frozen=True, kw_only=True):
     """Every key that a file, a variable or a flag may set."""
 
     model: Name | None = None
+    effort: Effort | None = None
     api_base: Name | None = None
     context_window: Count | None = None
     model_parameters: dict[str, Any] = {}

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from greenroom.core.models.efforts import EFFORTS
 from greenroom.core.service.options import SessionOptions
 from greenroom.tui.cli.group import MODE, WORKBENCH, add_dir_option, main, root_option
 from greenroom.tui.text.visible import say
@@ -17,6 +18,12 @@ _SHARED = (
     click.argument("task", nargs=-1),
     root_option,
     click.option("--model", metavar="NAME", help="A litellm name, or script:FILE for scripted replies."),
+    click.option(
+        "--effort",
+        type=click.Choice(EFFORTS),
+        metavar="LEVEL",
+        help="How much the model thinks, such as low, medium or high.",
+    ),
     click.option("--api-base", metavar="URL", help="The address of the model's server."),
     click.option(
         "--mode",

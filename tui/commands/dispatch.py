@@ -67,6 +67,7 @@ class CommandDispatcher:
             "undo": undo.undo,
         }
         self.handlers_with_argument |= {
+            "effort": models.effort,
             "mode": settings.mode,
             "model": models.switch,
             "name": sessions.name,

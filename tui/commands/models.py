@@ -1,19 +1,30 @@
-"""Commands that choose the model: `/model`, `/connect`, and the question on a first run."""
+"""Commands that choose the model: `/model`, `/effort`, `/connect`, and the question on a first run."""
 
 import asyncio
-from collections.abc import Sequence
 
 from greenroom.core.errors import GreenroomError
-from greenroom.core.models.catalogue import search_models
+from greenroom.core.models.efforts import EFFORTS, Effort
 from greenroom.core.models.keys import forget_key
 from greenroom.core.service.connection import provider_without_key
 from greenroom.core.service.controller import SessionController
 from greenroom.tui.commands.context import CommandContext
-from greenroom.tui.dialogs.picker import Picker
+from greenroom.tui.dialogs.model_picker import MAKE_DEFAULT, ModelPicker
+from greenroom.tui.dialogs.picker import Picker, among
 from greenroom.tui.first_run.dialog import ConnectDialog, ForgetKey
 from greenroom.tui.messages import DemoRequested
 from greenroom.tui.sources.live import LiveSource
 from greenroom.tui.widgets.choices import Choice
+
+_ABOUT_EFFORT: dict[Effort, str] = {
+    "default": "As the provider sees fit.",
+    "none": "Does not think first.",
+    "minimal": "Hardly thinks.",
+    "low": "Quick and cheap.",
+    "medium": "For everyday work.",
+    "high": "Slower and costlier, for hard problems.",
+    "xhigh": "Longer still.",
+    "max": "The most that the model can.",
+}
 
 
 class ModelCommands:
@@ -30,21 +41,36 @@ class ModelCommands:
             await self._engine.call(SessionController.set_model, name)
             return
         try:
-            current = (await self._engine.call(SessionController.settings)).model_name
+            status = await self._engine.call(SessionController.status)
+            picker = ModelPicker(status.model, status.effort)
         except GreenroomError:  # The model may be what keeps the session from opening.
-            current = ""
+            picker = ModelPicker("", "default")
+        if picked := await self._context.ask(picker):
+            make_default = picked.key == MAKE_DEFAULT
+            await self._engine.call(SessionController.set_model, picked.value, make_default=make_default)
+            if effort := picker.chosen_effort:
+                await self._engine.call(SessionController.set_effort, effort, make_default=make_default)
+
+    async def effort(self, level: str) -> None:
+        if level in EFFORTS:
+            await self._engine.call(SessionController.set_effort, level)
+            return
+        status = await self._engine.call(SessionController.status)
+        offered = await self._engine.call(SessionController.efforts)
+        if not offered:
+            raise GreenroomError(f"There is no choice of effort for {status.model}.")
+        if level:
+            raise GreenroomError(f"There is no effort {level!r}. The levels are {', '.join(offered)}.")
         picker = Picker(
-            "Model · window, and price for a million tokens",
-            _search,
+            f"Effort · {status.model}",
+            among([Choice(effort, effort, _ABOUT_EFFORT[effort]) for effort in offered]),
             verb="use",
-            start_at=current,
-            other_keys=[("ctrl+d", "use and make the default")],
-            placeholder="Search, or type any litellm name",
+            start_at=status.effort,
+            other_keys=[(MAKE_DEFAULT, "use and make the default")],
         )
         if picked := await self._context.ask(picker):
-            await self._engine.call(
-                SessionController.set_model, picked.value, make_default=picked.key == "ctrl+d"
-            )
+            make_default = picked.key == MAKE_DEFAULT
+            await self._engine.call(SessionController.set_effort, picked.value, make_default=make_default)
 
     async def connect(self) -> None:
         await self._engine.call(SessionController.require_idle)
@@ -82,27 +108,3 @@ class ModelCommands:
             missing = f"There is no key for {keyless.label}." if keyless else "No model is set."
             feed.note(f"{missing} /connect asks again; !commands work meanwhile.", "warning")
         return False
-
-
-async def _search(query: str) -> Sequence[Choice]:
-    return await asyncio.to_thread(_model_choices, query.strip())
-
-
-def _model_choices(query: str) -> list[Choice]:
-    """A name that the table lacks, such as a local server's, is offered as typed."""
-    choices = []
-    for model in search_models(query):
-        window = price = ""
-        if model.window:
-            window = f"{model.window // 1000:,}k"
-        if model.input_price is not None and model.output_price is not None:
-            price = f"${model.input_price:.2f} in  ${model.output_price:.2f} out"
-        choices.append(Choice(model.name, model.name, note=f"{window}  {price:>22}"))
-    names = [choice.value for choice in choices]
-    if query and " " not in query and query not in names:
-        as_typed = Choice(query, query, note="as typed")
-        if any(query in name for name in names):
-            choices.append(as_typed)
-        else:
-            choices.insert(0, as_typed)
-    return choices

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
 from textual import events
+from textual.widget import Widget
 from textual.widgets import Input
 
 from greenroom.tui.dialogs.frame import Dialog
@@ -13,6 +14,7 @@ from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.choices import MOST_ROWS, MOVES, Choice, ChoiceList, matching
 
 ChoiceSearch = Callable[[str], Awaitable[Sequence[Choice]]]
+_FOOTER_ROWS = 2
 
 
 class Picked(NamedTuple):
@@ -50,11 +52,12 @@ class LineInput(Input):
 
 
 class Picker(Dialog[Picked]):
-    """A dialog that offers a list of choices, and searches it as the user types."""
+    """A dialog that offers a list of choices, and searches it as the user types. A `footer` gets one line."""
 
     DEFAULT_CSS = """
     Picker { align: center top; }
     Picker > .box { margin-top: 3; }
+    Picker .footer { height: 2; padding: 0 2; border-top: solid $border-blurred; }
     """
 
     def __init__(
@@ -67,11 +70,17 @@ class Picker(Dialog[Picked]):
         other_keys: Sequence[tuple[str, str]] = (),
         placeholder: str = "Type to search",
         on_highlight: Callable[[Any], None] = lambda value: None,
+        footer: Widget | None = None,
     ) -> None:
         self._field = LineInput(placeholder=placeholder)
         self._list = ChoiceList()
         keys = [("Enter", verb), *((key_label(key), what) for key, what in other_keys), ("Esc", "close")]
-        super().__init__(heading, keys, self._field, self._list)
+        body: list[Widget] = [self._field, self._list]
+        self._other_rows = 4
+        if footer:
+            body.append(footer.add_class("footer"))
+            self._other_rows += _FOOTER_ROWS
+        super().__init__(heading, keys, *body)
         self._search = search
         self._start_at = start_at
         self._highlight_callback = on_highlight
@@ -84,18 +93,18 @@ class Picker(Dialog[Picked]):
         return self._listed_query != self._field.value
 
     def on_mount(self) -> None:
-        self.run_worker(self._update_list())
+        self.run_worker(self.update_list())
 
     def on_input_changed(self) -> None:
-        self.run_worker(self._update_list())
+        self.run_worker(self.update_list())
 
     def on_resize(self) -> None:
-        spare = self.size.height - 4
+        spare = self.size.height - self._other_rows
         rows = max(1, min(len(self._list.choices), MOST_ROWS, spare))
         self._list.styles.height = rows
         self.box.styles.margin = (max(0, min(self.size.height // 6, (spare - MOST_ROWS) // 2)), 0, 0, 0)
 
-    async def _update_list(self) -> None:
+    async def update_list(self) -> None:
         """Search until the list answers what the field now holds."""
         async with self._searching:
             while self.busy:
@@ -121,7 +130,7 @@ class Picker(Dialog[Picked]):
         """Move in the list or pick from it, if the key does either. Returns whether it does."""
         if key not in MOVES and key not in self._picking_keys:
             return False
-        await self._update_list()
+        await self.update_list()
         choice = self._list.current
         if key in MOVES:
             self._list.step(key)

@@ -24,6 +24,7 @@ COMMANDS = {
     "diff": CommandInfo("All that this session changed", live=False),
     "mode": CommandInfo("Switch between plan, ask, edits and auto", "[NAME]"),
     "model": CommandInfo("Switch model", "[NAME]"),
+    "effort": CommandInfo("Set how much the model thinks", "[LEVEL]"),
     "connect": CommandInfo("Connect a provider or a local server"),
     "new": CommandInfo("Start a new session"),
     "sessions": CommandInfo("Open, search, name, fork or delete sessions"),
@@ -44,7 +45,7 @@ COMMANDS = {
 }
 ALIASES = {"help": "keys", "exit": "quit", "clear": "new", "resume": "sessions"}
 KEYS_WAIT_FOR = frozenset(
-    "calls diff fork history jobs keys mode model name new palette rewind sessions theme until variables".split()
+    "calls diff effort fork history jobs keys mode model name new palette rewind sessions theme until variables".split()
 )
 """The commands and actions that later keys wait for, since they open a harmless dialog or another session."""
 

@@ -10,6 +10,7 @@ from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.checks import check_at_least, check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.models.addresses import check_address
+from greenroom.core.models.efforts import EFFORTS
 from greenroom.core.models.model import ScriptFormat
 from greenroom.core.session.store import SessionStore
 from greenroom.core.tools.calling import check_takes_one
@@ -46,6 +47,10 @@ def check_options(agent: AgentOptions) -> None:
         )
     if agent.script_format not in get_args(ScriptFormat):
         raise ConfigurationError(f"script_format is 'auto', 'tool' or 'fence', not {agent.script_format!r}.")
+    if agent.reasoning_effort not in (None, *EFFORTS):
+        raise ConfigurationError(
+            f"reasoning_effort is one of {', '.join(EFFORTS)}, not {agent.reasoning_effort!r}."
+        )
     for name, value in agent.secrets.items():
         if not isinstance(value, str):
             raise ConfigurationError(f"The secret {name!r} must be text, and is a {type(value).__name__}.")

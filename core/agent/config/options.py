@@ -14,6 +14,7 @@ from greenroom.core.agent.config.instructions import Instruction
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
+from greenroom.core.models.efforts import Effort
 from greenroom.core.models.model import Model, ScriptFormat
 from greenroom.core.models.resolve import resolve_model
 from greenroom.core.runtime.monty import MontyRuntime
@@ -52,6 +53,7 @@ class AgentOptions:
     top_p: float | None = None
     top_k: int | None = None
     max_output_tokens: int | None = None
+    reasoning_effort: Effort | None = None
     model_settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     instruction: Instruction = ""
@@ -142,10 +144,12 @@ class AgentOptions:
     def request_settings(self) -> dict[str, Any]:
         """The parameters that are sent with each request to the model."""
         settings = dict(self.model_settings)
-        for name in ("temperature", "top_p", "top_k", "max_output_tokens"):
+        for name in ("temperature", "top_p", "top_k", "max_output_tokens", "reasoning_effort"):
             value = getattr(self, name)
             if value is not None:
                 settings[name] = value
+        if self.reasoning_effort == "default":
+            del settings["reasoning_effort"]
         return settings
 
     def confirms(self, name: str) -> bool:

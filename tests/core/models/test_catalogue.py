@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from greenroom.core.models.catalogue import default_model, provider_of, search_models
+from greenroom.core.models.catalogue import default_model, efforts_of, provider_of, search_models
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.local import local_models
-from greenroom.core.models.model import ModelError
+from greenroom.core.models.model import ModelError, ModelRequest
 from greenroom.core.models.providers import HOSTED, LOCAL
 from tests.support.provider import Reply
-from tests.support.provider_client import KEY, hear
+from tests.support.provider_client import HELLO, KEY, hear
 
 
 def test_a_search_finds_chat_models_with_window_and_price():
@@ -20,6 +20,44 @@ def test_a_search_finds_chat_models_with_window_and_price():
     assert found[0].window >= 200_000
     assert 0.1 < found[0].input_price < found[0].output_price < 1000
     assert not [info for info in search_models() if "text-embedding-3" in info.name or "dall-e" in info.name]
+
+
+def test_models_for_other_work_or_with_too_small_a_window_are_not_listed():
+    listed = {info.name: info for info in search_models()}
+    words = ("audio", "realtime", "search-preview", "search-api", "sonar", "guard", "moderation", "-tts")
+    assert not [name for name in listed for word in words if word in name.lower()]
+    assert min(info.window for info in listed.values() if info.window) >= 32_000
+    assert {hosted.model for hosted in HOSTED.values()} | {"openai/gpt-4o", "openai/gpt-5.5-pro"} <= set(
+        listed
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "efforts"),
+    [
+        ("anthropic/claude-haiku-4-5", "default low medium high"),
+        ("claude-sonnet-5-5", "default low medium high xhigh max"),
+        ("openai/responses/gpt-5.5", "default none low medium high xhigh"),
+        ("mistral/mistral-medium-latest", "default none high"),
+        ("openai/gpt-4o", ""),
+        ("bedrock/us.deepseek.r1-v1:0", ""),  # It reasons, and takes no effort.
+        ("hosted_vllm/gpt-5.5", ""),
+        ("script:replies.json", ""),
+    ],
+)
+def test_a_model_has_the_efforts_that_the_table_gives_it(name, efforts):
+    assert efforts_of(name) == tuple(efforts.split())
+
+
+@pytest.mark.parametrize("hosted", HOSTED.values(), ids=HOSTED)
+async def test_each_effort_that_is_offered_changes_the_request(hosted, provider):
+    provider.then = "a"
+    address = provider.origin if hosted.name in ("anthropic", "gemini") else provider.url
+    model = LiteLLMModel(hosted.model, api_base=address, api_key=KEY)
+    await hear(model)
+    for effort in efforts_of(hosted.model)[1:]:
+        await hear(model, ModelRequest(HELLO.messages, {"reasoning_effort": effort}))
+    assert len({request.raw for request in provider.requests}) == len(efforts_of(hosted.model))
 
 
 def test_a_search_forgives_a_typo_and_takes_no_pattern():

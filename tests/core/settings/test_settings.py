@@ -12,11 +12,13 @@ from greenroom.core.settings.schema import SettingValues
 from greenroom.core.workspace.policy import Policy
 
 WIDENING = {
+    "effort": '"max"',
     "model": '"openai/other"',
     "api_base": '"http://127.0.0.1:9"',
     "context_window": "9000000",
     "model_parameters": "{n = 50}",
     "keep_warm": "9999",
+    "script_format": '"fence"',
     "mode": '"auto"',
     "allow": '["curl"]',
     "add_dirs": '["~"]',

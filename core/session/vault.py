@@ -67,7 +67,9 @@ class Vault:
     A vault with no backing lives in memory. Keys must be valid Unicode.
     """
 
-    def __init__(self, backing: Backing | None = None, folder: Path | None = None, session_id: str = "") -> None:
+    def __init__(
+        self, backing: Backing | None = None, folder: Path | None = None, session_id: str = ""
+    ) -> None:
         self.session_id = session_id
         self.folder = folder
         """A private folder that the store's sessions share, or None where nothing may be written."""

@@ -13,7 +13,7 @@ _STOP_REASONS = {"stop": "end_turn", "length": "max_tokens"}
 
 
 def _stop_reason(turn):
-    return "tool_use" if turn.calls and turn.finish == "stop" else _STOP_REASONS[turn.finish]
+    return "tool_use" if turn.calls and turn.finish == "stop" else _STOP_REASONS.get(turn.finish, turn.finish)
 
 
 def _read_blocks(kind, blocks):

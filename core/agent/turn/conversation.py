@@ -48,6 +48,7 @@ class Conversation:
         self._loaded_states: dict[tuple[int, str], Any] = {}
         """The provider states that have been loaded, by turn and model."""
         self.items: list[ConversationItem] = []
+        self._compacted_at = 0
         self.start = 0
         """Entries up to here are outside the conversation."""
         if not whole:
@@ -71,6 +72,7 @@ class Conversation:
                 self.items.append(_item(seq, event))
             elif event.through > self.start:
                 self.items = compacted(self.items, event)
+                self._compacted_at = seq
 
     def messages(self, model: str, *, native: bool) -> list[Message]:
         """The items as messages for this model. With `native`, scripts are calls, and observations their results.
@@ -94,8 +96,9 @@ class Conversation:
         return messages
 
     def _state(self, replies: list[ConversationItem], model: str) -> Any:
+        """Reasoning may be signed together with the messages before it, which a compaction has changed."""
         turn = replies[-1].turn
-        if turn is None or len(replies) > 1:
+        if turn is None or len(replies) > 1 or replies[-1].seq < self._compacted_at:
             return None
         if (turn, model) not in self._loaded_states:
             self._loaded_states[turn, model] = self._states.load(turn, model)

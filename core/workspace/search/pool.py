@@ -20,8 +20,6 @@ from greenroom.core.workspace.search.corpus import Corpus, FileBatch
 from greenroom.core.workspace.search.grep import BatchResults, FileResult, Grep, GrepQuery, NumberedBatch
 
 WORKER_MODULE = "greenroom.core.workspace.search.worker"
-_LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"}
-"""Getting a cache's memory a small page at a time takes about as long as reading the files."""
 _CACHE_BYTES = 256 * MIB
 """For this process, and as much again for all its workers."""
 _MAX_WORKERS = 3
@@ -39,7 +37,7 @@ class SearchWorker:
     """A worker process, and the thread that talks to it for one search after another."""
 
     def __init__(self, root: str, masks: Masks, cache_bytes: int) -> None:
-        self.process = WorkerProcess(WORKER_MODULE, environment=_LARGE_PAGES)
+        self.process = WorkerProcess(WORKER_MODULE)
         self._thread = ThreadPoolExecutor(1, "grep")
         self._thread.submit(self.process.channel.send, (root, masks, cache_bytes))
 

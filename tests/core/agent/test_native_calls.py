@@ -98,6 +98,15 @@ async def test_reasoning_goes_back_after_a_resume_unless_the_model_has_changed(
     assert model.requests[0].messages[2].provider_state == ({"signed": code} if passed_back else None)
 
 
+async def test_reasoning_from_before_a_compaction_is_not_sent_again():
+    model = Caller(["1"], "One.", ["2"], "Two.")
+    agent = CodeActAgent(name="a", model=model)
+    session = (await agent.run("go")).session
+    session.record(events.Compacted(session.entries(events.UserMessage)[0].seq))
+    await agent.run("again", session=session)
+    assert [m.provider_state for m in model.requests[-1].messages if m.provider_state] == [{"signed": "2"}]
+
+
 async def test_a_result_follows_its_call_though_the_user_ran_a_command_between(root):
     model = Caller([rewrite("a.txt", "new\n")], "Done.")
     async with Workspace(root) as workspace:

@@ -185,7 +185,7 @@ async def test_a_run_starts_workers_without_keys_and_ends_them(tmp_path, monkeyp
     async with Workspace(tmp_path, read_only=True) as workspace:
         agent = CodeActAgent(name="a", model=model, toolsets=[DevToolset(workspace)], tools=[look])
         names = (await agent.run("go")).value
-        assert "GLIBC_TUNABLES" in names and "SOME_API_KEY" not in names
+        assert "HOME" in names and "SOME_API_KEY" not in names
         await until(lambda: not workers())
 
 

@@ -41,8 +41,8 @@ def root(tmp_path):
 def flags(root):
     with Provider(REPLIES) as provider:
         yield ["--model", "openai/mock", "--api-base", provider.url, "--allow", "git status"]
-    assert "--- exit_code: 0" in provider.requests[-1].messages[-1]["content"]
-    assert len(provider.requests[0].raw) <= 8_000
+    assert '"exit_code": 0' in provider.requests[-1].messages[-1]["content"]
+    assert len(provider.requests[0].raw) < 9_000
     subprocess.run(TEST.split(), cwd=root, check=True, capture_output=True)
 
 

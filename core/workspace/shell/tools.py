@@ -59,14 +59,14 @@ class ShellTools:
             tool(
                 self.bash,
                 description=_BASH.format(timeout=self._policy.bash_timeout),
-                returns='{"exit_code", "stdout", "stderr", "truncated", "timed_out", "job_id"?}',
+                returns='{"exit_code", "stdout", "stderr", "timed_out", "job_id"?}',
                 review=self._review,
                 timed=False,
             ),
             tool(
                 self.job,
                 description=_JOB,
-                returns='{"job_id", "command", "running", "exit_code", "stdout", "stderr", "truncated"}',
+                returns='{"running", "exit_code", "stdout", "stderr"}',
                 effects="none",
                 idempotent=True,
                 timed=False,

@@ -16,24 +16,25 @@ from greenroom.core.workspace.tools.editing import EditTools
 from greenroom.core.workspace.tools.reading import ReadTool, preview
 from greenroom.core.workspace.tools.searching import SearchTools
 
-_SEARCH_FIELDS = '"count": int, "truncated": bool, "note"?: str}'
+_SEARCH_FIELDS = '"truncated"}'
+# Of each result, only the keys that a script branches on. The model sees the others when it observes one.
 _DESCRIPTIONS_AND_RESULTS = {
     "read_file": (
         'Numbered lines, also of a PDF or notebook. `name` reads a definition, such as "Class.method". '
         "`raw` gives the exact text, to process or write back.",
-        '{"path": str, "content": str, "total_lines": int, "returned_lines": int, "note"?: str}',
+        '{"content": str, "total_lines"}',
     ),
     "write_file": (
         "Create a file and its folders, or replace one that you have read.",
-        '{"path": str, "bytes_written": int, "warning"?: str}',
+        '{"warning"?}',
     ),
     "edit_file": (
         "Replace text that occurs exactly once. `edits` is [[old, new], ...], made in order, all or none. "
         "Only `replace_all` needs a read first.",
-        '{"path": str, "replacements": int, "warning"?: str}',
+        '{"replacements", "warning"?}',
     ),
-    "delete_file": ("Delete a file.", '{"path": str}'),
-    "move_file": ("Move a file to a new name.", '{"path": str}'),
+    "delete_file": ("Delete a file.", '{"path"}'),
+    "move_file": ("Move a file.", '{"path"}'),
     "glob": (
         "Files by a pattern such as **/*.{py,md}. Ignored folders are searched only if `path` names them.",
         '{"matches": [str], ' + _SEARCH_FIELDS,
@@ -41,12 +42,11 @@ _DESCRIPTIONS_AND_RESULTS = {
     "grep": (
         "Lines that match a Python regex. `glob` is such as *.py. `context` adds lines around each, `after` "
         "only below; `line` is then where `text` starts.",
-        '{"matches": [{"path": str, "line": int, "text": str}], ' + _SEARCH_FIELDS,
+        '{"matches": [{"path", "line", "text"}], ' + _SEARCH_FIELDS,
     ),
     "outline": (
         "The definitions in a source file or folder.",
-        '{"definitions": [{"path": str, "name": str, "kind": str, "line": int, "end_line": int}], '
-        + _SEARCH_FIELDS,
+        '{"definitions": [{"path", "name", "kind", "line", "end_line"}], ' + _SEARCH_FIELDS,
     ),
 }
 

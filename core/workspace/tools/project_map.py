@@ -5,30 +5,33 @@ from collections.abc import Iterable
 
 from greenroom.core.text.strings import counted, first_few
 
-_BUDGET = 1_800
+_BUDGET = 1_200
 """Characters for the folders whose files are named. A line on the others comes on top."""
-_MOST_NAMES = 40
-_MOST_OTHERS = 14
+_MOST_NAMES = 80
+_MOST_OTHERS = 10
+_TEST_FOLDERS = {"test", "tests", "__tests__", "spec"}
 _SIDE_FOLDERS = {
-    *("test", "tests", "__tests__", "spec", "testdata", "fixtures", "benchmarks", "bench"),
-    *("doc", "docs", "examples", "assets", "static", "locale", "locales", "migrations", "vendor"),
+    *_TEST_FOLDERS,
+    *("testdata", "fixtures", "benchmarks", "bench", "doc", "docs", "examples"),
+    *("assets", "static", "locale", "locales", "migrations", "vendor"),
 }
 
 
 def project_map(paths: Iterable[str]) -> str:
-    """The files of as many folders as fit, source before tests and docs, and a count of the rest."""
+    """The files of as many folders as fit, source before tests, and a count of the rest but for hidden ones."""
     names = defaultdict[str, list[str]](list)
     for path in paths:
         folder, _, name = path.rpartition("/")
-        names[folder].append(name)
+        if "/." not in f"/{path}":
+            names[folder].append(name)
     if not names:
-        return "The folder is empty."
+        return "There are none, or only hidden ones."
     lines = {}
     others = Counter[str]()
     room = _BUDGET
     for folder in sorted(names, key=_rank):
-        line = f"{folder or '.'}/: {first_few(sorted(names[folder], key=_is_hidden), _MOST_NAMES)}"
-        if len(line) < room and not _is_hidden(folder):
+        line = f"{folder or '.'}/: {first_few(names[folder], _MOST_NAMES)}"
+        if len(line) < room and _is_worth_listing(folder):
             lines[folder] = line
             room -= len(line) + 1
         else:
@@ -45,8 +48,10 @@ def _rank(folder: str) -> tuple[bool, bool, int, str]:
     return bool(folder), not _SIDE_FOLDERS.isdisjoint(parts), len(parts), folder
 
 
-def _is_hidden(path: str) -> bool:
-    return "/." in f"/{path}"
+def _is_worth_listing(folder: str) -> bool:
+    """Of the side folders only that of the tests is, and not what lies below it."""
+    *above, name = folder.split("/")
+    return _SIDE_FOLDERS.isdisjoint(above) and (name in _TEST_FOLDERS or name not in _SIDE_FOLDERS)
 
 
 def _first_unlisted(folder: str, listed: dict[str, str]) -> str:

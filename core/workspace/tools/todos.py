@@ -21,4 +21,4 @@ def todos_tool() -> Tool:
         context.emit(TodosWritten(tuple(Todo(**item) for item in todos)))
         return {"todos": todos, "remaining": sum(item["status"] != "completed" for item in todos)}
 
-    return tool(write_todos, returns='{"todos", "remaining": int}', effects="none", idempotent=True)
+    return tool(write_todos, returns='{"remaining"}', effects="none", idempotent=True)

@@ -52,6 +52,7 @@ GROUPS: dict[str, dict[str, DefaultKeys]] = {
         "newer": DefaultKeys("down", "Later message"),
         "history": DefaultKeys("ctrl+r", "Search your messages"),
         "editor": DefaultKeys("ctrl+g", "Write in $EDITOR"),
+        "paste_picture": DefaultKeys("ctrl+v", "Paste a picture"),
         "scroll_back": DefaultKeys("pageup", "Conversation: back"),
         "scroll_on": DefaultKeys("pagedown", "Conversation: on"),
     },

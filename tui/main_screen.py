@@ -22,6 +22,7 @@ from greenroom.tui.panes.observation import ObservationPane
 from greenroom.tui.panes.script import ScriptPane
 from greenroom.tui.prompt.captions import SPINS_A_SECOND, prompt_placeholder, prompt_title
 from greenroom.tui.prompt.history import PromptHistory
+from greenroom.tui.prompt.pictures import DraftPictures
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.prompt.slash_commands import CommandInfo, command_choices
 from greenroom.tui.sources.feed import PageEnd, PageStart, PlaybackStatus, ShowNote, ShowToast, Update
@@ -65,9 +66,10 @@ class MainScreen(Screen[None]):
             }
         )
         self.panes = tuple(self.pane_layout.panes.values())
-        self.prompt = Prompt(
-            PromptHistory(source.root, source.mask), self._complete_command, self._complete_path
-        )
+        pictures = DraftPictures(source.root, source.load_picture)
+        # A tag would mean nothing to a later launch, so the history's file has the picture's name.
+        history = PromptHistory(source.root, lambda draft: source.mask(pictures.as_words(draft)))
+        self.prompt = Prompt(history, self._complete_command, self._complete_path, pictures)
         self.prompt.read_only = not source.live
         self._bar = StatusBar(self.status)
         self._loading = False
@@ -120,8 +122,8 @@ class MainScreen(Screen[None]):
                     self.conversation.note(text, level)
                 case ShowToast(text, level):
                     toast(self.app, text, level)
-                case MessageReturned(text):
-                    self.prompt.give_back(text)
+                case MessageReturned(text, pictures):
+                    self.prompt.give_back(text, pictures)
                 case FilesMoved():
                     self.files.files_moved()
                 case _:

@@ -5,14 +5,14 @@ import math
 
 from msgspec import Struct
 
-from greenroom.core.errors import GreenroomError
+from greenroom.core.errors import ConfigurationError
 
 _PATCH = 28
 """Claude counts a token for each square of this many pixels a side. Other providers count about as many or fewer."""
 _LEGIBLE_SCALE = 0.4
 
 
-class PictureError(GreenroomError, ValueError):
+class PictureError(ConfigurationError):
     """A file, or some bytes, cannot be used as a picture."""
 
 

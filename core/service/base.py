@@ -18,7 +18,7 @@ from greenroom.core.service.updates import (
     SessionUpdate,
 )
 from greenroom.core.service.work import CurrentWork
-from greenroom.core.session.session import NAME, Session
+from greenroom.core.session.session import NAME, Session, joined
 
 
 class ControllerBase:
@@ -176,7 +176,7 @@ class ControllerBase:
         """Give back the messages that were queued for a run which will not now read them."""
         self._queued = 0
         if unread := session.take_steering():
-            self._publish(MessageReturned("\n".join(unread)))
+            self._publish(MessageReturned(*joined(unread, "\n")))
 
     async def _check_sandbox(self, setup: SessionSetup) -> None:
         self._sandbox = (await setup.workspace.shell.enforcement()).label

@@ -10,14 +10,17 @@ from greenroom.core.approval import Decision, FileChange, Pending
 from greenroom.core.errors import GreenroomError, SessionError
 from greenroom.core.models.catalogue import efforts_of
 from greenroom.core.models.efforts import Effort
+from greenroom.core.pictures.loading import PictureSource, load_picture
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.service.base import ControllerBase
 from greenroom.core.service.connection import ModelConnection, provider_without_key, save_connection
 from greenroom.core.service.log_pages import LogPage, read_page
 from greenroom.core.service.options import Mode
 from greenroom.core.service.results import JobInfo, RunEnd, SettingsInForce
 from greenroom.core.service.updates import ActivityKind, MessageReturned
+from greenroom.core.session.pictures import stored_pictures
 from greenroom.core.session.saved_versions import SavedVersion
-from greenroom.core.session.session import Session
+from greenroom.core.session.session import QueuedMessage, Session, joined
 from greenroom.core.session.store import SessionInfo
 from greenroom.core.settings import save_default_model, save_settings, trust
 from greenroom.core.text.strings import counted
@@ -36,7 +39,9 @@ class SessionController(ControllerBase):
 
     # Runs.
 
-    async def send(self, text: str, *, seen: Pending | None = None) -> RunEnd | None:
+    async def send(
+        self, text: str, pictures: Sequence[Picture] = (), *, seen: Pending | None = None
+    ) -> RunEnd | None:
         """Start a run and wait for its end. Returns None if the message started no run.
 
         During a run, the message steers that run. A message drops a script that waits for approval, so it is
@@ -44,20 +49,24 @@ class SessionController(ControllerBase):
         """
         pending = self._setup().session.pending
         if self._work.activity:
-            await self.steer(text)
+            await self.steer(text, pictures)
             return None
         if pending and pending != seen:
-            self._publish(MessageReturned(text))
+            self._publish(MessageReturned(text, tuple(pictures)))
             return None
-        return await self._do("run", partial(self._run, text))
+        return await self._do("run", partial(self._run, text, pictures))
 
-    async def steer(self, text: str) -> None:
+    async def steer(self, text: str, pictures: Sequence[Picture] = ()) -> None:
         """Queue a message for the model's next turn. It is returned to the user if that turn never comes."""
         if not self._work.activity:
             raise GreenroomError("No run is on, so there is nothing to steer.")
-        self._setup().session.steer(text)
+        self._setup().session.steer(text, pictures)
         self._queued += 1
         self._publish_status()
+
+    async def load_picture(self, source: PictureSource, name: str = "") -> Picture:
+        """A file or bytes as a picture for `send`. The user chose the file, so it may be anywhere."""
+        return await asyncio.to_thread(load_picture, source, name)
 
     async def decide(self, decision: Decision) -> RunEnd:
         """Answer the request that waits, and carry the run on."""
@@ -119,7 +128,7 @@ class SessionController(ControllerBase):
                 self._publish_status()
                 end = await work()
                 while late := _late_messages(session):
-                    end = await self._run("\n\n".join(late))
+                    end = await self._run(*joined(late, "\n\n"))
                 return end
             return "cancelled"
         finally:
@@ -127,11 +136,15 @@ class SessionController(ControllerBase):
                 self._return_queued(session)
             self._publish_status()
 
-    async def _run(self, message: str) -> RunEnd:
+    async def _run(self, message: str, pictures: Sequence[Picture]) -> RunEnd:
         setup = self._setup()
         config = setup.config
         outcome = await setup.agent.run(
-            message, session=setup.session, until=config.options.until, max_cost=config.settings.max_cost
+            message,
+            images=pictures,
+            session=setup.session,
+            until=config.options.until,
+            max_cost=config.settings.max_cost,
         )
         return outcome.status
 
@@ -161,6 +174,14 @@ class SessionController(ControllerBase):
         if len(messages) < turns:
             raise SessionError(f"The session has only {counted(len(messages), 'turn')}.")
         return messages[0].seq
+
+    async def attachments(self, seq: int) -> tuple[Picture, ...]:
+        """The pictures that were sent with the message at this entry. Ask before it is taken back."""
+        session = self._setup().session
+        for _, _, message in session.entries(e.UserMessage, after=seq - 1, before=seq + 1):
+            assert isinstance(message, e.UserMessage)
+            return stored_pictures(session, message.pictures)
+        return ()
 
     async def undo(
         self, seq: int | None = None, *, leave_out: Iterable[str] = (), dry_run: bool = False
@@ -341,7 +362,7 @@ class SessionController(ControllerBase):
         return setup.workspace.secrets.mask(text)
 
 
-def _late_messages(session: Session) -> list[str]:
+def _late_messages(session: Session) -> list[QueuedMessage]:
     """Take the messages that a run did not get to read, unless it waits, failed or was stopped."""
     if session.pending or isinstance(session.latest(e.RunStarted, e.RunStopped), e.RunStopped):
         return []

@@ -24,6 +24,8 @@ class SessionOptions(NamedTuple):
     until: str | None = None
     max_cost: float | None = None
     effort: Effort | None = None
+    images: tuple[Path, ...] = ()
+    """The pictures that go with the task."""
 
     @property
     def resumes(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from greenroom.core.approval import Pending
 from greenroom.core.events import Entry
 from greenroom.core.models.efforts import Effort
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.workspace.policy import Mode
 
 ActivityKind = Literal["run", "resume", "command", "compact", "stop"]
@@ -50,6 +51,7 @@ class MessageReturned(NamedTuple):
     """A message that no model will read. The front end should give it back to the user."""
 
     text: str
+    pictures: tuple[Picture, ...] = ()
 
 
 class FilesMoved(NamedTuple):

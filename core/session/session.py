@@ -3,10 +3,10 @@
 import asyncio
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from greenroom.core.events import (
     Usage,
     UserMessage,
 )
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.session.log import Log
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.strings import printable
@@ -67,6 +68,13 @@ _USAGE: Slot[Usage] = Slot("usage", Usage)
 _STATE: Slot[dict[str, Any]] = Slot("state", dict[str, Any])
 
 
+class QueuedMessage(NamedTuple):
+    """What the user has said during a run, until the model's next turn."""
+
+    text: str
+    pictures: tuple[Picture, ...] = ()
+
+
 class Session:
     """`Session()` lives in memory. A `SessionStore` makes the ones that outlive the process."""
 
@@ -94,7 +102,7 @@ class Session:
         self._held: list[tuple[Event, list[str]]] = []
         """Events that wait for the next transaction. A chunk has the texts that are merged into it."""
         self._timer: asyncio.TimerHandle | None = None
-        self._steering: deque[str] = deque()
+        self._steering: deque[QueuedMessage] = deque()
 
     # Reading.
 
@@ -203,11 +211,11 @@ class Session:
     def spend(self, usage: Usage) -> None:
         _USAGE.set(self, self.usage + usage)
 
-    def steer(self, text: str) -> None:
+    def steer(self, text: str, pictures: Sequence[Picture] = ()) -> None:
         """Queue a message for the model's next turn. Any thread may call this."""
-        self._steering.append(text)
+        self._steering.append(QueuedMessage(text, tuple(pictures)))
 
-    def take_steering(self) -> list[str]:
+    def take_steering(self) -> list[QueuedMessage]:
         return [self._steering.popleft() for _ in range(len(self._steering))]
 
     @contextmanager
@@ -253,6 +261,12 @@ class Session:
         for entry in entries:
             for callback in list(self._subscribers):
                 callback(entry)
+
+
+def joined(messages: Sequence[QueuedMessage], separator: str) -> QueuedMessage:
+    """Several messages as one, with all their pictures."""
+    pictures = tuple(picture for message in messages for picture in message.pictures)
+    return QueuedMessage(separator.join(message.text for message in messages), pictures)
 
 
 def _continues(first: Event, following: ReplyChunk | CallProgress) -> bool:

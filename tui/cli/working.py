@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,6 +18,14 @@ _LONGEST_TASK = 4 << 20
 _SHARED = (
     click.argument("task", nargs=-1),
     root_option,
+    click.option(
+        "--image",
+        "images",
+        multiple=True,
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="Attach a picture to the task. Repeatable.",
+    ),
     click.option("--model", metavar="NAME", help="A litellm name, or script:FILE for scripted replies."),
     click.option(
         "--effort",
@@ -110,6 +119,8 @@ def run(task: tuple[str, ...], as_json: bool, approve: bool, deny: str | None, *
     options = _options(" ".join(f"\n\n{_read_stdin()}" if word == "-" else word for word in words), flags)
     if not options.task and not resuming:
         raise click.UsageError("Give a TASK, or --continue.")
+    if options.images and not options.task:
+        raise click.UsageError("--image goes with a TASK. Say what to do with the picture.")
     _head_start(options)
     from greenroom.tui.headless.run import run_headless
 

@@ -1,7 +1,10 @@
 """Commands that start, answer, steer and stop runs."""
 
+from collections.abc import Sequence
+
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import GreenroomError
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.service.controller import SessionController
 from greenroom.tui.commands.context import CommandContext
 from greenroom.tui.commands.models import ModelCommands
@@ -30,19 +33,34 @@ class RunCommands:
         """Start what the command line asked for. A task that is a slash command is returned, for the caller."""
         task = self._engine.options.task
         is_command = task.startswith("/")
+        pictures = await self._load_given_pictures()
+        all_loaded = len(pictures) == len(self._engine.options.images)
+        if not task and pictures:
+            self._screen.prompt.give_back("", pictures)
+            pictures = []
         if await self._engine.opened:
             await self._report_settings()
             self._context.app.post_message(CommandMenuOpened())
-            if await self._models.ensure_connected():
+            if await self._models.ensure_connected() and all_loaded:
                 if is_command:
-                    return task
+                    return self._screen.prompt.pictures.as_draft(task, pictures)
                 if task:
-                    await self._send(task)
+                    await self._send(task, pictures)
                 else:
                     await self.resume_after_crash()
                 return None
-        self._screen.prompt.give_back(task, as_typed=is_command)
+        self._screen.prompt.give_back(task, pictures, as_typed=is_command)
         return None
+
+    async def _load_given_pictures(self) -> list[Picture]:
+        """Those of `--image`. One that cannot be used is reported and left out."""
+        pictures = []
+        for path in self._engine.options.images:
+            try:
+                pictures.append(await self._engine.load_picture(path, str(path)))
+            except GreenroomError as error:
+                self._context.feed.note(str(error), "error")
+        return pictures
 
     async def _report_settings(self) -> None:
         in_force = await self._engine.call(SessionController.settings)
@@ -68,19 +86,23 @@ class RunCommands:
 
     async def submit(self, text: str) -> None:
         """Act on a message, a `!command`, or one of the user's own slash commands."""
+        pictures = self._screen.prompt.pictures.pictures_in(text)
+        words = self._screen.prompt.pictures.as_words(text)
         if text.startswith("/"):
-            await self._send(await self._engine.call(SessionController.expand, text, COMMANDS))
+            await self._send(await self._engine.call(SessionController.expand, words, COMMANDS), pictures)
         elif has_sign(text) and text[1:].strip():
+            if pictures:
+                raise GreenroomError("A shell command takes no picture.")
             await self._engine.call(SessionController.run_command, text[1:].strip())
         else:
-            await self._send(text.strip())
+            await self._send(words.strip(), pictures)
 
-    async def _send(self, message: str) -> None:
+    async def _send(self, message: str, pictures: Sequence[Picture]) -> None:
         seen = self._screen.status.pending
         if await self._models.ensure_connected():
-            await self._engine.call(SessionController.send, message, seen=seen)
+            await self._engine.call(SessionController.send, message, pictures, seen=seen)
         else:
-            self._screen.prompt.give_back(message)
+            self._screen.prompt.give_back(message, pictures)
 
     async def stop(self) -> None:
         await self._engine.call(SessionController.stop)

@@ -40,10 +40,11 @@ class UndoCommands:
         plan = await self._engine.call(SessionController.undo, seq, leave_out=left_out, dry_run=True)
         dialog = UndoDialog("Undo" if seq is None else "Rewind", plan)
         if await self._context.ask(dialog):
+            pictures = await self._engine.call(SessionController.attachments, plan.to)
             done = await self._engine.call(
                 SessionController.undo, plan.to, leave_out=[*left_out, *dialog.left_out]
             )
-            self._prompt.give_back(done.message)
+            self._prompt.give_back(done.message, pictures)
             self._report("Took back", done)
 
     async def rewind(self) -> None:
@@ -64,7 +65,8 @@ class UndoCommands:
         except RewindConflict as conflict:
             await self._show_conflict("Nothing was brought back", conflict)
             return
-        if self._prompt.draft.strip() == done.message:
+        pictures = await self._engine.call(SessionController.attachments, done.to)
+        if self._prompt.draft.strip() == self._prompt.pictures.as_draft(done.message, pictures):
             self._prompt.set_draft("")
         self._report("Brought back", done)
 

@@ -66,12 +66,13 @@ async def _run(options: SessionOptions, show: Show, approve: bool, deny: str | N
         options = options._replace(resume=chosen_session(options.root, options.resume))
     async with aclosing(SessionController(options, on_update)) as controller:
         message = await controller.expand(options.task)
+        pictures = [await controller.load_picture(path, str(path)) for path in options.images]
         for notice in await _opening_notices(controller):
             show(Notice(notice))
         controller.warm()
         if not message:
             return await _carry_on(controller, show, approve, deny)
-        end = await controller.send(message, seen=(await controller.status()).pending)
+        end = await controller.send(message, pictures, seen=(await controller.status()).pending)
         assert end, "Nothing else uses this controller, so the message starts a run."
         return end
 

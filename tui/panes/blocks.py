@@ -8,6 +8,7 @@ from rich.text import Text
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import Todo
+from greenroom.core.pictures.picture import PictureRef
 from greenroom.core.text.strings import counted, shortened
 from greenroom.tui.panes.outcomes import STATES, cause
 from greenroom.tui.theming import Theme
@@ -67,6 +68,7 @@ class MessageBlock(Foldable, frozen=True):
     """A message of the user's. A long one is folded to its start."""
 
     text: str
+    pictures: tuple[PictureRef, ...] = ()
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
         # A pasted log may be long in lines, or one very long line.
@@ -82,6 +84,8 @@ class MessageBlock(Foldable, frozen=True):
             rows += paragraph(more, width, theme.style("muted"), mark="  ▸ ")
         else:
             rows = paragraph(self.text, width, "bold", mark=mark)
+        for picture in self.pictures:
+            rows += paragraph(picture.label, width, theme.style("muted"), mark="  ▣ ")
         panel = theme.style(on="panel")
         return [Row(Text.assemble(drawn(row), style=panel), self.target, row.joint) for row in rows]
 

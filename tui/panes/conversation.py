@@ -56,8 +56,8 @@ class ConversationPane(Pane):
     def take(self, entry: e.Entry) -> None:
         seq, blocks, turn = entry.seq, self._blocks, self._turn[0]
         match entry.event:
-            case e.UserMessage(text):
-                blocks[seq] = b.MessageBlock(text, seq=seq)
+            case e.UserMessage(text, pictures=pictures):
+                blocks[seq] = b.MessageBlock(text, pictures, seq=seq)
             case e.TurnStarted(number):
                 self._first_turn = self._first_turn or number
                 self._turn, self._tools, self._streaming = (seq, number), Counter(), True
@@ -99,6 +99,8 @@ class ConversationPane(Pane):
             case e.ScriptFinished(error=error, duration=duration) as end:
                 state = script_state(end)
                 self._mark(state=state, duration=duration, error=error if state == "failed" else "")
+                for picture in end.pictures:
+                    blocks[seq, picture] = b.Note(f"For the model to see: {picture.label}")
             case e.ChangesApplied(error=error) if error:
                 blocks[seq] = b.Note(error, "error")
             case e.ChangesApplied(_, conflicts) if conflicts:

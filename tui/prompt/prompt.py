@@ -9,20 +9,26 @@ from textual import events
 from textual.widgets.text_area import Edit, EditResult
 from textual.worker import Worker
 
+from greenroom.core.errors import GreenroomError
+from greenroom.core.pictures.picture import Picture
 from greenroom.tui.keys import keymap_of, run_binding
 from greenroom.tui.messages import ActionRequested, DraftSubmitted
 from greenroom.tui.prompt.history import PromptHistory
 from greenroom.tui.prompt.menu import Menu
 from greenroom.tui.prompt.pastes import TAG, Pastes
+from greenroom.tui.prompt.pictures import PICTURE_TAG, DraftPictures
 from greenroom.tui.prompt.signs import as_message, has_sign
+from greenroom.tui.prompt.slash_commands import is_built_in
 from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.text_box import TextBox
+from greenroom.tui.widgets.toast import toast
 
 Completer = Callable[[str], Awaitable[Sequence[Choice]]]
 
 _MENTION = re.compile(r"(?:^|(?<=[\s(]))@([^\s@]*)$")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ANY_TAG = re.compile(f"{TAG.pattern}|{PICTURE_TAG.pattern}")
 _SLOW_SEARCH = 0.2
 _COMMAND = re.compile(r"/([\w.:-]*)")
 
@@ -47,10 +53,15 @@ class Prompt(TextBox):
     """
 
     def __init__(
-        self, history: PromptHistory, commands: Callable[[str], Sequence[Choice]], files: Completer
+        self,
+        history: PromptHistory,
+        commands: Callable[[str], Sequence[Choice]],
+        files: Completer,
+        pictures: DraftPictures,
     ) -> None:
         super().__init__()
         self.sent = history
+        self.pictures = pictures
         self.menu = Menu()
         self._pastes = Pastes()
         self._commands = commands
@@ -65,7 +76,7 @@ class Prompt(TextBox):
 
     @property
     def draft(self) -> str:
-        """The message as it would be sent. In `text`, its long pastes are tags."""
+        """The message as it would be sent. In `text`, its long pastes are tags. Its pictures are tags in both."""
         return self._pastes.unfolded(self.text)
 
     def set_draft(self, text: str) -> None:
@@ -75,13 +86,14 @@ class Prompt(TextBox):
         self._sought = self._word()
         self.close_menu()
 
-    def give_back(self, text: str, *, as_typed: bool = False) -> None:
+    def give_back(self, text: str, pictures: Sequence[Picture] = (), *, as_typed: bool = False) -> None:
         """Return a message to the prompt, in front of whatever has been typed since.
 
         It stays a message, unless it comes `as_typed`, as a refused command does.
         """
         if not as_typed:
             text = as_message(text)
+        text = self.pictures.as_draft(text, pictures)
         self.set_draft("\n".join(part for part in (text, self.text) if part))
 
     def mention(self, path: str) -> None:
@@ -109,10 +121,7 @@ class Prompt(TextBox):
         if self.read_only:
             return
         if isinstance(event, events.Paste):
-            text = event.text
-            if min(self.selection) == (0, 0):  # Only a sign that was typed makes a command.
-                text = as_message(text)
-            self._write(text)
+            await self._paste(event.text)
         elif event.is_printable or (event.character or "") >= "\xa0":  # Joiners and wide spaces are text too.
             self._write(event.character or "")
         elif may_send and await self._menu_takes_key(event.key):
@@ -127,6 +136,38 @@ class Prompt(TextBox):
         if may_send:
             self._complete()
 
+    async def _paste(self, text: str) -> None:
+        """The path of a picture attaches it, unless it is the argument of a command or follows an `@`."""
+        if not self._is_command() and self._word() is None:
+            try:
+                text = await self.pictures.tags_for_paste(text) or text
+            except GreenroomError as error:
+                toast(self.app, str(error), "warning")
+        if min(self.selection) == (0, 0):  # Only a sign that was typed makes a command.
+            text = as_message(text)
+        self._write(text)
+
+    def _is_command(self) -> bool:
+        """Whether the draft is for the shell or the workbench. The user's own commands are messages."""
+        if command := _COMMAND.match(self.text):
+            return is_built_in(command[1])
+        return has_sign(self.text)
+
+    async def action_paste_picture(self) -> None:
+        """With no picture to paste, the key does what it does in any field: it pastes what was cut there."""
+        try:
+            tag = await self.pictures.tag_for_clipboard()
+            problem = "The clipboard holds no picture."
+        except GreenroomError as error:
+            tag = ""
+            problem = str(error)
+        if tag:
+            self._write(tag)
+        elif self.app.clipboard:
+            self.action_paste()
+        else:
+            toast(self.app, problem, "warning")
+
     def _write(self, text: str) -> None:
         self.move_cursor(self.replace(text, *self.selection).end_location)
 
@@ -137,10 +178,10 @@ class Prompt(TextBox):
     def edit(self, edit: Edit) -> EditResult:
         """A tag goes whole or not at all: what was left of one would be sent in the place of its text."""
         (top, start), (bottom, end) = edit.top, edit.bottom
-        for tag in TAG.finditer(self.document[top]):
+        for tag in _ANY_TAG.finditer(self.document[top]):
             if tag.start() < start < tag.end():
                 start = tag.end() if edit.top == edit.bottom else tag.start()
-        for tag in TAG.finditer(self.document[bottom] if bottom < self.document.line_count else ""):
+        for tag in _ANY_TAG.finditer(self.document[bottom] if bottom < self.document.line_count else ""):
             if tag.start() < end < tag.end():
                 end = tag.end()
         if (start, end) != (edit.top[1], edit.bottom[1]):

@@ -3,10 +3,12 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from greenroom.core import events as e
 from greenroom.core.errors import GreenroomError
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.updates import SessionOpened, SessionUpdate
 from greenroom.tui.sources.engine_thread import EngineThread
@@ -107,6 +109,9 @@ class LiveSource(Source):
     async def find_files(self, query: str, limit: int) -> Sequence[str]:
         return await self._thread.call(self._find_files(query, limit))
 
+    async def load_picture(self, source: Path | bytes, name: str) -> Picture:
+        return await self._thread.call(self._load_picture(source, name))
+
     async def aclose(self) -> None:
         if self._thread.started:
             await self._thread.call(self._controller.aclose())
@@ -158,6 +163,9 @@ class LiveSource(Source):
         if not self._controller.is_open:  # `FilesMoved` has the pane ask again once it is.
             return []
         return await self._controller.folder_entries(folder)
+
+    async def _load_picture(self, source: Path | bytes, name: str) -> Picture:
+        return await self._controller.load_picture(source, name)  # During launch there is no controller yet.
 
     async def _find_files(self, query: str, limit: int) -> list[str]:
         try:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from greenroom.core.errors import GreenroomError
 from greenroom.core.events import Entry, Event
+from greenroom.core.pictures.picture import Picture
 from greenroom.tui.sources.feed import Feed
 
 
@@ -62,6 +64,10 @@ class Source:
     async def preview(self, path: str) -> str | None:
         """A file's text, or None where the files are not at hand."""
         return None
+
+    async def load_picture(self, source: Path | bytes, name: str) -> Picture:
+        """A file or bytes as a picture for the draft. Raises a `GreenroomError` that says why not."""
+        raise GreenroomError("A recording takes no pictures.")
 
     async def aclose(self) -> None:
         """Stop writing to the feed, and release everything."""

@@ -75,7 +75,7 @@ async def test_a_message_drops_a_waiting_script_only_if_the_user_has_seen_the_re
     async with opened(root, WRITE, "Dropped.") as (client, controller):
         await controller.send("write")
         assert await controller.send("crossed") is None
-        assert client.of(MessageReturned) == [("crossed",)]
+        assert client.of(MessageReturned) == [MessageReturned("crossed")]
         assert await controller.send("instead", seen=client.status.pending) == "done"
     assert not (root / "new.txt").exists()
 
@@ -104,7 +104,7 @@ async def test_stop_ends_the_run_and_not_its_caller(root):
         await controller.stop()
         assert client.status.activity.kind == "stop"
         assert (await run, run.cancelling()) == ("cancelled", 0)
-        assert client.of(MessageReturned) == [("unread",)]
+        assert client.of(MessageReturned) == [MessageReturned("unread")]
         assert client.status.activity is None
 
 

@@ -15,7 +15,7 @@ import pytest
 from greenroom.core import CodeActAgent
 
 DOCS = Path(__file__).parent.parent / "docs"
-PAGES = ["library.md", "agents.md", "python.md", "mcp.md", "models.md", "conventions.md"]
+PAGES = ["library.md", "agents.md", "python.md", "mcp.md", "models.md", "conventions.md", "pictures.md"]
 PRINTS = {
     "analyst": "Report(best_region='north', total=220.0)\n",
     "transfer": "Over to billing.\nOrder 42 was refunded to ann.\n",

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 
 from msgspec import Struct
 
@@ -33,8 +34,8 @@ class PictureRef(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """Its name and size, for the user."""
-        return f"{self.name} ({self.width}×{self.height})"
+        """Its name without any folders, and its size, for the user."""
+        return f"{os.path.basename(self.name)} ({self.width}×{self.height})"
 
     @property
     def description(self) -> str:

@@ -21,7 +21,7 @@ _SEARCH_FIELDS = '"truncated"}'
 _DESCRIPTIONS_AND_RESULTS = {
     "read_file": (
         'Numbered lines, also of a PDF or notebook. `name` reads a definition, such as "Class.method". '
-        "`raw` gives the exact text, to process or write back.",
+        "`raw` gives the exact text, to process or write back. A picture is shown to you.",
         '{"content": str, "total_lines"}',
     ),
     "write_file": (

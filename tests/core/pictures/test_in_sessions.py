@@ -1,0 +1,119 @@
+"""Pictures on their way from a message or a tool to the model, and through a session's life."""
+
+import asyncio
+import shutil
+
+import msgspec
+import pytest
+
+from greenroom.core import (
+    CodeActAgent,
+    Completion,
+    ConfigurationError,
+    Delta,
+    DevToolset,
+    Picture,
+    PictureError,
+    Session,
+    SessionStore,
+    Workspace,
+    events,
+    load_picture,
+    tool,
+)
+from tests.support.agents import agent_with, cancel, logged, script, told
+from tests.support.pictures import BLUE, RED, png, shown
+
+
+def paint(shade: int, side: int = 8):
+    return Picture("image/png", png((shade, 0, 0), (side, side)), side, side, f"shade {shade}")
+
+
+@pytest.fixture
+async def workspace(tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "red.png").write_bytes(png("red"))
+    (tmp_path / "project" / "broken.png").write_bytes(png()[:50])
+    (tmp_path / "outside.png").write_bytes(png("blue"))
+    workspace = Workspace(tmp_path / "project")
+    yield workspace
+    await workspace.aclose()
+
+
+async def test_a_picture_is_stored_once_and_outlives_its_file_undo_redo_and_a_fork(tmp_path):
+    store = SessionStore(tmp_path / "sessions")
+    (tmp_path / "red.png").write_bytes(png("red"))
+    agent = agent_with(*["Seen."] * 4)
+    with store.create() as session:
+        await agent.run("one", images=tmp_path / "red.png", session=session)
+        (tmp_path / "red.png").unlink()
+        await agent.run("two", images=[png("red"), png("blue")], session=session)
+        assert len(session.vault.table("pictures")) == 2
+        await agent.rewind(session)
+        await agent.redo(session)
+    with store.open(store.fork(session.id)) as fork:
+        await agent.run("three", session=fork)
+        assert shown(agent.model) == [("red.png", RED), ("image", RED), ("image", BLUE)]
+        await agent.rewind(fork, fork.messages()[1].seq)
+        await agent.run("four", session=fork)
+        assert shown(agent.model) == [("red.png", RED)]
+
+
+async def test_wrong_images_are_refused_before_anything_is_logged():
+    session = Session()
+    with pytest.raises(PictureError, match="not a picture"):
+        await agent_with().run("look", images=[b"words"], session=session)
+    with pytest.raises(ConfigurationError, match="a path, bytes or a Picture, not int"):
+        await agent_with().run("look", images=[3], session=session)
+    assert not session.entries()
+
+
+async def test_read_file_shows_the_model_a_picture_and_the_script_a_description(workspace):
+    reads = [{"path": "red.png"}, {"path": "red.png", "raw": True}, {"path": "broken.png"}]
+    replies = [script(f"call_tool('read_file', {arguments})['content']") for arguments in reads]
+    agent = agent_with(*replies, "Seen.", toolsets=[DevToolset(workspace)])
+    outcome = await agent.run("look")
+    assert "[Picture red.png, 40x30." in told(agent, 1)
+    assert [picture.name for picture in agent.model.requests[1].messages[-1].pictures] == ["red.png"]
+    assert "is binary" in told(agent, 2) and "damaged PNG file" in told(agent, 3)
+    assert b"iVBOR" not in msgspec.json.encode(outcome.session.entries())
+
+
+async def test_one_script_shows_eight_distinct_pictures_and_says_so():
+    code = "[call_tool('paint', {'shade': shade}) for shade in [0, *range(10)]]"
+    agent = agent_with(script(code), script("call_tool('paint', {'shade': 9})"), "Seen.", tools=[paint])
+    await agent.run("go")
+    assert [color[0] for _, color in shown(agent.model)] == [*range(8), 9]
+    assert told(agent, 1).count("Not shown: one script shows at most 8 pictures") == 2
+
+
+async def test_pictures_from_before_a_suspension_and_a_crash_are_shown_without_a_second_call(tmp_path):
+    calls = []
+    hanging = asyncio.Event()
+
+    def shoot(color: str):
+        calls.append(color)
+        return {"shot": load_picture(png(color), color)}
+
+    async def hang():
+        hanging.set()
+        await asyncio.Event().wait()
+
+    code = """
+        call_tool("shoot", {"color": "red"})
+        call_tool("ask", {})
+        call_tool("shoot", {"color": "blue"})
+        call_tool("hang", {})
+    """
+    tools = [shoot, hang, tool(lambda: None, name="ask")]
+    agent = agent_with(script(code), "Seen.", tools=tools, require_tool_confirmation=["ask"])
+    store = SessionStore(tmp_path / "sessions")
+    with store.create() as session:
+        outcome = await agent.run("go", session=session)
+        task = asyncio.create_task(agent.resume(session, outcome.pending.approve()))
+        await hanging.wait()
+        crashed = shutil.copytree(store.folder, tmp_path / "crashed")
+        await cancel(task)
+    with SessionStore(crashed).open(session.id) as session:
+        assert (await agent.resume(session)).value == "Seen."
+    assert (shown(agent.model), calls) == ([("red", RED), ("blue", BLUE)], ["red", "blue"])

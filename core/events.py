@@ -131,6 +131,12 @@ class UserMessage(Event, frozen=True):
     pictures: tuple[PictureRef, ...] = ()
     context: str = ""
     """What the model is told with it, such as a map of the project and the files that it names with `@`."""
+    context_pictures: tuple[PictureRef, ...] = ()
+    """The pictures among those files. The user attached the ones in `pictures`."""
+
+    @property
+    def all_pictures(self) -> tuple[PictureRef, ...]:
+        return (*self.context_pictures, *self.pictures)
 
 
 class Transferred(Event, frozen=True):
@@ -395,6 +401,8 @@ class Compacted(Event, frozen=True):
     summary: str | None = None
     """What stands for that part now. With None, only its observations were dropped."""
     usage: Usage = Usage()
+    pictures: tuple[PictureRef, ...] = ()
+    """The pictures of that part that the model still sees."""
 
 
 class Rewound(Event, frozen=True):

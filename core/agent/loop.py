@@ -142,9 +142,9 @@ class AgentLoop:
 
     async def _log_steering(self) -> None:
         """Log the messages that the user has sent since the last turn."""
-        for text in self.run.session.take_steering():
+        for text, pictures in self.run.session.take_steering():
             message = await self.run.screen_message(text)
-            self._record(await self.run.user_message(message, during_run=True))
+            self._record(await self.run.user_message(message, pictures, during_run=True))
 
     def _check_limits(self) -> None:
         agent = self.run.agent

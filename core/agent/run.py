@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from msgspec.structs import replace
-
 from greenroom.core.agent.config.hooks import AgentCall
 from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.agent.loop import AgentLoop
@@ -35,7 +33,6 @@ from greenroom.core.events import (
     Transferred,
 )
 from greenroom.core.pictures.picture import Picture
-from greenroom.core.session.pictures import store_pictures
 from greenroom.core.session.session import Session
 from greenroom.core.text.strings import printable
 from greenroom.core.tools.schema import TypeCheck
@@ -80,10 +77,9 @@ async def start(
         await abandon_script(root, session, "the user sent a new message")
         progress.message = printable(call.message)
         progress.cost_before = session.usage.cost or 0
-        message = await run.user_message(progress.message)
+        message = await run.user_message(progress.message, pictures)
         run.save_progress()
-        attached = store_pictures(session, pictures, run.tools.mask)
-        session.record(replace(message, pictures=attached), *_opening_events(run))
+        session.record(message, *_opening_events(run))
         if hook_gave_result:
             return await loop.finish(call.result)
         return await loop.run_to_result()

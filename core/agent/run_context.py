@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,8 @@ from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.approval import ApprovalRequest, Decision, Pending
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.events import Event, UserMessage
+from greenroom.core.pictures.picture import Picture
+from greenroom.core.session.pictures import store_pictures
 from greenroom.core.session.session import Session, Slot
 from greenroom.core.text.strings import printable
 from greenroom.core.tools.context import ToolContext
@@ -135,12 +137,16 @@ class RunContext:
             )
         return self.tools.mask(guarded)
 
-    async def user_message(self, text: str, *, during_run: bool = False) -> UserMessage:
+    async def user_message(
+        self, text: str, pictures: Sequence[Picture], *, during_run: bool = False
+    ) -> UserMessage:
         """The event for a screened message, with what the toolsets have to tell the model beside it."""
         is_first = not self.session.messages(last=1)
         is_all_it_sees = self.agent.include_contents == "message" and not during_run
         context = await self.tools.context_for(text, with_overview=is_first or is_all_it_sees)
-        return UserMessage(printable(text), during_run, context=printable(context))
+        attached = store_pictures(self.session, pictures, self.tools.mask)
+        mentioned = store_pictures(self.session, context.pictures, self.tools.mask)
+        return UserMessage(printable(text), during_run, attached, printable(context.text), mentioned)
 
     def save_progress(self) -> None:
         """Have the progress stored with the next step."""

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -26,11 +27,6 @@ class PictureRef(Struct, frozen=True):
     width: int
     height: int
     scaled_from: tuple[int, int] | None = None
-
-    @property
-    def tokens(self) -> int:
-        """About what it takes of a model's context window."""
-        return math.ceil(self.width / _PATCH) * math.ceil(self.height / _PATCH)
 
     @property
     def label(self) -> str:
@@ -67,3 +63,8 @@ class Picture(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"<Picture {self.name!r}, {self.width}x{self.height}, {self.media_type}, {len(self.data):,} bytes>"
+
+
+def picture_tokens(pictures: Iterable[Picture | PictureRef]) -> int:
+    """About what the pictures take of a model's context window."""
+    return sum(math.ceil(each.width / _PATCH) * math.ceil(each.height / _PATCH) for each in pictures)

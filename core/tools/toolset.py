@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.secrets.masks import MaskedStream, Secret
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.history import FileHistory
@@ -54,6 +55,13 @@ class BackgroundJob(Protocol):
         ...
 
 
+class Attachments(NamedTuple):
+    """What the model is given with a user's message."""
+
+    text: str
+    pictures: Sequence[Picture] = ()
+
+
 @dataclass(kw_only=True)
 class Toolbox:
     """A toolset as one session has it for one run."""
@@ -63,7 +71,7 @@ class Toolbox:
     """What the model should know about these tools beyond their descriptions."""
     overview: Callable[[], Awaitable[str]] | None = None
     """What the model would look up first. It goes with the first message, since `prompt` must stay the same."""
-    attachments: Callable[[str], Awaitable[str]] | None = None
+    attachments: Callable[[str], Awaitable[Attachments]] | None = None
     """Given a user's message, what it refers to, such as files. That goes with the message."""
     outdated: Callable[[], str] | None = None
     """Asked before each turn. A sentence for the model on what has changed has the toolset opened again."""

@@ -6,8 +6,10 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
+from greenroom.core.pictures.picture import Picture, PictureError
 from greenroom.core.text.strings import counted, printable
 from greenroom.core.tools.tool import Tool
+from greenroom.core.tools.toolset import Attachments
 from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.git.repository import Repository, setting_text
 from greenroom.core.workspace.tools.project_map import project_map
@@ -37,15 +39,19 @@ class Briefing:
         files, status = await asyncio.gather(self._files(), self._git_status())
         return "\n".join(filter(None, [files, status]))
 
-    async def mentioned_files(self, message: str) -> str:
+    async def mentioned_files(self, message: str) -> Attachments:
         """The files and folders that the message names with `@`. A word that names none is only a word."""
         parts = []
+        pictures = []
         room = _ALL_FILES_CHARACTERS
         for path in await asyncio.to_thread(self._mentioned_paths, message):
             part = await self._mentioned(path, min(room, _FILE_CHARACTERS))
+            if isinstance(part, Picture):
+                pictures.append(part)
+                part = f"--- @{path} is an attached picture."
             room = max(0, room - len(part))
             parts.append(part)
-        return "\n".join(parts)
+        return Attachments("\n".join(parts), pictures)
 
     async def _files(self) -> str:
         index = self._workspace.files.index
@@ -80,7 +86,7 @@ class Briefing:
                         break
         return list(found)
 
-    async def _mentioned(self, path: str, room: int) -> str:
+    async def _mentioned(self, path: str, room: int) -> str | Picture:
         files = self._workspace.files
         if os.path.isdir(files.paths.absolute(files.paths.resolve(path))):
             children = await asyncio.to_thread(files.index.children, path)
@@ -88,9 +94,13 @@ class Briefing:
             return f"--- @{path} holds\n{_first_lines(names, 200)}"
         try:
             read = await self._read_file.run({"path": path})
+        except PictureError as error:
+            return f"--- @{path} is not shown: {error}"
         except (OSError, ValueError):
             return f"--- @{path} is not shown. Try read_file."
         content = read["content"]
+        if isinstance(content, Picture):
+            return content
         if len(content) <= room:
             return f"--- @{path}\n{content}".rstrip("\n")
         shown = content[:room].rpartition("\n")[0]

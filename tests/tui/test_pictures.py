@@ -87,7 +87,7 @@ async def test_pasted_pictures_are_shown_removed_sent_and_handed_back(root):
 
         (root / "red.png").unlink()
         await screen.type("/undo\n")
-        await screen.until(lambda: getattr(screen.app.screen, "ready", False))
+        await screen.sees("take it back")
         await screen.press("y")
         await screen.until(lambda: prompt.text == "Fix ⟦picture 1: red.png⟧")
         await screen.press("enter")
@@ -143,7 +143,9 @@ def test_each_system_s_clipboard_is_read(programs, monkeypatch):
     programs("osascript", "f'«data PNGf{PNG.hex().upper()}»'.encode()")
     assert read_picture() == png("blue")
     monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
-    programs("wl-paste", "b'text/html image/png' if '--list-types' in argv else PNG * (argv[-1] == 'image/png')")
+    programs(
+        "wl-paste", "b'text/html image/png' if '--list-types' in argv else PNG * (argv[-1] == 'image/png')"
+    )
     assert read_picture() == png("blue")
     programs("wl-paste", "b'text/plain'")
     assert read_picture() is None

@@ -64,7 +64,7 @@ class ProgressPrinter:
 
     def _describe(self, event: events.Event) -> str:
         match event:
-            case events.UserMessage(pictures=pictures):
+            case events.UserMessage(all_pictures=pictures):
                 return "\n".join(f"Picture: {picture.label}" for picture in pictures)
             case events.RunStarted(model=model, labels=labels):
                 return " · ".join(filter(None, [model, labels.get("mode"), labels.get("sandbox")]))

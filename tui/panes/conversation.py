@@ -56,7 +56,7 @@ class ConversationPane(Pane):
     def take(self, entry: e.Entry) -> None:
         seq, blocks, turn = entry.seq, self._blocks, self._turn[0]
         match entry.event:
-            case e.UserMessage(text, pictures=pictures):
+            case e.UserMessage(text, all_pictures=pictures):
                 blocks[seq] = b.MessageBlock(text, pictures, seq=seq)
             case e.TurnStarted(number):
                 self._first_turn = self._first_turn or number

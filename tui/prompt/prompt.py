@@ -306,4 +306,4 @@ class Prompt(TextBox):
 
 def _mention(path: str) -> str:
     path = visible(path, one_line=True)
-    return f'@"{path}" ' if " " in path else f"@{path} "
+    return f'@"{path}" ' if " " in path or "@" in path else f"@{path} "

@@ -37,7 +37,7 @@ class _Writer:
             case events.RunStarted(model=model) if model != self._model:
                 self._model = model
                 yield f"Model: {_escaped(model)}"
-            case events.UserMessage(text=text, pictures=pictures):
+            case events.UserMessage(text=text, all_pictures=pictures):
                 yield from ("## You", "  \n".join(f"> {_escaped(line)}" for line in text.splitlines()))
                 yield from (f"Picture: {_escaped(picture.label)}" for picture in pictures)
             case events.ReplyFinished(turn=turn, prose=prose):

@@ -6,7 +6,7 @@ from greenroom.core.errors import ConfigurationError
 from greenroom.core.secrets.masks import MaskedStream, Masks, names_by_value
 from greenroom.core.tools.skills import skills_prompt, skills_tool
 from greenroom.core.tools.tool import Tool
-from greenroom.core.tools.toolset import BackgroundJob, Toolbox, Transaction
+from greenroom.core.tools.toolset import Attachments, BackgroundJob, Toolbox, Transaction
 
 
 class ResolvedTools:
@@ -34,14 +34,15 @@ class ResolvedTools:
         self._masks.append(self._declared.mask)
         self.prompts = [self.mask(box.prompt) for box in boxes if box.prompt]
 
-    async def context_for(self, message: str, *, with_overview: bool) -> str:
+    async def context_for(self, message: str, *, with_overview: bool) -> Attachments:
         """What the model should know with a user's message, or nothing."""
         parts = [await box.overview() for box in self._boxes if box.overview and with_overview]
-        parts += [await box.attachments(message) for box in self._boxes if box.attachments]
+        attached = [await box.attachments(message) for box in self._boxes if box.attachments]
+        parts += [each.text for each in attached]
         text = "\n".join(filter(None, parts))
-        if not text:
-            return ""
-        return f"<context>\n{self.mask(text)}\n</context>"
+        if text:
+            text = f"<context>\n{self.mask(text)}\n</context>"
+        return Attachments(text, [picture for each in attached for picture in each.pictures])
 
     def outdated(self) -> str:
         """Why the toolsets must be opened again, in words for the model, or nothing."""

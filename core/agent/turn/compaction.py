@@ -4,11 +4,18 @@ from msgspec import Struct
 
 from greenroom.core.agent.run_context import RunContext
 from greenroom.core.agent.script.checkpoint import Checkpoint
-from greenroom.core.agent.turn.conversation import Conversation, ConversationItem, compacted, size
+from greenroom.core.agent.turn.conversation import (
+    Conversation,
+    ConversationItem,
+    compacted,
+    picture_size,
+    size,
+)
 from greenroom.core.agent.turn.reply import without_reasoning
 from greenroom.core.agent.turn.request import make_request, stream_reply
 from greenroom.core.events import Compacted, ModelRetry, TodosWritten, Usage, UserMessage
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message, ModelRequest
+from greenroom.core.pictures.picture import PictureRef
 from greenroom.core.session.session import Slot
 from greenroom.core.text.strings import both_ends, printable
 
@@ -57,7 +64,7 @@ class Compactor:
             return
         characters_per_token = 3.5
         if completion.usage.input_tokens:
-            characters = sum(len(message.content) for message in request.messages)
+            characters = sum(len(each.content) + picture_size(each.pictures) for each in request.messages)
             # Some servers count only the tokens that they had not cached, so the ratio is bounded.
             characters_per_token = min(characters / completion.usage.input_tokens, 4.5)
         model = self._run.agent.current_model().name
@@ -103,13 +110,15 @@ class Compactor:
         old = items[:end]
         if not any(item.role == "assistant" for item in old) and size(old) < _SHORT:
             return False
-        await self._replace_with_summary(old, longest=int(self._capacity() / 4) or 32_000)
+        await self._replace_with_summary(old, longest=self._room_for_a_message())
         return True
 
     async def _replace_with_summary(self, items: list[ConversationItem], longest: int) -> None:
         """`longest` is the most characters that the summary quotes of each of the user's messages."""
         notes, usage = await self._notes(items)
-        self._record(Compacted(items[-1].seq, self._summary(notes, items[-1].seq, longest), usage))
+        through = items[-1].seq
+        pictures = self._pictures_to_keep(through, longest)
+        self._record(Compacted(through, self._summary(notes, through, longest), usage, pictures))
 
     def _drop_observations(self, within: float) -> bool:
         """Drop the old observations, if that brings the conversation within this many characters."""
@@ -117,11 +126,28 @@ class Compactor:
         starts = _turn_starts(items)
         if len(starts) <= _RECENT_TURNS:
             return False
-        event = Compacted(items[starts[-_RECENT_TURNS] - 1].seq)
+        through = items[starts[-_RECENT_TURNS] - 1].seq
+        event = Compacted(through, pictures=self._pictures_to_keep(through, self._room_for_a_message()))
         if size(compacted(items, event)) > within:
             return False
         self._record(event)
         return True
+
+    def _pictures_to_keep(self, through: int, room: int) -> tuple[PictureRef, ...]:
+        """The last pictures that the user sent, if they fit. They may be the task, and cannot be fetched again."""
+        for seq, _, message in reversed(
+            self._run.session.entries(UserMessage, after=self.conversation.start)
+        ):
+            assert isinstance(message, UserMessage)
+            if not message.all_pictures:
+                continue
+            if seq <= through and picture_size(message.all_pictures) <= room:
+                return message.all_pictures
+            break
+        return ()
+
+    def _room_for_a_message(self) -> int:
+        return int(self._capacity() / 4) or 32_000
 
     async def _notes(self, items: list[ConversationItem]) -> tuple[str, Usage]:
         """Have the model turn the conversation into notes, in parts that are halved until they fit."""

@@ -1,5 +1,6 @@
 """The conversation as the model sees it, read from the log."""
 
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -17,11 +18,14 @@ from greenroom.core.events import (
 )
 from greenroom.core.models.model import Message
 from greenroom.core.models.script_calls import split_script
+from greenroom.core.pictures.picture import Picture, PictureRef, picture_tokens
+from greenroom.core.session.pictures import stored_pictures
 from greenroom.core.session.session import Session
 
 STATE_WAS_RESET = "Your variables are gone, and files may have changed: read them again before you edit."
 
 _DROPPED = "[This old observation was dropped to save room.]"
+_CHARACTERS_PER_TOKEN = 4
 
 
 class ConversationItem(NamedTuple):
@@ -34,6 +38,7 @@ class ConversationItem(NamedTuple):
     """What stands for an observation once it is dropped."""
     turn: int | None = None
     """The turn of a reply, or of the script that gave an observation."""
+    pictures: tuple[PictureRef, ...] = ()
 
 
 class Conversation:
@@ -89,11 +94,19 @@ class Conversation:
             if native and result and messages and split_script(messages[-1].content):
                 # A result must follow its call at once, even if the user ran a command while the script waited.
                 messages[-1] = replace(messages[-1], native=True)
-                messages.append(Message(role, result.text, native=True))
+                messages.append(replace(self._user_message([result]), native=True))
                 items.remove(result)
             if items:
-                messages.append(Message(role, _joined(items)))
+                messages.append(self._user_message(items))
         return messages
+
+    def _user_message(self, items: list[ConversationItem]) -> Message:
+        """Providers take a picture without a name, so the text names each."""
+        text = _joined(items)
+        pictures = stored_pictures(self._session, [ref for item in items for ref in item.pictures])
+        if pictures:
+            text += f"\n[Attached, in order: {'; '.join(picture.ref.description for picture in pictures)}.]"
+        return Message("user", text, pictures)
 
     def _state(self, replies: list[ConversationItem], model: str) -> Any:
         """Reasoning may be signed together with the messages before it, which a compaction has changed."""
@@ -114,28 +127,43 @@ def compacted(items: list[ConversationItem], event: Compacted) -> list[Conversat
     old = [item for item in items if item.seq <= event.through]
     recent = [item for item in items if item.seq > event.through]
     if event.summary is not None:
-        return [ConversationItem(event.through, "user", event.summary), *recent]
-    shortened = [item._replace(text=item.short or item.text, short=None) for item in old]
-    return [*shortened, *recent]
+        return [ConversationItem(event.through, "user", event.summary, pictures=event.pictures), *recent]
+    return [*(_shortened(item, event.pictures) for item in old), *recent]
+
+
+def _shortened(item: ConversationItem, kept: tuple[PictureRef, ...]) -> ConversationItem:
+    text = item.short or item.text
+    if dropped := [picture.name for picture in item.pictures if picture not in kept]:
+        text += f"\n[Pictures dropped to save room: {', '.join(dropped)}.]"
+    pictures = tuple(picture for picture in item.pictures if picture in kept)
+    return item._replace(text=text, short=None, pictures=pictures)
 
 
 def size(items: list[ConversationItem]) -> int:
-    return sum(len(item.text) for item in items)
+    """The room that the items take, in characters."""
+    return sum(len(item.text) + picture_size(item.pictures) for item in items)
+
+
+def picture_size(pictures: Iterable[Picture | PictureRef]) -> int:
+    """The length of a text that would take as much room as these pictures."""
+    return picture_tokens(pictures) * _CHARACTERS_PER_TOKEN
 
 
 def _item(seq: int, event: Event) -> ConversationItem:
     match event:
         case ReplyFinished(turn, text):
             return ConversationItem(seq, "assistant", text or "(no reply)", turn=turn)
-        case ScriptFinished(turn, observation=text, effects=effects):
+        case ScriptFinished(turn, observation=text, effects=effects, pictures=pictures):
             short = f"{_DROPPED}\n{effects}".rstrip()
-            return ConversationItem(seq, "user", text, min(short, text, key=len), turn)
-        case UserMessage(text, context=context) if context:
-            return ConversationItem(seq, "user", f"{context}\n\n{text}")
+            return ConversationItem(seq, "user", text, min(short, text, key=len), turn, pictures)
+        case UserMessage(text, context=context):
+            if context:
+                text = f"{context}\n\n{text}"
+            return ConversationItem(seq, "user", text, pictures=event.all_pictures)
         case ModelTold(text=text, about="check" | "command") if len(text) > len(_DROPPED):
-            return ConversationItem(seq, "user", text, _DROPPED)
-        case UserMessage(text=text) | ModelTold(text=text):
-            return ConversationItem(seq, "user", text)
+            return ConversationItem(seq, "user", text, _DROPPED, pictures=event.pictures)
+        case ModelTold(text=text, pictures=pictures):
+            return ConversationItem(seq, "user", text, pictures=pictures)
     return ConversationItem(
         seq, "user", f"[The user moved to another point in this conversation. {STATE_WAS_RESET}]"
     )

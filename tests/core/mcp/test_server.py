@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 from greenroom.tui.cli import main
+from tests.support.pictures import png
 from tests.support.shell import machine_has
 
 GREENROOM = str(Path(sys.executable).with_name("greenroom"))
@@ -114,3 +115,11 @@ def test_bad_flags_are_usage_errors(flags, words):
     done = CliRunner().invoke(main, ["mcp", *flags])
     assert done.exit_code == 2
     assert words in done.stderr
+
+
+async def test_read_file_serves_a_picture_as_an_image(tmp_path):
+    (tmp_path / "a.png").write_bytes(png())
+    async with serving(tmp_path, "--workspace") as client:
+        text, image = (await client.call_tool("read_file", {"path": "a.png"})).content
+    assert "Picture a.png, 40x30" in text.text
+    assert image.mime_type == "image/png" and image.data.startswith("iVBOR")

@@ -117,3 +117,54 @@ async def test_pictures_from_before_a_suspension_and_a_crash_are_shown_without_a
     with SessionStore(crashed).open(session.id) as session:
         assert (await agent.resume(session)).value == "Seen."
     assert (shown(agent.model), calls) == ([("red", RED), ("blue", BLUE)], ["red", "blue"])
+
+
+async def test_a_picture_named_with_at_is_attached_if_the_model_could_read_it(workspace):
+    (workspace.root / "link.png").symlink_to(workspace.root.parent / "outside.png")
+    agent = agent_with("Seen.", toolsets=[DevToolset(workspace)])
+    outcome = await agent.run("See @red.png, @broken.png, @link.png and @../outside.png")
+    assert shown(agent.model) == [("red.png", RED)]
+    assert "@broken.png is not shown: broken.png is a damaged PNG file" in told(agent)
+    assert logged(outcome.session, events.UserMessage)[0].pictures == ()  # Undo hands back only the text.
+
+
+async def test_a_picture_goes_with_the_result_of_a_native_call():
+    agent = agent_with(
+        script("_ = call_tool('paint', {'shade': 1})"), "Seen.", tools=[paint], script_format="tool"
+    )
+    await agent.run("go")
+    result = agent.model.requests[-1].messages[-1]
+    assert (result.native, len(result.pictures)) == (True, 1) and "Picture shade 1, 8x8" in result.content
+
+
+class CountingModel:
+    """Looks at a new picture each turn, in a window of 10,000 tokens, of which a picture takes 1,000."""
+
+    name = "counting"
+
+    def __init__(self):
+        self.requests = []
+        self.most_tokens = 0
+
+    async def stream(self, request):
+        tokens = sum(len(each.content) // 4 + 1_000 * len(each.pictures) for each in request.messages)
+        self.most_tokens = max(self.most_tokens, tokens)
+        self.requests.append(request)
+        if len(self.requests) <= 14:
+            yield Delta(script(f"call_tool('paint', {{'shade': {len(self.requests)}, 'side': 880}})"))
+        else:
+            yield Delta("Seen.")
+        yield Completion(events.Usage(tokens, 1), window=10_000)
+
+
+async def test_pictures_fill_the_window_and_old_ones_are_dropped_but_not_the_user_s_last():
+    model = CountingModel()
+    agent = CodeActAgent(name="coder", model=model, tools=[paint])
+    session = (await agent.run("go", images=[paint(99, 880)])).session
+    names = [name for name, _ in shown(model)]
+    assert model.most_tokens < 9_000
+    assert (names[0], names[-1]) == ("shade 99", "shade 14") and "shade 1" not in names
+    assert "Pictures dropped to save room: shade 1." in model.requests[-1].messages[3].content
+    await agent.compact(session)
+    await agent.run("and now?", session=session)
+    assert [name for name, _ in shown(model)] == ["shade 99"]

@@ -22,4 +22,7 @@ def test_a_file_that_is_no_picture_is_refused_before_the_run(tmp_path):
     (tmp_path / "a.png").write_text("words")
     refused = greenroom("run", "--image", "a.png", scripted(tmp_path), "look", cwd=tmp_path, status=2)
     assert "a.png is not a picture" in refused.stderr
-    assert "goes with a TASK" in greenroom("run", "-C.", "--continue", "--image=a.png", cwd=tmp_path, status=2).stderr
+    assert (
+        "goes with a TASK"
+        in greenroom("run", "-C.", "--continue", "--image=a.png", cwd=tmp_path, status=2).stderr
+    )

@@ -6,7 +6,7 @@ import pytest
 
 from greenroom.core import CodeActAgent, DevToolset, ScriptedModel, Workspace
 from greenroom.core.events import ChangesApplied
-from greenroom.tui.text.commands.net_diff import net_changes
+from greenroom.tui.text.net_diff import net_changes
 from greenroom.tui.text.git_patch import patch
 from tests.support.agents import script
 

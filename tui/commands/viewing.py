@@ -18,7 +18,7 @@ from greenroom.tui.keys import keymap_of
 from greenroom.tui.panes.layout import ORDER
 from greenroom.tui.prompt.slash_commands import command_choices
 from greenroom.tui.terminal import clipboard
-from greenroom.tui.text.commands.net_diff import net_changes
+from greenroom.tui.text.net_diff import net_changes
 from greenroom.tui.theming import Theme, load_theme, load_themes, theme_of
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.rows import Row, brief, paragraph, seconds

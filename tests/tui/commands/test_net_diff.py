@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from greenroom.core.approval import FileChange
 from greenroom.core.workspace.changes.diff import unified
-from greenroom.tui.text.commands.net_diff import net_changes
+from greenroom.tui.text.net_diff import net_changes
 
 
 def change(before, after, kind="modified"):

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Protocol
 
 from greenroom.core.secrets.discovery import SecretFiles
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.file_names import is_env_file, is_secret_file
+from greenroom.core.secrets.formats import settings_in
 from greenroom.core.secrets.masks import MASK, SHORTEST_DECLARED, MaskedStream, Masks, Secret, names_by_value
 from greenroom.core.secrets.shapes import is_token
 from greenroom.core.secrets.value_kinds import is_distinctive, is_random, is_words
@@ -97,6 +98,11 @@ class Secrets:
             with self._lock:
                 self._files.watch(path)
                 self._fresh_until = -math.inf
+
+    def learn_file(self, name: str, text: str) -> None:
+        """Take in the text of a secret file that is not on disk."""
+        with self._lock:
+            self._learn(settings_in(name, text), are_variables=is_env_file(name))
 
     def refresh(self, *, search: bool = True) -> None:
         """Look at the disk now. With `search`, also look for new secret files below the root."""

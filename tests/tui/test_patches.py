@@ -6,8 +6,8 @@ import pytest
 
 from greenroom.core import CodeActAgent, DevToolset, ScriptedModel, Workspace
 from greenroom.core.events import ChangesApplied
-from greenroom.tui.text.net_diff import net_changes
 from greenroom.tui.text.git_patch import patch
+from greenroom.tui.text.net_diff import net_changes
 from tests.support.agents import script
 
 NAMES = ["a.txt", "b.txt", "c.txt", "d.txt"]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from greenroom.core.approval import Reach
+from greenroom.core.secrets.old_versions import OldVersionReader
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.shell.backend import SandboxBackend
 from greenroom.core.workspace.shell.output import LiveOutput, StreamCapture
@@ -150,6 +151,7 @@ class CommandRun:
                 for _ in (STDOUT, STDERR)
             ]
         self._live_output = LiveOutput(self._resources.secrets, self._emit)
+        self._old_versions = OldVersionReader(self.command, resources.secrets)
         self._hold_back_until: float | None = None
 
     def _attempt(self) -> SupervisedProcess:
@@ -215,6 +217,8 @@ class CommandRun:
             self._hold_back_until = time.monotonic()
             if data.startswith(_BUBBLEWRAP_ERROR):
                 self._hold_back_until += _HOLD_BACK_SECONDS
+        if stream == STDOUT:
+            self._old_versions.read(data)
         with self._lock:
             self._captures[stream].add(data)
         self._live_output.add(stream, data)

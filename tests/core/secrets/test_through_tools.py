@@ -75,6 +75,15 @@ async def test_a_value_that_is_only_in_the_history_is_masked(root, everything_se
     assert not [value for value in ("swordfish", "hunter2x", "zq7zq") if value in seen]
 
 
+async def test_an_old_version_that_git_prints_with_no_header_is_masked(root, everything_seen):
+    put(root, {"config/secrets.json": '{"user": "bob", "token": "zq7zq"}\n'})
+    make_repository(root)
+    git(root, "rm", "-q", "config/secrets.json")
+    git(root, "commit", "-qm", "Remove")
+    seen = await everything_seen(bash("git show HEAD~:config/secrets.json"))
+    assert '"bob", "token": "[masked:token]"' in seen and "zq7zq" not in seen
+
+
 @pytest.mark.parametrize("command", ["git log -p --graph", "git show -- .env; tail -n 1 app.py"])
 async def test_code_after_the_diff_of_a_secret_file_is_left_alone(root, everything_seen, command):
     put(root, {".env": "DB_PW=zq7\n", "app.py": "def f(request):\n    token = request.token\n"})

@@ -1,10 +1,13 @@
 """Pictures on their way from a message or a tool to the model, and through a session's life."""
 
 import asyncio
+import io
+import json
 import shutil
 
 import msgspec
 import pytest
+from PIL import Image
 
 from greenroom.core import (
     CodeActAgent,
@@ -23,6 +26,8 @@ from greenroom.core import (
 )
 from tests.support.agents import agent_with, cancel, logged, script, told
 from tests.support.pictures import BLUE, RED, png, shown
+from tests.support.strict.common import Turn
+from tests.support.strict.server import StrictServer
 
 
 def paint(shade: int, side: int = 8):
@@ -168,3 +173,15 @@ async def test_pictures_fill_the_window_and_old_ones_are_dropped_but_not_the_use
     await agent.compact(session)
     await agent.run("and now?", session=session)
     assert [name for name, _ in shown(model)] == ["shade 99"]
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "gemini"])
+async def test_the_user_s_picture_and_a_file_that_was_read_reach_a_provider(kind, workspace):
+    with StrictServer(kind) as server:
+        code = json.dumps({"code": 'call_tool("read_file", {"path": "red.png"})'})
+        server.turns = [Turn("", calls=[("python", code)])]
+        agent = CodeActAgent(name="coder", model=server.model, toolsets=[DevToolset(workspace)])
+        outcome = await agent.run("Compare them.", images=[png("blue")])
+    assert (outcome.value, server.refusals) == ("Done.", [])
+    sent = [Image.open(io.BytesIO(data)).getpixel((0, 0)) for part, data in server.seen if part == "picture"]
+    assert sent == [BLUE, RED]

@@ -59,7 +59,9 @@ def find_endpoint(name: str, api_base: str | None, api_key: str | None) -> Endpo
 
 
 def address_in_environment(provider: str) -> str | None:
-    """The address that a variable, such as OPENAI_BASE_URL, gives a hosted provider."""
+    """The address that a variable, such as OPENAI_BASE_URL, gives a provider or a local server."""
+    if local := LOCAL.get(provider) or _LOCAL_BY_PREFIX.get(provider):
+        return local.address_in_environment()
     if provider not in HOSTED:
         return None
     return os.environ.get(f"{provider.upper()}_BASE_URL") or os.environ.get(f"{provider.upper()}_API_BASE")

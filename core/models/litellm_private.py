@@ -38,7 +38,10 @@ def uses_responses_api(model: str, parameters: Mapping[str, Any]) -> bool:
 def pass_responses_through(
     wrap: Callable[[AsyncGenerator[bytes, None]], AsyncGenerator[bytes, None]],
 ) -> None:
-    """Patch both HTTP libraries that litellm streams with, so that `wrap` sees the body of each response."""
+    """Patch both HTTP libraries that litellm streams with, so that `wrap` sees the body of each response.
+
+    tests/core/models/test_provider_habits.py fails if litellm comes to read its streams another way.
+    """
 
     def patch(response_class: Any) -> None:
         aiter_bytes = response_class.aiter_bytes

@@ -28,13 +28,16 @@ class Local(NamedTuple):
 
     def address(self) -> str:
         """The `api_base` where the user gives none."""
+        return self.address_in_environment() or self.default_address
+
+    def address_in_environment(self) -> str | None:
         variable = self.prefix.removesuffix("_chat").upper() + "_API_BASE"
         if address := os.environ.get(variable):
             return address
         ollama_host = os.environ.get("OLLAMA_HOST", "").strip("\"' ")
         if self.name == "ollama" and ollama_host:
             return ollama_address(ollama_host)
-        return self.default_address
+        return None
 
 
 # In the order of preference, for a user who has several keys.

@@ -94,3 +94,13 @@ async def test_a_released_session_that_names_another_model_waits_for_a_choice(ro
         assert await controller.send("more") == "failed"
         [stop] = await controller.entries(e.RunStopped)
     assert "ran on openai/local" in stop.event.message and hosted.requests == []
+
+
+async def test_a_session_keeps_the_address_that_ollama_host_gave_it(root, monkeypatch):
+    with Provider(then="From the first.") as first:
+        monkeypatch.setenv("OLLAMA_HOST", first.origin)
+        async with aclosing(SessionController(SessionOptions(root, model="ollama/mock"))) as controller:
+            await controller.send("private")
+        monkeypatch.delenv("OLLAMA_HOST")
+        async with aclosing(SessionController(SessionOptions(root, continue_=True))) as controller:
+            assert (await controller.settings()).settings.api_base == first.origin

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from greenroom.core import CodeActAgent
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import ContextOverflow, ModelError, ModelRequest
 from greenroom.core.models.providers import LOCAL
@@ -52,6 +53,25 @@ async def test_a_call_that_the_server_rejects_is_for_the_model_to_mend(provider,
     assert completion.finish == "tool_call"
     assert completion.problem.endswith("attempted to call tool 'search'")
     assert completion.usage.cost > 0
+
+
+async def test_the_run_goes_on_after_a_rejected_call(provider):
+    provider.add(groq_error("tool_use_failed", in_stream=False), "Mended.")
+    outcome = await CodeActAgent(name="a", model=model(provider, GROQ)).run("go", max_cost=1)
+    assert outcome.value == "Mended."
+    assert "attempted to call tool 'search'" in provider.requests[1].messages[-1]["content"]
+
+
+@pytest.mark.parametrize("kind", ["error", "response.failed"])
+async def test_a_failure_within_the_responses_api_is_tried_again(provider, kind):
+    error = {"code": "server_error", "message": "Something broke"}
+    response = {"id": "resp_1", "object": "response", "created_at": 1, "status": "failed", "output": []}
+    frames = {
+        "error": {"error": error | {"type": "server_error"}},
+        "response.failed": {"response": response | {"error": error}},
+    }
+    provider.add(Reply("Half a", last_frame={"type": kind, "sequence_number": 9} | frames[kind]), "whole")
+    assert (await hear(model(provider, RESPONSES))).text == "whole"
 
 
 @pytest.mark.parametrize("in_stream", [False, True])

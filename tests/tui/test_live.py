@@ -323,7 +323,7 @@ async def test_a_long_paste_is_a_tag_that_is_sent_whole_and_deleted_whole(root):
             await screen.press("ctrl+z")
         await screen.press("left", "left", "!", "enter")
         await screen.sees("Read.")
-        assert model.requests[0].messages[-1].content == f"See {log}!"
+        assert model.requests[0].messages[-1].content.endswith(f"\n\nSee {log}!")
         await screen.press("up")
         assert prompt.draft == f"See {log}!" and len(prompt.text) < 40
         await screen.press("ctrl+x")

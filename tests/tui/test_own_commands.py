@@ -34,7 +34,7 @@ async def test_they_complete_run_and_are_found_without_a_restart(tmp_path):
         await screen.press("ctrl+c")
         await screen.type("/undo")
         assert "Not the real one" not in screen.text
-    assert [request.messages[-1].content for request in model.requests] == [
+    assert [request.messages[-1].content.split("</context>\n\n")[-1] for request in model.requests] == [
         "Fix issue 7.",
         "Fix the typos.\n\nin docs",
     ]

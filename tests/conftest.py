@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from greenroom.core.models.providers import HOSTED
+from greenroom.core.models.providers.known import HOSTED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -20,7 +20,7 @@ def greenroom_home(tmp_path_factory, monkeypatch):
     keys = [variable for provider in HOSTED.values() for variable in provider.variables]
     for variable in [*keys, *(name for name in os.environ if name.startswith("GREENROOM_"))]:
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr("greenroom.core.models.keys._held", {})
+    monkeypatch.setattr("greenroom.core.models.providers.keys._held", {})
     home = tmp_path_factory.mktemp("greenroom-home")
     monkeypatch.setenv("GREENROOM_HOME", str(home))
     monkeypatch.setenv("GREENROOM_KEEP_WARM", "0")  # Or a process would outlast the test.

@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from greenroom.core import events as e
 from greenroom.core.approval import Pending
-from greenroom.core.models.efforts import Effort
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.service.updates import Activity, ActivityKind, SessionStatus
 from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.theming import Theme, theme_of

@@ -21,7 +21,7 @@ from greenroom.core.events import (
     ScriptStarted,
     Transferred,
 )
-from greenroom.core.models.prices import GIVE_A_PRICE
+from greenroom.core.models.providers.prices import GIVE_A_PRICE
 from greenroom.core.text.strings import counted, printable
 from greenroom.core.values import to_json
 

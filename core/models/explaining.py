@@ -3,10 +3,10 @@
 import datetime
 import os
 
-from greenroom.core.models.catalogue import search_models
-from greenroom.core.models.certificates import HOW_TO_TRUST
-from greenroom.core.models.endpoint import Endpoint
 from greenroom.core.models.gateway.messages import GatewayFailure
+from greenroom.core.models.providers.catalogue import search_models
+from greenroom.core.models.providers.certificates import HOW_TO_TRUST
+from greenroom.core.models.providers.endpoint import Endpoint
 from greenroom.core.secrets.masks import masker
 from greenroom.core.secrets.variables import secrets_in
 from greenroom.core.text.strings import counted, did_you_mean, printable, shortened

@@ -10,14 +10,14 @@ from msgspec import structs
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.events import ModelRetry, Usage
-from greenroom.core.models.addresses import check_address
-from greenroom.core.models.endpoint import Endpoint, find_endpoint
 from greenroom.core.models.explaining import describe_wait, explain
 from greenroom.core.models.gateway import client
 from greenroom.core.models.gateway.messages import GatewayFailure, GatewayRequest
 from greenroom.core.models.gateway.refusals import Refusals
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, ModelError, ModelRequest
-from greenroom.core.models.prices import GIVE_A_PRICE, Price, given_price
+from greenroom.core.models.providers.addresses import check_address
+from greenroom.core.models.providers.endpoint import Endpoint, find_endpoint
+from greenroom.core.models.providers.prices import GIVE_A_PRICE, Price, given_price
 
 _TRANSIENT = ("rate_limit", "server", "stalled", "cut", "crashed")
 _LONGEST_WAIT = 120
@@ -111,7 +111,7 @@ class LiteLLMModel:
         if "max_output_tokens" in parameters:
             parameters["max_tokens"] = parameters.pop("max_output_tokens")
         if endpoint.local and not (self.context_window or self._has_replied):
-            from greenroom.core.models.local import local_window
+            from greenroom.core.models.providers.local import local_window
 
             self._served_window = local_window(endpoint.local, endpoint.model, endpoint.api_base or "")
         if endpoint.provider == "ollama_chat":

@@ -1,6 +1,6 @@
 """Finding secrets, and masking them.
 
-`registry.Secrets` is the way in. It learns values from the environment and from the files that `discovery`
-finds. `masks` replaces those values, and also whatever `shapes`, `diffs` and `private_keys` recognise in the
+`registry.Secrets` is the way in. It learns values from the environment and from secret
+`files`. `masks` replaces those values, and also whatever `shapes`, `diffs` and `private_keys` recognise in the
 text itself.
 """

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from greenroom.core.secrets.file_names import is_env_file, is_secret_file
-from greenroom.core.secrets.formats import assignments, possible_values
+from greenroom.core.secrets.files.file_names import is_env_file, is_secret_file
+from greenroom.core.secrets.files.formats import assignments, possible_values
 from greenroom.core.secrets.shapes import SecretSpan
 from greenroom.core.secrets.variables import is_secret
 

@@ -2,7 +2,7 @@
 
 import re
 
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 
 _AFTER_REVISION = re.compile(r""":([^\s:'"`;|&()<>]{1,1024})""")

@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
-from greenroom.core.models.catalogue import default_model, efforts_of
-from greenroom.core.models.efforts import EFFORTS, Effort
 from greenroom.core.models.model import Model
+from greenroom.core.models.providers.catalogue import default_model, efforts_of
+from greenroom.core.models.providers.efforts import EFFORTS, Effort
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
 from greenroom.core.service.kept_flags import Destination, Flags, address_of
 from greenroom.core.service.no_model import NO_MODEL, NoModel

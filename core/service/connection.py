@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.endpoint import find_endpoint
-from greenroom.core.models.keys import hold_key, key_source, save_key
-from greenroom.core.models.providers import HOSTED, Hosted
+from greenroom.core.models.providers.endpoint import find_endpoint
+from greenroom.core.models.providers.keys import hold_key, key_source, save_key
+from greenroom.core.models.providers.known import HOSTED, Hosted
 from greenroom.core.settings import save_default_model
 
 

@@ -8,8 +8,8 @@ from greenroom.core import events as e
 from greenroom.core.agent.workspace_history import RewindConflict
 from greenroom.core.approval import Decision, FileChange, Pending
 from greenroom.core.errors import GreenroomError, SessionError
-from greenroom.core.models.catalogue import efforts_of
-from greenroom.core.models.efforts import Effort
+from greenroom.core.models.providers.catalogue import efforts_of
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.pictures.loading import PictureSource, load_picture
 from greenroom.core.pictures.picture import Picture
 from greenroom.core.service.base import ControllerBase

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from greenroom.core.errors import SessionError
 from greenroom.core.events import RunStarted
-from greenroom.core.models.efforts import Effort
-from greenroom.core.models.endpoint import address_in_environment
+from greenroom.core.models.providers.efforts import Effort
+from greenroom.core.models.providers.endpoint import address_in_environment
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.session.session import Session, Slot
 from greenroom.core.session.store import SessionStore

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.models.efforts import Effort
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.workspace.policy import Mode
 
 __all__ = ["Mode", "SessionOptions"]

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from greenroom.core.events import RunStopped
-from greenroom.core.models.prices import GIVE_A_PRICE
+from greenroom.core.models.providers.prices import GIVE_A_PRICE
 from greenroom.core.settings import Settings
 
 RunEnd = Literal["done", "waiting", "failed", "cancelled", "already done"]

@@ -8,11 +8,11 @@ from greenroom.core.agent.agent import CodeActAgent
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, RunStarted
 from greenroom.core.mcp.toolset import McpToolset
-from greenroom.core.models.efforts import Effort
 from greenroom.core.models.gateway import client
-from greenroom.core.models.keys import stored_keys
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import Model
+from greenroom.core.models.providers.efforts import Effort
+from greenroom.core.models.providers.keys import stored_keys
 from greenroom.core.runtime.grants import Limits
 from greenroom.core.runtime.monty import MontyRuntime
 from greenroom.core.service import kept_flags

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from greenroom.core.approval import Pending
 from greenroom.core.events import Entry
-from greenroom.core.models.efforts import Effort
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.pictures.picture import Picture
 from greenroom.core.workspace.policy import Mode
 

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct, structs
 
 from greenroom.core import defaults
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.efforts import Effort
 from greenroom.core.models.model import ScriptFormat
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.workspace.policy import Mode, Policy, Sandbox
 
 Count = Annotated[int, Meta(gt=0)]
@@ -127,7 +127,7 @@ class Settings(SettingValues, frozen=True, kw_only=True):
             return structs.replace(self, model=model)
         api_base = self.api_base
         if api_base and self.model:
-            from greenroom.core.models.catalogue import provider_of
+            from greenroom.core.models.providers.catalogue import provider_of
 
             if provider_of(model) != provider_of(self.model):
                 api_base = None

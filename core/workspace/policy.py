@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from greenroom.core.folders import data_folder, settings_folder
-from greenroom.core.secrets.home import HISTORIES, LOGINS, in_home
+from greenroom.core.secrets.files.home import HISTORIES, LOGINS, in_home
 
 Mode = Literal["plan", "ask", "edits", "auto"]
 Sandbox = Literal["auto", "bubblewrap", "nono", "off"]

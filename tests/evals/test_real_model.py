@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from greenroom.core.models.local import local_models
-from greenroom.core.models.providers import LOCAL
+from greenroom.core.models.providers.known import LOCAL
+from greenroom.core.models.providers.local import local_models
 from tests.evals.tasks import TASKS
 from tests.support.command import COMMAND, greenroom
 

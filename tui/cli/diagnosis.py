@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 
 from greenroom.core import CodeActAgent, ConfigurationError, GreenroomError, ScriptedModel, Workspace
 from greenroom.core.folders import data_folder, make_private, project_folder, settings_folder
-from greenroom.core.models.catalogue import default_model
-from greenroom.core.models.endpoint import find_endpoint
 from greenroom.core.models.gateway import client
 from greenroom.core.models.probe import probe
+from greenroom.core.models.providers.catalogue import default_model
+from greenroom.core.models.providers.endpoint import find_endpoint
 from greenroom.core.models.resolve import SCRIPT_PREFIX, resolve_model
 from greenroom.core.service.stores import store_for
 from greenroom.core.session.vault import BASELINES, Vault

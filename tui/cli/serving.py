@@ -80,7 +80,7 @@ def _mount(text: str) -> "Mount":
 
 def _workspace(root: Path, flags: dict[str, Any]) -> "Workspace":
     from greenroom.core import Workspace
-    from greenroom.core.models.keys import stored_keys
+    from greenroom.core.models.providers.keys import stored_keys
     from greenroom.core.settings import load_settings
 
     # A mode in the settings was chosen for runs that the user watches, so only the flag counts here.

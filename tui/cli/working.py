@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from greenroom.core.models.efforts import EFFORTS
+from greenroom.core.models.providers.efforts import EFFORTS
 from greenroom.core.service.options import SessionOptions
 from greenroom.tui.cli.group import MODE, WORKBENCH, add_dir_option, main, root_option
 from greenroom.tui.text.visible import say

@@ -3,8 +3,8 @@
 import asyncio
 
 from greenroom.core.errors import GreenroomError
-from greenroom.core.models.efforts import EFFORTS, Effort
-from greenroom.core.models.keys import forget_key
+from greenroom.core.models.providers.efforts import EFFORTS, Effort
+from greenroom.core.models.providers.keys import forget_key
 from greenroom.core.service.connection import provider_without_key
 from greenroom.core.service.controller import SessionController
 from greenroom.tui.commands.context import CommandContext

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from rich.text import Text
 from textual.widgets import Static
 
-from greenroom.core.models.catalogue import efforts_of, is_known, search_models
-from greenroom.core.models.efforts import Effort
+from greenroom.core.models.providers.catalogue import efforts_of, is_known, search_models
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.tui.dialogs.picker import Picker
 from greenroom.tui.theming import theme_of
 from greenroom.tui.widgets.choices import Choice

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from greenroom.core.errors import GreenroomError
-from greenroom.core.models.addresses import check_address, host_of
-from greenroom.core.models.endpoint import find_endpoint
-from greenroom.core.models.keys import clean_key, key_source
-from greenroom.core.models.local import local_models
 from greenroom.core.models.model import ModelError
 from greenroom.core.models.probe import probe
-from greenroom.core.models.providers import HOSTED, LOCAL, Hosted, Local
+from greenroom.core.models.providers.addresses import check_address, host_of
+from greenroom.core.models.providers.endpoint import find_endpoint
+from greenroom.core.models.providers.keys import clean_key, key_source
+from greenroom.core.models.providers.known import HOSTED, LOCAL, Hosted, Local
+from greenroom.core.models.providers.local import local_models
 from greenroom.core.service.connection import ModelConnection
 from greenroom.core.settings import Settings
 from greenroom.tui.first_run.steps import Step, Steps

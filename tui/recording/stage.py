@@ -6,7 +6,7 @@ from pathlib import Path
 
 from greenroom.core.errors import SessionError
 from greenroom.core.events import Entry, Event, UserMessage
-from greenroom.core.models.keys import stored_keys
+from greenroom.core.models.providers.keys import stored_keys
 from greenroom.core.service.log_pages import with_lost_jobs
 from greenroom.core.session.session import NAME, Session
 from greenroom.tui.app import Workbench

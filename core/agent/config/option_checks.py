@@ -9,9 +9,9 @@ from greenroom.core.agent.config.guardrails import block_words, limit_length, re
 from greenroom.core.agent.config.options import AgentOptions
 from greenroom.core.checks import check_at_least, check_kind, check_positive, check_switches
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.addresses import check_address
-from greenroom.core.models.efforts import EFFORTS
 from greenroom.core.models.model import ScriptFormat
+from greenroom.core.models.providers.addresses import check_address
+from greenroom.core.models.providers.efforts import EFFORTS
 from greenroom.core.session.store import SessionStore
 from greenroom.core.tools.calling import check_takes_one
 

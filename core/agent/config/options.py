@@ -14,8 +14,8 @@ from greenroom.core.agent.config.instructions import Instruction
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.checks import check_kind
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.efforts import Effort
 from greenroom.core.models.model import Model, ScriptFormat
+from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.models.resolve import resolve_model
 from greenroom.core.runtime.monty import MontyRuntime
 from greenroom.core.runtime.runtime import CodeRuntime

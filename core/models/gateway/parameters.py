@@ -15,7 +15,7 @@ import litellm
 
 from greenroom.core.models import litellm_private
 from greenroom.core.models.gateway.messages import GatewayRequest
-from greenroom.core.models.prices import Price
+from greenroom.core.models.providers.prices import Price
 
 _PRICE_ABOVE = re.compile(r"input_cost_per_token_above_(\d+)k_tokens")
 _LOWEST_PRICE_STEP = 64_000

@@ -7,8 +7,8 @@ import asyncio
 import sys
 from pathlib import Path
 
-from greenroom.core.models.certificates import trust_in_whole_process
 from greenroom.core.models.gateway.messages import GatewayFailure
+from greenroom.core.models.providers.certificates import trust_in_whole_process
 from greenroom.core.workers import fork_server
 from greenroom.core.workers.channel import Channel
 from greenroom.core.workers.child import preload, run_worker

@@ -10,7 +10,7 @@ import msgspec
 
 from greenroom.core.approval import FileChange
 from greenroom.core.events import ChangesApplied
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.charsets import Encoding

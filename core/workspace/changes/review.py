@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from greenroom.core.approval import FileChange
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.charsets import Encoding
 from greenroom.core.workspace.changes.encodings import ByDigest

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.secrets.file_names import suspects
+from greenroom.core.secrets.files.file_names import suspects
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.strings import native, printable
 from greenroom.core.workspace.fs import disk

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from greenroom.core.secrets.file_names import is_secret_file, suspects
+from greenroom.core.secrets.files.file_names import is_secret_file, suspects
 from greenroom.core.secrets.masks import Masks
 from greenroom.core.text.content import MARKS, SNIFFED, decode, plain_lines
 from greenroom.core.text.prefilter import prefilter_for_none

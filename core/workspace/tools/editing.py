@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.content import Content, decode
 from greenroom.core.text.line_window import is_numbered

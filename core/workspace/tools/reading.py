@@ -8,7 +8,7 @@ from typing import Any
 from greenroom.core.approval import Ask
 from greenroom.core.pictures.formats import picture_format
 from greenroom.core.pictures.loading import load_picture
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text import charsets
 from greenroom.core.text.charsets import Encoding

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from greenroom.core.approval import FileChange
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.changes.records import describe
 from greenroom.core.workspace.fs.disk import Version, name_of

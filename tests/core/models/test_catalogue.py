@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from greenroom.core.models.catalogue import default_model, efforts_of, provider_of, search_models
 from greenroom.core.models.litellm_model import LiteLLMModel
-from greenroom.core.models.local import local_models
 from greenroom.core.models.model import ModelError, ModelRequest
-from greenroom.core.models.providers import HOSTED, LOCAL
+from greenroom.core.models.providers.catalogue import default_model, efforts_of, provider_of, search_models
+from greenroom.core.models.providers.known import HOSTED, LOCAL
+from greenroom.core.models.providers.local import local_models
 from tests.support.provider import Reply
 from tests.support.provider_client import HELLO, KEY, hear
 
@@ -91,7 +91,7 @@ def test_a_bare_name_or_an_alias_has_a_provider():
 
 
 def test_searching_does_not_import_litellm():
-    code = "import sys; from greenroom.core.models.catalogue import *; search_models(); print(*sys.modules)"
+    code = "import sys; from greenroom.core.models.providers.catalogue import *; search_models(); print(*sys.modules)"
     assert "litellm" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 

@@ -16,9 +16,9 @@ from pathlib import Path
 import pytest
 import trustme
 
-from greenroom.core.models.local import local_models
 from greenroom.core.models.model import ModelError
-from greenroom.core.models.providers import LOCAL
+from greenroom.core.models.providers.known import LOCAL
+from greenroom.core.models.providers.local import local_models
 from tests.support.contacts import watch_contacts
 from tests.support.provider import Provider
 from tests.support.strict.common import Turn

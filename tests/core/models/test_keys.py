@@ -5,12 +5,12 @@ import pytest
 from keyring.backends import fail
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.catalogue import default_model
-from greenroom.core.models.keys import forget_key, hold_key, key_source, save_key, stored_keys
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import ModelError, ModelRequest
 from greenroom.core.models.probe import probe
-from greenroom.core.models.providers import HOSTED
+from greenroom.core.models.providers.catalogue import default_model
+from greenroom.core.models.providers.keys import forget_key, hold_key, key_source, save_key, stored_keys
+from greenroom.core.models.providers.known import HOSTED
 from tests.support.keyrings import MemoryKeyring
 from tests.support.provider import Provider
 from tests.support.provider_client import HELLO, KEY, hear

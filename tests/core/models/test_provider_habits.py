@@ -7,7 +7,7 @@ import pytest
 from greenroom.core import CodeActAgent
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import ContextOverflow, ModelError, ModelRequest
-from greenroom.core.models.providers import LOCAL
+from greenroom.core.models.providers.known import LOCAL
 from tests.support.provider import Fault, Reply
 from tests.support.provider_client import HELLO, KEY, hear
 

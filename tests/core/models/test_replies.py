@@ -5,9 +5,9 @@ import json
 import pytest
 
 from greenroom.core.events import Usage
-from greenroom.core.models.catalogue import search_models
 from greenroom.core.models.litellm_model import LiteLLMModel
 from greenroom.core.models.model import Message, ModelRequest
+from greenroom.core.models.providers.catalogue import search_models
 from greenroom.core.models.resolve import resolve_model
 from tests.support.provider import Fault, Reply
 from tests.support.provider_client import HELLO, KEY, MODELS, hear, model_for

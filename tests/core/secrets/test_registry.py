@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.core.secrets.file_names import is_secret_file, suspects
+from greenroom.core.secrets.files.file_names import is_secret_file, suspects
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.workspace.policy import Policy
 

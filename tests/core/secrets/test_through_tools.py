@@ -5,7 +5,7 @@ import json
 import pytest
 
 from greenroom.core import DevToolset, Session, ToolContext, Workspace, events
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.tui.recording.masking import Masker
 from tests.support.agents import agent_with, bash, logged, script, told
 from tests.support.files import APPROVED, ProjectTools, put

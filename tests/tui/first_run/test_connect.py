@@ -8,7 +8,7 @@ import pytest
 from keyring.backends import fail
 from textual import events
 
-from greenroom.core.models.providers import HOSTED
+from greenroom.core.models.providers.known import HOSTED
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.settings import load_settings, save_settings
 from greenroom.tui.sources.live import LiveSource

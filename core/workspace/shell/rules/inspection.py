@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.workspace.fs.paths import within_any
 from greenroom.core.workspace.shell.rules.parse import SimpleCommand, Word
 from greenroom.core.workspace.shell.rules.programs import plain_git, runs_others

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from greenroom.core.secrets.file_names import is_secret_file
+from greenroom.core.secrets.files.file_names import is_secret_file
 from greenroom.core.workspace.shell.rules.inspection import MOST_MATCHES
 from greenroom.core.workspace.shell.rules.parse import MOST_FOLDERS
 from greenroom.core.workspace.syntax import grammars

@@ -2,7 +2,7 @@
 
 import os
 
-from greenroom.core.secrets.home import HISTORIES, in_home
+from greenroom.core.secrets.files.home import HISTORIES, in_home
 from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
 from greenroom.core.workspace.shell.sandbox import bubblewrap
 from greenroom.core.workspace.shell.sandbox.layout import SandboxLayout

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from greenroom.core.models.addresses import check_address, host_of
-from greenroom.core.models.catalogue import ModelInfo
-from greenroom.core.models.certificates import HOW_TO_TRUST, tls_context
 from greenroom.core.models.model import ModelError
-from greenroom.core.models.providers import Local
+from greenroom.core.models.providers.addresses import check_address, host_of
+from greenroom.core.models.providers.catalogue import ModelInfo
+from greenroom.core.models.providers.certificates import HOW_TO_TRUST, tls_context
+from greenroom.core.models.providers.known import Local
 
 _Page = TypeVar("_Page")
 _OLLAMA_WINDOW = 32_768

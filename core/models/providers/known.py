@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from greenroom.core.models.addresses import ollama_address
+from greenroom.core.models.providers.addresses import ollama_address
 
 
 class Hosted(NamedTuple):

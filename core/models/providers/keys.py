@@ -12,7 +12,7 @@ from typing import Literal
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.folders import data_folder, make_private
-from greenroom.core.models.providers import HOSTED, Hosted
+from greenroom.core.models.providers.known import HOSTED, Hosted
 
 _SERVICE = "greenroom"
 

@@ -9,9 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.secrets.file_names import is_env_file, is_key_file, is_secret_file, is_template, suspects
-from greenroom.core.secrets.formats import settings_in
-from greenroom.core.secrets.home import READABLE_SETTINGS, in_home
+from greenroom.core.secrets.files.file_names import (
+    is_env_file,
+    is_key_file,
+    is_secret_file,
+    is_template,
+    suspects,
+)
+from greenroom.core.secrets.files.formats import settings_in
+from greenroom.core.secrets.files.home import READABLE_SETTINGS, in_home
 from greenroom.core.text.content import decode
 
 _NOT_SEARCHED = frozenset({".git", "node_modules", "venv", ".venv", "__pycache__"})

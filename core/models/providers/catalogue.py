@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from greenroom.core.models import litellm_private
-from greenroom.core.models.efforts import EFFORTS, Effort
-from greenroom.core.models.keys import key_source
-from greenroom.core.models.providers import HOSTED
+from greenroom.core.models.providers.efforts import EFFORTS, Effort
+from greenroom.core.models.providers.keys import key_source
+from greenroom.core.models.providers.known import HOSTED
 
 _SMALLEST_WINDOW = 32_000
 """A smaller one is full after the prompt and a few files."""

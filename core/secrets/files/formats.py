@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from greenroom.core.secrets import private_keys
-from greenroom.core.secrets.file_names import is_env_file, is_key_file
+from greenroom.core.secrets.files.file_names import is_env_file, is_key_file
 from greenroom.core.secrets.placeholders import is_placeholder
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""

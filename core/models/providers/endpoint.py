@@ -4,10 +4,10 @@ import os
 from typing import NamedTuple
 
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.models.addresses import check_address, host_of
-from greenroom.core.models.catalogue import provider_of
-from greenroom.core.models.keys import clean_key, key_source, stored_key
-from greenroom.core.models.providers import HOSTED, LOCAL, Local
+from greenroom.core.models.providers.addresses import check_address, host_of
+from greenroom.core.models.providers.catalogue import provider_of
+from greenroom.core.models.providers.keys import clean_key, key_source, stored_key
+from greenroom.core.models.providers.known import HOSTED, LOCAL, Local
 
 _LOCAL_BY_PREFIX = {server.prefix: server for server in LOCAL.values()}
 _NO_KEY = "no-key-was-set"

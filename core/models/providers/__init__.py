@@ -1,0 +1,1 @@
+"""What Greenroom knows of providers: their addresses, keys, models and prices."""

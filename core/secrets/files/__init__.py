@@ -1,0 +1,1 @@
+"""The files that hold secrets: their names, their places and their formats."""

@@ -58,7 +58,7 @@ class Decision(Struct, frozen=True, kw_only=True):
 
 
 class ApprovalRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="approval"):
-    """A script's staged edits, the call that follows them, or both."""
+    """A request for the user's approval of a script's staged edits, the call that follows them, or both."""
 
     id: str
     files: tuple[FileChange, ...] = ()
@@ -81,7 +81,7 @@ class ApprovalRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="
         arguments: Mapping[str, Any] | None = None,
         edits: Mapping[str, str] | None = None,
     ) -> Decision:
-        """Say yes, to all of it or to a part.
+        """The decision that approves all of the request, or a part.
 
         Leaving out a file also keeps the call from running. `arguments` replaces the call's, and `edits`
         replaces the staged text of the files that it names.
@@ -98,7 +98,7 @@ class ApprovalRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="
         )
 
     def deny(self, reason: str = "") -> Decision:
-        """Say no. The script sees `reason` in a `PermissionError`."""
+        """The decision that denies the request. The script sees `reason` in a `PermissionError`."""
         return Decision(request_id=self.id, approved=False, reason=reason)
 
 
@@ -120,9 +120,11 @@ class PendingCall(Struct, frozen=True, kw_only=True, tag_field="kind", tag="call
     """What the tool returned when it started, such as a job's id."""
 
     def complete(self, value: Any) -> CallResult:
+        """The answer that makes the call return `value`."""
         return CallResult(call_id=self.call_id, value=value)
 
     def fail(self, message: str) -> CallResult:
+        """The answer that makes the call raise, with this message."""
         return CallResult(call_id=self.call_id, error=message)
 
 

@@ -10,15 +10,15 @@ import platformdirs
 
 
 def settings_folder() -> Path:
-    return _home() or platformdirs.user_config_path("greenroom")
+    return _greenroom_home() or platformdirs.user_config_path("greenroom")
 
 
 def data_folder() -> Path:
-    return _home() or platformdirs.user_data_path("greenroom")
+    return _greenroom_home() or platformdirs.user_data_path("greenroom")
 
 
 def project_folder(root: Path) -> Path:
-    """The user's private data about one workspace: its sessions, rules and trust."""
+    """The folder of the user's private data about one workspace: its sessions, rules and trust."""
     return data_folder() / "projects" / path_digest(root.resolve())
 
 
@@ -38,18 +38,20 @@ def make_private(folder: Path) -> Path:
 def replace_file(path: Path, data: bytes, *, private: bool = True) -> None:
     """Write a file whole or not at all. One that exists keeps its mode, and a link to it stays a link."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".greenroom-{os.urandom(6).hex()}.tmp"
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+    temporary = target.parent / f".greenroom-{os.urandom(6).hex()}.tmp"
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
     try:
         with open(descriptor, "wb") as file:
             with suppress(FileNotFoundError):
                 os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode))
             file.write(data)
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def _home() -> Path | None:
+def _greenroom_home() -> Path | None:
     home = os.environ.get("GREENROOM_HOME")
-    return Path(home).expanduser().resolve() if home else None
+    if not home:
+        return None
+    return Path(home).expanduser().resolve()

@@ -1,4 +1,4 @@
-"""Turning what a script or a tool produced into JSON, which is all that the log and the model take."""
+"""Converts what a script or a tool produced into JSON values, which are all that the log and the model take."""
 
 import dataclasses
 import enum
@@ -14,13 +14,14 @@ import msgspec
 from greenroom.core.pictures.picture import Picture
 from greenroom.core.text.strings import printable
 
-_DEEPEST = 64
+_MOST_DEPTH = 64
 _MOST_VALUES = 2_000_000
 _MOST_CHARACTERS = 128_000_000
 _LONGEST_INT_BITS = 12_000  # Python refuses to print an int of much more.
 
 
 def describe_picture(picture: Picture) -> str:
+    """The text that stands for a picture where the picture itself is not shown."""
     return f"[{picture.ref.description}.]"
 
 
@@ -31,25 +32,30 @@ def to_json(
     strict: bool = False,
     on_picture: Callable[[Picture], str] = describe_picture,
 ) -> Any:
-    """Tuples and sets become lists, NaN becomes null, and other things and deep nesting become text.
+    """Convert any value to a JSON value, with `mask` applied to its strings.
+
+    Tuples and sets become lists, NaN becomes null, and other things and deep nesting become text.
 
     Raises `ValueError` past a limit of values or of text: a few shared lists can unfold into billions.
     With `strict`, a thing whose text would not stand for it, such as bytes, raises `TypeError`.
     A `Picture` becomes the text that `on_picture` gives for it.
     """
-    budget, room = _MOST_VALUES, _MOST_CHARACTERS
+    values_left = _MOST_VALUES
+    characters_left = _MOST_CHARACTERS
 
     def text(item: str) -> str:
-        nonlocal room
-        room -= len(item)
-        if room < 0:
+        nonlocal characters_left
+        characters_left -= len(item)
+        if characters_left < 0:
             raise ValueError(f"The value is too large: it holds over {_MOST_CHARACTERS:,} characters.")
-        return printable(mask(item) if mask else item)
+        if mask:
+            item = mask(item)
+        return printable(item)
 
     def convert(item: Any, depth: int) -> Any:
-        nonlocal budget
-        budget -= 1
-        if budget < 0:
+        nonlocal values_left
+        values_left -= 1
+        if values_left < 0:
             raise ValueError(f"The value is too large: it holds over {_MOST_VALUES:,} items.")
         if type(item) is str:
             return text(item)
@@ -59,16 +65,18 @@ def to_json(
             return convert(item.value, depth)
         if isinstance(item, int):
             bits = item.bit_length()
-            return int(item) if bits <= _LONGEST_INT_BITS else f"<an int of {bits:,} bits>"
+            if bits > _LONGEST_INT_BITS:
+                return f"<an int of {bits:,} bits>"
+            return int(item)
         if isinstance(item, float):
             return float(item) if math.isfinite(item) else None
         if isinstance(item, Picture):
             return text(on_picture(item))
-        if depth >= _DEEPEST:
+        if depth >= _MOST_DEPTH:
             return f"<a {type(item).__name__} nested too deeply>"
         if isinstance(item, list | tuple | set | frozenset):
             return [convert(part, depth + 1) for part in item]
-        fields = item if isinstance(item, Mapping) else _fields(item)
+        fields = _fields(item)
         if fields is None:
             if strict and not isinstance(item, str | PurePath | date | time | Decimal):
                 raise TypeError(f"Arguments must be JSON values, and one is of type {type(item).__name__}.")
@@ -84,12 +92,20 @@ def json_text(value: Any) -> str:
 
 
 def _shown(item: Any) -> Any:
-    """An instance arrives from Monty without its `repr`. Those of the scripts' `re` carry it in an attribute."""
+    """What to print for an object.
+
+    An instance arrives from Monty without its `repr`. Those of the scripts' `re` carry it in an attribute.
+    """
     attributes = getattr(item, "attributes", None)
-    return attributes.get("_shown", item) if isinstance(attributes, dict) else item
+    if isinstance(attributes, dict):
+        return attributes.get("_shown", item)
+    return item
 
 
 def _fields(item: Any) -> Any:
+    """The named parts of a mapping or a record, or None for anything else."""
+    if isinstance(item, Mapping):
+        return item
     if isinstance(item, type):
         return None
     if dataclasses.is_dataclass(item):

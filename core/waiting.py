@@ -1,4 +1,4 @@
-"""Awaiting what may not be awaitable, and what must not be cancelled."""
+"""Helpers for `await`: on results that may not be awaitable, and on work that must not be cancelled."""
 
 import asyncio
 import inspect
@@ -9,31 +9,35 @@ T = TypeVar("T")
 
 
 async def resolved(result: Any) -> Any:
-    """What a user's function gave, be it sync or async."""
-    return await result if inspect.isawaitable(result) else result
+    """The result of a user's function, awaited if the function was async."""
+    if inspect.isawaitable(result):
+        return await result
+    return result
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Let the work end before a cancellation takes effect."""
+    """Await the work, and let it end before a cancellation takes effect."""
     task = asyncio.ensure_future(work)
-    cancelled = await _outlast(task)
+    cancelled = await _wait_despite_cancellation(task)
     result = task.result()
     if cancelled:
         raise cancelled
     return result
 
 
-async def to_the_end(work: Callable[[], T]) -> T:
-    """Run in a thread, and hold back a cancellation until the caller has recorded the result."""
+async def finish_in_thread(work: Callable[[], T]) -> T:
+    """Run the work in a thread. A cancellation waits for the caller's next `await`, so it can record the result."""
     future = asyncio.get_running_loop().run_in_executor(None, work)
-    if await _outlast(future) and (task := asyncio.current_task()):
+    cancelled = await _wait_despite_cancellation(future)
+    task = asyncio.current_task()
+    if cancelled and task:
         task.uncancel()
         task.cancel()
     return future.result()
 
 
-async def _outlast(future: asyncio.Future[T]) -> asyncio.CancelledError | None:
-    """Wait for the future whatever happens, and give the cancellation that came meanwhile."""
+async def _wait_despite_cancellation(future: asyncio.Future[T]) -> asyncio.CancelledError | None:
+    """Wait for the future whatever happens. Returns the cancellation that came meanwhile, if any."""
     cancelled = None
     while not future.done():
         try:

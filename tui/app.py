@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from textual import events, on
 from textual.dom import DOMNode
 from textual.geometry import Size
-from textual.message import Message
 
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.settings import Settings, load_settings
@@ -35,6 +34,7 @@ from greenroom.tui.widgets.toast import toast
 
 if TYPE_CHECKING:
     from greenroom.tui.commands.dispatch import CommandDispatcher
+    from greenroom.tui.dialogs.approval import ApprovalDialog
 
 _SECOND_PRESS = 2.0
 _SMALLEST = Size(20, 6)
@@ -222,9 +222,8 @@ class Workbench(ThemedApp, inherit_bindings=False):
                 return True
         return False
 
-    async def on_approval_dialog_typed(self, message: Message) -> None:
-        # The message's class is loaded with its dialog, after the first paint.
-        await self.prompt.take(message.event, may_send=False)  # type: ignore[attr-defined]
+    async def on_approval_dialog_typed(self, message: "ApprovalDialog.Typed") -> None:
+        await self.prompt.take(message.event, may_send=False)
 
     def _interrupt(self) -> None:
         if self.screen is self.main_screen and self.prompt.text and not self.prompt.read_only:

@@ -11,7 +11,7 @@ from greenroom.core.workspace.policy import Mode
 ActivityKind = Literal["run", "resume", "command", "compact", "stop"]
 
 
-class Activity(NamedTuple):
+class SessionActivity(NamedTuple):
     """What a session is busy with."""
 
     kind: ActivityKind
@@ -32,7 +32,7 @@ class SessionStatus(NamedTuple):
     """How commands are confined. It is empty until `SessionController.warm` has found out."""
     until: str
     cost: float | None
-    activity: Activity | None
+    activity: SessionActivity | None
     queued: int
     """The number of messages that wait for the model's next turn."""
     pending: Pending | None

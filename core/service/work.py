@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from greenroom.core.errors import GreenroomError
-from greenroom.core.service.updates import Activity, ActivityKind
+from greenroom.core.service.updates import ActivityKind, SessionActivity
 
 
 class CurrentWork:
     """The run, command or compaction that is under way, if any. It runs in its caller's task."""
 
     def __init__(self) -> None:
-        self.activity: Activity | None = None
+        self.activity: SessionActivity | None = None
         self._task: asyncio.Task[Any] | None = None
         self._stopping = False
         self._idle = asyncio.Event()
@@ -31,7 +31,7 @@ class CurrentWork:
         task = asyncio.current_task()
         assert task
         self._task = task
-        self.activity = Activity(kind, time.time())
+        self.activity = SessionActivity(kind, time.time())
         self._idle.clear()
         try:
             yield

@@ -35,7 +35,9 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _BODY = "CAST(body AS BLOB)"
-"""Making a string of a large event, and bytes of that again, would hold up every thread."""
+"""An event's JSON, as bytes. Making a string of a large event, and bytes of that again, would hold up every thread."""
+_BEYOND_ANY_SEQ = 1 << 62
+_NO_LIMIT = -1
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _SQLITE_FULL_OR_IO = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -43,6 +45,7 @@ _CUT_OFF: dict[str, events.CutOff] = {"Stopped": "stopped", "Outcome unknown": "
 
 E = TypeVar("E", bound=Event)
 VaultWrite = tuple[str, str, bytes | None]
+"""A table's name, a key, and its new value. None deletes the key."""
 
 
 @functools.cache
@@ -60,7 +63,10 @@ def _decode(body: bytes) -> Event:
 
 
 class Log:
-    """Any thread may use it. Every failure is a `SessionError` that names the file."""
+    """The SQLite database of one session.
+
+    Any thread may use it. Every failure is a `SessionError` that names the file.
+    """
 
     def __init__(self, path: Path | None = None, mode: Literal["write", "read"] = "write") -> None:
         """Open a file that `create` made, or with no path make a log in memory."""
@@ -83,7 +89,7 @@ class Log:
 
     @staticmethod
     def create(path: Path) -> None:
-        """The file appears whole or not at all, so a kill cannot leave one that looks damaged."""
+        """Make an empty log. It appears whole or not at all, so a kill cannot leave one that looks damaged."""
         draft = path.with_suffix(".draft")
         draft.touch(mode=0o600, exist_ok=False)
         try:
@@ -120,14 +126,17 @@ class Log:
     def entries(
         self, kinds: Sequence[type[Event]], after: int, before: int | None, last: int | None
     ) -> list[Entry]:
+        """The entries that no undo hides, oldest first. No `kinds` means all, and `last` keeps the newest."""
         tags = [kind.__struct_config__.tag for kind in kinds]
-        source = f"events INDEXED BY events_by_type WHERE type IN ({','.join('?' * len(tags))}) AND"
-        query = (
-            f"SELECT seq, at, {_BODY} FROM {source if tags else 'events WHERE'} hidden_by = 0"
-            " AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
-        )
+        if tags:
+            placeholders = ",".join("?" * len(tags))
+            source = f"events INDEXED BY events_by_type WHERE type IN ({placeholders}) AND hidden_by = 0"
+        else:
+            source = "events WHERE hidden_by = 0"
+        query = f"SELECT seq, at, {_BODY} FROM {source} AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+        limit = _NO_LIMIT if last is None else last
         with self._guard():
-            rows = self._rows(query, *tags, after, before or 1 << 62, -1 if last is None else last)
+            rows = self._rows(query, *tags, after, before or _BEYOND_ANY_SEQ, limit)
             return [Entry(seq, at, _decode(body)) for seq, at, body in reversed(rows)]
 
     def entries_with_rewound(self, kind: type[Event]) -> list[Entry]:
@@ -141,7 +150,9 @@ class Log:
         query = f"SELECT {_BODY} FROM events WHERE type = ? AND hidden_by = 0 ORDER BY seq LIMIT 1"
         with self._guard():
             rows = self._rows(query, kind.__struct_config__.tag)
-            return msgspec.json.decode(rows[0][0], type=kind) if rows else None
+            if not rows:
+                return None
+            return msgspec.json.decode(rows[0][0], type=kind)
 
     def count(self, kind: type[Event]) -> int:
         query = "SELECT count(*) FROM events WHERE type = ? AND hidden_by = 0"
@@ -166,17 +177,20 @@ class Log:
         whole = True
         with self._guard(source), closing(_connect(source, "ro")) as other, self._db:
             other.execute("PRAGMA writable_schema = ON")  # Makes SQLite read a file that was cut short.
-            _refuse_newer(other, source)
+            _check_format(other, source)
             self._db.execute("BEGIN")
-            logged = ("events", f"seq, at, type, hidden_by, {_BODY}", "?,?,?,?,CAST(? AS TEXT)")
-            for table, columns, marks in (logged, ("vault", "*", "?,?,?")):
+            tables = [
+                ("events", f"seq, at, type, hidden_by, {_BODY}", "?,?,?,?,CAST(? AS TEXT)"),
+                ("vault", "*", "?,?,?"),
+            ]
+            for table, columns, placeholders in tables:
                 try:
                     for row in other.execute(f"SELECT {columns} FROM {table}"):
                         if table == "events":
                             _decoder().decode(row[-1])
-                        self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
+                        self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({placeholders})", row)
                 except (sqlite3.DatabaseError, TypeError, *_UNREADABLE) as error:
-                    if _code(error) in _SQLITE_FULL_OR_IO:
+                    if _sqlite_code(error) in _SQLITE_FULL_OR_IO:
                         raise
                     whole = False
         return whole
@@ -198,6 +212,7 @@ class Log:
         return Entry(seq, at, event)
 
     def _rewind(self, seq: int, event: events.Rewound) -> None:
+        """Hide the entries that an undo takes back, or show again those that a redo brings back."""
         if event.redo:
             (undo,) = self._db.execute("SELECT hidden_by FROM events WHERE seq = ?", (event.to,)).fetchone()
             self._db.execute(
@@ -216,6 +231,7 @@ class Log:
 
     @contextmanager
     def _guard(self, path: Path | None = None) -> Iterator[None]:
+        """Hold the lock, and turn each failure into a `SessionError`."""
         try:
             with self._lock:
                 yield
@@ -229,29 +245,35 @@ def _connect(path: Path | None, mode: str) -> sqlite3.Connection:
 
 
 def _reader(path: Path) -> sqlite3.Connection:
-    """Even a reader makes an index file. Where the disk has no room for it, no writer can be at work either,
-    and without a write-ahead log the file can be read as it is."""
+    """A read-only connection, which works on a full disk too.
+
+    Even a reader makes an index file. Where the disk has no room for it, no writer can be at work either,
+    and without a write-ahead log the file can be read as it is.
+    """
     db = _connect(path, "ro")
     try:
         db.execute("PRAGMA user_version")
     except sqlite3.Error as error:
         db.close()
-        ahead = Path(f"{path}-wal")
-        if _code(error) not in _SQLITE_FULL_OR_IO or (ahead.exists() and ahead.stat().st_size):
+        write_ahead_log = Path(f"{path}-wal")
+        if _sqlite_code(error) not in _SQLITE_FULL_OR_IO:
+            raise
+        if write_ahead_log.exists() and write_ahead_log.stat().st_size:
             raise
         return _connect(path, "ro&immutable=1")
     return db
 
 
 def _checked_reader(path: Path) -> sqlite3.Connection:
+    """A read-only connection to a file whose format this version can read."""
     with ExitStack() as stack:
         db = stack.enter_context(closing(_reader(path)))
-        _refuse_newer(db, path)
+        _check_format(db, path)
         stack.pop_all()
     return db
 
 
-def _refuse_newer(db: sqlite3.Connection, path: Path) -> None:
+def _check_format(db: sqlite3.Connection, path: Path) -> None:
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
         raise SessionError(
@@ -262,16 +284,17 @@ def _refuse_newer(db: sqlite3.Connection, path: Path) -> None:
         raise SessionError(f"{path} is damaged: it holds no session.")
 
 
-def _code(error: Exception) -> int:
+def _sqlite_code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for another kind of error."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _explain(error: Exception, path: Path | None) -> str:
-    if _code(error) in _SQLITE_FULL_OR_IO:
+    if _sqlite_code(error) in _SQLITE_FULL_OR_IO:
         return (
             f"Cannot write {path}: {error}. Free some space on that disk and carry on with --continue; "
             "everything before this step is kept."
         )
-    if path and (_code(error) in _SQLITE_DAMAGE or isinstance(error, _UNREADABLE)):
+    if path and (_sqlite_code(error) in _SQLITE_DAMAGE or isinstance(error, _UNREADABLE)):
         return f"{path} is damaged: {error}. `greenroom sessions fork {path.stem}` copies what can be read."
     return f"Cannot use the session in {path or 'memory'}: {error}"

@@ -29,13 +29,14 @@ class SavedVersion(msgspec.Struct, frozen=True):
 
 
 def note_saved(vault: Vault, versions: Iterable[SavedVersion]) -> None:
+    """Add versions to the session's list."""
     table = vault.table(_TABLE)
     for saved in versions:
         table[f"{saved.version} {saved.path}"] = msgspec.json.encode(saved)
 
 
 def saved_versions(session: "Session") -> list[SavedVersion]:
-    """All of them, the latest first."""
+    """The session's saved versions, the latest first."""
     # An undo by version 1 left no list, but its event names what it replaced.
     found = {
         (file.path, file.before): SavedVersion(file.path, file.before, at, "undo")
@@ -59,4 +60,6 @@ def latest_at(versions: Sequence[SavedVersion], path: str) -> list[SavedVersion]
     for saved in sorted(versions, key=lambda saved: saved.replaced_by == "restore"):
         if not path or saved.path == path or saved.path.startswith(f"{path}/"):
             latest.setdefault(saved.path, saved)
-    return [latest[path]] if path in latest else list(latest.values())
+    if path in latest:
+        return [latest[path]]
+    return list(latest.values())

@@ -48,10 +48,13 @@ class Slot(Generic[T]):
 
     def get(self, session: "Session") -> T | None:
         stored = session.vault.table("session").get(self.key)
+        if stored is None:
+            return None
         try:
-            return None if stored is None else msgspec.json.decode(stored, type=self._kind)
+            value: T = msgspec.json.decode(stored, type=self._kind)
         except msgspec.DecodeError as error:
             raise SessionError(f"The session {session.id} is damaged: its {self.key}: {error}") from error
+        return value
 
     def set(self, session: "Session", value: T | None) -> None:
         if value is None:
@@ -76,7 +79,10 @@ class QueuedMessage(NamedTuple):
 
 
 class Session:
-    """`Session()` lives in memory. A `SessionStore` makes the ones that outlive the process."""
+    """One conversation with an agent: its log of events, its vault and its shared state.
+
+    `Session()` lives in memory. A `SessionStore` makes the ones that outlive the process.
+    """
 
     def __init__(
         self,
@@ -113,6 +119,7 @@ class Session:
         return self.log.entries(kinds, after, before, last)
 
     def latest(self, *kinds: type[E]) -> E | None:
+        """The newest event of these kinds that is not rewound."""
         found: list[Any] = self.entries(*kinds, last=1)
         return found[0].event if found else None
 
@@ -137,8 +144,12 @@ class Session:
             return "waiting"
         end = self._last_end()
         if isinstance(end, RunStopped):
-            return "cancelled" if end.status == "waiting" else end.status
-        return "interrupted" if isinstance(end, RunStarted) else "done"
+            if end.status == "waiting":  # What it waited for has been dropped since.
+                return "cancelled"
+            return end.status
+        if isinstance(end, RunStarted):
+            return "interrupted"
+        return "done"
 
     @property
     def interrupted(self) -> bool:
@@ -154,10 +165,13 @@ class Session:
     def name(self) -> str:
         """The name it was given, or else the start of its first message."""
         name = NAME.get(self)
-        if name is None and (task := self.log.first(UserMessage) or self.latest(Rewound)):
-            text = task.text if isinstance(task, UserMessage) else f"(undone) {task.message}"
-            name = " ".join(text[: 4 * _NAME_LENGTH].split())[:_NAME_LENGTH]
-        return name or ""
+        if name is not None:
+            return name
+        if first := self.log.first(UserMessage):
+            return _short_name(first.text)
+        if undo := self.latest(Rewound):
+            return _short_name(f"(undone) {undo.message}")
+        return ""
 
     @property
     def artifacts(self) -> MutableMapping[str, bytes]:
@@ -177,7 +191,8 @@ class Session:
         """Log a step of the engine, in one transaction with all that was written to the vault."""
         state = self._saved_state
         if self.state != state:
-            _STATE.set(self, state := to_json(self.state))
+            state = to_json(self.state)
+            _STATE.set(self, state)
         tables = list(self.vault.tables.items())
         writes = [(name, key, value) for name, table in tables for key, value in list(table.unsaved.items())]
         try:
@@ -185,7 +200,7 @@ class Session:
         finally:
             # Also on failure: the session then stands at its last recorded step, as it would after a crash.
             for name, key, value in writes:
-                self.vault.table(name).settle(key, value)
+                self.vault.table(name).drop_unsaved(key, value)
         self._saved_state = state
         self._publish(entries)
         return entries[len(entries) - len(events) :]
@@ -220,6 +235,7 @@ class Session:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
+        """Claim the session for one run or undo at a time."""
         if self._busy:
             raise SessionError(f"The session {self.id} is busy. Wait for its run to end, or cancel it.")
         self._busy = True
@@ -245,10 +261,17 @@ class Session:
         return self.latest(RunStarted, FinalResult, RunStopped, Rewound)
 
     def _take_held(self) -> list[Event]:
-        held, self._held = self._held, []
+        """The events that wait to be logged, each chunk with its texts merged. They then wait no longer."""
+        held = self._held
+        self._held = []
         if self._timer:
             self._timer.cancel()
-        return [replace(event, text=printable("".join(texts))) if texts else event for event, texts in held]
+        events = []
+        for event, texts in held:
+            if texts:
+                event = replace(event, text=printable("".join(texts)))
+            events.append(event)
+        return events
 
     def _flush(self) -> None:
         if (held := self._held) and not self._closed:
@@ -273,3 +296,8 @@ def _continues(first: Event, following: ReplyChunk | CallProgress) -> bool:
     if isinstance(following, ReplyChunk):
         return isinstance(first, ReplyChunk) and first.kind == following.kind
     return isinstance(first, CallProgress) and first.call_id == following.call_id and not following.skipped
+
+
+def _short_name(text: str) -> str:
+    """The start of a text, on one line."""
+    return " ".join(text[: 4 * _NAME_LENGTH].split())[:_NAME_LENGTH]

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 from weakref import WeakValueDictionary
@@ -20,12 +20,17 @@ from greenroom.core.session.vault import BASELINES
 from greenroom.core.text.strings import did_you_mean
 
 _LOCK_WAIT = 0.5
-"""A child that a killed Greenroom was just starting holds the lock until it has loaded its program."""
+"""Seconds to wait for a lock.
+
+A child that a killed Greenroom was just starting holds the lock until it has loaded its program.
+"""
 _DRAFT_SECONDS = 60
-"""A younger draft may belong to a Greenroom that is making a session right now."""
+"""The age at which a half-made session is removed. Another Greenroom may still be making a younger one."""
 
 
 class SessionInfo(NamedTuple):
+    """One row of a list of sessions."""
+
     id: str
     name: str
     """For an unreadable session, the reason."""
@@ -36,7 +41,10 @@ class SessionInfo(NamedTuple):
 
 
 class SessionStore:
-    """Each session has one writer. Its lock file's time is when it was last used."""
+    """The sessions in one folder.
+
+    Each session has one writer, which holds its lock file. That file's time is when the session was last used.
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().absolute()
@@ -45,15 +53,15 @@ class SessionStore:
 
     def create(self) -> Session:
         """A new session. One that is closed with nothing in it leaves no file."""
-        with self._explained():
+        with self._as_session_errors():
             make_private(self.folder)
             id = secrets.token_hex(4)
             Log.create(self._path(id))
-        return self._writer(id)
+        return self._open_for_writing(id)
 
     def open(self, id: str) -> Session:
         """Open a session for writing, by its id, the start of its id, or its name."""
-        return self._writer(self._resolve(id))
+        return self._open_for_writing(self._resolve(id))
 
     def read(self, id: str) -> Session:
         """Open a session only to read it, which works while another process writes."""
@@ -63,6 +71,7 @@ class SessionStore:
         return session
 
     def latest(self) -> str | None:
+        """The id of the session that was used last."""
         return next((info.id for info in self._infos("")), None)
 
     def list(self, query: str = "") -> Sequence[SessionInfo]:
@@ -70,18 +79,22 @@ class SessionStore:
         return [*self._infos(query)]
 
     def rename(self, id: str, name: str) -> None:
-        here = self.open_here.get(self._resolve(id))
-        with nullcontext(here) if here else self.open(id) as session:
+        if session := self.open_here.get(self._resolve(id)):
             session.rename(name)
+        else:
+            with self.open(id) as session:
+                session.rename(name)
 
     def fork(self, id: str) -> str:
-        """Copy a session, or what can be read of a damaged one. The copy has no variables and no dialog."""
+        """Copy a session, or what can be read of a damaged one. Returns the copy's id.
+
+        The copy has no variables, and waits for no approval.
+        """
         source = self._path(self._resolve(id))
         with self.create() as fork:
+            # First, so that even a copy that a kill cuts short cannot run the original's script.
             FORKED.set(fork, True)
-            fork.save(
-                FORKED
-            )  # First, so that even a copy that a kill cuts short cannot run the original's script.
+            fork.save(FORKED)
             whole = fork.log.salvage(source)
             if fork.log.is_empty():
                 raise SessionError(f"Nothing in {source} can be read.")
@@ -110,17 +123,17 @@ class SessionStore:
                 deleted.append(id)
         return deleted
 
-    def _writer(self, id: str) -> Session:
+    def _open_for_writing(self, id: str) -> Session:
         with ExitStack() as stack:
             lock = stack.enter_context(self._lock(id))
             log = Log(self._path(id))
             stack.callback(log.close)
             session = Session(id=id, log=log, folder=self.folder, on_close=lambda: release())
-            held = stack.pop_all()
+            lock_and_log = stack.pop_all()
 
         def release() -> None:
             self.open_here.pop(id, None)
-            with held:
+            with lock_and_log:
                 if log.is_empty():
                     self._remove(id)
 
@@ -134,12 +147,12 @@ class SessionStore:
 
     @contextmanager
     def _lock(self, id: str) -> Iterator[int]:
-        with self._explained():
+        with self._as_session_errors():
             descriptor = os.open(self._path(id).with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            with self._explained():
-                ours = take_lock(descriptor, _LOCK_WAIT)
-            if not ours:
+            with self._as_session_errors():
+                locked = take_lock(descriptor, _LOCK_WAIT)
+            if not locked:
                 raise SessionError(
                     f"The session {id} is open in another Greenroom. Close it there, "
                     f"or make a copy with `greenroom sessions fork {id}`."
@@ -161,33 +174,38 @@ class SessionStore:
                     yield SessionInfo(id, str(error), updated, 0, "unreadable")
 
     def _by_age(self) -> Sequence[tuple[float, str]]:
+        """When each session was last used, with its id, the latest first."""
         found = []
         for path in self.folder.glob("*.session"):
             lock = path.with_suffix(".lock")
+            dated_file = lock if lock.exists() else path
             try:
-                found.append(((lock if lock.exists() else path).stat().st_mtime, path.stem))
+                found.append((dated_file.stat().st_mtime, path.stem))
             except FileNotFoundError:
                 continue
         return sorted(found, reverse=True)
 
-    def _resolve(self, wanted: str) -> str:
-        if wanted.isalnum() and len(wanted) < 64 and self._path(wanted).exists():
-            return wanted
+    def _resolve(self, reference: str) -> str:
+        """The id of the one session with this id, this name, or an id that starts like this."""
+        if reference.isalnum() and len(reference) < 64 and self._path(reference).exists():
+            return reference
         infos = self.list()
-        named = [info.id for info in infos if wanted and info.name == wanted]
-        matches = named or [info.id for info in infos if wanted and info.id.startswith(wanted)]
+        named = [info.id for info in infos if reference and info.name == reference]
+        matches = named or [info.id for info in infos if reference and info.id.startswith(reference)]
         if len(matches) > 1:
-            raise SessionError(f"{wanted!r} could be any of these sessions: {', '.join(matches)}.")
+            raise SessionError(f"{reference!r} could be any of these sessions: {', '.join(matches)}.")
         if not matches:
-            hint = did_you_mean(wanted, [text for info in infos for text in (info.id, info.name)])
-            raise SessionError(f"There is no session {wanted!r} here.{hint} `greenroom sessions` lists them.")
+            hint = did_you_mean(reference, [text for info in infos for text in (info.id, info.name)])
+            raise SessionError(
+                f"There is no session {reference!r} here.{hint} `greenroom sessions` lists them."
+            )
         return matches[0]
 
     def _path(self, id: str) -> Path:
         return self.folder / f"{id}.session"
 
     def _remove(self, id: str) -> None:
-        with self._explained():
+        with self._as_session_errors():
             for suffix in (".session", ".session-wal", ".session-shm", ".lock"):
                 self._path(id).with_suffix(suffix).unlink(missing_ok=True)
         self._remove_unused_baselines()
@@ -197,14 +215,14 @@ class SessionStore:
             shutil.rmtree(self.folder / BASELINES, ignore_errors=True)
 
     def _remove_drafts(self) -> None:
-        """A kill while a session is being made leaves its draft, and perhaps SQLite's files beside that."""
+        """Remove what a kill leaves of a session that was being made: its draft, and SQLite's files beside it."""
         for path in self.folder.glob("*.draft*"):
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - _DRAFT_SECONDS:
                     path.unlink()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_session_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -214,6 +232,9 @@ class SessionStore:
 def _mentions(session: Session, words: Sequence[str]) -> bool:
     said = [session.id, session.name]
     for _, _, event in session.entries(UserMessage, FinalResult):
-        said.append(event.text if isinstance(event, UserMessage) else str(getattr(event, "value", "")))
+        if isinstance(event, UserMessage):
+            said.append(event.text)
+        elif isinstance(event, FinalResult):
+            said.append(str(event.value))
     text = "\n".join(said).casefold()
     return all(word in text for word in words)

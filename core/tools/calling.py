@@ -1,4 +1,4 @@
-"""Calling a user's function, and putting its failure to a script."""
+"""Calls and inspects a user's function, and turns its exception into one that a script can catch."""
 
 import asyncio
 import builtins
@@ -32,7 +32,10 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 
 def _in_thread(work: Callable[[], Any]) -> asyncio.Future[tuple[Any, BaseException | None]]:
-    """A thread of its own: one that outlives its time limit must not block others, or the program's end."""
+    """Start the work in a new thread. The future gives its result and its exception.
+
+    No pool is used: work that outlives its time limit must not block other work, or the program's end.
+    """
     outcome: Future[tuple[Any, BaseException | None]] = Future()
 
     def run() -> None:
@@ -65,26 +68,32 @@ def _loop_is_running() -> bool:
 
 
 def failure(error: Exception) -> Failure:
-    """An exception as the nearest built-in class, which is what a script can catch."""
+    """Describe an exception by its nearest built-in class, which is what a script can catch."""
     while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
     kind = next(kind for kind in type(error).__mro__ if getattr(builtins, kind.__name__, None) is kind)
-    message = error.args[0] if isinstance(error, KeyError) and len(error.args) == 1 else error
+    message: object = error
+    if isinstance(error, KeyError) and len(error.args) == 1:
+        message = error.args[0]  # Its own text would be in quotes.
     return Failure(kind.__name__, printable(str(message)) or type(error).__name__)
 
 
-def underlying(function: Callable[..., Any]) -> Any:
-    """What holds the docstring and the annotations of a function, a partial or an object with `__call__`."""
+def _definition(function: Callable[..., Any]) -> Any:
+    """The object that holds the docstring and the annotations of a function, a partial or an object with `__call__`."""
     function = getattr(function, "func", function)
-    return function if inspect.isroutine(function) or inspect.isclass(function) else type(function).__call__
+    if inspect.isroutine(function) or inspect.isclass(function):
+        return function
+    return type(function).__call__
 
 
 def annotations(function: Callable[..., Any]) -> dict[str, Any]:
-    return get_type_hints(underlying(function), include_extras=True)
+    """The type hints of any callable, resolved."""
+    return get_type_hints(_definition(function), include_extras=True)
 
 
 def summary(function: Callable[..., Any]) -> str:
-    source = underlying(function)
+    """The docstring of any callable, without its indent."""
+    source = _definition(function)
     return inspect.cleandoc(source.__doc__ or getattr(function, "func", function).__doc__ or "")
 
 

@@ -43,12 +43,16 @@ class ToolContext:
     _reporting: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     def emit_progress(self, text: str) -> None:
+        """Show the user some output of the call while it runs."""
+        text = str(text)
         with self._reporting:
-            self._report(self._stream.feed(str(text)) if self._stream else str(text))
+            if self._stream:
+                text = self._stream.feed(text)
+            self._report(text)
 
     @contextmanager
     def streaming(self, stream: MaskedStream) -> Iterator[None]:
-        """Meanwhile the progress is masked as one text, so that a secret cannot pass in pieces."""
+        """Within this block, mask the progress as one text, so that a secret cannot pass in pieces."""
         self._stream = stream
         try:
             yield

@@ -1,4 +1,4 @@
-"""Tools from typed functions."""
+"""`tool()`, which makes a tool of a typed function."""
 
 import dataclasses
 import inspect
@@ -14,12 +14,14 @@ from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.schema import TypeCheck, result_shape
 from greenroom.core.tools.tool import Tool
 
+_PREFIX = "p"
+"""Starts the name of each parameter's pydantic field, to keep names such as `json` clear of pydantic's own."""
 _OPTIONS = [field.name for field in dataclasses.fields(Tool) if field.name not in ("handler", "parameters")]
 
 
 @dataclass(kw_only=True)
 class FunctionTool(Tool):
-    """It can still be called as the function that it was made of."""
+    """A tool that was made of a function. It can still be called as that function."""
 
     function: Callable[..., Any]
     signature: TypeCheck
@@ -54,17 +56,22 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
             )
     try:
         parameters, context_name, result = _read_signature(function)
-        build = _schemas if _is_hashable((parameters, result)) else _schemas.__wrapped__
-        signature, returns = build(name, parameters, result)
+        if _is_hashable((parameters, result)):
+            signature, returns = _schemas(name, parameters, result)
+        else:
+            signature, returns = _schemas.__wrapped__(name, parameters, result)
     except (NameError, TypeError, ValueError, pydantic.PydanticUserError) as error:
         cause = str(error).splitlines()[0].partition(" Set `arbitrary_types_allowed")[0]
         raise ConfigurationError(f"The signature of the tool {name!r} cannot be used: {cause}") from error
     # A function would take `Field(3)` itself for the value, unless it is passed the 3.
-    always = {f"p{each.name}" for each in parameters if isinstance(each.default, pydantic.fields.FieldInfo)}
+    always_passed = {
+        f"{_PREFIX}{each.name}" for each in parameters if isinstance(each.default, pydantic.fields.FieldInfo)
+    }
 
     async def handler(arguments: dict[str, Any], context: ToolContext) -> Any:
         given = signature.convert(arguments)
-        keywords = {key[1:]: getattr(given, key) for key in given.model_fields_set | always}
+        fields = given.model_fields_set | always_passed
+        keywords = {field.removeprefix(_PREFIX): getattr(given, field) for field in fields}
         if context_name:
             keywords[context_name] = context
         return await call(function, **keywords)
@@ -82,14 +89,17 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 
 
 class _Parameter(NamedTuple):
+    """One parameter that the model fills in."""
+
     name: str
     hint: Any
     default: Any
-    kind: type
-    """Of the default, since to a cache 0 equals False."""
+    default_type: type
+    """Part of the cache's key, since 0 equals False."""
 
 
 def _read_signature(function: Callable[..., Any]) -> tuple[tuple[_Parameter, ...], str | None, Any]:
+    """The function's parameters, the name of the one that takes the `ToolContext`, and its result's type."""
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("it is a generator. Return a list, and report progress through its ToolContext.")
     hints = annotations(function)
@@ -111,12 +121,14 @@ def _read_signature(function: Callable[..., Any]) -> tuple[tuple[_Parameter, ...
 
 @lru_cache(maxsize=256)
 def _schemas(name: str, parameters: tuple[_Parameter, ...], result: Any) -> tuple[TypeCheck, str]:
-    """This takes milliseconds, and toolsets make their tools anew for each run."""
+    """The check of a function's arguments, and the shape of its result.
+
+    It is cached, since it takes milliseconds and toolsets make their tools anew for each run.
+    """
     import pydantic
 
-    # The prefix keeps names such as `json` and `schema` clear of pydantic's own.
     fields: dict[str, Any] = {
-        f"p{each.name}": (Annotated[each.hint, pydantic.Field(alias=each.name)], each.default)
+        f"{_PREFIX}{each.name}": (Annotated[each.hint, pydantic.Field(alias=each.name)], each.default)
         for each in parameters
     }
     signature = TypeCheck(pydantic.create_model(name, __config__={"extra": "forbid"}, **fields))

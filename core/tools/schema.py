@@ -1,4 +1,4 @@
-"""Checking JSON values against a schema or a type, and describing a schema briefly."""
+"""Checks JSON values against a schema or a type, and describes a schema briefly."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,8 @@ from typing import Any
 from greenroom.core.errors import ConfigurationError
 
 _MOST_PROBLEMS = 5
+_LONGEST_PROBLEM = 300
+_MOST_DEPTH = 8
 _TYPE_NAMES = {
     "string": "str",
     "integer": "int",
@@ -20,6 +22,8 @@ _TYPE_NAMES = {
 
 
 class SchemaCheck:
+    """Checks values against a JSON Schema. `what` names the schema in the error for one that is invalid."""
+
     def __init__(self, schema: Mapping[str, Any], what: str) -> None:
         import jsonschema
         import referencing
@@ -43,6 +47,8 @@ class SchemaCheck:
 
 
 class TypeCheck:
+    """Checks JSON values against a Python type, and converts them to it."""
+
     def __init__(self, annotation: Any) -> None:
         import pydantic
 
@@ -64,20 +70,25 @@ class TypeCheck:
 
 def _problem(path: Iterable[str | int], message: str) -> str:
     where = ".".join(map(str, path))
-    return f"{where}: {message[:300]}" if where else message[:300]
+    message = message[:_LONGEST_PROBLEM]
+    if not where:
+        return message
+    return f"{where}: {message}"
 
 
 def result_shape(annotation: Any) -> str:
-    """A result of a type with no schema is still allowed: it reaches the script as text."""
+    """The `shape` of a result's type. A type with no schema is allowed: its values reach the script as text."""
+    if annotation is Any:
+        return "any"
     try:
-        return "any" if annotation is Any else shape(TypeCheck(annotation).schema)
+        return shape(TypeCheck(annotation).schema)
     except (TypeError, RuntimeError):
         return "any"
 
 
 def shape(schema: Any, root: Any = None, within: tuple[Any, ...] = ()) -> str:
     """A schema in Python-like shorthand, such as `{"path": str, "limit"?: int}`."""
-    if not isinstance(schema, dict) or len(within) > 8 or any(schema is outer for outer in within):
+    if not isinstance(schema, dict) or len(within) > _MOST_DEPTH or any(schema is outer for outer in within):
         return "any"
     root = root or schema
 
@@ -87,17 +98,19 @@ def shape(schema: Any, root: Any = None, within: tuple[Any, ...] = ()) -> str:
     if "$ref" in schema:
         definitions = root.get("$defs") or root.get("definitions", {})
         return inner(definitions.get(schema["$ref"].rpartition("/")[2]))
-    if values := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
-        return "|".join(f'"{value}"' if isinstance(value, str) else repr(value) for value in values)
+    if values := schema.get("enum"):
+        return "|".join(map(_literal, values))
+    if "const" in schema:
+        return _literal(schema["const"])
     if options := schema.get("anyOf") or schema.get("oneOf"):
         return "|".join(map(inner, options))
     if "properties" in schema:
-        fields = [
-            f'"{name}": {inner(part)}'
-            if name in schema.get("required", ())
-            else f'"{name}"?: {inner(part).removesuffix("|None")}'
-            for name, part in schema["properties"].items()
-        ]
+        fields = []
+        for name, part in schema["properties"].items():
+            if name in schema.get("required", ()):
+                fields.append(f'"{name}": {inner(part)}')
+            else:
+                fields.append(f'"{name}"?: {inner(part).removesuffix("|None")}')
         return "{" + ", ".join(fields) + "}"
     if "items" in schema:
         return f"[{inner(schema['items'])}]"
@@ -108,4 +121,12 @@ def shape(schema: Any, root: Any = None, within: tuple[Any, ...] = ()) -> str:
     if schema.get("format") in ("date", "date-time", "time"):
         return f"str (ISO {schema['format']})"
     kinds = schema.get("type", "any")
-    return "|".join(_TYPE_NAMES.get(kind, "any") for kind in ([kinds] if isinstance(kinds, str) else kinds))
+    if isinstance(kinds, str):
+        kinds = [kinds]
+    return "|".join(_TYPE_NAMES.get(kind, "any") for kind in kinds)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    return repr(value)

@@ -13,6 +13,8 @@ from greenroom.core.tools.tool import Tool
 
 
 class Skill(NamedTuple):
+    """Instructions for one kind of task. The prompt shows the name and description, and `load_skill` the body."""
+
     name: str
     description: str
     body: str
@@ -36,12 +38,10 @@ def read_skill(path: Path) -> Skill:
 
 
 def load_skills(sources: Iterable[str | Path | Skill]) -> list[Skill]:
-    """Each source is a skill's file, its folder (with SKILL.md), or a folder of either."""
+    """Read skills. Each source is a skill's file, its folder (with SKILL.md), or a folder of either."""
     skills: dict[str, Skill] = {}
     for source in sources:
-        for skill in (
-            [source] if isinstance(source, Skill) else map(read_skill, _files(Path(source).expanduser()))
-        ):
+        for skill in _skills_in(source):
             if skill.name in skills:
                 raise ConfigurationError(
                     f"Two skills are named {skill.name!r}: {skills[skill.name].path} and {skill.path}."
@@ -51,10 +51,13 @@ def load_skills(sources: Iterable[str | Path | Skill]) -> list[Skill]:
 
 
 def skills_prompt(skills: Iterable[Skill]) -> str:
+    """The section of the prompt that lists the skills."""
     return "\n".join(["# Skills", *(f"- {skill.name}: {skill.description}" for skill in skills)])
 
 
 def skills_tool(by_name: Mapping[str, Skill]) -> Tool:
+    """Make the tool `load_skill`."""
+
     async def load_skill(name: str) -> str:
         """The full instructions of a skill. Observe them before you do what the skill covers."""
         if name not in by_name:
@@ -64,7 +67,13 @@ def skills_tool(by_name: Mapping[str, Skill]) -> Tool:
     return tool(load_skill, effects="none")
 
 
-def _files(path: Path) -> list[Path]:
+def _skills_in(source: str | Path | Skill) -> Iterable[Skill]:
+    if isinstance(source, Skill):
+        return [source]
+    return map(read_skill, _skill_files(Path(source).expanduser()))
+
+
+def _skill_files(path: Path) -> list[Path]:
     if (path / "SKILL.md").is_file():
         return [path / "SKILL.md"]
     if not path.is_dir():

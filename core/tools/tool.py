@@ -1,7 +1,7 @@
-"""What a tool is."""
+"""`Tool`: a name, a schema for the arguments, and the handler that does the work."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Literal, Protocol, get_args
@@ -59,17 +59,21 @@ class Tool:
             self.handler = partial(call, self.handler)
         if self.review and not inspect.iscoroutinefunction(self.review):
             self.review = partial(call, self.review)
-        self.scopes = frozenset([self.scopes] if isinstance(self.scopes, str) else self.scopes)
+        self.scopes = _scope_set(self.scopes)
 
     async def run(
         self, arguments: Mapping[str, Any] | None = None, context: ToolContext | None = None
     ) -> Any:
         """Call the tool by itself, with no agent. What would need approval is refused."""
-        arguments, context = dict(arguments or {}), context or ToolContext()
+        arguments = dict(arguments or {})
+        context = context or ToolContext()
         self._check_against_schema(arguments)
-        ask = await self.review(arguments, context) if self.review else None
-        if ask and ask.reason:
-            raise PermissionError(f"{self.name} needs an approval that nobody can give here: {ask.reason}")
+        if self.review:
+            ask = await self.review(arguments, context)
+            if ask and ask.reason:
+                raise PermissionError(
+                    f"{self.name} needs an approval that nobody can give here: {ask.reason}"
+                )
         return await self.handler(arguments, context)
 
     def check(self, arguments: dict[str, Any]) -> None:
@@ -102,6 +106,7 @@ class Tool:
         return SchemaCheck(self.parameters, f"The `parameters` of the tool {self.name!r}")
 
     def problems(self, arguments: dict[str, Any]) -> list[str]:
+        """The ways in which the arguments miss the schema."""
         return self._schema.problems(arguments)
 
     @cached_property
@@ -110,4 +115,12 @@ class Tool:
 
 
 class HasTool(Protocol):
+    """An object that can be given to an agent in place of a tool."""
+
     def as_tool(self) -> Tool: ...
+
+
+def _scope_set(scopes: str | Iterable[str]) -> frozenset[str]:
+    if isinstance(scopes, str):
+        return frozenset([scopes])
+    return frozenset(scopes)

@@ -48,6 +48,8 @@ class Transaction(Protocol):
 
 
 class BackgroundJob(Protocol):
+    """A command that goes on running after its call has returned."""
+
     command: str
 
     async def end(self) -> None:
@@ -64,7 +66,7 @@ class Attachments(NamedTuple):
 
 @dataclass(kw_only=True)
 class Toolbox:
-    """A toolset as one session has it for one run."""
+    """What an opened toolset gives one session for one run: its tools, and what the agent needs beside them."""
 
     tools: Sequence[Tool]
     prompt: str = ""
@@ -103,6 +105,8 @@ class Toolbox:
 
 
 class Toolset(Protocol):
+    """A source of tools that belong together, such as a workspace's or an MCP server's."""
+
     async def open(self, vault: Vault) -> Toolbox:
         """Resolve the tools for a run, or a resumption, of the session that owns `vault`."""
         ...

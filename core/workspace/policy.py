@@ -1,4 +1,4 @@
-"""What a workspace allows."""
+"""The policy of a workspace: what its tools and commands may do, and when they must ask."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,5 +39,5 @@ class Policy:
     """Values to mask beside those found in the environment and in `.env` files."""
 
     def hidden_paths(self) -> list[str]:
-        """What neither a file tool nor a command may read: logins, histories and Greenroom's own data."""
+        """The paths that neither a file tool nor a command may read: logins, histories and Greenroom's own data."""
         return [*in_home(LOGINS), *in_home(HISTORIES), str(data_folder()), str(settings_folder())]

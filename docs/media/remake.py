@@ -14,9 +14,9 @@ from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.stores import store_for
 from greenroom.core.session.session import Session
-from greenroom.tui.demo.guide import TASK, Guide
+from greenroom.tui.demo.replies import TASK, DemoReplies
 from greenroom.tui.demo.run import PACE, scratch_project
-from greenroom.tui.recording.export import export
+from greenroom.tui.recording.export import export_session
 from greenroom.tui.recording.timeline import timeline
 from greenroom.tui.theming import DEFAULT_THEME
 
@@ -24,7 +24,7 @@ SIZE = (120, 40)
 
 
 async def record(root: Path) -> Session:
-    controller = SessionController(SessionOptions(root, mode="ask"), model=Guide(root).model(PACE))
+    controller = SessionController(SessionOptions(root, mode="ask"), model=DemoReplies(root).model(PACE))
     async with aclosing(controller):
         end = await controller.send(TASK)
         request = (await controller.status()).pending
@@ -41,7 +41,7 @@ def remake(folder: Path) -> None:
     with scratch_project() as root, asyncio.run(record(root)) as session:
         dialog = next(cue.at for cue in timeline(session.entries()) if cue.request)
         for name, at in (("workbench.svg", None), ("approval.svg", dialog), ("demo.cast", None)):
-            export(session, folder / name, root=root, theme=DEFAULT_THEME, size=SIZE, at=at)
+            export_session(session, folder / name, root=root, theme=DEFAULT_THEME, size=SIZE, at=at)
             if root.parent.name in (folder / name).read_text(encoding="utf-8"):
                 sys.exit(f"{name} shows the scratch folder's path.")
 

@@ -10,7 +10,7 @@ from greenroom.core import events as e
 from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.updates import SessionStatus
-from greenroom.tui.demo.guide import TASK, Guide
+from greenroom.tui.demo.replies import TASK, DemoReplies
 from greenroom.tui.demo.run import scratch_project
 from tests.support.terminal import Terminal
 
@@ -20,7 +20,7 @@ DEMO = [sys.executable, "-P", "-c", "from greenroom.tui.demo import run; run.PAC
 class Visit:
     def __init__(self, root):
         options = SessionOptions(root, mode="ask")
-        self.controller = SessionController(options, self.take, model=Guide(root).model(pace=0))
+        self.controller = SessionController(options, self.take, model=DemoReplies(root).model(pace=0))
         self.root, self.pending, self.answered = root, None, None
         self.on_event = lambda event: None
 
@@ -150,7 +150,7 @@ def test_a_closed_terminal_leaves_nothing_behind(tmp_path, greenroom_home):
     assert leftovers(tmp_path, greenroom_home) == []
 
 
-async def test_compacting_keeps_what_the_guide_knows(demo):
+async def test_compacting_keeps_what_the_scripted_model_knows(demo):
     await demo.say(TASK)
     await demo.approve()
     for _ in range(2):

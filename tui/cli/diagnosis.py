@@ -26,11 +26,13 @@ from greenroom.core.workspace.fs.disk import MIB
 from greenroom.core.workspace.undo.baseline import budget
 from greenroom.tui.appearance import appearance_of
 
-_LITTLE_ROOM = 200 << 20
+_LOW_DISK_BYTES = 200 << 20
 _SMALL_WINDOW = 16_000
 
 
 class Finding(NamedTuple):
+    """One line of the doctor's report, with what to do about it."""
+
     status: Literal["ok", "warning", "broken"]
     fact: str
     advice: str = ""
@@ -43,9 +45,10 @@ def examine(root: Path, model: str | None, api_base: str | None) -> Iterator[tup
         settings.workspace_options()
     except ConfigurationError as error:
         yield "settings", Finding("broken", str(error), "Mend that, and run this again to check the model.")
-        settings, checks = Settings(), _BASICS
+        settings = Settings()
+        checks = _CHECKS_WITHOUT_MODEL
     else:
-        checks = {"settings": _settings, **_BASICS, "model": _model}
+        checks = {"settings": _check_settings, **_CHECKS_WITHOUT_MODEL, "model": _check_model}
         if (name := _model_name(settings)) and not name.startswith(SCRIPT_PREFIX):
             client.warm(name)
     for subject, check in checks.items():
@@ -55,9 +58,12 @@ def examine(root: Path, model: str | None, api_base: str | None) -> Iterator[tup
             yield subject, Finding("broken", str(error))
 
 
-def _settings(root: Path, settings: Settings) -> Iterator[Finding]:
+def _check_settings(root: Path, settings: Settings) -> Iterator[Finding]:
     files = " and ".join(str(path) for path in (user_file(), project_file(root)) if path.exists())
-    yield Finding("ok", f"Read {files}." if files else f"The defaults. Yours would go in {user_file()}.")
+    if files:
+        yield Finding("ok", f"Read {files}.")
+    else:
+        yield Finding("ok", f"The defaults. Yours would go in {user_file()}.")
     if withheld := ", ".join(settings.untrusted):
         yield Finding(
             "warning", f"Ignoring the project's {withheld}.", "`greenroom trust` shows them and asks."
@@ -65,27 +71,27 @@ def _settings(root: Path, settings: Settings) -> Iterator[Finding]:
     yield from (Finding("warning", problem) for problem in appearance_of(settings).problems)
 
 
-def _folders(root: Path, settings: Settings) -> Iterator[Finding]:
-    sound = True
+def _check_folders(root: Path, settings: Settings) -> Iterator[Finding]:
+    writable = True
     for folder in dict.fromkeys([settings_folder(), data_folder(), project_folder(root)]):
         if folder == project_folder(root) and not folder.exists():
             continue
         try:
             tempfile.TemporaryFile(dir=make_private(folder)).close()
         except OSError as error:
-            sound = False
+            writable = False
             advice = "Make it a folder that you can write to, or set GREENROOM_HOME to one."
             yield Finding("broken", f"Cannot write in {folder}: {error.strerror}.", advice)
-    if sound:
+    if writable:
         yield Finding("ok", f"Sessions are kept in {data_folder()}.")
-        if (free := shutil.disk_usage(data_folder()).free) < _LITTLE_ROOM:
+        if (free := shutil.disk_usage(data_folder()).free) < _LOW_DISK_BYTES:
             advice = "Make room, for example with `greenroom sessions prune --days 30`."
             yield Finding("warning", f"Only {free >> 20} MiB are free there.", advice)
     if not os.access(root, os.W_OK):
         yield Finding("warning", f"You cannot write in {root}, so edits will fail.", "Use --mode plan there.")
 
 
-def _undo(root: Path, settings: Settings) -> Iterator[Finding]:
+def _check_undo(root: Path, settings: Settings) -> Iterator[Finding]:
     baselines = list(data_folder().glob(f"projects/*/sessions/{BASELINES}"))
     sizes = {folder: sum(file.stat().st_size for file in folder.iterdir()) for folder in baselines}
     here = sizes.get(store_for(root).folder / BASELINES, 0)
@@ -99,16 +105,16 @@ def _undo(root: Path, settings: Settings) -> Iterator[Finding]:
         async with Workspace(root) as workspace:
             return workspace.undo.cover(Vault()).missing()
 
-    if excuse := asyncio.run(missing_cover()):
+    if reason := asyncio.run(missing_cover()):
         advice = "Work in a project's own folder. Here, `auto` asks before commands."
-        yield Finding("warning", f"It covers no command here, since {excuse}.", advice)
+        yield Finding("warning", f"It covers no command here, since {reason}.", advice)
     elif data_folder().exists() and (room := budget.room(data_folder(), here)) < budget.BYTES_ON_DISK:
         yield Finding(
             "warning", f"The disk leaves it only {room // MIB} MiB.", "Larger files are not covered."
         )
 
 
-def _project(root: Path, settings: Settings) -> Iterator[Finding]:
+def _check_project(root: Path, settings: Settings) -> Iterator[Finding]:
     found = Conventions(Workspace(root)).survey()
     files = f"Follows {', '.join(found.instructions)}" if found.instructions else "No AGENTS.md or CLAUDE.md"
     yield Finding(
@@ -117,7 +123,7 @@ def _project(root: Path, settings: Settings) -> Iterator[Finding]:
     yield from (Finding("warning", problem) for problem in found.problems)
 
 
-def _scripts(root: Path, settings: Settings) -> Iterator[Finding]:
+def _check_scripts(root: Path, settings: Settings) -> Iterator[Finding]:
     reply = '```python\n{"type": "final_result", "value": 6 * 7}\n```'
     outcome = CodeActAgent(name="doctor", model=ScriptedModel([reply]), max_iterations=1).run_sync("Go.")
     if outcome.value == 42:
@@ -126,28 +132,31 @@ def _scripts(root: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding("broken", f"A trial script failed. {outcome.message}", "Install Greenroom again.")
 
 
-def _sandbox(root: Path, settings: Settings) -> Iterator[Finding]:
+def _check_sandbox(root: Path, settings: Settings) -> Iterator[Finding]:
     async def check() -> Finding:
         async with Workspace(root, **settings.workspace_options()) as workspace:
             if settings.read_only or not settings.allow_bash:
                 return Finding("ok", "None is needed, since the settings allow no commands.")
             enforcement = await workspace.shell.enforcement()
         details = " ".join(enforcement.details)
+        if enforcement.sandboxed and settings.sandbox_network:
+            return Finding("ok", details, "The settings give commands the network.")
         if enforcement.sandboxed:
-            return Finding(
-                "ok", details, "The settings give commands the network." * settings.sandbox_network
-            )
+            return Finding("ok", details)
         if settings.sandbox == "off":
             return Finding("warning", details, 'Set sandbox = "auto" to confine commands.')
         if settings.sandbox != "auto":
             return Finding("broken", details, 'Mend that, or set sandbox = "auto".')
-        advice = "Install bubblewrap, or use Linux 5.13 or later with Landlock." * (sys.platform == "linux")
-        return Finding("warning", details, advice)
+        if sys.platform == "linux":
+            return Finding(
+                "warning", details, "Install bubblewrap, or use Linux 5.13 or later with Landlock."
+            )
+        return Finding("warning", details)
 
     yield asyncio.run(check())
 
 
-def _terminal(root: Path, settings: Settings) -> Iterator[Finding]:
+def _check_terminal(root: Path, settings: Settings) -> Iterator[Finding]:
     term = os.environ.get("TERM", "")
     # The report itself may be going to a file or a pager.
     screen = next((descriptor for descriptor in (1, 2) if os.isatty(descriptor)), None)
@@ -159,8 +168,7 @@ def _terminal(root: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding("broken", f"With TERM={term} it cannot show the workbench.", advice)
         return
     columns, rows = os.get_terminal_size(screen)
-    full = os.environ.get("COLORTERM") in ("truecolor", "24bit")
-    colors = "no" if os.environ.get("NO_COLOR") else "24-bit" if full else "256" if "256" in term else "16"
+    colors = _color_depth(term)
     yield Finding("ok", f"{term}, {columns}x{rows}, {colors} colours.")
     if columns < 80 or rows < 24:
         yield Finding("warning", "That is small, so panes take turns.", "Enlarge it to 80x24 or more.")
@@ -172,7 +180,17 @@ def _terminal(root: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding("warning", "The locale is not UTF-8, so text may be garbled.", "Set LC_ALL=C.UTF-8.")
 
 
-def _model(root: Path, settings: Settings) -> Iterator[Finding]:
+def _color_depth(term: str) -> str:
+    if os.environ.get("NO_COLOR"):
+        return "no"
+    if os.environ.get("COLORTERM") in ("truecolor", "24bit"):
+        return "24-bit"
+    if "256" in term:
+        return "256"
+    return "16"
+
+
+def _check_model(root: Path, settings: Settings) -> Iterator[Finding]:
     if not (name := _model_name(settings)):
         advice = "Run `greenroom` to choose one, or set a provider's key, such as ANTHROPIC_API_KEY."
         yield Finding("broken", "None is set.", advice)
@@ -197,11 +215,11 @@ def _model_name(settings: Settings) -> str | None:
     return settings.model or default_model()
 
 
-_BASICS: dict[str, Callable[[Path, Settings], Iterator[Finding]]] = {
-    "folders": _folders,
-    "undo": _undo,
-    "project": _project,
-    "scripts": _scripts,
-    "sandbox": _sandbox,
-    "terminal": _terminal,
+_CHECKS_WITHOUT_MODEL: dict[str, Callable[[Path, Settings], Iterator[Finding]]] = {
+    "folders": _check_folders,
+    "undo": _check_undo,
+    "project": _check_project,
+    "scripts": _check_scripts,
+    "sandbox": _check_sandbox,
+    "terminal": _check_terminal,
 }

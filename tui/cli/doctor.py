@@ -1,4 +1,4 @@
-"""`greenroom doctor`."""
+"""`greenroom doctor`: prints the findings of the checks in `diagnosis`."""
 
 from pathlib import Path
 
@@ -28,15 +28,13 @@ def doctor(ctx: click.Context, root: Path, model: str | None, api_base: str | No
 
     width = max(60, shutil.get_terminal_size((1000, 0)).columns) - _INDENT
     broken = False
-    for subject, (status, *sentences) in examine(root, model, api_base):
-        broken |= status == "broken"
-        lines = [
-            line
-            for sentence in sentences
-            for line in textwrap.wrap(
-                visible(sentence), width, break_long_words=False, break_on_hyphens=False
-            )
-        ]
+    for subject, finding in examine(root, model, api_base):
+        if finding.status == "broken":
+            broken = True
+        lines = []
+        for sentence in (finding.fact, finding.advice):
+            lines += textwrap.wrap(visible(sentence), width, break_long_words=False, break_on_hyphens=False)
+        status = click.style(f"{finding.status:<9}", fg=_COLORS[finding.status])
         text = f"\n{' ' * _INDENT}".join(lines)
-        click.echo(f"{click.style(f'{status:<9}', fg=_COLORS[status])}{subject:<10}{text}")
+        click.echo(f"{status}{subject:<10}{text}")
     ctx.exit(int(broken))

@@ -23,15 +23,15 @@ add_dir_option: Callable[[Callable[..., Any]], Callable[..., Any]] = click.optio
 )
 
 
-def _folder_exists() -> bool:
+def _current_folder_exists() -> bool:
     try:
         return Path.cwd().exists()
     except FileNotFoundError:
         return False
 
 
-class _Greenroom(click.Group):
-    """Whatever names no command is for the workbench."""
+class _CommandGroup(click.Group):
+    """The group of commands. Arguments that name no command go to the workbench."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["-C"] and len(args) > 2 and args[2] in self.commands:
@@ -39,7 +39,8 @@ class _Greenroom(click.Group):
         if args in (["help"], ["version"]):  # Not worth a model's time.
             args = [f"--{args[0]}"]
         completing = ctx.resilient_parsing and not args
-        if not completing and (not args or args[0] not in (*self.commands, "-h", "--help", "--version")):
+        names_a_command = bool(args) and args[0] in (*self.commands, "-h", "--help", "--version")
+        if not completing and not names_a_command:
             self._catch_misspelling(ctx, args)
             args = [WORKBENCH, *args]
         return super().parse_args(ctx, args)
@@ -67,13 +68,13 @@ class _Greenroom(click.Group):
             say(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, ConfigurationError) else 1)
         except FileNotFoundError:
-            if _folder_exists():
+            if _current_folder_exists():
                 raise
             say("Error: The current folder no longer exists. Change to one that does.", err=True)
             ctx.exit(2)
 
     def _catch_misspelling(self, ctx: click.Context, args: list[str]) -> None:
-        """A mistyped command would otherwise go to a model as a task, at a price."""
+        """Refuse a word that is close to a command. It would otherwise go to a model as a task, at a price."""
         if args and args[0].isalpha() and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
@@ -81,7 +82,7 @@ class _Greenroom(click.Group):
                 ctx.fail(f"Did you mean `greenroom {near}`? To give {args[0]!r} as a task, put -- before it.")
 
 
-@click.group(cls=_Greenroom, name="greenroom", context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_CommandGroup, name="greenroom", context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="greenroom", message="greenroom %(version)s")
 def main() -> None:
     """A terminal workbench for coding with a model that acts by writing Python.

@@ -60,11 +60,11 @@ def restore(path: str | None, root: Path, number: int | None) -> None:
 def replay(id: str | None, root: Path, theme: str | None, speed: float) -> None:
     """Play a session in the workbench, with no model and no effects."""
     from greenroom.core.service.stores import chosen_session, store_for
-    from greenroom.tui.recording.replay import replay as play
+    from greenroom.tui.recording.replay import replay_session
 
     with store_for(root).read(chosen_session(root, id)) as session:
         need_terminal("`greenroom export` works without one.")
-        play(session, root=root, theme=theme, speed=speed)
+        replay_session(session, root=root, theme=theme, speed=speed)
 
 
 @main.command(short_help="Write a session as a recording, a picture or text.")
@@ -82,10 +82,10 @@ def export(
 ) -> None:
     """Write a session as asciicast (.cast), a still (.svg), a transcript (.md) or its events (.jsonl)."""
     from greenroom.core.service.stores import chosen_session, store_for
-    from greenroom.tui.recording.export import export as write
+    from greenroom.tui.recording.export import export_session
 
     with store_for(root).read(chosen_session(root, id)) as session:
-        write(session, output, root=root, theme=theme, size=(columns, rows), at=at)
+        export_session(session, output, root=root, theme=theme, size=(columns, rows), at=at)
     say(f"Wrote {output}.", err=True)
 
 
@@ -105,8 +105,10 @@ def sessions(ctx: click.Context, root: Path, search: str) -> None:
         for info in infos:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.updated))
             say(f"{info.id}  {when}  {info.status:<11}  {info.turns:>3}  {' '.join(info.name.split())}")
-        if not infos:
-            say(f"No session in {root}{' holds those words' if search else ' yet'}.", err=True)
+        if not infos and search:
+            say(f"No session in {root} holds those words.", err=True)
+        elif not infos:
+            say(f"No session in {root} yet.", err=True)
 
 
 @sessions.command("name")

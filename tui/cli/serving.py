@@ -1,4 +1,4 @@
-"""`greenroom mcp`."""
+"""`greenroom mcp`: serves sandboxed Python and a workspace's tools to another agent."""
 
 import os
 from pathlib import Path
@@ -52,10 +52,12 @@ def mcp(
     if missing := [name for name in names if name not in os.environ]:
         raise click.UsageError(f"--env names {', '.join(missing)}, which is not set.")
     environ = {name: os.environ[name] for name in names}
-    grants = Grants(mounts=[_mount(text) for text in mounts], environ=environ, clock=clock)
+    grants = Grants(mounts=[_parse_mount(text) for text in mounts], environ=environ, clock=clock)
     code = MontyPythonCodeTool(grants=grants, repl=repl)
-    rooted = click.get_current_context().get_parameter_source("root") is not ParameterSource.DEFAULT
-    opened = _workspace(root, flags) if workspace or rooted or any(flags.values()) else None
+    root_given = click.get_current_context().get_parameter_source("root") is not ParameterSource.DEFAULT
+    opened = None
+    if workspace or root_given or any(flags.values()):
+        opened = _open_workspace(root, flags)
 
     async def serve() -> None:
         from greenroom.core.mcp.server import McpToolServer
@@ -69,7 +71,7 @@ def mcp(
     asyncio.run(serve())
 
 
-def _mount(text: str) -> "Mount":
+def _parse_mount(text: str) -> "Mount":
     from greenroom.core import Mount
 
     path, _, host = text.removesuffix(":rw").partition("=")
@@ -78,7 +80,7 @@ def _mount(text: str) -> "Mount":
     return Mount(path, host, writable=text.endswith(":rw"))
 
 
-def _workspace(root: Path, flags: dict[str, Any]) -> "Workspace":
+def _open_workspace(root: Path, flags: dict[str, Any]) -> "Workspace":
     from greenroom.core import Workspace
     from greenroom.core.models.providers.keys import stored_keys
     from greenroom.core.settings import load_settings

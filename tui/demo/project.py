@@ -85,6 +85,7 @@ class Sales(TestCase):
 
 
 def make_project(root: Path) -> Path:
+    """Write the project's files into `root`, and return that."""
     for name, text in FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")

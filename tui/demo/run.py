@@ -10,8 +10,8 @@ from pathlib import Path
 
 from greenroom.core.folders import project_folder
 from greenroom.core.service.options import SessionOptions
-from greenroom.tui.demo.guide import TASK, Guide
 from greenroom.tui.demo.project import make_project
+from greenroom.tui.demo.replies import TASK, DemoReplies
 from greenroom.tui.launch import run_workbench
 from greenroom.tui.sources.live import LiveSource
 
@@ -36,11 +36,11 @@ To connect a model, run `greenroom` in your own project and it will ask for one.
 
 
 def run_demo() -> int:
-    """Returns the exit status."""
+    """Run the demo until the user quits. Returns the exit status."""
     with scratch_project() as root:
         source = LiveSource(
             SessionOptions(root, mode="ask"),
-            model=Guide(root).model(PACE),
+            model=DemoReplies(root).model(PACE),
             banner=BANNER,
             hint="Send any message, or try /diff, /undo and F1",
             draft=TASK,
@@ -53,12 +53,14 @@ def run_demo() -> int:
 
 @contextmanager
 def scratch_project() -> Iterator[Path]:
-    """Within this, `python` is sure to exist. After it, the project and its sessions are gone."""
+    """Make the demo's project, with `python` on the PATH. Afterwards the project and its sessions are gone."""
     with tempfile.TemporaryDirectory(prefix="greenroom-demo-") as scratch:
-        root, programs = Path(scratch).resolve() / "box-office", Path(scratch, "bin")
+        root = Path(scratch).resolve() / "box-office"
+        programs = Path(scratch, "bin")
         programs.mkdir()
         (programs / "python").symlink_to(os.path.realpath(sys.executable))
-        path, data = os.environ.get("PATH", os.defpath), project_folder(root)
+        path = os.environ.get("PATH", os.defpath)
+        data = project_folder(root)
         os.environ["PATH"] = f"{programs}{os.pathsep}{path}"
         try:
             yield make_project(root)

@@ -99,10 +99,10 @@ class Picker(Dialog[Picked]):
         self.run_worker(self.update_list())
 
     def on_resize(self) -> None:
-        spare = self.size.height - self._other_rows
-        rows = max(1, min(len(self._list.choices), MOST_ROWS, spare))
+        free_rows = self.size.height - self._other_rows
+        rows = max(1, min(len(self._list.choices), MOST_ROWS, free_rows))
         self._list.styles.height = rows
-        self.box.styles.margin = (max(0, min(self.size.height // 6, (spare - MOST_ROWS) // 2)), 0, 0, 0)
+        self.box.styles.margin = (max(0, min(self.size.height // 6, (free_rows - MOST_ROWS) // 2)), 0, 0, 0)
 
     async def update_list(self) -> None:
         """Search until the list answers what the field now holds."""

@@ -24,17 +24,23 @@ from greenroom.tui.widgets.rows import Joint, Painter, Row, brief
 from greenroom.tui.widgets.values import as_text, value_rows
 
 FoldingPainter = Callable[[int, Theme, Set[Hashable]], list[Row]]
+"""Makes rows from a width, a theme, and the folds that the user has toggled."""
 
 _HIGHLIGHTED_LINES = 5000
 
 
 class _Page(Pane):
+    """The pane inside a `Viewer`."""
+
     HINTS = (("stop", "close"), ("search", "search"), ("copy", "copy"))
 
     def __init__(self, heading: str, paint: FoldingPainter, text: Callable[[], str] | None) -> None:
         super().__init__()
-        self._heading, self._paint_rows, self._text = brief(heading), paint, text
-        self._most_rows, self._folds = 3, False
+        self._heading = brief(heading)
+        self._paint_rows = paint
+        self._text = text
+        self._most_rows = 3
+        self._has_folds = False
         self._toggled: frozenset[Hashable] = frozenset()
 
     def detail(self) -> str:
@@ -43,14 +49,14 @@ class _Page(Pane):
     @property
     def has_cursor(self) -> bool:
         """With nothing to fold, the arrows scroll at once."""
-        return self._folds
+        return self._has_folds
 
     def painted(self) -> None:
-        self._folds = any(row.target for row in self.rows)
+        self._has_folds = any(row.target for row in self.rows)
         self.fit()
 
     def fit(self) -> None:
-        """It grows to hold its rows, and never shrinks under the cursor as they are folded."""
+        """Grow to hold the rows. It never shrinks under the cursor as they are folded."""
         width, height = room_on(self.screen.size)
         self._most_rows = max(self._most_rows, len(self.rows))
         self.styles.width = width
@@ -69,7 +75,7 @@ class _Page(Pane):
 
 
 class Viewer(ModalScreen[None]):
-    """A pane of its own, so it scrolls, folds, searches and copies like the others."""
+    """A dialog that shows rows in a pane, so that they scroll, fold, search and copy like any pane's."""
 
     DEFAULT_CSS = """
     Viewer { align: center middle; background: $background 65%; }
@@ -99,12 +105,13 @@ class Viewer(ModalScreen[None]):
 
 
 def value_viewer(heading: str, value: Any) -> Viewer:
+    """A viewer of a JSON value, as a tree that folds."""
     return Viewer(
         heading, lambda width, theme, folds: value_rows(value, width, theme, folds), lambda: as_text(value)
     )
 
 
-class _Numbered(NamedTuple):
+class _FileRow(NamedTuple):
     """One row of a file's line. Most are never in sight, so it is styled only when drawn."""
 
     label: str
@@ -122,6 +129,7 @@ class _Numbered(NamedTuple):
 
 
 def file_viewer(path: str, text: str) -> Viewer:
+    """A viewer of a file, with line numbers and highlighting."""
     lines: list[Text | str] = []
 
     def paint(width: int, theme: Theme, folds: Set[Hashable]) -> list[Row]:
@@ -129,25 +137,31 @@ def file_viewer(path: str, text: str) -> Viewer:
             whole = text.removesuffix("\n").split("\n")
             lines.extend(highlight("\n".join(whole[:_HIGHLIGHTED_LINES]), theme, path=path))
             lines.extend(map(shown, whole[_HIGHLIGHTED_LINES:]))
-        digits, muted = len(str(len(lines))), theme.style("muted")
-        return [
-            Row(
-                _Numbered(f"{'' if start else number:>{digits}}  ", muted, line, start, end),
-                joint=Joint() if start else None,
-            )
-            for number, line in enumerate(lines, 1)
-            for start, end in pairwise([*wrap_points(str(line), width - digits - 2), len(line)])
-        ]
+        digits = len(str(len(lines)))
+        muted = theme.style("muted")
+        rows = []
+        for number, line in enumerate(lines, 1):
+            starts = wrap_points(str(line), width - digits - 2)
+            for start, end in pairwise([*starts, len(line)]):
+                if start == 0:
+                    rows.append(Row(_FileRow(f"{number:>{digits}}  ", muted, line, start, end)))
+                else:
+                    rows.append(Row(_FileRow(" " * (digits + 2), muted, line, start, end), joint=Joint()))
+        return rows
 
     return Viewer(path, paint, lambda: text)
 
 
 class DiffViewer(Dialog[None]):
+    """A dialog that shows the diffs of some files. It opens on the path `start_at`, if that is among them."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close", "Close"), Binding("c", "copy", "Copy")]
 
     def __init__(self, heading: str, files: Sequence[FileChange], start_at: str = "") -> None:
-        self._view, self._start_at = DiffView(files), start_at
-        added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+        self._view = DiffView(files)
+        self._start_at = start_at
+        added = sum(file.added for file in files)
+        removed = sum(file.removed for file in files)
         count = counted(len({file.path for file in files}), "file")
         keys = [("← →", "file"), ("v", "side by side"), ("c", "copy"), ("Esc", "close")]
         super().__init__(f"{heading} · {count} · +{added:,} −{removed:,}", keys, self._view, large=True)
@@ -157,10 +171,10 @@ class DiffViewer(Dialog[None]):
 
     def on_diff_view_changed(self) -> None:
         self.fit(self._view)
-        paths, wanted = [file.path for file in self._view.files], self._start_at
+        paths = [file.path for file in self._view.files]
+        if self._start_at in paths:
+            self.call_after_refresh(self._view.go_to, paths.index(self._start_at))
         self._start_at = ""
-        if wanted in paths:
-            self.call_after_refresh(self._view.go_to, paths.index(wanted))
 
     def action_copy(self) -> None:
         self.post_message(CopyRequested(patch(self._view.files)))

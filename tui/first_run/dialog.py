@@ -1,4 +1,4 @@
-"""The choice of a hosted provider, a local server or the demo. It changes nothing: it only finds out."""
+"""The dialog in which the user picks a hosted provider, a local server or the demo. It saves nothing itself."""
 
 import asyncio
 from functools import partial
@@ -14,7 +14,7 @@ from greenroom.core.models.providers.known import HOSTED, LOCAL, Hosted, Local
 from greenroom.core.models.providers.local import local_models
 from greenroom.core.service.connection import ModelConnection
 from greenroom.core.settings import Settings
-from greenroom.tui.first_run.steps import Step, Steps
+from greenroom.tui.first_run.wizard import Step, Wizard
 from greenroom.tui.widgets.choices import Choice
 
 _NO_MODELS = {
@@ -30,27 +30,19 @@ class ForgetKey(NamedTuple):
     provider: Hosted
 
 
-class ConnectDialog(Steps[ModelConnection | ForgetKey | Literal["demo"]]):
-    """`keyless` is the provider of a model that is set but has no key. The dialog then opens on that key."""
+class ConnectDialog(Wizard[ModelConnection | ForgetKey | Literal["demo"]]):
+    """Asks where the model should run, and checks that it answers.
+
+    `keyless` is the provider of a model that is set but has no key. The dialog on_answer opens on that key.
+    """
 
     def __init__(self, settings: Settings, keyless: Hosted | None = None) -> None:
-        self._settings, self._keyless = settings, keyless
+        self._settings = settings
+        self._keyless = keyless
         self._failed: ModelConnection | None = None
-        choices = [
-            *(
-                Choice(each, each.label, "hosted", "key found" if key_source(each) else "needs a key")
-                for each in HOSTED.values()
-            ),
-            *(Choice(each, each.label, "local server", "no key") for each in LOCAL.values()),
-            Choice("demo", "Demo", "a scripted model in a scratch project", "no key"),
-            *(
-                Choice(ForgetKey(each), "Forget", f"the keyring's key for {each.label}")
-                for each in HOSTED.values()
-                if key_source(each) == "keyring"
-            ),
-        ]
-        words = "Where should the model run? Nothing is contacted until you choose it."
-        super().__init__(Step("Connect a model", words, "choose", self._chosen, choices))
+        """The connection whose check failed last. Sending it again accepts it unchecked."""
+        text = "Where should the model run? Nothing is contacted until you choose it."
+        super().__init__(Step("Connect a model", text, "choose", self._chosen, _first_choices()))
 
     def on_mount(self) -> None:
         if self._keyless:
@@ -60,23 +52,29 @@ class ConnectDialog(Steps[ModelConnection | ForgetKey | Literal["demo"]]):
         if isinstance(choice, Hosted):
             self._ask_for_key(choice)
         elif isinstance(choice, Local):
-            words = f"Where does {choice.label} listen? Greenroom will ask it for its models."
-            then = partial(self._list_models, choice)
-            self.go(Step(choice.label, words, "connect", then, value=choice.address(), placeholder="Address"))
+            text = f"Where does {choice.label} listen? Greenroom will ask it for its models."
+            on_answer = partial(self._list_models, choice)
+            self.push_step(
+                Step(choice.label, text, "connect", on_answer, value=choice.address(), placeholder="Address")
+            )
         else:
             self.finish(choice)
 
     def _ask_for_key(self, provider: Hosted) -> None:
-        model = (provider is self._keyless and self._settings.model) or provider.model
+        model = provider.model
+        if provider is self._keyless and self._settings.model:
+            model = self._settings.model
         connection = ModelConnection(model, self._settings.for_model(model).api_base, provider)
         where = f" at {host_of(connection.api_base)}" if connection.api_base else ""
-        words = (
+        text = (
             f"Paste your key. One short request to {model}{where} will check it. The key goes to the system "
             "keyring, and never into a file."
         )
-        placeholder = "Enter alone uses the key that was found" if key_source(provider) else "API key, hidden"
-        then = partial(self._check_key, provider, connection)
-        self.go(Step(provider.label, words, "connect", then, placeholder=placeholder, hidden=True))
+        placeholder = "API key, hidden"
+        if key_source(provider):
+            placeholder = "Enter alone uses the key that was found"
+        on_answer = partial(self._check_key, provider, connection)
+        self.push_step(Step(provider.label, text, "connect", on_answer, placeholder=placeholder, hidden=True))
 
     def _check_key(self, provider: Hosted, connection: ModelConnection, typed: str) -> None:
         if typed or not key_source(provider):
@@ -96,11 +94,11 @@ class ConnectDialog(Steps[ModelConnection | ForgetKey | Literal["demo"]]):
         if connection == self._failed:
             self.finish(connection)
         else:
-            self._entry.select_all()
-            self.wait(f"Asking {provider.label}…", check)
+            self._field.select_all()
+            self.wait_for(f"Asking {provider.label}…", check)
 
     def _list_models(self, server: Local, typed: str) -> None:
-        address = _completed(server, typed)
+        address = _api_address(server, typed)
 
         async def ask() -> None:
             models = await asyncio.to_thread(local_models, server, address)
@@ -116,15 +114,36 @@ class ConnectDialog(Steps[ModelConnection | ForgetKey | Literal["demo"]]):
                 )
                 for model in models
             ]
-            words = f"These are the models at {host_of(address)}. Choose one that writes Python well."
-            self.go(Step(server.label, words, "use", self.finish, choices))
+            text = f"These are the models at {host_of(address)}. Choose one that writes Python well."
+            self.push_step(Step(server.label, text, "use", self.finish, choices))
 
-        self.wait(f"Asking {host_of(address)}…", ask)
+        self.wait_for(f"Asking {host_of(address)}…", ask)
 
 
-def _completed(server: Local, typed: str) -> str:
-    """People give `box:8080`, as the server prints it, or add the /v1 that Ollama's own API does not have."""
-    address = check_address(typed if "://" in typed else f"http://{typed}")
+def _first_choices() -> list[Choice]:
+    choices = []
+    for provider in HOSTED.values():
+        note = "key found" if key_source(provider) else "needs a key"
+        choices.append(Choice(provider, provider.label, "hosted", note))
+    for server in LOCAL.values():
+        choices.append(Choice(server, server.label, "local server", "no key"))
+    choices.append(Choice("demo", "Demo", "a scripted model in a scratch project", "no key"))
+    for provider in HOSTED.values():
+        if key_source(provider) == "keyring":
+            choices.append(Choice(ForgetKey(provider), "Forget", f"the keyring's key for {provider.label}"))
+    return choices
+
+
+def _api_address(server: Local, typed: str) -> str:
+    """The address of a server's API, from what was typed.
+
+    People give `box:8080`, as the server prints it, or add the /v1 that Ollama's own API does not have.
+    """
+    if "://" not in typed:
+        typed = f"http://{typed}"
+    address = check_address(typed)
     if server.name == "ollama":
         return address.removesuffix("/v1")
-    return f"{address}/v1" if address.endswith(f"://{host_of(address)}") else address
+    if address.endswith(f"://{host_of(address)}"):
+        return f"{address}/v1"
+    return address

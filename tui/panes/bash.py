@@ -10,7 +10,7 @@ from rich.text import Text
 
 from greenroom.core import events as e
 from greenroom.core.text.strings import counted
-from greenroom.tui.panes.command_output import CommandOutput
+from greenroom.tui.panes.command_output import CommandOutputRows
 from greenroom.tui.panes.outcomes import IN_BACKGROUND, command_outcome, exit_outcome
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.pane import Pane
@@ -72,7 +72,7 @@ class _Command(NamedTuple):
 class _Scrollback:
     """The output that the pane keeps, by call id. Only the painter thread changes it."""
 
-    outputs: dict[str, CommandOutput] = field(default_factory=dict)
+    outputs: dict[str, CommandOutputRows] = field(default_factory=dict)
     scrolled_out: int = 0
     """How many of the oldest commands have scrolled out of it, for good."""
 
@@ -175,7 +175,7 @@ class BashPane(Pane):
             outputs = scrollback.outputs
             for progress in backlog:
                 if progress.call_id in newest_first:
-                    outputs.setdefault(progress.call_id, CommandOutput(SCROLLBACK)).write(progress)
+                    outputs.setdefault(progress.call_id, CommandOutputRows(SCROLLBACK)).write(progress)
             parts = ((call_id, command, call_id in folded) for call_id, command in newest_first.items())
             headings = self._headings.each(parts, width, theme)
             blocks = []
@@ -258,7 +258,7 @@ def _heading_rows(part: tuple[str, _Command, bool], width: int, theme: Theme) ->
     return rows
 
 
-def _output_rows(output: CommandOutput, width: int, max_rows: int, theme: Theme) -> list[Row]:
+def _output_rows(output: CommandOutputRows, width: int, max_rows: int, theme: Theme) -> list[Row]:
     rows = output.rows(width, max_rows)
     if output.terminal.trimmed:
         return [Row(Text("… earlier output is not kept …", theme.style("muted"))), *rows]

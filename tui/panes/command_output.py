@@ -11,7 +11,7 @@ _CHUNK = 8192
 """Output is taken in this many characters at a time, since Python keeps the memory of its largest moment."""
 
 
-class CommandOutput:
+class CommandOutputRows:
     """A command's terminal, with its wrapped rows cached. Only the pane's painter thread uses it."""
 
     def __init__(self, max_lines: int) -> None:

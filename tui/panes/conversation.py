@@ -1,4 +1,4 @@
-"""The conversation: messages, replies, and a line for each thing that a script did."""
+"""The conversation pane: messages, replies, and a line for each thing that a script did."""
 
 import re
 from collections import Counter
@@ -22,6 +22,11 @@ _SPACED = (b.MessageBlock, b.Prose, b.Answer, b.Reasoning, b.Todos)
 
 
 class ConversationPane(Pane):
+    """Turns events into blocks, and shows those in order.
+
+    A block is keyed by its entry's seq, by its call's id, or by its turn and part, so that later events can update it.
+    """
+
     TITLE = "Conversation"
     FOLLOWS = True
     HINTS = (("open", "open"), ("search", "search"), ("copy", "copy"), ("zoom", "zoom"), ("leave", "prompt"))
@@ -39,7 +44,9 @@ class ConversationPane(Pane):
         self.answer: Any = ""
         """The latest answer: its text as it was written, or its value."""
         self._blocks: dict[Hashable, b.Block] = {}
-        self._turn, self._first_turn = (0, 0), 0
+        self._turn_seq = 0
+        self._turn_number = 0
+        self._first_turn = 0
         self._tools: Counter[str] = Counter()
         self._streaming = False
         self._todos: b.Todos | None = None
@@ -54,13 +61,18 @@ class ConversationPane(Pane):
             self.changed()
 
     def take(self, entry: e.Entry) -> None:
-        seq, blocks, turn = entry.seq, self._blocks, self._turn[0]
+        seq = entry.seq
+        blocks = self._blocks
+        turn = self._turn_seq
         match entry.event:
             case e.UserMessage(text, all_pictures=pictures):
                 blocks[seq] = b.MessageBlock(text, pictures, seq=seq)
             case e.TurnStarted(number):
                 self._first_turn = self._first_turn or number
-                self._turn, self._tools, self._streaming = (seq, number), Counter(), True
+                self._turn_seq = seq
+                self._turn_number = number
+                self._tools = Counter()
+                self._streaming = True
             case e.ReplyChunk("script"):
                 self._mark()
             case e.ReplyChunk(kind, text):
@@ -110,16 +122,9 @@ class ConversationPane(Pane):
             case e.ChangesApplied(files) | e.FilesChanged(files=files) if files:
                 blocks[seq] = b.Changes(files)
             case e.TodosWritten(todos):
-                self._todos = b.Todos(todos, seq=0) if todos else None
-                if todos and all(todo.status == "completed" for todo in todos):
-                    blocks[seq], self._todos = b.Todos(todos, seq=seq), None
+                self._take_todos(seq, todos)
             case e.FinalResult(value):
-                self.answer = "Done." if value is None else value
-                words = self.answer.strip() if isinstance(self.answer, str) else None
-                if isinstance(said := blocks.get((turn, "prose")), b.Prose) and said.text.strip() == words:
-                    del blocks[turn, "prose"]
-                if words != "":
-                    blocks[seq] = b.Answer(self.answer)
+                self._take_answer(seq, value)
             case e.RunStopped("cancelled" | "failed" as status, message):
                 if self._script_is_live():
                     self._mark(state="stopped")
@@ -130,24 +135,58 @@ class ConversationPane(Pane):
                 return
         self.changed()
 
+    def _take_todos(self, seq: int, todos: tuple[e.Todo, ...]) -> None:
+        """Keep an unfinished list at the bottom. A finished one stays where it was finished."""
+        self._todos = None
+        if any(todo.status != "completed" for todo in todos):
+            self._todos = b.Todos(todos, seq=0)
+        elif todos:
+            self._blocks[seq] = b.Todos(todos, seq=seq)
+
+    def _take_answer(self, seq: int, value: Any) -> None:
+        """Add the answer, in place of the turn's prose if that says the same."""
+        self.answer = "Done." if value is None else value
+        if isinstance(self.answer, str):
+            prose = self._blocks.get((self._turn_seq, "prose"))
+            if isinstance(prose, b.Prose) and prose.text.strip() == self.answer.strip():
+                del self._blocks[self._turn_seq, "prose"]
+            if not self.answer.strip():
+                return
+        self._blocks[seq] = b.Answer(self.answer)
+
     def _script_is_live(self) -> bool:
-        turn = self._blocks.get((self._turn[0], "script"))
+        turn = self._blocks.get((self._turn_seq, "script"))
         return isinstance(turn, b.Turn) and turn.state in LIVE
 
     def _mark(self, **fields: Any) -> None:
-        key = self._turn[0], "script"
-        self._blocks[key] = replace(self._blocks.get(key) or b.Turn(*self._turn), **fields)
+        """Update the line that stands for the turn's script, or add it."""
+        key = self._turn_seq, "script"
+        block = self._blocks.get(key) or b.Turn(self._turn_seq, self._turn_number)
+        self._blocks[key] = replace(block, **fields)
+
+    def _welcome(self) -> b.Welcome:
+        keys = keymap_of(self.app)
+        tips = (
+            ("@", "name a file"),
+            ("/", "commands"),
+            ("!", "run a shell command"),
+            (keys.label("next_pane"), "move between panes"),
+            (keys.label("keys"), "all keys"),
+        )
+        return b.Welcome(self._folder, tips)
 
     def painter(self) -> Painter:
-        blocks, toggled, memo = list(self._blocks.values()), set(self.toggled), self._memo
-        streaming = self._blocks.get((self._turn[0], "prose")) if self._streaming else None
+        # The painter runs in a thread, so it gets copies.
+        blocks = list(self._blocks.values())
+        toggled = set(self.toggled)
+        memo = self._memo
+        streaming = self._blocks.get((self._turn_seq, "prose")) if self._streaming else None
         if self.has_earlier:
             blocks.insert(0, b.Note(f"Scroll up for what came before turn {self._first_turn}."))
         elif self.welcoming and all(isinstance(block, b.Note) for block in blocks):
-            keys = keymap_of(self.app)
-            tips = [("@", "name a file"), ("/", "commands"), ("!", "run a shell command")]
-            tips += [(keys.label("next_pane"), "move between panes"), (keys.label("keys"), "all keys")]
-            blocks[:0] = [b.Welcome(self._folder, tuple(tips)), *[b.Gap()] * bool(blocks)]
+            if blocks:
+                blocks.insert(0, b.Gap())
+            blocks.insert(0, self._welcome())
         if self._todos:
             blocks.append(replace(self._todos, open=self.size.height >= _ROOM_FOR_TODOS))
 
@@ -192,9 +231,12 @@ def _wants_gap(previous: b.Block, block: b.Block) -> bool:
 
 
 def _settled_parts(text: str) -> Iterator[b.Block]:
-    """A reply that is still growing, cut where later text cannot change it, so that only its end is
-    parsed again."""
-    start, fenced = 0, False
+    """The blocks of a reply that is still growing.
+
+    It is cut where later text cannot change it, so that only its end is parsed again.
+    """
+    start = 0
+    fenced = False
     for found in re.finditer(r"^ *(```|~~~)|\n\n(?=[^\s\d*+-])", text, re.MULTILINE):
         if found[1]:
             fenced = not fenced
@@ -205,6 +247,7 @@ def _settled_parts(text: str) -> Iterator[b.Block]:
 
 
 def _note(event: e.Event) -> b.Note | None:
+    """The note for an event that needs no more than a sentence."""
     match event:
         case e.Notice(text, level):
             return b.Note(text, level)

@@ -1,4 +1,4 @@
-"""The workspace's files, marked with what the session has read, staged and changed."""
+"""The files pane: the workspace's files, marked with what the session has read, staged and changed."""
 
 import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -20,15 +20,18 @@ from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Painter, Row, spread
 
 _MARKS = {"read": ("·", "secondary"), "staged": ("◆", "warning"), **LETTERS}
-_STAGING = ("write_file", "edit_file", "delete_file", "move_file")
+_STAGING_TOOLS = ("write_file", "edit_file", "delete_file", "move_file")
 _HANDFUL = 8
 _MOST_REVEALED = 16
 """Folders open by themselves to show a handful of marked files, until this many have."""
 
 Listing = list[tuple[str, bool]]
+"""A folder's children: each one's name, and whether it is a folder."""
 
 
 class FilesPane(Pane):
+    """A tree of the workspace. A folder is listed only once it is open."""
+
     TITLE = "Files"
     GROUP = "Files"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -48,8 +51,8 @@ class FilesPane(Pane):
         self._source = source
         self._listings: dict[str, Listing] = {}
         self._outdated: set[str] = set()
-        self._listing = False
-        self._chosen: dict[str, bool] = {"": True}
+        self._is_listing = False
+        self._opened_by_user: dict[str, bool] = {"": True}
         """The folders that the user opened or closed."""
 
     def clear(self) -> None:
@@ -57,27 +60,35 @@ class FilesPane(Pane):
         self._staged: set[str] = set()
         self._changed: dict[str, str] = {}
         self._revealed: set[str] = set()
+        """The folders that opened by themselves."""
 
     def detail(self) -> str:
-        count = len(self._staged or self._changed)
-        word, sign = ("staged", "◆") if self._staged else ("changed", "±")
-        whole = f"{count:,} {word}"
-        return "" if not count else whole if len(whole) <= self.outer_size.width - 14 else f"{sign}{count:,}"
+        if self._staged:
+            return self._fitting_count(len(self._staged), "staged", "◆")
+        if self._changed:
+            return self._fitting_count(len(self._changed), "changed", "±")
+        return ""
+
+    def _fitting_count(self, count: int, word: str, sign: str) -> str:
+        in_words = f"{count:,} {word}"
+        if len(in_words) <= self.outer_size.width - 14:
+            return in_words
+        return f"{sign}{count:,}"
 
     def take(self, entry: e.Entry) -> None:
         match entry.event:
             case e.CallFinished(tool="read_file", result={"path": str(path)}):
                 self._mark(self._read, [path])
-            case e.CallFinished(tool=tool, result={"path": str(path)}) if tool in _STAGING:
+            case e.CallFinished(tool=tool, result={"path": str(path)}) if tool in _STAGING_TOOLS:
                 self._mark(self._staged, [path])
             case e.ApprovalRequested(request):
                 self._staged.clear()
                 self._mark(self._staged, [file.path for file in request.files])
             case e.ChangesApplied(files):
                 self._staged.clear()
-                self._note(files)
+                self._note_changes(files)
             case e.FilesChanged(files=files):
-                self._note(files)
+                self._note_changes(files)
             case e.ChangesDiscarded() | e.ScriptFinished() if self._staged:
                 self._staged.clear()
             case _:
@@ -86,12 +97,13 @@ class FilesPane(Pane):
 
     def take_earlier(self, entries: list[e.Entry]) -> None:
         """Mark the changes from before the entries that are shown."""
-        later, self._changed = self._changed, {}
+        later = self._changed
+        self._changed = {}
         for entry in entries:
             if isinstance(entry.event, e.ChangesApplied | e.FilesChanged):
-                self._note(entry.event.files)
+                self._note_changes(entry.event.files)
         for path, kind in later.items():
-            self._note_one(path, kind)
+            self._note_change(path, kind)
         self.changed()
 
     def _mark(self, marked: set[str], paths: Iterable[str]) -> None:
@@ -100,14 +112,15 @@ class FilesPane(Pane):
         if marked is self._staged or len(marked) <= _HANDFUL:
             self._reveal(inside)
 
-    def _note(self, files: Sequence[FileChange]) -> None:
+    def _note_changes(self, files: Sequence[FileChange]) -> None:
         self._reveal([file.path for file in files])
         for file in files:
-            self._note_one(file.path, file.kind)
+            self._note_change(file.path, file.kind)
             if file.moved_from:
-                self._note_one(file.moved_from, "deleted")
+                self._note_change(file.moved_from, "deleted")
 
-    def _note_one(self, path: str, kind: str) -> None:
+    def _note_change(self, path: str, kind: str) -> None:
+        """Combine a change with the path's earlier ones."""
         match self._changed.get(path), kind:
             case "added", "deleted":
                 del self._changed[path]
@@ -124,40 +137,46 @@ class FilesPane(Pane):
             self._revealed.update(folder for path in paths for folder in _parents(path))
 
     def _open_folders(self) -> set[str]:
-        return {folder for folder in (*self._revealed, *self._chosen) if self._chosen.get(folder, True)}
+        return {
+            folder
+            for folder in (*self._revealed, *self._opened_by_user)
+            if self._opened_by_user.get(folder, True)
+        }
 
     def files_moved(self) -> None:
+        """Have the folders listed again, since files have come or gone."""
         self._outdated = {*self._listings, *self._open_folders()}
         self.changed()
 
     @property
     def busy(self) -> bool:
-        return super().busy or self._listing
+        return super().busy or self._is_listing
 
-    async def _list(self) -> None:
+    async def _list_open_folders(self) -> None:
         try:
-            while wanted := self._unlisted():
-                self._outdated -= wanted
-                for folder in wanted:
+            while folders := self._unlisted():
+                self._outdated -= folders
+                for folder in folders:
                     self._listings[folder] = await self._source.children(folder)
                 self.changed()
         finally:
-            self._listing = False
+            self._is_listing = False
 
     def _unlisted(self) -> set[str]:
         return {name for name in self._open_folders() if name not in self._listings or name in self._outdated}
 
     def painter(self) -> Painter:
-        if not self._listing and self._unlisted():
-            self._listing = True
-            self.run_worker(self._list())
+        if not self._is_listing and self._unlisted():
+            self._is_listing = True
+            self.run_worker(self._list_open_folders())
         marks = dict.fromkeys(self._read, "read") | self._changed | dict.fromkeys(self._staged, "staged")
         return partial(_rows, dict(self._listings), marks, self._open_folders())
 
     def open(self, target: Hashable) -> None:
         path = str(target)
         if path.endswith("/"):
-            self._chosen[path[:-1]] = path[:-1] not in self._open_folders()
+            folder = path.removesuffix("/")
+            self._opened_by_user[folder] = folder not in self._open_folders()
             self.changed()
         elif self._changed.get(path) == "deleted":
             self.post_message(SessionDiffRequested(path))
@@ -178,7 +197,9 @@ class FilesPane(Pane):
             self.post_message(MentionRequested(path))
 
     def copied(self) -> str:
-        return str(self.rows[self.cursor].target or "") if self.rows else ""
+        if not self.rows:
+            return ""
+        return str(self.rows[self.cursor].target or "")
 
 
 def _parents(path: str) -> Iterator[str]:
@@ -189,6 +210,7 @@ def _parents(path: str) -> Iterator[str]:
 def _rows(
     listings: dict[str, Listing], marks: dict[str, str], opened: set[str], width: int, theme: Theme
 ) -> list[Row]:
+    """The tree's rows. A row's target is its path, which for a folder ends in a slash."""
     # A staged or deleted file is in no listing, and a recording has no listings at all.
     named: dict[str, set[tuple[str, bool]]] = {}
     for path in marks:
@@ -201,12 +223,15 @@ def _rows(
     def walk(folder: str, indent: str) -> Iterator[Row]:
         children = {*listings.get(folder, ()), *named.get(folder, ())}
         for name, is_folder in sorted(children, key=lambda child: (not child[1], child[0].lower(), child[0])):
-            path, label = f"{folder}/{name}" if folder else name, visible(name, one_line=True)
+            path = posixpath.join(folder, name)
+            label = visible(name, one_line=True)
             if is_folder:
-                left = Text.assemble(indent, ("▾ " if path in opened else "▸ ", muted), label)
-                hint = Text("•" if path in touched and path not in opened else "", theme.style("accent"))
+                is_open = path in opened
+                left = Text.assemble(indent, ("▾ " if is_open else "▸ ", muted), label)
+                hides_changes = path in touched and not is_open
+                hint = Text("•" if hides_changes else "", theme.style("accent"))
                 yield Row(spread(left, hint, width), f"{path}/")
-                if path in opened:
+                if is_open:
                     yield from walk(path, f"{indent}  ")
             elif mark := marks.get(path):
                 sign, color = _MARKS[mark]
@@ -215,6 +240,9 @@ def _rows(
                 yield Row(spread(left, Text(), width), path)
             else:
                 text = f"{indent}  {label}"
-                yield Row(text if cell_len(text) <= width else spread(Text(text), Text(), width), path)
+                if cell_len(text) <= width:
+                    yield Row(text, path)
+                else:
+                    yield Row(spread(Text(text), Text(), width), path)
 
     return list(walk("", ""))

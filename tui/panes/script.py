@@ -1,11 +1,15 @@
-"""The script of a turn: filling as it is written, then marked with the line that runs."""
+"""The script pane: a turn's script as it is written, and then with the line that runs marked."""
 
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
+from rich.style import Style
 from rich.text import Text
+from textual.geometry import Size
 
 from greenroom.core import events as e
 from greenroom.tui.messages import CallsRequested
@@ -18,8 +22,10 @@ from greenroom.tui.widgets.rows import Joint, Memo, Painter, Row, drawn, paragra
 
 @dataclass
 class Script:
+    """One turn's script, and how far it has run."""
+
     seq: int
-    """That of the turn's first entry."""
+    """The seq of the turn's first entry."""
     turn: int
     code: str = ""
     state: str = "writing"
@@ -27,6 +33,7 @@ class Script:
     """The line that runs, waits or failed."""
     error: str = ""
     calls: Counter[int] = field(default_factory=Counter)
+    """How many calls each line has made."""
     failures: Counter[int] = field(default_factory=Counter)
     end: int | None = None
     """The seq of its last entry."""
@@ -36,7 +43,18 @@ class Script:
         return self.state in LIVE
 
 
+class _ScrollKey(NamedTuple):
+    """What decides where the pane scrolls to. It scrolls only when this changes."""
+
+    seq: int
+    rows_written: int
+    line: int | None
+    size: Size
+
+
 class ScriptPane(Pane):
+    """Shows the latest script, or an earlier one that the user stepped back to."""
+
     TITLE = "Script"
     EMPTY = "The model's script appears here as it is written."
     GROUP = "Script and observation"
@@ -47,34 +65,44 @@ class ScriptPane(Pane):
         self.chosen: int | None = None
         """The seq of the turn that the user stepped back to. With None, the latest is shown."""
         self._code: Memo[tuple[str, int]] = Memo(_code_rows)
-        self._tracked: tuple[object, ...] = ()
+        self._scrolled_for: _ScrollKey | None = None
 
     def clear(self) -> None:
         self.scripts: list[Script] = []
         self.variables: dict[str, str] = {}
-        self._turn = (0, 0)
+        self._turn_seq = 0
+        self._turn_number = 0
 
     @property
     def script(self) -> Script | None:
+        """The script that is shown."""
+        if not self.scripts:
+            return None
         chosen = (script for script in reversed(self.scripts) if self.chosen in (None, script.seq))
-        return next(chosen, self.scripts[-1] if self.scripts else None)
+        return next(chosen, self.scripts[-1])
 
     def detail(self) -> str:
         if not (script := self.script):
             return ""
-        place = "" if script is self.scripts[-1] else " (earlier)"
-        return f"turn {script.turn}{place}" + ("" if script.state == "done" else f" · {script.state}")
+        detail = f"turn {script.turn}"
+        if script is not self.scripts[-1]:
+            detail += " (earlier)"
+        if script.state != "done":
+            detail += f" · {script.state}"
+        return detail
 
     def take(self, entry: e.Entry) -> None:
         live = self.scripts[-1] if self.scripts and self.scripts[-1].live else None
         match entry.event:
             case e.TurnStarted(turn):
-                self._turn = entry.seq, turn
+                self._turn_seq = entry.seq
+                self._turn_number = turn
             case e.ReplyChunk("script", text):
                 self._current().code += text
             case e.ScriptStarted(code=code):
                 script = self._current()
-                script.code, script.state = code, "running"
+                script.code = code
+                script.state = "running"
             case _ if live is None:
                 return
             case e.ModelRetry() | e.ModelTold(about="reply") | e.FinalResult() if live.state == "writing":
@@ -85,76 +113,91 @@ class ScriptPane(Pane):
             case e.CallFinished(error=e.Failure()) if live.state == "running":
                 live.failures[live.line or 0] += 1
             case e.ApprovalRequested(request):
-                live.state, live.line = "waiting", request.line
+                live.state = "waiting"
+                live.line = request.line
             case e.CallWaiting():
                 live.state = "waiting"
             case e.ApprovalDecided():
                 live.state = "running"
             case e.ScriptFinished() as end:
-                live.state, live.end, live.error = script_state(end), entry.seq, end.error
-                live.line = live.line if live.state == "stopped" else end.line
-                self.variables = self.variables if live.state == "stopped" else end.variables
+                live.state = script_state(end)
+                live.end = entry.seq
+                live.error = end.error
+                if live.state != "stopped":
+                    live.line = end.line
+                    self.variables = end.variables
             case e.RunStopped("cancelled" | "failed"):
-                live.state, live.end = "stopped", entry.seq
+                live.state = "stopped"
+                live.end = entry.seq
             case _:
                 return
         self.changed()
 
     def _current(self) -> Script:
-        if not self.scripts or self.scripts[-1].seq != self._turn[0]:
-            self.scripts.append(Script(*self._turn))
+        """The script of the present turn, which is added if it has none yet."""
+        if not self.scripts or self.scripts[-1].seq != self._turn_seq:
+            self.scripts.append(Script(self._turn_seq, self._turn_number))
         return self.scripts[-1]
 
     def painter(self) -> Painter:
         if not (script := self.script):
             return lambda width, theme: []
-        return partial(
-            self._rows, replace(script, calls=script.calls.copy(), failures=script.failures.copy())
-        )
+        snapshot = replace(script, calls=script.calls.copy(), failures=script.failures.copy())
+        return partial(self._rows, snapshot)
 
     def _rows(self, script: Script, width: int, theme: Theme) -> list[Row]:
         code = script.code.rstrip("\n")
-        digits, muted = max(2, len(str(code.count("\n") + 1))), theme.style("muted")
+        digits = max(2, len(str(code.count("\n") + 1)))
+        gutter = " " * (digits + 2)
         margin = max(4, len(f" ×{max(script.calls.values(), default=0)}"))
-        sign, color = ("▶", "secondary") if script.state == "running" else STATES[script.state]
-        code_rows = self._code.rows([(code, margin)], width - digits - 2, theme)
+        code_rows = self._code.rows([(code, margin)], width - len(gutter), theme)
         rows: list[Row] = []
-        for index, row in enumerate(code_rows):
-            text, number = drawn(row), row.target
+        for number, group in groupby(code_rows, key=lambda row: row.target):
             assert isinstance(number, int)
-            first = index == 0 or code_rows[index - 1].target != number
-            marked = number == script.line
-            label = f"{sign if marked else ' '}{number:>{digits}} " if first else " " * (digits + 2)
-            left = Text.assemble((label, theme.style(color, bold=True) if marked else muted), text)
-            tally = _tally(script, number, theme) if first else Text()
-            fill = (
-                theme.style(on="diff.removed_line" if script.state == "failed" else "panel") if marked else ""
-            )
-            joint = None if first else Joint(end_above=len(label) + len(plain(code_rows[index - 1])))
-            rows.append(Row(spread(left, tally, width, fill), number, joint))
-            last = index + 1 == len(code_rows) or code_rows[index + 1].target != number
-            if marked and last and script.state == "failed":
-                why = cause(script.error)
-                rows += paragraph(why, width, theme.style("error"), mark=" " * (digits + 2), target=number)
+            line_rows = list(group)
+            sign, style, fill = _line_marking(script, number, theme)
+            first = Text.assemble((f"{sign}{number:>{digits}} ", style), drawn(line_rows[0]))
+            rows.append(Row(spread(first, _call_count(script, number, theme), width, fill), number))
+            for above, row in pairwise(line_rows):
+                continued = Text.assemble((gutter, style), drawn(row))
+                joint = Joint(end_above=len(gutter) + len(plain(above)))
+                rows.append(Row(spread(continued, Text(), width, fill), number, joint))
+            if number == script.line and script.state == "failed":
+                rows += paragraph(
+                    cause(script.error), width, theme.style("error"), mark=gutter, target=number
+                )
         return rows
 
     def painted(self) -> None:
         """Keep the line of interest in sight, unless the user is reading this very script."""
         if not (script := self.script):
             return
-        tracked = script.seq, script.state == "writing" and len(self.rows), script.line, self.size
-        if tracked != self._tracked and not (self.has_focus and tracked[0] in self._tracked[:1]):
+        writing = script.state == "writing"
+        key = _ScrollKey(script.seq, len(self.rows) if writing else 0, script.line, self.size)
+        previous = self._scrolled_for
+        self._scrolled_for = key
+        being_read = self.has_focus and previous is not None and previous.seq == script.seq
+        if key == previous or being_read:
+            return
+        if writing:
+            self.go_to(len(self.rows), margin=3)
+        else:
             marked = (index for index, row in enumerate(self.rows) if row.target == script.line)
-            self.go_to(len(self.rows) if script.state == "writing" else next(marked, 0), margin=3)
-        self._tracked = tracked
+            self.go_to(next(marked, 0), margin=3)
 
     def choose(self, seq: int | None) -> None:
-        self.chosen = None if self.scripts and seq == self.scripts[-1].seq else seq
+        """Show a turn's script. Choosing the latest makes the pane follow new ones again."""
+        if self.scripts and seq == self.scripts[-1].seq:
+            seq = None
+        self.chosen = seq
         self.changed()
 
     def neighbour(self, step: int) -> Script | None:
+        """The script that many places after the one that is shown, if there is one."""
         index = next((at for at, script in enumerate(self.scripts) if script is self.script), 0) + step
-        return self.scripts[index] if 0 <= index < len(self.scripts) else None
+        if 0 <= index < len(self.scripts):
+            return self.scripts[index]
+        return None
 
     def open(self, target: Hashable) -> None:
         script = self.script
@@ -168,8 +211,12 @@ class ScriptPane(Pane):
 
 
 def _code_rows(part: tuple[str, int], width: int, theme: Theme) -> list[Row]:
-    """A line's first row leaves a margin for its count of calls. The others hang below its indent."""
-    rows, (code, margin) = [], part
+    """The code, highlighted and wrapped.
+
+    A line's first row leaves a margin for its count of calls. The others hang below its indent.
+    """
+    code, margin = part
+    rows = []
     for number, line in enumerate(highlight(code, theme, language="python"), 1):
         first, *rest = wrapped(line, width - margin)
         rows.append(Row(first, number))
@@ -180,10 +227,25 @@ def _code_rows(part: tuple[str, int], width: int, theme: Theme) -> list[Row]:
     return rows
 
 
-def _tally(script: Script, number: int, theme: Theme) -> Text:
-    calls, failures = script.calls[number], script.failures[number]
+def _line_marking(script: Script, number: int, theme: Theme) -> tuple[str, Style, Style | str]:
+    """The sign before a line's number, the style of both, and the line's background."""
+    if number != script.line:
+        return " ", theme.style("muted"), ""
+    if script.state == "running":
+        return "▶", theme.style("secondary", bold=True), theme.style(on="panel")
+    sign, color = STATES[script.state]
+    background = "diff.removed_line" if script.state == "failed" else "panel"
+    return sign, theme.style(color, bold=True), theme.style(on=background)
+
+
+def _call_count(script: Script, number: int, theme: Theme) -> Text:
+    """What the margin says about a line's calls: their count, or how the only one ended."""
+    calls = script.calls[number]
+    failures = script.failures[number]
     if calls > 1:
         return Text(f"×{calls}", theme.style("error" if failures else "success"))
     if failures:
         return Text("✗", theme.style("error"))
-    return Text("✓" if calls and number != script.line else "", theme.style("success"))
+    if calls and number != script.line:
+        return Text("✓", theme.style("success"))
+    return Text()

@@ -11,7 +11,7 @@ from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.folders import replace_file
 from greenroom.core.session.session import Session
 from greenroom.tui.recording.cast import AsciicastWriter
-from greenroom.tui.recording.stage import Recording, Stage
+from greenroom.tui.recording.playback import PlaybackApp, Recording
 from greenroom.tui.recording.svg import screen_svg
 from greenroom.tui.recording.transcript import transcript
 from greenroom.tui.textual_private import screen_rows, unpaced
@@ -23,7 +23,7 @@ _MAX_FRAMES = 600
 _LAST_FRAME_SECONDS = 3.0
 
 
-def export(
+def export_session(
     session: Session,
     path: Path,
     *,
@@ -32,7 +32,10 @@ def export(
     size: tuple[int, int] = (120, 36),
     at: float | None = None,
 ) -> None:
-    """The suffix picks the format. A picture shows the replay `at` that second, or else its end."""
+    """Write a session to a file, whose suffix picks the format.
+
+    A picture shows the replay `at` that second, or else its end.
+    """
     suffix = path.suffix.lower()
     if suffix not in _FORMATS:
         raise ConfigurationError(f"Cannot tell a format from {path.name!r}. End it in {', '.join(_FORMATS)}.")
@@ -51,49 +54,48 @@ def export(
         rows = ({**msgspec.to_builtins(event), "seq": seq, "at": at} for seq, at, event in recording.log)
         text = "".join(f"{msgspec.json.encode(row).decode()}\n" for row in rows)
     elif suffix == ".cast":
-        stage = Stage(recording, theme)
-        text = _run_headless(stage, size, lambda: _asciicast(stage))
+        app = PlaybackApp(recording, theme)
+        text = _run_headless(app, size, lambda: _asciicast(app))
     else:
-        stage = Stage(recording, theme)
-        text = _run_headless(stage, size, lambda: _svg(stage, at))
+        app = PlaybackApp(recording, theme)
+        text = _run_headless(app, size, lambda: _svg(app, at))
     try:
         replace_file(path, text.encode(), private=False)
     except OSError as error:
         raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _run_headless(stage: Stage, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
+def _run_headless(app: PlaybackApp, size: tuple[int, int], work: Callable[[], Awaitable[str]]) -> str:
     async def run() -> str:
-        async with stage.run_test(size=size):
-            stage.prompt.show_cursor = False
-            stage.feed.status(hint="Ask, @file, /command, !shell")
-            await stage.settled()
+        async with app.run_test(size=size):
+            app.prompt.show_cursor = False
+            await app.settled()
             return await work()
 
     with unpaced():
         return asyncio.run(run())
 
 
-async def _go_to(stage: Stage, position: float) -> None:
-    await stage.show(stage.recording.cues_by(position), position)
-    await stage.settled()
+async def _go_to(app: PlaybackApp, position: float) -> None:
+    await app.show(app.recording.cues_by(position), position)
+    await app.settled()
 
 
-async def _svg(stage: Stage, at: float | None) -> str:
+async def _svg(app: PlaybackApp, at: float | None) -> str:
     if at is None:
-        at = stage.recording.length
-    await _go_to(stage, at)
-    screen_rows(stage)  # Drawing is what asks a diff for its colours.
-    await stage.settled()
-    return screen_svg(screen_rows(stage), theme_of(stage))
+        at = app.recording.length
+    await _go_to(app, at)
+    screen_rows(app)  # Drawing is what asks a diff for its colours.
+    await app.settled()
+    return screen_svg(screen_rows(app), theme_of(app))
 
 
-async def _asciicast(stage: Stage) -> str:
-    recording = stage.recording
-    cast = AsciicastWriter((stage.size.width, stage.size.height), theme_of(stage), recording.name)
+async def _asciicast(app: PlaybackApp) -> str:
+    recording = app.recording
+    cast = AsciicastWriter((app.size.width, app.size.height), theme_of(app), recording.name)
     for position in _frame_times(recording):
-        await _go_to(stage, position)
-        cast.frame(position, screen_rows(stage))
+        await _go_to(app, position)
+        cast.frame(position, screen_rows(app))
     return cast.finish(recording.length + _LAST_FRAME_SECONDS)
 
 

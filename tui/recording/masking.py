@@ -42,7 +42,7 @@ class Masker:
     def entries(self, entries: Sequence[Entry]) -> list[Entry]:
         """The entries, masked. A secret that is recognised anywhere in them is masked everywhere in them."""
         streams = _streams(entries)
-        texts = [[getattr(entries[index].event, "text") for index in stream] for stream in streams]  # noqa: B009
+        texts = [[_chunk_text(entries[index]) for index in stream] for stream in streams]
         chunks = {index for stream in streams for index in stream}
         others = {i: msgspec.to_builtins(entry.event) for i, entry in enumerate(entries) if i not in chunks}
         guesses: list[Secret] = []
@@ -102,6 +102,11 @@ def _streams(entries: Sequence[Entry]) -> list[list[int]]:
             gaps[event.call_id] += event.skipped
             streams["call", event.call_id, gaps[event.call_id]].append(index)
     return list(streams.values())
+
+
+def _chunk_text(entry: Entry) -> str:
+    assert isinstance(entry.event, ReplyChunk | ScriptOutput | CallProgress)
+    return entry.event.text
 
 
 def _strings(data: Any) -> Iterator[str]:

@@ -108,9 +108,6 @@ class Feed:
     def files_moved(self) -> None:
         self.add(FilesMoved())
 
-    def status(self, *, hint: str) -> None:
-        """Does nothing: a recording has its own `hint`. This goes with its one call, in recording/export.py."""
-
     async def batches(self, *, paced: bool) -> AsyncIterator[Iterator[Update]]:
         """At most one batch a frame. A backlog comes in slices, with the loop free between them."""
         pace = _Pace()

@@ -18,7 +18,7 @@ from greenroom.tui.text.visible import visible
 from greenroom.tui.textual_private import set_virtual_size
 from greenroom.tui.widgets.lines import LinesView
 from greenroom.tui.widgets.rows import Painter, Row, drawn, paragraph, plain
-from greenroom.tui.widgets.search import Search
+from greenroom.tui.widgets.search import RowSearch
 
 _PACE = 1 / 30
 _LONGEST_SOUGHT = 200
@@ -55,7 +55,7 @@ class Pane(LinesView):
         self.held = False
         """Set while the log is read afresh, so that no half state is painted."""
         self._base: Style | None = None
-        self._sought, self._search = "", Search()
+        self._sought, self._search = "", RowSearch()
         self._turn_at_rows = asyncio.Lock()
         """Keeps the rows from changing under a search of them."""
         self._stale = True
@@ -291,7 +291,7 @@ class Pane(LinesView):
     def end_search(self) -> bool:
         """Whether there was one."""
         active = self.searching or bool(self._sought)
-        self.searching, self._sought, self._search = False, "", Search()
+        self.searching, self._sought, self._search = False, "", RowSearch()
         self.redraw()
         self.draw_border()
         return active
@@ -326,9 +326,9 @@ class Pane(LinesView):
         self.redraw()
         self.draw_border()
 
-    async def _searched(self, rows: list[Row]) -> Search:
-        search = await asyncio.to_thread(Search, self._sought, rows) if self._sought else Search()
-        return search if self._sought else Search()
+    async def _searched(self, rows: list[Row]) -> RowSearch:
+        search = await asyncio.to_thread(RowSearch, self._sought, rows) if self._sought else RowSearch()
+        return search if self._sought else RowSearch()
 
     def _find(self, start: int, step: int) -> None:
         if (index := self._search.nearest(start, step)) is not None:

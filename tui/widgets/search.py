@@ -10,7 +10,7 @@ _BREAK = "\0"
 _MIN_ROW_WIDTH = 8
 
 
-class Search:
+class RowSearch:
     """The matches of a text in some rows. It ignores case unless the text has a capital.
 
     Making one reads every row, so do that in a thread.

@@ -15,12 +15,12 @@ from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.charsets import Encoding
 from greenroom.core.text.content import Content, decode
-from greenroom.core.waiting import to_the_end
+from greenroom.core.waiting import finish_in_thread
 from greenroom.core.workspace.changes.encodings import KnownEncodings
 from greenroom.core.workspace.changes.records import FileRecords, pack
 from greenroom.core.workspace.changes.replacing import rewritten
 from greenroom.core.workspace.changes.review import ChangeDescriber
-from greenroom.core.workspace.changes.staged import FileState, StagedChange, applicable, moves
+from greenroom.core.workspace.changes.staged import FileView, StagedChange, applicable, moves
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.fs.paths import Paths, link_on_disk, parents
@@ -53,7 +53,7 @@ class Changeset:
     def resolve(self, given: str, *, write: bool = False, follow: bool = True) -> str:
         return self._paths.resolve(given, write=write, follow=follow, link=self._read_link, staged=self.paths)
 
-    async def open(self, path: str) -> FileState:
+    async def open(self, path: str) -> FileView:
         if self.holds_folder(path):
             raise IsADirectoryError(f"{path} is a folder. Name a file; glob lists them.")
         if staged := self._entry(path):
@@ -62,7 +62,7 @@ class Changeset:
             version = disk.load(self._paths.root, path, SMALL)
         except disk.TooLarge:
             version = await asyncio.to_thread(self._load_large, path)
-        return FileState(path, version, version, None)
+        return FileView(path, version, version, None)
 
     def holds_folder(self, path: str) -> bool:
         """Whether staged files need a folder here."""
@@ -95,14 +95,14 @@ class Changeset:
                 self._loaded_versions[path] = self._staged_version(path, staged)
         return {path: self._loaded_versions[path] for path in paths}
 
-    def before_staging(self, file: FileState) -> Version | None:
+    def before_staging(self, file: FileView) -> Version | None:
         """The file before anything was staged, under the name that it had then."""
         source = self._entry(file.moved_from)
         if source:
             return self._file(file.moved_from, source).original
         return file.original
 
-    def has_seen(self, file: FileState) -> bool:
+    def has_seen(self, file: FileView) -> bool:
         """Whether the model knows the file's present content."""
         if file.staged:
             return file.staged.seen
@@ -112,21 +112,21 @@ class Changeset:
         """Whether the model has read the file at some time, though it may have changed since."""
         return path in self._records.reads
 
-    def note_read(self, file: FileState) -> None:
+    def note_read(self, file: FileView) -> None:
         if file.staged:
             if not file.staged.seen:
                 self._put(file.path, msgspec.structs.replace(file.staged, seen=True))
         elif file.now:
             self._records.reads[file.path] = file.now.digest.encode()
 
-    def set_encoding(self, file: FileState, encoding: Encoding) -> None:
+    def set_encoding(self, file: FileView, encoding: Encoding) -> None:
         """Read and write the file in this encoding from now on."""
         assert file.now
         self.encodings.keep(file.path, file.now, encoding, beside=file.original)
 
     def stage(
         self,
-        file: FileState,
+        file: FileView,
         after: Version | None,
         *,
         seen: bool = True,
@@ -222,7 +222,7 @@ class Changeset:
                 packed = pack(*(version for file in files for version in (file.original, file.now)))
             return write_all(self._paths.root, plan, recovering=recovering), changes, packed
 
-        result, changes, packed = await to_the_end(work)
+        result, changes, packed = await finish_in_thread(work)
         written = set(result.paths)
         if written:
             self._records.keep(packed)
@@ -240,18 +240,18 @@ class Changeset:
         done = tuple(change for change in changes if change.path in written)
         return ChangesApplied(files=done, conflicts=tuple(result.conflicts))
 
-    def _describing(self, files: Sequence[FileState]) -> Callable[[], list[FileChange]]:
+    def _describing(self, files: Sequence[FileView]) -> Callable[[], list[FileChange]]:
         """The work of describing the files, with all that it needs from the vault already read."""
         shown_secrets = {file.path for file in files if is_secret_file(file.path) and self._may_show(file)}
         return partial(self._describer.describe_all, files, shown_secrets, self.encodings.everything())
 
-    def _may_show(self, secret_file: FileState) -> bool:
+    def _may_show(self, secret_file: FileView) -> bool:
         """A secret file's text may be shown if the model read or wrote all of it."""
         if secret_file.original:
             return self.was_read(secret_file.path)
         return self.has_seen(secret_file)
 
-    def _editable(self, path: str) -> tuple[FileState, Content]:
+    def _editable(self, path: str) -> tuple[FileView, Content]:
         staged = self._entry(path)
         if staged is None:
             raise FileNotFoundError(f"{path} is not staged.")
@@ -293,14 +293,14 @@ class Changeset:
     def _staged_under(self, folder: str) -> list[str]:
         return [path for path in self._staged if path.startswith(folder + "/")]
 
-    def _file(self, path: str, staged: StagedChange) -> FileState:
+    def _file(self, path: str, staged: StagedChange) -> FileView:
         before = Version(staged.before_mode, self._before[path]) if staged.before_mode else None
-        return FileState(path, self._staged_version(path, staged), before, staged)
+        return FileView(path, self._staged_version(path, staged), before, staged)
 
     def _staged_version(self, path: str, staged: StagedChange) -> Version | None:
         return Version(staged.after_mode, self._after[path]) if staged.after_mode else None
 
-    def _files(self, paths: Sequence[str]) -> list[FileState]:
+    def _files(self, paths: Sequence[str]) -> list[FileView]:
         return [self._file(path, staged) for path in paths if (staged := self._entry(path))]
 
     def _put(self, path: str, staged: StagedChange) -> None:
@@ -317,7 +317,7 @@ class Changeset:
         self._folders.clear()
 
 
-def _plan_writes(files: Sequence[FileState]) -> list[Write]:
+def _plan_writes(files: Sequence[FileView]) -> list[Write]:
     all_moves = moves(files)
     unchanged_from = {file.path: source.path for file, source in all_moves if file.now == source.original}
     moved_away = {source.path for _, source in all_moves}
@@ -334,7 +334,7 @@ def _plan_writes(files: Sequence[FileState]) -> list[Write]:
     ]
 
 
-def _diff_cost(files: Sequence[FileState]) -> int:
+def _diff_cost(files: Sequence[FileView]) -> int:
     """The work of diffing the files, as the number of bytes that would take as long to read."""
     versions = [version for file in files for version in (file.original, file.now) if version]
     return sum(8 * (1000 + len(version.data)) for version in versions)

@@ -11,7 +11,7 @@ from greenroom.core.text.charsets import Encoding
 from greenroom.core.workspace.changes.encodings import ByDigest
 from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
 from greenroom.core.workspace.changes.records import describe
-from greenroom.core.workspace.changes.staged import FileState, moves
+from greenroom.core.workspace.changes.staged import FileView, moves
 from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.fs.paths import Paths
 from greenroom.core.workspace.policy import Policy
@@ -28,7 +28,7 @@ class ChangeDescriber:
         """A change is described for its approval and again when it is written."""
 
     def describe_all(
-        self, files: Sequence[FileState], shown_secrets: set[str], encodings: Mapping[str, ByDigest]
+        self, files: Sequence[FileView], shown_secrets: set[str], encodings: Mapping[str, ByDigest]
     ) -> list[FileChange]:
         """`shown_secrets` are the secret files whose text may be shown."""
         protected = ProtectedPaths(self._paths)
@@ -66,7 +66,7 @@ class ChangeDescriber:
         self._cache.clear()
 
     def _describe(
-        self, file: FileState, *, origin: Version | None, private: bool, encoding: Encoding | None
+        self, file: FileView, *, origin: Version | None, private: bool, encoding: Encoding | None
     ) -> FileChange:
         key = (file.path, private, encoding, name_of(file.original), name_of(file.now), name_of(origin))
         if key not in self._cache:
@@ -82,7 +82,7 @@ class ChangeDescriber:
         return self._cache[key]
 
 
-def _written_in(file: FileState, known: ByDigest) -> Encoding | None:
+def _written_in(file: FileView, known: ByDigest) -> Encoding | None:
     """The encoding of both sides of the diff, if the session knows it."""
     # A file that takes another's place says nothing of that one's encoding.
     if file.now is None or (file.is_another_file and file.original):

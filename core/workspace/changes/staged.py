@@ -24,7 +24,7 @@ class StagedChange(msgspec.Struct, omit_defaults=True):
     """Whether the path was deleted or empty in between, so that this is another file than the one on disk."""
 
 
-class FileState(NamedTuple):
+class FileView(NamedTuple):
     """One path as a script sees it, with any staged change."""
 
     path: str
@@ -45,7 +45,7 @@ class FileState(NamedTuple):
         return self.staged is not None and self.staged.anew
 
 
-def moves(files: Sequence[FileState]) -> list[tuple[FileState, FileState]]:
+def moves(files: Sequence[FileView]) -> list[tuple[FileView, FileView]]:
     """Each moved file, with the file that it came from."""
     by_path = {file.path: file for file in files if file.original}
     return [
@@ -55,7 +55,7 @@ def moves(files: Sequence[FileState]) -> list[tuple[FileState, FileState]]:
     ]
 
 
-def applicable(files: Sequence[FileState], chosen: set[str]) -> set[str]:
+def applicable(files: Sequence[FileView], chosen: set[str]) -> set[str]:
     """The chosen paths that can be written without the files that were left out.
 
     Nothing may replace a file whose move is left out, or take a place that a left-out file still holds.

@@ -17,7 +17,7 @@ from greenroom.core.python_private import RegexNode
 from greenroom.core.secrets import shapes
 from greenroom.core.secrets.masks import PUNCTUATION, mask_for
 from greenroom.core.text.prefilter import prefilter
-from greenroom.core.workspace.search.pattern import Pattern, bodies
+from greenroom.core.workspace.search.pattern import GrepPattern, bodies
 from greenroom.core.workspace.search.translation import flags_in_group
 
 _FIXED_MASKS = "".join(map(mask_for, shapes.NAMES)).encode()
@@ -27,7 +27,7 @@ _MAX_RUNS = 8
 _MAX_ALTERNATIVES = 32
 
 
-def required_before_masking(pattern: Pattern) -> list[str]:
+def required_before_masking(pattern: GrepPattern) -> list[str]:
     """Patterns for prefilters, each of which matches every unmasked line that may match once it is masked."""
     try:
         return _required(pattern, pattern.nodes, pattern.flags)[:_MAX_RUNS]
@@ -35,7 +35,7 @@ def required_before_masking(pattern: Pattern) -> list[str]:
         return []
 
 
-def _required(pattern: Pattern, nodes: list[RegexNode], flags: int) -> list[str]:
+def _required(pattern: GrepPattern, nodes: list[RegexNode], flags: int) -> list[str]:
     def avoids_punctuation(node: RegexNode) -> bool:
         return not any(_matches_any(pattern, leaf, flags, PUNCTUATION) for leaf in _character_nodes([node]))
 
@@ -64,7 +64,7 @@ def _required(pattern: Pattern, nodes: list[RegexNode], flags: int) -> list[str]
     return anywhere
 
 
-def _required_inside(pattern: Pattern, node: RegexNode, flags: int) -> list[str]:
+def _required_inside(pattern: GrepPattern, node: RegexNode, flags: int) -> list[str]:
     """What a group or an alternation requires, though it may reach into a mask."""
     kind, value = node
     if kind == "SUBPATTERN":
@@ -77,14 +77,14 @@ def _required_inside(pattern: Pattern, node: RegexNode, flags: int) -> list[str]
     return []
 
 
-def _may_fit_a_name(pattern: Pattern, run: list[RegexNode], flags: int) -> bool:
+def _may_fit_a_name(pattern: GrepPattern, run: list[RegexNode], flags: int) -> bool:
     """It cannot if it must match a character that no name has."""
     return all(
         _matches_any(pattern, node, flags, _NAME_CHARACTERS) for node in run if node[0] in _CHARACTER_NODES
     )
 
 
-def _matches_any(pattern: Pattern, node: RegexNode, flags: int, ascii_characters: str) -> bool:
+def _matches_any(pattern: GrepPattern, node: RegexNode, flags: int, ascii_characters: str) -> bool:
     import regex
 
     kind, value = node

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from greenroom.core.text.prefilter import prefilter_for_all
 from greenroom.core.text.strings import cut_mark
 from greenroom.core.workspace.search.before_masking import required_before_masking
-from greenroom.core.workspace.search.pattern import Pattern
+from greenroom.core.workspace.search.pattern import GrepPattern
 
 _SECONDS_PER_FILE = 2.0
 _SECONDS_IN_ALL = 30.0
@@ -24,7 +24,7 @@ class Matcher:
     """One grep's pattern, with its prefilters and what is left of its time."""
 
     def __init__(self, pattern: str, case_insensitive: bool) -> None:
-        self.pattern = Pattern(pattern, case_insensitive)
+        self.pattern = GrepPattern(pattern, case_insensitive)
         self.may_match = prefilter_for_all(self.pattern.required)
         required = required_before_masking(self.pattern)
         self.may_match_once_masked = prefilter_for_all(required)

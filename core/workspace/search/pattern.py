@@ -35,7 +35,7 @@ _INSIDE_SET = re.compile(rf"({_PROPERTY}|(?!^){_POSIX})|\\.", re.DOTALL)
 _SPELLINGS = {"(?<": "(?P<", r"\z": r"\Z"}
 
 
-class Pattern:
+class GrepPattern:
     """A grep's pattern, in the forms that the engines take. Raises `ValueError` if it cannot be searched for."""
 
     def __init__(self, pattern: str, case_insensitive: bool) -> None:

@@ -19,7 +19,7 @@ from greenroom.core.workspace.changes.notebook import parse_notebook
 from greenroom.core.workspace.changes.notebook_edits import edit_cells
 from greenroom.core.workspace.changes.protected_paths import ProtectedPaths
 from greenroom.core.workspace.changes.replacing import replace, rewritten
-from greenroom.core.workspace.changes.staged import FileState
+from greenroom.core.workspace.changes.staged import FileView
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import Version
 from greenroom.core.workspace.fs.paths import Paths
@@ -167,13 +167,13 @@ class EditTools:
                     names = ", ".join(applied.conflicts)
                     raise OSError(f"{names} changed on disk just now. Read it and try again.")
 
-    async def _open(self, given: str, *, follow: bool = True) -> FileState:
+    async def _open(self, given: str, *, follow: bool = True) -> FileView:
         path = self._changeset.resolve(given, write=True, follow=follow)
         if self._at_once and (reason := ProtectedPaths(self._paths).reason(path)):
             raise PermissionError(f"Changing {path} needs an approval that nobody can give here. {reason}")
         return await self._changeset.open(path)
 
-    async def _existing(self, given: str) -> FileState:
+    async def _existing(self, given: str) -> FileView:
         """A file to delete or move. A link stands for itself."""
         try:
             file = await self._open(given, follow=False)
@@ -186,7 +186,7 @@ class EditTools:
         return file
 
     async def _stage(
-        self, file: FileState, old: Content, after: Version, *, seen: bool, **counts: int
+        self, file: FileView, old: Content, after: Version, *, seen: bool, **counts: int
     ) -> dict[str, Any]:
         if len(after.data) > disk.LARGEST_FILE:
             raise disk.TooLarge(file.path, len(after.data), disk.LARGEST_FILE)
@@ -207,7 +207,7 @@ class EditTools:
         current = content._replace(text=text)
         return Edited(*replace(current, old, new, everywhere=edit.replace_all, secrets=self._secrets))
 
-    def _check_editable_unread(self, given: str, file: FileState, edits: list[Edit]) -> None:
+    def _check_editable_unread(self, given: str, file: FileView, edits: list[Edit]) -> None:
         """An exact match in one place shows that the model knows what it changes, so that needs no read."""
         # A miss shows lines of the file, and only read_file asks the user before it shows a secret one.
         if is_secret_file(file.path) or is_secret_file(given):
@@ -215,7 +215,7 @@ class EditTools:
         if any(edit.replace_all for edit in edits):
             raise PermissionError(f"{self._unread_error(file)} replace_all needs that.")
 
-    def _check_writable(self, file: FileState) -> None:
+    def _check_writable(self, file: FileView) -> None:
         assert file.now
         if file.now.is_link:
             raise self._unread_error(file)
@@ -224,7 +224,7 @@ class EditTools:
                 f"{file.path} is marked read-only. If it should change, chmod it with bash."
             )
 
-    def _check_creatable(self, given: str, file: FileState) -> None:
+    def _check_creatable(self, given: str, file: FileView) -> None:
         if given.endswith("/"):
             raise IsADirectoryError(
                 f"{given} names a folder. Give a file's name; its folders are made for it."
@@ -239,11 +239,11 @@ class EditTools:
                 "Use edit_file on only the text beside the mask."
             )
 
-    def _changed_since_read(self, unseen: FileState) -> bool:
+    def _changed_since_read(self, unseen: FileView) -> bool:
         """For a file whose present content the model has not seen, whether it read an earlier one."""
         return not unseen.staged and self._changeset.was_read(unseen.path)
 
-    def _unread_error(self, file: FileState) -> PermissionError:
+    def _unread_error(self, file: FileView) -> PermissionError:
         if self._changed_since_read(file):
             return PermissionError(f"{file.path} has changed since you read it. Call read_file on it again.")
         return PermissionError(f"{file.path} has not been read. Call read_file on it first.")

@@ -1,4 +1,4 @@
-"""The model's list of what it has still to do."""
+"""The tool `write_todos`, with which the model keeps a list of what it has still to do."""
 
 from typing import Any, Literal
 
@@ -16,9 +16,12 @@ class _Item(TypedDict):
 
 
 def todos_tool() -> Tool:
+    """Make the tool. It keeps no state: the list is the latest `TodosWritten` event."""
+
     async def write_todos(todos: list[_Item], context: ToolContext) -> dict[str, Any]:
         """Replace your todo list, which the user sees. For tasks of many steps."""
         context.emit(TodosWritten(tuple(Todo(**item) for item in todos)))
-        return {"todos": todos, "remaining": sum(item["status"] != "completed" for item in todos)}
+        remaining = [item for item in todos if item["status"] != "completed"]
+        return {"todos": todos, "remaining": len(remaining)}
 
     return tool(write_todos, returns='{"remaining"}', effects="none", idempotent=True)

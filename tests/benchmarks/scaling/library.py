@@ -4,7 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from greenroom.core import DevToolset, Workspace
-from greenroom.tui.recording.export import export
+from greenroom.tui.recording.export import export_session
 from tests.benchmarks.scaling.cases import ANSWER
 from tests.support.agents import agent_with
 
@@ -60,7 +60,9 @@ async def conversation(case):
                 assert (await agent.run(step, session=session)).status == "done"
         for suffix in ("md", "jsonl", "svg", "cast"):
             with case.timed(f"export .{suffix}"):
-                await asyncio.to_thread(export, session, case.folder / f"out.{suffix}", root=case.root)
+                await asyncio.to_thread(
+                    export_session, session, case.folder / f"out.{suffix}", root=case.root
+                )
 
 
 async def sessions(case):

@@ -12,8 +12,8 @@ from greenroom.core import events as e
 from greenroom.core.errors import GreenroomError
 from greenroom.core.session.session import Session
 from greenroom.core.session.store import SessionStore
-from greenroom.tui.recording.export import export
-from greenroom.tui.recording.stage import Recording
+from greenroom.tui.recording.export import export_session
+from greenroom.tui.recording.playback import Recording
 from tests.support.terminal import Terminal
 
 KEY = "sk-ant-" + "k3Y" * 10
@@ -22,7 +22,7 @@ KEY = "sk-ant-" + "k3Y" * 10
 @pytest.fixture
 def exported(tmp_path):
     def run(session, name, **options):
-        export(session, tmp_path / name, root=tmp_path, **options)
+        export_session(session, tmp_path / name, root=tmp_path, **options)
         return (tmp_path / name).read_text(encoding="utf-8")
 
     return run
@@ -117,6 +117,16 @@ def test_no_format_holds_a_secret_or_the_home_path(exported, name, monkeypatch, 
     text = exported(session, name)
     assert "masked:API_KEY" in text
     assert not any(part in text for part in ("zoe", "k3Y", "sk-ant"))
+
+
+@pytest.mark.parametrize("name", ["a.cast", "a.svg", "a.md", "a.jsonl"])
+def test_what_went_with_a_message_is_only_among_the_events_and_is_masked(exported, name, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: Path("/home/zoe"))
+    session = Session()
+    session.record(e.UserMessage("See @notes", context=f"<context>\n/home/zoe/app {KEY}\n</context>"))
+    text = exported(session, name)
+    assert not any(part in text for part in ("zoe", "k3Y"))
+    assert ("~/app [masked:API_KEY]" in text) == (name == "a.jsonl")
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 
 from greenroom.core import events as e
 from greenroom.core.errors import ConfigurationError
+from greenroom.tui.recording.playback import Recording
 from greenroom.tui.recording.replay import Player
-from greenroom.tui.recording.stage import Recording
 from greenroom.tui.recording.timeline import timeline
 from tests.support.workbench import Driver
 

@@ -12,7 +12,7 @@ from greenroom.core.events import FilesChanged, by_user
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.strings import printable
-from greenroom.core.waiting import to_the_end
+from greenroom.core.waiting import finish_in_thread
 from greenroom.core.workspace.changes.records import FileRecords, digest_in
 from greenroom.core.workspace.fs import activity
 from greenroom.core.workspace.fs.activity import Activity
@@ -99,7 +99,7 @@ class ChangeRecorder:
             return None
         jobs = self._running_jobs()
         now = time.time_ns()
-        effects, moment = await to_the_end(lambda: self._find_effects(mark))
+        effects, moment = await finish_in_thread(lambda: self._find_effects(mark))
         self._close(key, mark)
         if jobs and moment:
             self._watch_jobs(jobs, moment, now)

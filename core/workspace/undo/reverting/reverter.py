@@ -11,7 +11,7 @@ from greenroom.core.session.saved_versions import Replacer, SavedVersion, note_s
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.strings import first_few
 from greenroom.core.tools.history import Change, Reverted
-from greenroom.core.waiting import to_the_end
+from greenroom.core.waiting import finish_in_thread
 from greenroom.core.workspace.changes.records import FileRecords, digest_in
 from greenroom.core.workspace.fs.disk import MIB, Version, name_of
 from greenroom.core.workspace.fs.paths import parents
@@ -73,7 +73,7 @@ class Reverter:
             notes = [*describe_uncopied(uncopied), *refs.describe_refs(ref_history.still_changed())]
             return plan, self._report(plan, commands, notes)
 
-        plan, report = await to_the_end(prepare)
+        plan, report = await finish_in_thread(prepare)
         if commit is None or report.conflicts:
             return report
         await self._save([(step.change.path, step.present) for step in plan.steps], "undo")
@@ -107,13 +107,13 @@ class Reverter:
                     writes.append(Write(saved.path, present, target, detach=True))
             return writes
 
-        writes = await to_the_end(prepare)
+        writes = await finish_in_thread(prepare)
         await self._save([(write.path, write.before) for write in writes], "restore")
         commit()
         if blocked := await self._write(writes, []):
             raise SessionError(f"Nothing was restored: something is in the way of {', '.join(blocked)}.")
         describer = Describer(self._secrets)
-        return await to_the_end(
+        return await finish_in_thread(
             lambda: tuple(
                 describer.change(each.path, each.before, each.after, ignored=False) for each in writes
             )
@@ -149,7 +149,9 @@ class Reverter:
         """Store what is about to be replaced, and list it for `restore`."""
         versions = [(path, version) for path, version in files if version]
         # A copy that the session holds already may be damaged, so each is stored afresh.
-        packed = await to_the_end(lambda: {version.digest: compress(version) for _, version in versions})
+        packed = await finish_in_thread(
+            lambda: {version.digest: compress(version) for _, version in versions}
+        )
         self._records.contents.update(packed)
         now = time.time()
         note_saved(
@@ -162,7 +164,9 @@ class Reverter:
         """Write all or nothing. The result is the conflicts."""
         made_by_tools = set(self._records.folders)
 
-        written = await to_the_end(lambda: _carry_out(self._root, writes, moves, reversals, made_by_tools))
+        written = await finish_in_thread(
+            lambda: _carry_out(self._root, writes, moves, reversals, made_by_tools)
+        )
         if not written.conflicts:
             known = {change.path for change in reversals}
             self._records.note([folder for folder in written.folders if folder not in known], ())

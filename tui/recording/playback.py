@@ -1,4 +1,4 @@
-"""A recording in the real workbench. Whoever holds the stage says how far it has played."""
+"""Shows a recorded session in the real workbench, for a replay or an export."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -16,9 +16,12 @@ from greenroom.tui.recording.timeline import Cue, timeline
 from greenroom.tui.sources.source import Source
 from greenroom.tui.theming import load_theme
 
+_MOST_CUES_ADDED = 500
+"""After a longer jump, the panes are filled anew."""
+
 
 class Recording(Source):
-    """A session's entries, masked. It has no model, no workspace and no way to write."""
+    """A source that gives a stored session's entries, masked. It has no model, no workspace and no way to write."""
 
     def __init__(self, session: Session, root: Path) -> None:
         entries = session.entries()
@@ -32,17 +35,20 @@ class Recording(Source):
         self.played = 0
         """How many cues have been shown."""
         self.position = 0.0
+        """Seconds into the recording."""
 
     @property
     def length(self) -> float:
         return self.cues[-1].at
 
     def cues_by(self, position: float) -> int:
+        """How many cues are due by that second of the recording."""
         return bisect_right(self.cues, position, key=lambda cue: cue.at)
 
     def now(self) -> float:
-        """Runs on between cues, but never past the next one."""
-        last, following = self.cues[max(0, self.played - 1)], self.cues[min(self.played, len(self.cues) - 1)]
+        """The time on the log's clock. It runs on between cues, but never past the next one."""
+        last = self.cues[max(0, self.played - 1)]
+        following = self.cues[min(self.played, len(self.cues) - 1)]
         return min(last.clock + max(0.0, self.position - last.at), max(last.clock, following.clock))
 
     async def entries(self, *kinds: type[Event], after: int = 0, before: int | None = None) -> list[Entry]:
@@ -53,14 +59,16 @@ class Recording(Source):
         ]
 
 
-class Stage(Workbench):
+class PlaybackApp(Workbench):
+    """The workbench on a recording. It has no clock of its own: `show` moves it."""
+
     def __init__(self, recording: Recording, theme: str | None = None) -> None:
         super().__init__(recording)
         if theme:
             self.use_theme(load_theme(theme))
         self.recording = recording
         self._dialog: ApprovalDialog | None = None
-        self._showing = Cue(0, 0)
+        self._shown_cue = Cue(0, 0)
         self._moving = False
 
     @property
@@ -74,20 +82,28 @@ class Stage(Workbench):
 
     async def show(self, played: int, position: float | None = None) -> None:
         """Bring the screen to where that many cues have been shown, forwards or back."""
-        recording, self._moving = self.recording, True
+        recording = self.recording
+        self._moving = True
         cue = recording.cues[played - 1] if played else Cue(0, 0)
-        before, recording.played = recording.played, played
+        before = recording.played
+        recording.played = played
         recording.position = cue.at if position is None else position
-        if played < before or played > before + 500:
+        if played < before or played > before + _MOST_CUES_ADDED:
             self.feed.reset(_entries(recording.cues[:played]))
         else:
             for entry in _entries(recording.cues[before:played]):
                 self.feed.add(entry)
-        if cue.draft != self._showing.draft:
+        if cue.draft != self._shown_cue.draft:
             self.prompt.set_draft(cue.draft)
-        if self._dialog and (
-            cue.request is not self._showing.request or (self._showing.decision and not cue.decision)
-        ):
+        await self._show_dialog(cue)
+        self._shown_cue = cue
+        self._moving = False
+
+    async def _show_dialog(self, cue: Cue) -> None:
+        """Open, close or answer the approval dialog, as the cue has it."""
+        is_another_request = cue.request is not self._shown_cue.request
+        is_before_decision = self._shown_cue.decision and not cue.decision
+        if self._dialog and (is_another_request or is_before_decision):
             await self.pop_screen()
             self._dialog = None
         if cue.request and not self._dialog and self.screen is self.main_screen:
@@ -95,7 +111,6 @@ class Stage(Workbench):
             await self.push_screen(self._dialog)
         if self._dialog and cue.decision:
             self._dialog.show_decision(cue.decision)
-        self._showing, self._moving = cue, False
 
 
 def _entries(cues: Sequence[Cue]) -> list[Entry]:
@@ -103,6 +118,9 @@ def _entries(cues: Sequence[Cue]) -> list[Entry]:
 
 
 def _name(session: Session, log: Sequence[Entry], masker: Masker) -> str:
-    """`Session.name` may be a message cut short, in the middle of a secret that can then not be found."""
+    """The session's name, masked.
+
+    `Session.name` will not do: it may be a message cut in the middle of a secret, which can then not be found.
+    """
     first = next((event.text for _, _, event in log if isinstance(event, UserMessage)), "Session")
     return masker.text(NAME.get(session) or "") or " ".join(first.split())[:72]

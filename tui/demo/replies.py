@@ -61,13 +61,15 @@ log = run["stderr"].splitlines()
     "summary": log[-3::2]}}"""
 
 _CAUSE = "`19.99 * 100` is `1998.999…` as a float, and `int()` cut it short. Now `money.to_cents` rounds it."
-_DEAF = "I am a scripted model, so I cannot read what you wrote. "
+_CANNOT_READ = "I am a scripted model, so I cannot read what you wrote. "
 _NOTES = "Some totals are a cent short. The tests have not been seen to pass."
 _NOTES_PASSED = "The totals were a cent short. Rounding in money.to_cents mended that, and the tests pass."
-_AGAIN = "Send any message and I will pick it up from there."
+_HOW_TO_GO_ON = "Send any message and I will pick it up from there."
 
 
-class Guide:
+class DemoReplies:
+    """Picks each of the demo's replies from the conversation so far and the project's files."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -78,10 +80,13 @@ class Guide:
         replies = [message.content for message in request.messages if message.role == "assistant"]
         last = request.messages[-1].content
         if last.startswith("Earlier notes:"):  # /compact asks for notes.
-            return _NOTES_PASSED if _passed(last) or _NOTES_PASSED in last else _NOTES
+            if _shows_success(last):
+                return _NOTES_PASSED
+            return _NOTES
         # What the user says after an observation is joined to it by a blank line.
         if not replies or not split_script(replies[-1]) or "\n\n" in last:
-            return self._begin(request, _DEAF * (bool(replies) or TASK not in last))
+            is_the_demo_task = not replies and TASK in last
+            return self._begin(request, "" if is_the_demo_task else _CANNOT_READ)
         if _SEARCH in replies[-1] and last.startswith("Observation"):
             return self._fix()
         return self._report(last)
@@ -90,7 +95,7 @@ class Guide:
         if self._unfixed() or not self._has_helper():
             return with_script(f"{preface}I'll find where the cent goes.", _SEARCH)
         told = [message.content for message in request.messages if message.role == "user"]
-        if any(_passed(text) or _NOTES_PASSED in text for text in told):
+        if any(_shows_success(text) for text in told):
             return f"{preface}My one task is done. `/undo` takes a message and its edits back."
         return with_script(f"{preface}The edits are in place, so I'll run the tests.", _TEST)
 
@@ -100,7 +105,7 @@ class Guide:
         plan = "I'll use the helper there"
         if unfixed := self._unfixed():
             parts.append(_USE_HELPER)
-            cause = f"`int()` truncates the float in {_names(unfixed)}. "
+            cause = f"`int()` truncates the float in {_file_names(unfixed)}. "
         if not self._has_helper():
             parts.append(_HELPER)
             plan = "I'll round in one helper"
@@ -108,8 +113,10 @@ class Guide:
 
     def _report(self, observation: str) -> str:
         unfixed = self._unfixed()
-        if count := _passed(observation):
-            return f"All {count} tests pass.\n\n{_CAUSE}" if not unfixed else f"{count} tests pass. {_AGAIN}"
+        if count := _tests_passed(observation):
+            if unfixed:
+                return f"{count} tests pass. {_HOW_TO_GO_ON}"
+            return f"All {count} tests pass.\n\n{_CAUSE}"
         if "The user denied" in observation:
             what = "You denied it, so that script changed nothing and ran nothing."
         elif "The user left out" in observation:
@@ -124,12 +131,13 @@ class Guide:
             what = "The script did not get to its end. The observation pane says why."
         left = []
         if unfixed:
-            left.append(f"The bug is still in {_names(unfixed)}.")
+            left.append(f"The bug is still in {_file_names(unfixed)}.")
         if not self._has_helper():
             left.append("`money.to_cents` does not exist yet.")
-        return " ".join([what, *left, _AGAIN])
+        return " ".join([what, *left, _HOW_TO_GO_ON])
 
     def _unfixed(self) -> list[str]:
+        """The modules that still have the bug."""
         return [name for name in _MODULES if re.search(_BUG, self._source(name))]
 
     def _has_helper(self) -> bool:
@@ -142,12 +150,16 @@ class Guide:
             return ""
 
 
-def _passed(observation: str) -> int:
+def _tests_passed(observation: str) -> int:
     """How many tests passed, if all did."""
     summary = re.search(r'"Ran (\d+) tests? in [\d.]+s",\s*"OK"', observation)
     return int(summary[1]) if summary else 0
 
 
-def _names(modules: list[str]) -> str:
+def _shows_success(message: str) -> bool:
+    return _tests_passed(message) > 0 or _NOTES_PASSED in message
+
+
+def _file_names(modules: list[str]) -> str:
     *others, last = (f"`{name}.py`" for name in modules)
     return f"{', '.join(others)} and {last}" if others else last

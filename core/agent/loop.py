@@ -10,9 +10,9 @@ from greenroom.core.agent.answer import answer_from_prose, check_proposal
 from greenroom.core.agent.config.guardrails import apply_guardrails
 from greenroom.core.agent.config.hooks import AgentCall
 from greenroom.core.agent.run_context import FINISHED, PROGRESS, ProposedAnswer, RunAborted, RunContext
-from greenroom.core.agent.script.retry import script_to_run
 from greenroom.core.agent.script.runner import ScriptRunner, unfinished_script
 from greenroom.core.agent.turn.next_reply import ReplyFetcher
+from greenroom.core.agent.turn.retry import script_to_run
 from greenroom.core.events import (
     Entry,
     Event,

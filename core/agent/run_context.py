@@ -19,6 +19,7 @@ from greenroom.core.session.pictures import store_pictures
 from greenroom.core.session.session import Session, Slot
 from greenroom.core.text.strings import printable
 from greenroom.core.tools.context import ToolContext
+from greenroom.core.tools.toolset import Attachments
 
 Approve = Callable[[ApprovalRequest], Decision | bool | Awaitable[Decision | bool]]
 
@@ -67,7 +68,7 @@ class RunProgress(Struct, kw_only=True):
     last_failure: str = ""
     """The digest of the last reply, if that failed."""
     failed_script: str = ""
-    """The code of the last script, if an exception ended it. The model may correct it and run it again."""
+    """The last script that an exception ended, until edits are written. The model may correct it and run it again."""
     tool_failures: dict[str, int] = {}
     """Each tool's failed calls in a row, for the circuit breaker."""
     proposal: ProposedAnswer | None = None
@@ -143,10 +144,18 @@ class RunContext:
         """The event for a screened message, with what the toolsets have to tell the model beside it."""
         is_first = not self.session.messages(last=1)
         is_all_it_sees = self.agent.include_contents == "message" and not during_run
-        context = await self.tools.context_for(text, with_overview=is_first or is_all_it_sees)
+        context = Attachments("", [])
+        if not self._guards_reading():
+            context = await self.tools.context_for(text, with_overview=is_first or is_all_it_sees)
         attached = store_pictures(self.session, pictures, self.tools.mask)
         mentioned = store_pictures(self.session, context.pictures, self.tools.mask)
         return UserMessage(printable(text), during_run, attached, printable(context.text), mentioned)
+
+    def _guards_reading(self) -> bool:
+        """Whether a hook or a confirmation decides what the model may read. Then it must ask for everything."""
+        if self.hooks.has("before_tool") or self.hooks.has("after_tool"):
+            return True
+        return any(map(self.agent.confirms, ("read_file", "glob")))
 
     def save_progress(self) -> None:
         """Have the progress stored with the next step."""

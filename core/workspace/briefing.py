@@ -24,6 +24,7 @@ _MOST_STATUS_LINES = 20
 _MOST_MENTIONS = 50
 _FILE_CHARACTERS = 30_000
 _ALL_FILES_CHARACTERS = 60_000
+_LEAST_SHOWN = 1_000
 
 
 class Briefing:
@@ -92,6 +93,8 @@ class Briefing:
             children = await asyncio.to_thread(files.index.children, path)
             names = [child.name + "/" if child.is_folder else child.name for child in children]
             return f"--- @{path} holds\n{_first_lines(names, 200)}"
+        if room < _LEAST_SHOWN:  # A read would let the model overwrite it unseen.
+            return f"--- @{path} is not shown, for lack of room. Use read_file."
         try:
             read = await self._read_file.run({"path": path})
         except PictureError as error:

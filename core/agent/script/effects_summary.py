@@ -79,8 +79,9 @@ class EffectsSummary(Struct):
         self.changed_by_calls.update(dict.fromkeys(paths))
 
     @property
-    def had_effects(self) -> bool:
-        return bool(self.applied or self.commands or self.cut_off or self.call_counts)
+    def made_calls(self) -> bool:
+        """Whether a call with outside effects has run."""
+        return bool(self.commands or self.cut_off or self.call_counts)
 
     def __str__(self) -> str:
         sentences = []

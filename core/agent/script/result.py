@@ -13,6 +13,8 @@ from greenroom.core.values import to_json
 VARIABLES_RESTORED = "Variables are as they were before this script"
 
 _TAGS = ("observation", "error", "final_result", "transfer_to_agent")
+_WORTH_RETRYING = 400
+"""The length of script from which a correction is shorter."""
 
 
 class ScriptResult(Struct, frozen=True):
@@ -72,6 +74,18 @@ def observation(result: ScriptResult, printed: str, effects: str, cut: Callable[
         parts.append(f"Observation:\n{cut(render(result.value))}")
     parts += [result.note, effects]
     return "\n".join(filter(None, parts))
+
+
+def retry_offer(code: str, *, made_calls: bool) -> str:
+    """What to tell the model after an exception has ended this script. `turn.retry` reads its answer."""
+    if len(code) < _WORTH_RETRYING:
+        return ""
+    offer = (
+        "Do not write it all again. This, as your whole script, corrects its source and runs it from the top"
+    )
+    if made_calls:
+        offer += ", repeating what it ran"
+    return offer + ': {"type": "retry", "replace": [["old source text", "new"]]}'
 
 
 def _transfer(name: object, targets: Collection[str]) -> ScriptResult:

@@ -24,8 +24,8 @@ from greenroom.core.agent.script.result import (
     ScriptResult,
     observation,
     parse_result,
+    retry_offer,
 )
-from greenroom.core.agent.script.retry import retry_offer
 from greenroom.core.approval import Answer, Ask, Decision
 from greenroom.core.events import (
     CallFinished,
@@ -338,10 +338,11 @@ class ScriptRunner:
         TOOL_RESULT.set(self._run.session, None)
         self._true_arguments.clear()
         summary = self._journal.summary
-        self._run.progress.failed_script = ""
-        if result.raised and not summary.refusal:
+        if summary.applied or summary.refusal:  # Its edits would be made twice, or against the user's will.
+            self._run.progress.failed_script = ""
+        elif result.raised:
             self._run.progress.failed_script = self.code
-            offer = retry_offer(self.code, had_effects=summary.had_effects)
+            offer = retry_offer(self.code, made_calls=summary.made_calls)
             result = replace(result, note=f"{result.note} {offer}".strip())
         value = result.value
         rendered = render(value)

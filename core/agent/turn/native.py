@@ -1,11 +1,12 @@
 """What a reply that comes as native tool calls needs: one script made of them, and the provider's state kept."""
 
-import ast
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from greenroom.core.agent.turn import script_shape
 from greenroom.core.session.session import Session
 
 
@@ -38,19 +39,29 @@ class ProviderStates:
         return stored.state
 
 
-def joined_script(scripts: Sequence[str]) -> str:
-    """The code of several calls as one script, in which all but the last print their results."""
-    return "\n".join([*map(_printing_result, scripts[:-1]), scripts[-1]])
+def joined_script(scripts: Sequence[str]) -> str | None:
+    """The code of a reply's calls as one script, whose result is the list of theirs.
 
-
-def _printing_result(code: str) -> str:
-    try:
-        statements = ast.parse(code).body
-    except (SyntaxError, ValueError, MemoryError, RecursionError):
-        return code  # The interpreter will say what is wrong.
-    if not statements or not isinstance(last := statements[-1], ast.Expr):
-        return code
-    if not ast.unparse(last).startswith("print("):
-        last.value = ast.Call(ast.Name("print"), [last.value], [])
-        return ast.unparse(ast.Module(statements, []))
-    return code
+    It is None if there are several, and one of them could end the script for the others.
+    """
+    if len(scripts) == 1:
+        return scripts[0]
+    parts = []
+    results = []
+    for number, code in enumerate(scripts, 1):
+        tree = script_shape.parse(code)
+        if (
+            tree is None
+            or script_shape.can_end_early(tree)
+            or script_shape.result_tags(tree) - {"observation"}
+        ):
+            return None
+        lines = re.split(r"\r\n?|\n", code)
+        if script_shape.ends_in_expression(tree):
+            last = tree.body[-1]
+            if last.col_offset:
+                return None
+            results.append(f"_result_{number}")
+            lines[last.lineno - 1] = f"{results[-1]} = {lines[last.lineno - 1]}"
+        parts.append("\n".join(lines).rstrip())
+    return "\n".join([*parts, f"[{', '.join(results)}]"])

@@ -19,6 +19,7 @@ from greenroom.core.models.script_calls import split_script
 from greenroom.core.text.strings import printable
 
 _CUT_OFF = "Your reply was cut off at the output limit. Write less in one reply."
+_SEVERAL_CALLS = "Your calls could not be joined into one script. Make one call that does it all."
 _NO_NATIVE_TOOLS = (
     'You made a native tool call, which does not exist here. Use call_tool("name", {...}) in a script.'
 )
@@ -107,7 +108,11 @@ class ReplyFetcher:
         state = completion.provider_state
         if call.result != reply.text:
             reply = self._read_hooks_reply(call.result, had_script=reply.script is not None)
+            if completion.scripts:  # The hook may have put an answer in their place.
+                completion = replace(completion, finish="stop", problem="")
             state = None
+        if reply.script is None and completion.scripts:
+            state = None  # It is that of calls which the conversation will not hold.
         ProviderStates(run.session).save(turn, model.name, state)
         return reply, completion
 
@@ -117,15 +122,18 @@ class ReplyFetcher:
         self._compactor.measure(call.request, completion)
         chunks, reply = self._reader.finish()
         self._show(chunks)
-        if completion.scripts:
-            reply = Reply.with_script(reply.prose, printable(joined_script(completion.scripts)))
-        return reply, completion
+        if not completion.scripts:
+            return reply, completion
+        script = joined_script([printable(code) for code in completion.scripts])
+        if script is None:
+            return Reply(reply.prose, reply.prose), replace(completion, problem=_SEVERAL_CALLS)
+        return Reply.with_script(reply.prose, script), completion
 
     def _read_hooks_reply(self, text: str, *, had_script: bool = False) -> Reply:
         text = printable(text)
         if had_script and (parts := split_script(text)):
             return Reply.with_script(*parts)
-        return read_reply(text, self._expected._replace(fenced=True))
+        return read_reply(text, self._expected._replace(fenced=True, has_script=had_script))
 
     def _why_unfinished(self, completion: Completion) -> str:
         if completion.finish == "length":

@@ -14,7 +14,8 @@ You work by writing Python scripts. In each reply, say in a sentence what you wi
 
 _PROTOCOL = """\
 - A script uses a tool by call_tool("name", {{"argument": value}}), which returns plain dicts and lists, or raises.
-- You see the script's last expression, and what it prints: {limit:,} characters of each. End with the bare value.
+- You see the script's last expression, and what it prints: {limit:,} characters of each. End with the bare value, \
+which reads better than a printed one.
 - A last expression {{"type": "final_result", "value": ...}} ends your work with that answer.
 - Turns are slow and calls are cheap, so do much in one script: loop, branch, filter.
 - {variables}

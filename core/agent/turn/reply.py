@@ -221,21 +221,12 @@ class ReplyReader:
         explicit = [block for block in self._blocks if intent.is_explicit_script(block.language, block.code)]
         if explicit:
             return [block for block in explicit if block.language in PYTHON] or explicit
-        last = self._last_block()
-        if last and last.language in PYTHON:
-            before = self.text(0, last.start)
-            if intent.is_implied_script(last.code, before, self._expected):
-                return [last]
+        last = next((block for block in reversed(self._blocks) if block.language in PYTHON), None)
+        if last and intent.is_implied_script(
+            last.code, self.text(0, last.start), self.text(last.end), self._expected
+        ):
+            return [last]
         return []
-
-    def _last_block(self) -> _Block | None:
-        """The block that ends the reply, but for a result that the model may have invented for it."""
-        if not self._blocks:
-            return None
-        after = self.text(self._blocks[-1].end)
-        if after and not intent.is_invented_result(after):
-            return None
-        return self._blocks[-1]
 
     def _reply(self) -> Reply:
         text = self.text()
@@ -266,7 +257,7 @@ class ReplyReader:
             if written := intent.call_written_as_text(text):
                 return Reply.with_script(*written)
             return Reply(text, text, problem="Your reply has a call outside a script.")
-        last = self._last_block()
+        last = next(reversed(self._blocks), None)
         if last and intent.is_announced_command(last.language, self.text(0, last.start)):
             problem = f"A {last.language} block does not run: commands go through a tool, called in a script."
             return Reply(text, text, problem=problem)

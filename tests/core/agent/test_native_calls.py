@@ -53,7 +53,31 @@ async def test_a_call_runs_streams_as_a_script_and_gets_its_result():
 async def test_several_calls_all_run_and_each_result_is_seen():
     model = Caller(["x = 2\nx * 3", "x * 5"], "Done.")
     await CodeActAgent(name="a", model=model).run("go")
-    assert model.history()[-1][1] == "Printed:\n6\nObservation:\n10"
+    assert model.history()[-1][1] == "Observation:\n[6, 10]"
+
+
+@pytest.mark.parametrize("first", ["return 1", '{"type": "error", "message": "no"}', "x = ("])
+async def test_calls_of_which_one_could_end_the_script_are_corrected(first):
+    model = Caller([first, "2"], "Done.")
+    outcome = await CodeActAgent(name="a", model=model).run("go")
+    assert "Make one call" in model.history()[-1][1]
+    assert not logged(outcome.session, events.ScriptStarted)
+
+
+@pytest.mark.parametrize("first", [["1 + 1"], script("1 + 1")])
+async def test_a_hook_that_adds_to_a_reply_does_not_stop_its_script(first):
+    model = Caller(first, "Two.")
+    model.takes_tools = isinstance(first, list)
+    await CodeActAgent(name="a", model=model, after_model=lambda call: f"{call.result}\nChecked.").run("go")
+    assert model.history()[-1][1] == "Observation:\n2"
+
+
+async def test_what_earlier_scripts_defined_tells_a_script_from_an_example():
+    setup = "from pathlib import Path\nimport re\nfrom textwrap import dedent\ndef double(n): return n * 2"
+    example = 'Use it so:\n```python\nre.escape(dedent(str(Path("a"))))\n```'
+    model = Caller(script(setup), "Next.\n```python\ndouble(4)\n```", example)
+    outcome = await CodeActAgent(name="a", model=model, script_format="fence").run("go")
+    assert (model.history()[-1][1], outcome.value) == ("Observation:\n8", example)
 
 
 async def test_a_fenced_script_runs_too_and_an_example_stays_in_the_answer():

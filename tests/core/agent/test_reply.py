@@ -40,7 +40,7 @@ CALL = "call_tool('x')\n"
     ],
 )
 def test_the_one_script_is_found(reply, script, fenced):
-    assert read_reply(reply, Expectation(fenced, ["helper"]))[2:] == (script, "")
+    assert read_reply(reply, Expectation(fenced, {"helper": "function"}))[2:] == (script, "")
 
 
 @pytest.mark.parametrize("before", ["", "I will add them up.\n", "Let me look at the rest:\n"])
@@ -50,8 +50,10 @@ def test_code_that_calls_no_tool_runs_only_where_fences_are_the_way_to_send_it(b
     assert read_reply(reply, Expectation(fenced=False)) == (reply, reply, None, "")
 
 
-def test_a_fenced_look_at_a_variable_runs():
-    assert read_reply("The end.\n```python\nout[-9:]\n```", Expectation(True, ["out"])).script == "out[-9:]\n"
+@pytest.mark.parametrize("form", ["Now the totals:\n{}", "I will compute it.\n{}\nThen I report."])
+def test_a_fenced_look_at_a_variable_runs(form):
+    reply = form.format("```python\nprint(sum(rows))\n```")
+    assert read_reply(reply, Expectation(True, {"rows": "list of 3"})).script == "print(sum(rows))\n"
 
 
 @pytest.mark.parametrize(
@@ -76,6 +78,8 @@ def test_what_follows_a_script_is_dropped(after):
         ('<function_calls>\n<invoke name="bash">\n</invoke>\n</function_calls>', "outside a script"),
         ("<tool_call>\n<function=python>\n<parameter=code>1</parameter>", "outside a script"),
         ("I will run the tests:\n```bash\npytest\n```", "bash block does not run"),
+        ("I'll run the tests:\n```bash\npytest\n```\nThen I will report.", "bash block does not run"),
+        ('r=call_tool("bash", {"command": "ls"})', "outside a script"),
     ],
 )
 def test_a_doubtful_reply_runs_nothing(reply, problem):
@@ -96,13 +100,18 @@ def test_a_doubtful_reply_runs_nothing(reply, problem):
         "It builds a list.\n```python\nsquares = [x * x for x in range(5)]\n```",
         "```python\ndef add(a, b):\n    return a + b\n```\nThat adds two numbers.",
         "Call it so:\n```python\nfrom lib import helper\nhelper(1)\n```",
+        'I changed it:\n```python\ndef f():\n    return {"type": "error", "message": "x"}\n```\nTests pass.',
+        'It sends:\n```\n{"type": "error", "error": {"type": "overloaded_error"}}\n```',
+        'Call it so:\n```python\nawait session.call_tool("add", {})\n```',
+        "A server:\n```python\n@server.call_tool()\nasync def call_tool(name): ...\n```",
+        "Let me summarise the change:\n```python\ndef f():\n    return 1\n```",
         "Before:\n```python\na\n```\nAfter:\n```python\nb\n```",
         'Scripts use `call_tool("name", {})`, and servers `<tool_call>`.',
         "I'll leave the release to you:\n```bash\nmake release\n```",
     ],
 )
 def test_a_reply_with_no_script_is_the_answer(reply):
-    assert read_reply(reply, Expectation(True, ["helper"])) == (reply, reply, None, "")
+    assert read_reply(reply, Expectation(True, {"helper": "function"})) == (reply, reply, None, "")
 
 
 def stream(pieces):

@@ -27,13 +27,20 @@ async def test_a_missed_edit_costs_only_its_correction(coder, root):
     assert logged(session, events.ScriptStarted)[1].code == failing.replace("twoo", "two")
 
 
-async def test_what_is_done_can_be_skipped(coder, root):
-    failing = PADDING + bash("echo x >> log") + MISSING_EDIT
-    again = retry(replace=[["twoo", "two"]], start='"read_file"')
-    agent = coder(script(failing), again, "done", mode="auto")
+async def test_the_model_may_look_before_it_retries(coder, root):
+    look = script('call_tool("read_file", {"path": "b.txt"})')
+    again = script('# A typo.\n{"type": "retry", "replace": [["twoo", "two"]]}')
+    agent = coder(script(PADDING + bash("true") + MISSING_EDIT), look, again, "done", mode="auto")
     await agent.run("go", approve=lambda request: True)
-    assert '"start"' in told(agent, 1)
-    assert ((root / "log").read_text(), (root / "b.txt").read_text()) == ("x\n", "2\n")
+    assert "repeating what it ran" in told(agent, 1)
+    assert (root / "b.txt").read_text() == "2\n"
+
+
+async def test_a_script_whose_edits_were_written_is_not_run_again(coder):
+    agent = coder(script(PADDING + rewrite("a.txt", "1") + bash("true") + MISSING_EDIT), retry(), "done")
+    await agent.run("go", approve=lambda request: True)
+    assert "retry" not in told(agent, 1)
+    assert "no failed script" in told(agent, 2)
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,23 @@ async def test_a_name_opens_nothing_that_read_file_would_not(root):
     assert not any(text in said for text in ("8123", TOKEN, "beyond"))
 
 
+@pytest.mark.parametrize("guard", [{"before_tool": lambda call: None}, {"require_tool_confirmation": True}])
+async def test_nothing_is_read_past_a_hook_or_a_confirmation(root, guard):
+    async with Workspace(root) as workspace:
+        agent = agent_with("done", toolsets=[DevToolset(workspace)], **guard)
+        await agent.run("See @src/app.py")
+    assert told(agent) == "See @src/app.py"
+
+
+async def test_a_file_for_which_there_is_no_room_does_not_count_as_read(root):
+    put(root, dict.fromkeys("abc", f"{'x' * 90}\n" * 400))
+    async with Workspace(root, mode="edits") as workspace:
+        write = script('call_tool("write_file", {"path": "c", "content": ""})')
+        agent = agent_with(write, "done", toolsets=[DevToolset(workspace)])
+        await agent.run("@a @b @c")
+    assert "c has not been read" in told(agent)
+
+
 async def test_a_long_file_says_where_to_go_on(root):
     put(root, {"long.txt": "".join(f"line {n} {'x' * 90}\n" for n in range(1, 900))})
     said = await first_message(root, "@long.txt")

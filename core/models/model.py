@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from greenroom.core.errors import GreenroomError
 from greenroom.core.events import Finish, ModelRetry, Usage
-from greenroom.core.pictures.picture import Picture as Picture
+from greenroom.core.pictures.picture import Picture
 
 SCRIPT_TOOL = "python"
 """The name of the one native tool. Its one argument is `code`."""

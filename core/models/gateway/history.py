@@ -4,9 +4,10 @@ import base64
 import json
 from typing import Any, NamedTuple
 
-from greenroom.core.models.model import SCRIPT_TOOL, Message, Picture
+from greenroom.core.models.model import SCRIPT_TOOL, Message
 from greenroom.core.models.parts.reasoning import ProviderState
 from greenroom.core.models.script_calls import split_script
+from greenroom.core.pictures.picture import Picture
 from greenroom.core.text.strings import printable
 
 ChatMessage = dict[str, Any]

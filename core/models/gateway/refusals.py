@@ -9,9 +9,10 @@ from msgspec import structs
 
 from greenroom.core.models.gateway import client
 from greenroom.core.models.gateway.messages import GatewayFailure, GatewayReply, GatewayRequest
-from greenroom.core.models.model import Completion, Delta, Message, Picture, ToolsRefused
+from greenroom.core.models.model import Completion, Delta, Message, ToolsRefused
 from greenroom.core.models.parts.pictures import Place, leave_out, places
 from greenroom.core.models.parts.reasoning import ProviderState
+from greenroom.core.pictures.picture import Picture
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from greenroom.core.models.model import Message, Picture
+from greenroom.core.models.model import Message
+from greenroom.core.pictures.picture import Picture
 
 
 class Place(NamedTuple):

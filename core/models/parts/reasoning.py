@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from greenroom.core.models.model import Message
-from greenroom.core.models.parts.tool_calls import ToolCall
+from greenroom.core.models.parts.tool_calls import NativeCall
 from greenroom.core.models.surrogates import SurrogateJoiner
 from greenroom.core.text.strings import printable
 
@@ -91,7 +91,7 @@ class StateReader:
         self._phase = phase
         return text
 
-    def state(self, calls: list[ToolCall]) -> Any:
+    def state(self, calls: list[NativeCall]) -> Any:
         """The state as JSON data, or None if the provider wants nothing back."""
         state = ProviderState(self._reasoning(), phase=self._phase)
         if self._phase == "final_answer":

@@ -64,7 +64,7 @@ class _CodeDecoder:
         return printable(self._surrogates.feed(json.loads(f'"{whole[0]}"', strict=False)))
 
 
-class ToolCall:
+class NativeCall:
     """One native call, as far as it has arrived."""
 
     def __init__(self) -> None:
@@ -99,10 +99,10 @@ class CallReader:
     """Collects a reply's native calls from their fragments, and passes on their code as it arrives."""
 
     def __init__(self, emit: Callable[[Delta], None]) -> None:
-        self.calls: list[ToolCall] = []
+        self.calls: list[NativeCall] = []
         self._emit = emit
-        self._by_index: dict[int, ToolCall] = {}
-        self._last_shown: ToolCall | None = None
+        self._by_index: dict[int, NativeCall] = {}
+        self._last_shown: NativeCall | None = None
 
     def read(self, fragment: Any) -> None:
         """Take one of the `tool_calls` of a chunk."""
@@ -119,11 +119,11 @@ class CallReader:
             self._last_shown = call
             self._emit(Delta(code, script=True))
 
-    def _call_for(self, fragment: Any) -> ToolCall:
+    def _call_for(self, fragment: Any) -> NativeCall:
         call = self._by_index.get(fragment.index)
         # Some servers give every call the index 0.
         if call is None or (fragment.function.name and fragment.id and call.id not in ("", fragment.id)):
-            call = self._by_index[fragment.index] = ToolCall()
+            call = self._by_index[fragment.index] = NativeCall()
             self.calls.append(call)
         return call
 

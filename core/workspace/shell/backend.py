@@ -15,7 +15,7 @@ from greenroom.core.folders import data_folder, make_private, settings_folder
 from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
-from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
+from greenroom.core.workspace.shell.launcher.protocol import LaunchRequest
 from greenroom.core.workspace.shell.launcher_client import LauncherClient
 from greenroom.core.workspace.shell.process import SupervisedProcess, TimeLimit
 from greenroom.core.workspace.shell.rules.programs import only_manages_branches
@@ -50,7 +50,7 @@ class PreparedCommand:
     """A command that is ready to start."""
 
     launcher: LauncherClient
-    request: CommandRequest
+    request: LaunchRequest
     loopback: Loopback
     withheld: set[str]
     """The names of Greenroom's environment variables that the command does not get."""
@@ -200,7 +200,7 @@ class SandboxBackend:
     def _prepare(self, command: str, reach: Reach, *, whole_tree: bool = False) -> PreparedCommand:
         launcher = self._running_launcher()
         bash = self.find_program("bash") or "bash"
-        request = CommandRequest(
+        request = LaunchRequest(
             argv=[bash, "-c", command],
             folder=str(self._policy.root),
             environment=command_environment(self._policy, unsandboxed=reach == "unsandboxed"),
@@ -220,7 +220,7 @@ class SandboxBackend:
                 request["environment"]["TMPDIR"] = launcher.scratch
         return PreparedCommand(launcher, request, self._loopback(), withheld, layout)
 
-    def _confine(self, request: CommandRequest, layout: SandboxLayout) -> SandboxLayout:
+    def _confine(self, request: LaunchRequest, layout: SandboxLayout) -> SandboxLayout:
         """Add the sandbox to the request. Returns the layout, with only those paths watched that need it."""
         if self.has_namespaces:
             request["isolation"] = {"sockets": sockets(layout), "network": layout.network}
@@ -230,7 +230,7 @@ class SandboxBackend:
         read_only = wrap_in_bubblewrap(request, layout, self._bwrap, has_namespaces=self.has_namespaces)
         return replace(layout, watched=[path for path in layout.watched if path not in read_only])
 
-    def _tmpdir_is_unusable(self, request: CommandRequest, layout: SandboxLayout) -> bool:
+    def _tmpdir_is_unusable(self, request: LaunchRequest, layout: SandboxLayout) -> bool:
         """Landlock cannot let a command make files in a folder that holds a hidden path."""
         temporary = os.path.realpath(request["environment"].get("TMPDIR", "/tmp"))
         return self._name == "nono" and any(within(path, temporary) for path in layout.hidden)

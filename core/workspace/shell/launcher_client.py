@@ -15,7 +15,7 @@ import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
+from greenroom.core.workspace.shell.launcher.protocol import LaunchRequest
 
 PIPE_BYTES = 1 << 20
 _CLOSE_SECONDS = 5
@@ -88,7 +88,7 @@ class LauncherClient:
         return self._close.alive and self._reaper.is_alive()
 
     def start(
-        self, request: CommandRequest, *, with_stdin: bool = False, merge_streams: bool = False
+        self, request: LaunchRequest, *, with_stdin: bool = False, merge_streams: bool = False
     ) -> CommandChannel:
         """Have a new supervisor start the command. Any thread may call this.
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from greenroom.core.models.model import ContextOverflow, Message, ModelError, Picture
+from greenroom.core.models.model import ContextOverflow, Message, ModelError
 from greenroom.core.models.parts.pictures import fit_pictures
+from greenroom.core.pictures.picture import Picture
 from tests.support.provider import Fault
 from tests.support.strict.server import FORMATS, OPENING, StrictServer, called, result
 

@@ -1,7 +1,7 @@
 """The messages between Greenroom and a command's supervisor.
 
 For each command, Greenroom passes three descriptors over the launcher's socket: a channel, the command's stdout
-and its stderr. A fourth is its stdin, if it has any. On the channel it sends one `CommandRequest`. The supervisor
+and its stderr. A fourth is its stdin, if it has any. On the channel it sends one `LaunchRequest`. The supervisor
 answers with `StatusReport`s, and closes the channel when none of the command's processes is left. If Greenroom
 closes its side, or dies, the supervisor ends them all. Each message is a line of JSON.
 """
@@ -37,7 +37,7 @@ class BubblewrapMounts(TypedDict):
     protected: list[str]
 
 
-class CommandRequest(TypedDict):
+class LaunchRequest(TypedDict):
     """A command to start, and how to confine it."""
 
     argv: list[str]

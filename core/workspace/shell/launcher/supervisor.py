@@ -16,7 +16,7 @@ import psutil
 from . import linux
 from .mount_watcher import MountWatcher
 from .namespaces import Namespaces, make_read_only_except
-from .protocol import CommandRequest, Confinement, StatusReport
+from .protocol import Confinement, LaunchRequest, StatusReport
 
 _STRAGGLER_SECONDS = 0.05
 """How long a process may outlive the command without counting as left behind."""
@@ -37,7 +37,7 @@ def supervise(channel: socket.socket, streams: list[int], namespaces: Namespaces
     if len(streams) > 2:
         stdin = streams[2]
     supervisor = _Supervisor(channel)
-    request: CommandRequest = json.loads(channel.makefile("rb").readline())
+    request: LaunchRequest = json.loads(channel.makefile("rb").readline())
     argv = request["argv"]
     passed = []
     try:

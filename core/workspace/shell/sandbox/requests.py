@@ -3,13 +3,13 @@
 import os
 
 from greenroom.core.secrets.files.home import HISTORIES, in_home
-from greenroom.core.workspace.shell.launcher.protocol import CommandRequest
+from greenroom.core.workspace.shell.launcher.protocol import LaunchRequest
 from greenroom.core.workspace.shell.sandbox import bubblewrap
 from greenroom.core.workspace.shell.sandbox.layout import SandboxLayout
 
 
 def wrap_in_bubblewrap(
-    request: CommandRequest, layout: SandboxLayout, program: str, *, has_namespaces: bool
+    request: LaunchRequest, layout: SandboxLayout, program: str, *, has_namespaces: bool
 ) -> list[str]:
     """Make the request run under bubblewrap. Returns the paths that stay read-only throughout."""
     if has_namespaces:
@@ -35,7 +35,7 @@ def wrap_in_bubblewrap(
     return always_protected
 
 
-def confine_with_nono(request: CommandRequest, layout: SandboxLayout, *, has_namespaces: bool) -> None:
+def confine_with_nono(request: LaunchRequest, layout: SandboxLayout, *, has_namespaces: bool) -> None:
     """Make the request run under nono-py."""
     request["confinement"] = {
         "writable": layout.writable,

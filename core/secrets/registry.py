@@ -102,7 +102,9 @@ class Secrets:
     def learn_file(self, name: str, text: str) -> None:
         """Take in the text of a secret file that is not on disk."""
         with self._lock:
-            self._learn(settings_in(name, text), are_variables=is_env_file(name))
+            # In a diff, a removed line's sign would be taken for a part of its name.
+            settings = [(key.lstrip("-"), value) for key, value in settings_in(name, text)]
+            self._learn(settings, are_variables=is_env_file(name))
 
     def refresh(self, *, search: bool = True) -> None:
         """Look at the disk now. With `search`, also look for new secret files below the root."""

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -17,6 +18,9 @@ from greenroom.core.workspace.workspace import Workspace
 
 _MENTION = re.compile(r"""(?<![^\s(])@(?:"([^"\n]+)"|([^\s@]+))""")
 _AFTER_PATH = re.compile(r"""(?:[:#]L?\d[\d:L-]*|['’]s)?[.,;:!?)'"`]*$""")
+_FILE_NAME = re.compile(r"(?<![\w./@-])[\w/.-]{1,200}\.\w{1,8}\b")
+_LONGEST_SCANNED = 4_000
+_SMALL_FILES_BYTES = 6_000
 _PATIENCE = 1.0
 """Seconds to wait for the list of files or for git. In a huge folder, the model does without."""
 _STATUS = "git --no-optional-locks status --short --branch"
@@ -45,13 +49,19 @@ class Briefing:
         parts = []
         pictures = []
         room = _ALL_FILES_CHARACTERS
-        for path in await asyncio.to_thread(self._mentioned_paths, message):
+        mentioned = await asyncio.to_thread(self._mentioned_paths, message)
+        for path in mentioned:
             part = await self._mentioned(path, min(room, _FILE_CHARACTERS))
             if isinstance(part, Picture):
                 pictures.append(part)
                 part = f"--- @{path} is an attached picture."
             room = max(0, room - len(part))
             parts.append(part)
+        for path in await asyncio.to_thread(self._small_files_named, message, mentioned):
+            with suppress(OSError, ValueError):
+                content = (await self._read_file.run({"path": path}))["content"]
+                if isinstance(content, str):
+                    parts.append(f"--- {path}\n{content}")
         return Attachments("\n".join(parts), pictures)
 
     async def _files(self) -> str:
@@ -86,6 +96,21 @@ class Briefing:
                         found[spelling] = None
                         break
         return list(found)
+
+    def _small_files_named(self, message: str, mentioned: list[str]) -> list[str]:
+        """The files that a short message names by their paths, with no `@`. Reading them would take a turn."""
+        if len(message) > _LONGEST_SCANNED:
+            return []
+        paths = self._workspace.files.paths
+        found = []
+        room = _SMALL_FILES_BYTES
+        for word in dict.fromkeys(_FILE_NAME.findall(message)):
+            with suppress(OSError, ValueError):
+                status = os.stat(paths.absolute(paths.resolve(word)))
+                if word not in mentioned and stat.S_ISREG(status.st_mode) and status.st_size <= room:
+                    room -= status.st_size
+                    found.append(word)
+        return found
 
     async def _mentioned(self, path: str, room: int) -> str | Picture:
         files = self._workspace.files

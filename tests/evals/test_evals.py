@@ -45,7 +45,12 @@ async def test_listing_candidates_is_no_answer(tmp_path):
 
 
 def test_the_command_reports_each_task_and_the_total(tmp_path):
-    replies = ["```python\n1", script("1 / 0"), TASKS["ask-unused"].reference_reply(), "8000"]
+    replies = [
+        "```python\ncall_tool('glob'",
+        script("call_tool(1 / 0)"),
+        TASKS["ask-unused"].reference_reply(),
+        "8000",
+    ]
     with Provider([Reply(text, input_tokens=1000, output_tokens=50) for text in replies]) as provider:
         flags = ["--model", "openai/gpt-4o", "--api-base", provider.url, "--out", str(tmp_path)]
         done = CliRunner().invoke(main, ["ask-unused", "ask-port", *flags])

@@ -11,7 +11,7 @@ from greenroom.core.agent.turn import prompt
 from greenroom.core.agent.turn.compaction import Compactor
 from greenroom.core.agent.turn.intent import Expectation
 from greenroom.core.agent.turn.native import ProviderStates, joined_script
-from greenroom.core.agent.turn.reply import Reply, ReplyReader, read_reply
+from greenroom.core.agent.turn.reply import STRAY_CALL, Reply, ReplyReader, read_reply
 from greenroom.core.agent.turn.request import make_request, stream_reply
 from greenroom.core.events import ModelRetry, ModelTold, Notice, ReplyChunk, ReplyFinished, TurnStarted
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message, Model, ToolsRefused
@@ -36,7 +36,7 @@ class ReplyFetcher:
         self._expected = Expectation()
         self._prompts: dict[bool, str] = {}
         """The stable part of the system prompt, by whether it speaks of the native tool."""
-        self._refuses_tools: Model | None = None
+        self._gets_fences: Model | None = None
 
     async def next_reply(self) -> tuple[Reply, ReplyFinished]:
         """Start a turn and get its reply. The caller logs the event, together with what follows from it."""
@@ -56,6 +56,8 @@ class ReplyFetcher:
                 if not await self._compactor.shrink(attempt):
                     raise
         self._log_notices(completion)
+        if reply.problem == STRAY_CALL:  # Small models that cannot make a native call can write a fence.
+            self._gets_fences = run.agent.current_model()
         if reply.script is None:
             reply = reply._replace(problem=self._why_unfinished(completion) or reply.problem)
         return reply, ReplyFinished(
@@ -64,7 +66,7 @@ class ReplyFetcher:
 
     def correction(self, problem: str) -> ModelTold:
         """What the model is told of a reply of which nothing could run."""
-        how = "one ```python block" if self._expected.fenced else "a call of the python tool"
+        how = "a call of the python tool" if self._offers_tool() else "one ```python block"
         return ModelTold(f"Nothing ran. {problem} Reply with {how}, or with your answer.", "reply")
 
     def _offers_tool(self) -> bool:
@@ -72,7 +74,7 @@ class ReplyFetcher:
         if agent.script_format != "auto":
             return agent.script_format == "tool"
         model = agent.current_model()
-        return model is not self._refuses_tools and bool(getattr(model, "takes_tools", False))
+        return model is not self._gets_fences and bool(getattr(model, "takes_tools", False))
 
     def _stable_prompt(self) -> str:
         native = self._offers_tool()
@@ -87,7 +89,7 @@ class ReplyFetcher:
         except ToolsRefused:
             if self._run.agent.script_format != "auto":
                 raise
-        self._refuses_tools = model
+        self._gets_fences = model
         return await self._reply(turn, instructions)
 
     async def _reply(self, turn: int, instructions: str) -> tuple[Reply, Completion]:

@@ -11,6 +11,8 @@ from greenroom.core.models.script_calls import with_script
 
 Kind = Literal["prose", "script", "reasoning"]
 
+STRAY_CALL = "Your reply has a call or a result outside a script."
+
 _FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,})[ \t]*([^\s{]*).*\s*")
 _FENCE_AFTER_PROSE = re.compile(r"([^`]*[^`\s][ \t]*)(`{3,}(?:python3?|py)\s*)", re.IGNORECASE)
 _THINK_START = re.compile(r"\s*<think(?:ing)?>")
@@ -256,7 +258,7 @@ class ReplyReader:
         if intent.has_stray_call(prose):
             if written := intent.call_written_as_text(text):
                 return Reply.with_script(*written)
-            return Reply(text, text, problem="Your reply has a call outside a script.")
+            return Reply(text, text, problem=STRAY_CALL)
         last = next(reversed(self._blocks), None)
         if last and intent.is_announced_command(last.language, self.text(0, last.start)):
             problem = f"A {last.language} block does not run: commands go through a tool, called in a script."

@@ -7,11 +7,12 @@ from greenroom.core.workspace.policy import Policy
 _READING = """\
 # The workspace
 You work in the user's project, which only the tools can reach. Paths are relative to its root.
-- First gather, in one script, what you need and no more: long results are slow and costly. Use grep with \
-context and read_file with name, not cat, sed or grep in bash."""
+- Never guess what a file holds or a program does: run a script to find out. First gather, in one script, what you \
+need and no more, since long results are costly. Use grep with context and read_file with name, not cat, sed or \
+grep in bash."""
 
 _EDITING = """\
-- Make the smallest change that does the job, in the project's own style. In an edit, quote the least text that is \
+- Only write_file and edit_file change a file; code in an answer changes nothing. Make the smallest change that does the job, in the project's own style. In an edit, quote the least text that is \
 unique, without line numbers.
 - Edits are staged, and your reads see them. They are written together, before the next command or at the script's \
 end, so the user approves once. A script that fails before then writes nothing."""
@@ -19,7 +20,7 @@ end, so the user approves once. A script that fails before then writes nothing."
 _COMMANDS = """\
 - Real Python and every other program run through bash. Commit only if you were asked to.
 - Then edit, test and answer in one script: end it with `{"type": "final_result", "value": answer} if \
-r["exit_code"] == 0 else r`, where r is the result of the tests, run with tail and no pipe."""
+r["exit_code"] == 0 else r`, where r is the result of the tests nearest the change, run with tail and no pipe."""
 
 _NO_EDITS = "- You cannot change anything now. Investigate, then answer with your findings or your plan."
 _ANSWER = "- Answer in two or three plain sentences: what you changed, and what you checked."

@@ -254,7 +254,7 @@ async def test_the_users_own_call_can_come_first_and_leaves_nothing_to_the_next_
     assert "Only a script can call write_file" in refused.error.message
     await agent.call(session, "finish", {})
     assert (await agent.run("go", session=session)).value == "done"
-    assert told(agent) == "Observation:\nran\n"
+    assert told(agent) == "Observation:\nran"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from greenroom.core.events import Usage
 from tests.support.agents import agent_with, script
 from tests.support.provider import Provider, Reply
 
+LOOK = script('{"type": "observation", "value": 1}')
+
 
 def served(provider, name, **options):
     return CodeActAgent(name="coder", model=LiteLLMModel(name, api_base=provider.url, api_key="k"), **options)
@@ -20,7 +22,7 @@ class Own:
 
     async def stream(self, request):
         self.requests.append(request)
-        yield Delta(script("1"))
+        yield Delta(LOOK)
         yield Completion(Usage(cost=self.cost))
 
 
@@ -33,7 +35,7 @@ async def test_an_unknown_price_is_refused_before_any_request(name):
 
 
 async def test_a_switch_to_an_unknown_price_is_refused_and_the_run_can_go_on():
-    with Provider([script("1"), "Done."]) as provider:
+    with Provider([LOOK, "Done."]) as provider:
         agent = served(provider, "openai/gpt-4o", max_iterations=1)
         session = (await agent.run("go", max_cost=1)).session
         assert "is unknown" in (await served(provider, "openai/mock").resume(session)).message
@@ -45,14 +47,14 @@ async def test_a_switch_to_an_unknown_price_is_refused_and_the_run_can_go_on():
 @pytest.mark.parametrize("counted", [100, None])
 async def test_a_given_price_is_held_to(name, counted):
     price = {"input_cost_per_token": 0, "output_cost_per_token": 0.1}
-    with Provider(then=Reply(script("1"), input_tokens=counted)) as provider:
+    with Provider(then=Reply(LOOK, input_tokens=counted)) as provider:
         outcome = await served(provider, name, model_settings=price).run("go", max_cost=0.2)
     assert "its limit is $0.2" in outcome.message and len(provider.requests) == 1
 
 
 async def test_the_price_of_a_free_server_does_not_lift_the_limit_from_a_paid_model():
     free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
-    with Provider(then=Reply(script("1"), input_tokens=100_000)) as provider:
+    with Provider(then=Reply(LOOK, input_tokens=100_000)) as provider:
         outcome = await served(provider, "openai/gpt-4o", model_settings=free).run("go", max_cost=0.4)
     assert "its limit is $0.4" in outcome.message and len(provider.requests) == 2
 
@@ -64,7 +66,7 @@ async def test_half_a_price_is_refused():
 
 
 async def test_free_models_run_under_a_limit():
-    replies = [script("1"), "Done."]
+    replies = [LOOK, "Done."]
     free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
     with Provider(replies * 2) as provider:
         local, priced = (
@@ -76,7 +78,7 @@ async def test_free_models_run_under_a_limit():
 
 
 async def test_a_provider_that_should_report_the_cost_gets_one_request_if_it_does_not():
-    with Provider(then=script("1")) as provider:
+    with Provider(then=LOOK) as provider:
         outcome = await served(provider, "openrouter/new/model").run("go", max_cost=1)
     assert "without a cost" in outcome.message and len(provider.requests) == 1
 

@@ -97,6 +97,13 @@ async def test_a_server_that_refuses_tools_gets_fences():
     assert "```python block" in model.requests[-1].messages[0].content
 
 
+async def test_a_model_that_writes_its_call_as_prose_is_asked_for_a_fence():
+    model = Caller('Call_tool("add", {})', script("1 + 1"), "Two.")
+    assert (await CodeActAgent(name="a", model=model).run("go")).value == "Two."
+    assert [request.offers_tool for request in model.requests] == [True, False, False]
+    assert "Reply with one ```python block" in model.requests[1].messages[-1].content
+
+
 async def test_the_format_can_be_chosen():
     model = Caller("Done.")
     await CodeActAgent(name="a", model=model, script_format="fence").run("go")

@@ -67,6 +67,13 @@ async def test_named_files_come_with_the_message_and_count_as_read(root):
     assert (root / "src/app.py").read_text() == "x = 3"
 
 
+async def test_small_files_come_also_without_the_sign(root):
+    put(root, {"big.py": "y = 2\n" * 2000, "secrets.json": '{"port": 8123}'})
+    said = await first_message(root, "Mend src/app.py, big.py and secrets.json, e.g. as in v1.2.")
+    assert "--- src/app.py\n     1\tx = 1\n</context>" in said
+    assert "y = 2" not in said and "8123" not in said
+
+
 async def test_a_name_opens_nothing_that_read_file_would_not(root):
     put(root, {".env": "PORT=8123\n", "a.txt": TOKEN, "../outside": "beyond"})
     said = await first_message(root, "@.env @a.txt @../outside")

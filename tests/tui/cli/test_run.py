@@ -195,7 +195,7 @@ def test_a_key_that_is_piped_in_reaches_neither_the_model_nor_the_log(root, monk
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-" + "0123456789" * 3)
     with Provider(["Fine."]) as provider:
         greenroom("run", "--model=openai/mock", "--api-base", provider.url, cwd=root, input=f"+key = {key}")
-    assert provider.requests[0].messages[-1]["content"] == "+key = [masked:OPENAI_API_KEY]"
+    assert provider.requests[0].messages[-1]["content"].endswith("\n+key = [masked:OPENAI_API_KEY]")
     assert not [
         path for path in greenroom_home.rglob("*") if path.is_file() and key.encode() in path.read_bytes()
     ]

@@ -12,8 +12,8 @@ need and no more, since long results are costly. Use grep with context and read_
 grep in bash."""
 
 _EDITING = """\
-- Only write_file and edit_file change a file; code in an answer changes nothing. Make the smallest change that does the job, in the project's own style. In an edit, quote the least text that is \
-unique, without line numbers.
+- Only write_file and edit_file change a file; code in an answer changes nothing. Make the smallest change that does \
+the job, in the project's own style. In an edit, quote the least text that is unique, without line numbers.
 - Edits are staged, and your reads see them. They are written together, before the next command or at the script's \
 end, so the user approves once. A script that fails before then writes nothing."""
 

@@ -28,6 +28,7 @@ _OFFERS = re.compile(r"\b(show|example|you can|you could|if you|leave)\b", re.IG
 _UNFENCED_CALL = re.compile(
     r"""^[ \t]*+(?:\w++ ?= ?|print\()?call_tool\(\s*+["']""", re.MULTILINE | re.IGNORECASE
 )
+_CALL_AS_DICT = re.compile(r"""^\{["']name["']: ?["'](?:python|call_tool)["'], ?["']arguments""", re.MULTILINE)
 _UNFENCED_RESULT = re.compile(r"""^\{["']type["']: ?["']final_result["']""", re.MULTILINE)
 _CALL_AS_MARKUP = re.compile(
     r"^[ \t]*<(?:tool_call|function_calls|invoke |function=|\|tool_call)", re.MULTILINE
@@ -85,7 +86,8 @@ def is_announced_command(language: str, before: str) -> bool:
 
 def has_stray_call(prose: str) -> bool:
     """Whether the text outside all fences holds a call, or a script's result."""
-    return any(form.search(prose) for form in (_UNFENCED_CALL, _UNFENCED_RESULT, _CALL_AS_MARKUP))
+    forms = (_UNFENCED_CALL, _UNFENCED_RESULT, _CALL_AS_DICT, _CALL_AS_MARKUP)
+    return any(form.search(prose) for form in forms)
 
 
 def call_written_as_text(text: str) -> tuple[str, str] | None:

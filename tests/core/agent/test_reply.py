@@ -79,6 +79,8 @@ def test_what_follows_a_script_is_dropped(after):
         ("<tool_call>\n<function=python>\n<parameter=code>1</parameter>", "outside a script"),
         ("I will run the tests:\n```bash\npytest\n```", "bash block does not run"),
         ("I'll run the tests:\n```bash\npytest\n```\nThen I will report.", "bash block does not run"),
+        ("Run it.\n{'name': 'python', 'arguments': {'code': '1'}}", "outside a script"),
+        ("x = 1\n{'type': 'final_result', 'value': x}", "outside a script"),
         ('r=call_tool("bash", {"command": "ls"})', "outside a script"),
     ],
 )

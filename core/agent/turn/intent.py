@@ -28,7 +28,9 @@ _OFFERS = re.compile(r"\b(show|example|you can|you could|if you|leave)\b", re.IG
 _UNFENCED_CALL = re.compile(
     r"""^[ \t]*+(?:\w++ ?= ?|print\()?call_tool\(\s*+["']""", re.MULTILINE | re.IGNORECASE
 )
-_CALL_AS_DICT = re.compile(r"""^\{["']name["']: ?["'](?:python|call_tool)["'], ?["']arguments""", re.MULTILINE)
+_CALL_AS_DICT = re.compile(
+    r"""^\{["']name["']: ?["'](?:python|call_tool)["'], ?["']arguments""", re.MULTILINE
+)
 _UNFENCED_RESULT = re.compile(r"""^\{["']type["']: ?["']final_result["']""", re.MULTILINE)
 _CALL_AS_MARKUP = re.compile(
     r"^[ \t]*<(?:tool_call|function_calls|invoke |function=|\|tool_call)", re.MULTILINE

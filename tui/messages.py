@@ -119,6 +119,15 @@ class FileRequested(CommandRequest):
 
 
 @dataclass
+class EditorRequested(CommandRequest):
+    """Open a file in the user's editor. The path is absolute or from the workspace's root; lines count from 1."""
+
+    path: str
+    line: int | None = None
+    keys_wait = True
+
+
+@dataclass
 class SessionDiffRequested(CommandRequest):
     """Show all that the session changed, starting at this file."""
 

@@ -7,6 +7,7 @@ from greenroom.core.errors import GreenroomError
 from greenroom.tui import messages
 from greenroom.tui.commands.context import CommandContext
 from greenroom.tui.commands.drafting import DraftCommands
+from greenroom.tui.commands.editing import EditorCommands
 from greenroom.tui.commands.models import ModelCommands
 from greenroom.tui.commands.running import RunCommands
 from greenroom.tui.commands.sessions import SessionCommands
@@ -29,6 +30,7 @@ class CommandDispatcher:
     def __init__(self, context: CommandContext) -> None:
         self._context = context
         self._views = views = ViewCommands(context)
+        self._editor = EditorCommands(context)
         self._live_runs: RunCommands | None = None
         self.handlers: dict[str, Callable[[], Awaitable[None]]] = {
             "calls": views.calls,
@@ -110,6 +112,8 @@ class CommandDispatcher:
                 await self._views.copy(text)
             case messages.FileRequested(path):
                 await self._views.file(path)
+            case messages.EditorRequested(path, line):
+                await self._editor.open(path, line)
             case messages.SessionDiffRequested(path):
                 await self._views.session_diff(path)
             case messages.ChangesRequested(files):

@@ -24,6 +24,7 @@ from greenroom.core.models.model import (
 from greenroom.core.models.scripted import ScriptedModel
 from greenroom.core.pictures.loading import load_picture
 from greenroom.core.pictures.picture import Picture, PictureError
+from greenroom.core.question import Question
 from greenroom.core.runtime.code_tool import MontyPythonCodeTool
 from greenroom.core.runtime.execution import Execution
 from greenroom.core.runtime.executors import OneShotExecutor, ReplExecutor
@@ -48,6 +49,7 @@ from greenroom.core.session.session import Session
 from greenroom.core.session.store import SessionInfo, SessionStore
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
+from greenroom.core.tools.questions import QuestionToolset
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Toolbox, Toolset
 from greenroom.core.workspace.conventions import Conventions
@@ -97,6 +99,8 @@ __all__ = [
     "PendingCall",
     "Picture",
     "PictureError",
+    "Question",
+    "QuestionToolset",
     "Raised",
     "ReplExecutor",
     "RewindConflict",

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from greenroom.core import events as e
-from greenroom.core.approval import ApprovalRequest
+from greenroom.core.approval import Pending, PendingCall
 from greenroom.core.service.updates import FilesMoved, MessageReturned, SessionStatus
 from greenroom.tui import messages
 from greenroom.tui.keys import hints, keymap_of
@@ -20,7 +20,7 @@ from greenroom.tui.panes.files import FilesPane
 from greenroom.tui.panes.layout import PaneLayout
 from greenroom.tui.panes.observation import ObservationPane
 from greenroom.tui.panes.script import ScriptPane
-from greenroom.tui.prompt.captions import SPINS_A_SECOND, prompt_placeholder, prompt_title
+from greenroom.tui.prompt.captions import SPINS_A_SECOND, prompt_placeholder, prompt_title, what_waits
 from greenroom.tui.prompt.history import PromptHistory
 from greenroom.tui.prompt.pictures import DraftPictures
 from greenroom.tui.prompt.prompt import Prompt
@@ -75,7 +75,9 @@ class MainScreen(Screen[None]):
         self._loading = False
         self._activity_before_page: str | None = None
         self._active_pane = "conversation"
-        self._offered_request: str | None = None
+        self._offered_request: Pending | None = None
+        self._new_answer: int | None = None
+        """The entry of the last answer that came while the user watched."""
         self._drawn_borders: tuple[Text, Text] | None = None
 
     def compose(self) -> ComposeResult:
@@ -147,6 +149,9 @@ class MainScreen(Screen[None]):
             case e.FinalResult():
                 self._active_pane = "conversation"
                 self._announce("The work is done")
+                self._new_answer = entry.seq
+            case e.RunStopped(pending=PendingCall()):
+                self._announce("A question is waiting")
             case e.RunStopped(status) if status in _NEWS:
                 self._announce(_NEWS[status])
 
@@ -167,6 +172,7 @@ class MainScreen(Screen[None]):
 
     def _end_page(self, start: int | None) -> None:
         self._loading = False
+        self._new_answer = None
         if self._activity_before_page is not None:
             self.status.activity = self._activity_before_page
         self.conversation.has_earlier = start is not None
@@ -178,13 +184,21 @@ class MainScreen(Screen[None]):
             self.post_message(messages.LogPageShown(start))
 
     def _offer_review(self) -> None:
-        """A request opens its dialog once, as soon as no other dialog is in the way."""
+        """What waits opens its dialog once, as soon as no other dialog is in the way.
+
+        A plan holds nothing up, so it does that only when it is new, and not over a draft.
+        """
         pending = self.status.pending
-        if not isinstance(pending, ApprovalRequest):
-            self._offered_request = None
-        elif pending.id != self._offered_request and self.app.screen is self:
-            self._offered_request = pending.id
+        plan = self.status.plan
+        if self.app.screen is not self:
+            return
+        if plan and plan.seq == self._new_answer:
+            self._new_answer = None
+            if not self.prompt.text:
+                self.post_message(messages.ApprovalArrived())
+        elif pending and pending != self._offered_request and what_waits(self.status):
             self.post_message(messages.ApprovalArrived())
+        self._offered_request = pending
 
     def on_screen_resume(self) -> None:
         self.draw_status()

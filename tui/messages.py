@@ -89,7 +89,7 @@ class StopRequested(CommandRequest):
 
 
 class ApprovalArrived(CommandRequest):
-    """A request waits for approval, and no dialog is in the way of its own."""
+    """A request, a question or a plan waits, and no dialog is in the way of its own."""
 
 
 class EarlierEntriesRequested(CommandRequest):

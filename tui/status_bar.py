@@ -9,7 +9,7 @@ from textual.widget import Widget
 from greenroom.core import events as e
 from greenroom.core.approval import Pending
 from greenroom.core.models.providers.efforts import Effort
-from greenroom.core.service.updates import ActivityKind, SessionActivity, SessionStatus
+from greenroom.core.service.updates import ActivityKind, Plan, SessionActivity, SessionStatus
 from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.theming import Theme, theme_of
 from greenroom.tui.widgets.rows import brief, spread
@@ -50,6 +50,7 @@ class ShownStatus:
     """Whether the last run was stopped, or failed."""
     pending: Pending | None = None
     """Set only by a source that can take the answer."""
+    plan: Plan | None = None
     _reported_activity: SessionActivity | None = None
 
     def clear(self) -> None:
@@ -70,6 +71,7 @@ class ShownStatus:
         self.cost = status.cost
         self.queued = status.queued
         self.pending = status.pending
+        self.plan = status.plan
         if status.activity is None:
             self.activity = ""
         elif status.activity != self._reported_activity:  # Until it changes, the entries know more.

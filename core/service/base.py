@@ -9,10 +9,12 @@ from greenroom.core.errors import GreenroomError, SessionError
 from greenroom.core.models.model import Model
 from greenroom.core.service.no_model import NO_MODEL
 from greenroom.core.service.options import SessionOptions
+from greenroom.core.service.plans import latest_plan
 from greenroom.core.service.setup import SessionSetup
 from greenroom.core.service.updates import (
     FilesMoved,
     MessageReturned,
+    Plan,
     SessionOpened,
     SessionStatus,
     SessionUpdate,
@@ -200,4 +202,11 @@ class ControllerBase:
             activity=self._work.activity,
             queued=self._queued,
             pending=None if self._work.activity else session.pending,
+            plan=self._waiting_plan(),
         )
+
+    def _waiting_plan(self) -> Plan | None:
+        setup = self._setup()
+        if self._work.activity or setup.workspace.policy.mode != "plan":
+            return None
+        return latest_plan(setup.session)

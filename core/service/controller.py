@@ -6,7 +6,7 @@ from functools import partial
 
 from greenroom.core import events as e
 from greenroom.core.agent.workspace_history import RewindConflict
-from greenroom.core.approval import Decision, FileChange, Pending
+from greenroom.core.approval import Answer, FileChange, Pending
 from greenroom.core.errors import GreenroomError, SessionError
 from greenroom.core.models.providers.catalogue import efforts_of
 from greenroom.core.models.providers.efforts import Effort
@@ -16,8 +16,9 @@ from greenroom.core.service.base import ControllerBase
 from greenroom.core.service.connection import ModelConnection, provider_without_key, save_connection
 from greenroom.core.service.log_pages import LogPage, read_page
 from greenroom.core.service.options import Mode
+from greenroom.core.service.plans import go_ahead_message
 from greenroom.core.service.results import JobInfo, RunEnd, SettingsInForce
-from greenroom.core.service.updates import ActivityKind, MessageReturned
+from greenroom.core.service.updates import ActivityKind, MessageReturned, Plan
 from greenroom.core.session.pictures import stored_pictures
 from greenroom.core.session.saved_versions import SavedVersion
 from greenroom.core.session.session import QueuedMessage, Session, joined
@@ -68,9 +69,16 @@ class SessionController(ControllerBase):
         """A file or bytes as a picture for `send`. The user chose the file, so it may be anywhere."""
         return await asyncio.to_thread(load_picture, source, name)
 
-    async def decide(self, decision: Decision) -> RunEnd:
-        """Answer the request that waits, and carry the run on."""
+    async def decide(self, decision: Answer) -> RunEnd:
+        """Answer the request or the question that waits, and carry the run on."""
         return await self._do("resume", partial(self._resume, decision))
+
+    async def go_ahead(self, plan: Plan, mode: Mode, text: str) -> RunEnd:
+        """Switch to a mode, and have the model carry out the status's plan. `text` is the plan with any edits."""
+        if plan != self._waiting_plan():
+            raise GreenroomError("The session has moved on since that plan.")
+        await self.set_mode(mode)
+        return await self._do("run", partial(self._run, go_ahead_message(plan, text), ()))
 
     async def resume(self) -> RunEnd:
         """Carry on a run that was cut short."""
@@ -148,7 +156,7 @@ class SessionController(ControllerBase):
         )
         return outcome.status
 
-    async def _resume(self, decision: Decision | None) -> RunEnd:
+    async def _resume(self, decision: Answer | None) -> RunEnd:
         """A run keeps its own cost limit, which a flag replaces and a setting does not."""
         setup = self._setup()
         options = setup.config.options

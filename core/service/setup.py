@@ -20,6 +20,7 @@ from greenroom.core.service.configuration import SessionConfiguration
 from greenroom.core.service.kept_flags import DESTINATION, FLAGS, Destination, Flags
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.stores import store_for
+from greenroom.core.tools.questions import QuestionToolset
 from greenroom.core.workspace.conventions import Conventions
 from greenroom.core.workspace.toolset import DevToolset
 from greenroom.core.workspace.workspace import Workspace
@@ -125,7 +126,7 @@ class SessionSetup:
             model_settings=settings.model_parameters,
             script_format=settings.script_format,
             runtime=MontyRuntime(limits=limits),
-            toolsets=[DevToolset(self.workspace), self._mcp, self.conventions],
+            toolsets=[DevToolset(self.workspace), QuestionToolset(), self._mcp, self.conventions],
             max_iterations=settings.max_iterations,
             max_observation_chars=settings.observation_chars,
         )

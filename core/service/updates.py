@@ -19,6 +19,14 @@ class SessionActivity(NamedTuple):
     """When the work began, in seconds since the epoch."""
 
 
+class Plan(NamedTuple):
+    """An answer that the model gave in plan mode."""
+
+    seq: int
+    """Its entry in the log."""
+    text: str
+
+
 class SessionStatus(NamedTuple):
     """The state of a session now. The log holds only what was true at the time of each entry."""
 
@@ -37,6 +45,8 @@ class SessionStatus(NamedTuple):
     """The number of messages that wait for the model's next turn."""
     pending: Pending | None
     """What the idle session waits for."""
+    plan: Plan | None = None
+    """The plan that the idle session could go ahead with."""
 
 
 class SessionOpened(NamedTuple):

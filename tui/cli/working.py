@@ -102,12 +102,12 @@ def workbench(task: tuple[str, ...], **flags: Any) -> None:
 @_shared
 @click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
 @click.option("--approve", is_flag=True, help="With --continue: approve the request that waits.")
-@click.option("--deny", metavar="REASON", help="With --continue: deny it.")
+@click.option("--deny", metavar="REASON", help="With --continue: deny it, or decline a question.")
 def run(task: tuple[str, ...], as_json: bool, approve: bool, deny: str | None, **flags: Any) -> None:
     """Work on TASK without a screen: progress goes to stderr, and the answer to stdout.
 
     With no TASK, or in the place of a -, it reads stdin. It exits with 0 when done, 1 on failure, 2 on a usage
-    error, and 3 when it waits for approval.
+    error, and 3 when it waits for approval or for an answer. With --continue, TASK answers a waiting question.
     """
     resuming = flags["continue_"] or flags["resume"]
     answering = approve or deny is not None

@@ -8,6 +8,7 @@ from greenroom.core.pictures.picture import Picture
 from greenroom.core.service.controller import SessionController
 from greenroom.tui.commands.context import CommandContext
 from greenroom.tui.commands.models import ModelCommands
+from greenroom.tui.commands.talking import TalkCommands
 from greenroom.tui.dialogs.approval import ApprovalDialog, Choices
 from greenroom.tui.dialogs.picker import Picker, among
 from greenroom.tui.messages import CommandMenuOpened
@@ -25,6 +26,7 @@ class RunCommands:
         self._screen = context.screen
         self._engine = engine
         self._models = models
+        self._talk = TalkCommands(context, engine)
         self._approval_choices: Choices | None = None
         """What the user had chosen in an approval dialog that was put aside."""
         self._reported_problems: list[str] = []
@@ -110,7 +112,8 @@ class RunCommands:
     async def review(self) -> None:
         request = self._screen.status.pending
         if not isinstance(request, ApprovalRequest):
-            raise GreenroomError("No approval is waiting.")
+            await self._talk.open()
+            return
         if self._context.app.screen is not self._screen:
             return
         dialog = ApprovalDialog(

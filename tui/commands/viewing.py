@@ -16,6 +16,7 @@ from greenroom.tui.dialogs.picker import Picker, TextQuestion, among
 from greenroom.tui.dialogs.viewer import DiffViewer, Viewer, file_viewer, value_viewer
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.panes.layout import ORDER
+from greenroom.tui.prompt.captions import what_waits
 from greenroom.tui.prompt.slash_commands import command_choices
 from greenroom.tui.terminal import clipboard
 from greenroom.tui.text.net_diff import net_changes
@@ -43,8 +44,9 @@ class ViewCommands:
         keymap = keymap_of(self._app)
         choices = command_choices(keymap, live=self._source.live)
         choices += [Choice(name, name.capitalize(), "Go to this pane", keymap.label(name)) for name in ORDER]
-        if self._screen.status.pending:
-            choices.insert(0, Choice("review", "Review", "Open the waiting approval", keymap.label("review")))
+        if waiting := what_waits(self._screen.status):
+            about = f"Open the waiting {waiting.lower()}"
+            choices.insert(0, Choice("review", "Review", about, keymap.label("review")))
         if picked := await self._context.ask(Picker("Commands", among(choices), verb="run")):
             return str(picked.value)
         return None

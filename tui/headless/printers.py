@@ -11,6 +11,7 @@ import msgspec
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, FileChange
+from greenroom.core.question import ASK_USER, Question, answer_in
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.results import lacks_price
 from greenroom.core.text.strings import both_ends, counted
@@ -77,10 +78,12 @@ class ProgressPrinter:
                 self._calls[tool] += 1
             case events.CallRunning(tool="bash", arguments=arguments):
                 return f"$ {arguments['command']}"
-            case events.CallRunning(tool=tool, arguments=arguments):
+            case events.CallRunning(tool=tool, arguments=arguments) if tool != ASK_USER:
                 return f"> {tool} {json_text(arguments)}"
             case events.CallProgress(text=text, skipped=skipped):
                 return self._output(text, skipped)
+            case events.CallFinished(tool=tool) if tool == ASK_USER and (answer := answer_in(event)):
+                return f"Answered: {answer}"
             case events.CallFinished() if self._unfinished_line:
                 return self._output("\n", 0)
             case events.ChangesApplied(files=files) if files:
@@ -99,6 +102,8 @@ class ProgressPrinter:
                 return text
             case events.RunStopped(pending=ApprovalRequest() as request):
                 return self._request(request)
+            case events.RunStopped(pending=pending) if question := Question.of(pending):
+                return self._question(question)
             case events.RunStopped(message=message) if lacks_price(event):
                 return f"\n{message}\n{self._ways_past_the_cost_limit()}"
             case events.RunStopped(message=message):
@@ -146,6 +151,16 @@ class ProgressPrinter:
             lines.append(f"Call {request.tool} with {json_text(request.arguments)}")
         lines += [request.ask.reason, f"\n  {self._carry_on} --approve\n  {self._carry_on} --deny REASON"]
         return "\n".join(filter(None, lines))
+
+    def _question(self, question: Question) -> str:
+        lines = ["\nWaiting for your answer.", question.text]
+        for number, option in enumerate(question.options, 1):
+            lines.append(f"  {number}. " + option.replace("\n", "\n     "))
+        lines.append("")
+        if question.options:
+            lines.append(f"  {self._carry_on} NUMBER")
+        lines.append(f"  {self._carry_on} 'YOUR ANSWER'")
+        return "\n".join(lines)
 
     def _totals(self) -> str:
         usage = self._usage

@@ -8,9 +8,10 @@ import sys
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 
-from greenroom.core.approval import ApprovalRequest
+from greenroom.core.approval import ApprovalRequest, CallResult
 from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.events import Entry, Event, FinalResult, Notice, RunStopped
+from greenroom.core.question import Question, option_number
 from greenroom.core.service.controller import SessionController
 from greenroom.core.service.options import SessionOptions
 from greenroom.core.service.results import RunEnd
@@ -65,11 +66,16 @@ async def _run(options: SessionOptions, show: Show, approve: bool, deny: str | N
     if not options.task:
         options = options._replace(resume=chosen_session(options.root, options.resume))
     async with aclosing(SessionController(options, on_update)) as controller:
-        message = await controller.expand(options.task)
+        question = Question.of((await controller.status()).pending)
+        message = ""
+        if not question:  # An answer such as /tmp is no slash command.
+            message = await controller.expand(options.task)
         pictures = [await controller.load_picture(path, str(path)) for path in options.images]
         for notice in await _opening_notices(controller):
             show(Notice(notice))
         controller.warm()
+        if question and (answer := _answer_to(question, options, approve, deny)):
+            return await controller.decide(answer)
         if not message:
             return await _carry_on(controller, show, approve, deny)
         end = await controller.send(message, pictures, seen=(await controller.status()).pending)
@@ -88,6 +94,25 @@ async def _opening_notices(controller: SessionController) -> list[str]:
     if withheld := in_force.settings.untrusted:
         notices.append(f"Ignoring the project's {', '.join(withheld)} until you run `greenroom trust`.")
     return notices + (await controller.conventions()).problems
+
+
+def _answer_to(
+    question: Question, options: SessionOptions, approve: bool, deny: str | None
+) -> CallResult | None:
+    """The task is the answer: an option's number, or words. With none, the question is put again."""
+    if approve:
+        raise ConfigurationError(
+            "A question waits, and no request for approval. Give its answer as the TASK, or --deny REASON."
+        )
+    if options.images:
+        raise ConfigurationError("A question waits, and its answer takes no picture. Leave out --image.")
+    if deny is not None:
+        return question.decline(deny)
+    if number := option_number(question.options, options.task):
+        return question.choose(number)
+    if options.task:
+        return question.answer(options.task)
+    return None
 
 
 async def _carry_on(controller: SessionController, show: Show, approve: bool, deny: str | None) -> RunEnd:

@@ -8,11 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from greenroom.core import events as e
+from greenroom.core.question import Question, answer_in
 from greenroom.core.text.strings import counted
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.messages import ChangesRequested, ShellCommandSelected, TurnSelected
 from greenroom.tui.panes import blocks as b
 from greenroom.tui.panes.outcomes import LIVE, command_outcome, script_state
+from greenroom.tui.panes.talk import QuestionBlock
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Memo, Painter, Row
@@ -94,6 +96,12 @@ class ConversationPane(Pane):
             case e.CallStarted(tool=tool, line=int()) if self._script_is_live():
                 self._tools[tool] += 1
                 self._mark(state="running", tools=tuple(self._tools.items()))
+            case e.CallWaiting(pending) if question := Question.of(pending):
+                self._mark(state="waiting")
+                blocks[question.call_id] = QuestionBlock(question.text, question.options)
+            case e.CallFinished(call_id) as call if isinstance(asked := blocks.get(call_id), QuestionBlock):
+                self._mark(state="running")
+                blocks[call_id] = replace(asked, answer=answer_in(call))
             case e.ApprovalRequested() | e.CallWaiting() if self._script_is_live():
                 self._mark(state="waiting")
             case e.ApprovalDecided(decision):

@@ -119,6 +119,8 @@ class ScriptPane(Pane):
                 live.state = "waiting"
             case e.ApprovalDecided():
                 live.state = "running"
+            case e.CallFinished(call_id) if live.state == "waiting" and not e.by_user(call_id):
+                live.state = "running"
             case e.ScriptFinished() as end:
                 live.state = script_state(end)
                 live.end = entry.seq

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from greenroom.core.approval import ApprovalRequest
+from greenroom.core.question import Question
 from greenroom.core.text.strings import counted
 from greenroom.tui.keys import Keymap, hints
 from greenroom.tui.status_bar import ShownStatus
@@ -11,6 +12,17 @@ from greenroom.tui.widgets.rows import brief
 
 SPINS_A_SECOND = 8
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+def what_waits(status: ShownStatus) -> str:
+    """The name of what has a dialog that the user can open, or nothing."""
+    if isinstance(status.pending, ApprovalRequest):
+        return "Approval"
+    if Question.of(status.pending):
+        return "Question"
+    if status.plan:
+        return "Plan"
+    return ""
 
 
 def prompt_title(status: ShownStatus, now: float, theme: Theme, keys: Keymap) -> Text:
@@ -26,8 +38,8 @@ def prompt_title(status: ShownStatus, now: float, theme: Theme, keys: Keymap) ->
         if not status.recorded:
             title += hints(theme, (keys.label("stop"), "stops"))
         title.rstrip()
-    elif isinstance(status.pending, ApprovalRequest):
-        title.append("◆ Approval waiting  ", theme.style("warning", bold=True))
+    elif waiting := what_waits(status):
+        title.append(f"◆ {waiting} waiting  ", theme.style("warning", bold=True))
         title += hints(theme, (keys.label("review"), "opens it"))
     elif status.pending:
         title.append(f"◆ Waiting for {brief(status.pending.tool)}", theme.style("warning"))
@@ -42,6 +54,8 @@ def prompt_placeholder(status: ShownStatus, hint: str) -> str:
         return "Type to steer: the model reads it at its next turn"
     if isinstance(status.pending, ApprovalRequest):
         return "A new message drops the waiting script and its edits"
+    if Question.of(status.pending):
+        return "A new message drops the question, with its script and edits"
     if status.cut_short and not status.pending:
         return "Say what to do instead, or /continue"
     return hint

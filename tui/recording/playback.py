@@ -10,7 +10,7 @@ from greenroom.core.models.providers.keys import stored_keys
 from greenroom.core.service.log_pages import with_lost_jobs
 from greenroom.core.session.session import NAME, Session
 from greenroom.tui.app import Workbench
-from greenroom.tui.dialogs.approval import ApprovalDialog
+from greenroom.tui.recording.dialogs import WatchedDialog, show_reply, watched_dialog
 from greenroom.tui.recording.masking import Masker
 from greenroom.tui.recording.timeline import Cue, timeline
 from greenroom.tui.sources.source import Source
@@ -67,7 +67,7 @@ class PlaybackApp(Workbench):
         if theme:
             self.use_theme(load_theme(theme))
         self.recording = recording
-        self._dialog: ApprovalDialog | None = None
+        self._dialog: WatchedDialog | None = None
         self._shown_cue = Cue(0, 0)
         self._moving = False
 
@@ -100,17 +100,17 @@ class PlaybackApp(Workbench):
         self._moving = False
 
     async def _show_dialog(self, cue: Cue) -> None:
-        """Open, close or answer the approval dialog, as the cue has it."""
+        """Open, close or answer the dialog, as the cue has it."""
         is_another_request = cue.request is not self._shown_cue.request
         is_before_decision = self._shown_cue.decision and not cue.decision
         if self._dialog and (is_another_request or is_before_decision):
             await self.pop_screen()
             self._dialog = None
         if cue.request and not self._dialog and self.screen is self.main_screen:
-            self._dialog = ApprovalDialog(cue.request, staged_text=None)
+            self._dialog = watched_dialog(cue.request)
             await self.push_screen(self._dialog)
         if self._dialog and cue.decision:
-            self._dialog.show_decision(cue.decision)
+            show_reply(self._dialog, cue.decision)
 
 
 def _entries(cues: Sequence[Cue]) -> list[Entry]:

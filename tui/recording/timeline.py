@@ -4,10 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from greenroom.core.approval import ApprovalRequest, Decision
 from greenroom.core.events import (
-    ApprovalDecided,
-    ApprovalRequested,
     CallProgress,
     Entry,
     Event,
@@ -22,6 +19,8 @@ from greenroom.core.events import (
     ScriptStarted,
     UserMessage,
 )
+from greenroom.core.service.updates import Plan
+from greenroom.tui.recording.dialogs import RecordedDialog, Reply, Request, recorded_dialogs
 
 LONGEST_WAIT = 1.0
 _DIALOG_SECONDS = 3.0
@@ -32,7 +31,7 @@ _PAUSE_AFTER: dict[type, float] = {ScriptStarted: 0.3, ScriptFinished: 0.6, Fina
 
 
 class Cue(NamedTuple):
-    """One change of the screen during playback: a new entry, a part of a typed message, or an approval dialog."""
+    """One change of the screen during playback: a new entry, a part of a typed message, or a dialog."""
 
     at: float
     """Seconds into the recording."""
@@ -40,8 +39,8 @@ class Cue(NamedTuple):
     """The time on the log's clock."""
     entry: Entry | None = None
     draft: str = ""
-    request: ApprovalRequest | None = None
-    decision: Decision | None = None
+    request: Request | None = None
+    decision: Reply | None = None
 
     @property
     def is_step(self) -> bool:
@@ -60,11 +59,11 @@ def timeline(entries: Sequence[Entry]) -> list[Cue]:
 
 
 def _cues(entries: list[Entry]) -> Iterator[Cue]:
-    decisions = {e.decision.request_id: e.decision for _, _, e in entries if isinstance(e, ApprovalDecided)}
+    dialogs = recorded_dialogs(entries)
     at = 0.0
     clock = entries[0].at
     min_pause = 0.0
-    request: ApprovalRequest | None = None
+    dialog: RecordedDialog | None = None
     for entry, following in zip_longest(entries, entries[1:]):
         event = entry.event
         at += max(min_pause, min(entry.at - clock, LONGEST_WAIT))
@@ -77,17 +76,18 @@ def _cues(entries: list[Entry]) -> Iterator[Cue]:
                 at += _TYPING_SECONDS / _KEYSTROKES
             at += 0.4
         yield Cue(at, clock, entry)
-        if isinstance(event, ApprovalRequested):
-            request = event.request
-        if request is None or (following and _precedes_dialog(following.event)):
+        dialog = dialogs.get(entry.seq, dialog)
+        if dialog is None or (following and _precedes_dialog(following.event)):
             continue
         at += min_pause
-        yield Cue(at, clock, request=request)
+        yield Cue(at, clock, request=dialog.request)
         at += _DIALOG_SECONDS
-        if request.id in decisions:
-            yield Cue(at, clock, request=request, decision=decisions[request.id])
+        if dialog.reply is not None:
+            yield Cue(at, clock, request=dialog.request, decision=dialog.reply)
             at += _DECISION_SECONDS
-        request = None
+        if isinstance(dialog.request, Plan) and not following:
+            yield Cue(at, clock)  # Nothing waits for a plan, so the recording ends on the panes.
+        dialog = None
         min_pause = 0.0
         if following:
             clock = following.at  # The dialog has stood for the time that the user took.

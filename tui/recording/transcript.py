@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from greenroom.core import events
 from greenroom.core.approval import Decision
+from greenroom.core.question import Question
+from greenroom.core.service.updates import Plan
 from greenroom.core.text.strings import both_ends, counted
 from greenroom.tui.panes.outcomes import command_outcome
+from greenroom.tui.recording.dialogs import RecordedDialog, recorded_dialogs
 from greenroom.tui.text.git_patch import patch
 from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.values import as_text
@@ -28,8 +31,11 @@ class _Writer:
         self._commands: dict[str, str] = {}
 
     def blocks(self, entries: Sequence[events.Entry]) -> Iterator[str]:
-        for _, _, event in entries:
+        dialogs = recorded_dialogs(entries)
+        for seq, _, event in entries:
             yield from self._conversation(event)
+            if seq in dialogs:
+                yield from _talk(dialogs[seq])
             yield from self._effects(event)
 
     def _conversation(self, event: events.Event) -> Iterator[str]:
@@ -90,6 +96,20 @@ class _Writer:
                 output = both_ends(output, _LONGEST_OUTPUT)
                 yield f"Ran a command ({command_outcome(event)[0]}):"
                 yield _fenced(f"$ {self._commands.pop(call_id)}\n{output}", "console")
+
+
+def _talk(dialog: RecordedDialog) -> Iterator[str]:
+    """A question with its answer, or what came of a plan."""
+    match dialog:
+        case RecordedDialog(Question(_, text, options), answer):
+            yield f"**Asked:** {_escaped(text)}"
+            yield "\n".join(f"{number}. {_escaped(option)}" for number, option in enumerate(options, 1))
+            if isinstance(answer, str):
+                yield f"**Answered:** {_escaped(answer)}"
+        case RecordedDialog(Plan(), "plan"):
+            yield "**Kept planning.**"
+        case RecordedDialog(Plan(), str(mode)):
+            yield f"**Went ahead** in {_escaped(mode)} mode."
 
 
 def _decision(decision: Decision) -> str:

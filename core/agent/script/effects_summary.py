@@ -9,10 +9,12 @@ from msgspec import Struct
 
 from greenroom.core import events
 from greenroom.core.approval import ApprovalRequest, Decision
+from greenroom.core.question import Question, answer_in
 from greenroom.core.text.strings import counted, first_few, shortened
 
 _MOST_NAMED = 12
 _COMMAND_LENGTH = 100
+_ANSWER_LENGTH = 1_000
 
 Mask = Callable[[str], str]
 _OrderedSet = dict[str, None]
@@ -44,6 +46,15 @@ class EffectsSummary(Struct):
             self.commands.append(f"{quoted} ({_command_outcome(end.result)})")
         else:
             self._count_call(call.tool)
+
+    def add_answer(self, question: Question, end: events.CallFinished) -> None:
+        """The model learns the answer even if its script drops it or fails, and so need not ask again."""
+        asked = _quoted(question.text)
+        answer = answer_in(end)
+        if answer is None:
+            self._add_note(f"The user did not answer {asked}.")
+        else:
+            self._add_note(f"The user answered {asked} with `{shortened(answer, _ANSWER_LENGTH)}`.")
 
     def add_decision(self, request: ApprovalRequest, decision: Decision, mask: Mask) -> None:
         call = f"the call to {request.tool}"

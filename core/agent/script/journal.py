@@ -12,6 +12,7 @@ from greenroom.core.agent.run_context import RunContext
 from greenroom.core.agent.script.effects_summary import EffectsSummary
 from greenroom.core.approval import ApprovalRequest, Decision, PendingCall
 from greenroom.core.pictures.picture import PictureRef
+from greenroom.core.question import Question
 
 _JOURNALLED = (
     events.CallStarted,
@@ -211,7 +212,9 @@ class Journal:
             case events.CallWaiting(pending):
                 self.current.waiting = pending
             case events.CallFinished():
-                if self.current.running and not self.current.finished:
+                if question := Question.of(self.current.waiting):
+                    self.summary.add_answer(question, event)
+                elif self.current.running and not self.current.finished:
                     self.summary.add_call(self.current.running, event, self._mask)
                 self.current.finished = event
                 self.pictures += event.pictures

@@ -80,7 +80,7 @@ def replay(id: str | None, root: Path, theme: str | None, speed: float) -> None:
 def export(
     id: str | None, root: Path, output: Path, theme: str | None, columns: int, rows: int, at: float | None
 ) -> None:
-    """Write a session as asciicast (.cast), a still (.svg), a transcript (.md) or its events (.jsonl)."""
+    """Write a session as asciicast (.cast), an animation (.gif), a still (.svg), text (.md) or events (.jsonl)."""
     from greenroom.core.service.stores import chosen_session, store_for
     from greenroom.tui.recording.export import export_session
 

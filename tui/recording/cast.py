@@ -44,10 +44,10 @@ class AsciicastWriter:
         if output:
             self._write(at, "".join(output))
 
-    def finish(self, at: float) -> str:
-        """The text of the whole file. Its last event leaves the terminal as it was found."""
+    def finish(self, at: float) -> bytes:
+        """The whole file. Its last event leaves the terminal as it was found."""
         self._write(at, f"\x1b[0m\x1b[?7h\x1b[?25h\x1b[{len(self._shown)};999H")
-        return "\n".join(self._lines) + "\n"
+        return "".join(f"{line}\n" for line in self._lines).encode()
 
     def _write(self, at: float, output: str) -> None:
         self._lines.append(json.dumps([round(at, 3), "o", output], ensure_ascii=False))

@@ -6,10 +6,10 @@ from html import escape
 from itertools import groupby
 
 from rich.cells import cell_len
-from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
+from greenroom.tui.recording.colors import drawn_colors
 from greenroom.tui.theming import Theme
 
 _CELL_WIDTH = 9
@@ -54,15 +54,15 @@ def screen_svg(rows: Sequence[Sequence[Segment]], theme: Theme) -> str:
     shapes: list[str] = []
     for y, row in enumerate(rows):
         column = 0
-        for background, group in groupby(row, key=lambda segment: _colors(segment.style, theme)[1]):
+        for background, group in groupby(row, key=lambda segment: drawn_colors(segment.style, theme)[1]):
             start = column
             for text, style, _ in group:
-                shapes += _shapes(text, style or Style(), column, y, _colors(style, theme)[0])
+                shapes += _shapes(text, style or Style(), column, y, drawn_colors(style, theme)[0])
                 column += cell_len(text)
             if background != theme.colors["background"].lower():
                 backgrounds.append(_rectangle(start, y, column - start, 1, background))
     # The corner's colour is the page's, also when a dialog dims the screen.
-    page = _colors(rows[0][0].style, theme)[1]
+    page = drawn_colors(rows[0][0].style, theme)[1]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
@@ -77,22 +77,6 @@ def screen_svg(rows: Sequence[Sequence[Segment]], theme: Theme) -> str:
             "</g></svg>\n",
         ]
     )
-
-
-def _colors(style: Style | None, theme: Theme) -> tuple[str, str]:
-    """The foreground and the background in which a style is drawn."""
-    style = style or Style()
-    foreground = _hex(style.color, theme.colors["foreground"])
-    background = _hex(style.bgcolor, theme.colors["background"])
-    if style.reverse:
-        return background, foreground
-    return foreground, background
-
-
-def _hex(color: Color | None, default: str) -> str:
-    if color is None or color.is_default:
-        return default.lower()
-    return color.get_truecolor().hex
 
 
 def _shapes(text: str, style: Style, column: int, y: int, color: str) -> Iterator[str]:

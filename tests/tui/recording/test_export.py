@@ -132,7 +132,7 @@ def test_what_went_with_a_message_is_only_among_the_events_and_is_masked(exporte
 @pytest.mark.parametrize(
     ("name", "options", "said"),
     [
-        ("a.gif", {}, "End it in .cast, .svg, .md, .jsonl"),
+        ("a.mp4", {}, "End it in .cast, .gif, .svg, .md, .jsonl"),
         ("missing/a.md", {}, "there is no folder"),
         ("a.cast", {"size": (5, 5)}, "The size must be"),
         ("a.svg", {"at": 9999}, "from 0 to"),

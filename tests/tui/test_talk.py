@@ -71,9 +71,13 @@ async def test_words_for_the_prompt_never_answer_a_question(root):
         await screen.press("down", "down", "enter")
 
         await asked(screen, 3)
+        assert screen.app.prompt.text == "also1 x2"
+
+    async with live(root, task="2", continue_=True) as screen:
+        await screen.until(lambda: screen.app.prompt.text == "2")
+        await asked(screen, 3)
         await click(screen, "1  red")
         await screen.sees("Got 2 coats!+blue+red")
-        assert screen.app.prompt.text == "also1 x2"
 
 
 async def test_typing_keeps_planning_and_recordings_show_both_dialogs(root):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import GreenroomError
 from greenroom.core.pictures.picture import Picture
+from greenroom.core.question import Question
 from greenroom.core.service.controller import SessionController
 from greenroom.tui.commands.context import CommandContext
 from greenroom.tui.commands.models import ModelCommands
@@ -46,7 +47,9 @@ class RunCommands:
             if await self._models.ensure_connected() and all_loaded:
                 if is_command:
                     return self._screen.prompt.pictures.as_draft(task, pictures)
-                if task:
+                if task and Question.of((await self._engine.call(SessionController.status)).pending):
+                    self._screen.prompt.give_back(task, pictures)  # Sent, it would drop the question unseen.
+                elif task:
                     await self._send(task, pictures)
                 else:
                     await self.resume_after_crash()

@@ -107,7 +107,8 @@ class Pane(LinesView):
             while self._stale and not self.held and (width := self._room()) > 0:
                 # A slow painter gets at most half the time, since it shares the interpreter with the keys.
                 await asyncio.sleep(max(0, self._painted_at + self._pause - time.monotonic()))
-                if self.held:
+                width = self._room()  # It may have been resized during the pause.
+                if self.held or width <= 0:
                     break
                 self._stale, began, theme = False, time.monotonic(), self.palette
                 rows = await asyncio.to_thread(self.painter(), width, theme)

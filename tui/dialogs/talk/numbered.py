@@ -55,7 +55,7 @@ class NumberedDialog(Dialog[Result]):
     DEFAULT_CSS = """
     NumberedDialog {
         & > .box > .section { height: 1; border: none; }
-        & > .box > .options { margin-top: 1; }
+        & > .box > .options { height: 2; border-top: solid $border-blurred; }
     }
     """
 
@@ -115,7 +115,7 @@ class NumberedDialog(Dialog[Result]):
         if self._options:
             room -= 1
             option_rows = max(1, min(len(self._option_view.rows), max(room // 2, room - text_rows)))
-            self._option_view.styles.height = option_rows
+            self._option_view.styles.height = 1 + option_rows
             room -= option_rows
         self._text_view.styles.height = max(1, min(text_rows, room))
         self._text_overflows = text_rows > room

@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from greenroom.core import events as e
 from greenroom.core.approval import Pending, PendingCall
-from greenroom.core.service.updates import FilesMoved, MessageReturned, SessionStatus
+from greenroom.core.service.updates import FilesMoved, GitStatus, MessageReturned, SessionStatus
 from greenroom.tui import messages
 from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.panes.bash import BashPane
@@ -28,6 +28,8 @@ from greenroom.tui.prompt.slash_commands import CommandInfo, command_choices
 from greenroom.tui.sources.feed import PageEnd, PageStart, PlaybackStatus, ShowNote, ShowToast, Update
 from greenroom.tui.sources.source import Source
 from greenroom.tui.status_bar import ShownStatus, StatusBar
+from greenroom.tui.terminal.title import TerminalTitle
+from greenroom.tui.text.findings import findings_in
 from greenroom.tui.theming import theme_of
 from greenroom.tui.widgets.choices import Choice
 from greenroom.tui.widgets.pane import Pane
@@ -72,6 +74,7 @@ class MainScreen(Screen[None]):
         self.prompt = Prompt(history, self._complete_command, self._complete_path, pictures)
         self.prompt.read_only = not source.live
         self._bar = StatusBar(self.status)
+        self._terminal_title = TerminalTitle(self.app, source.root.name)
         self._loading = False
         self._activity_before_page: str | None = None
         self._active_pane = "conversation"
@@ -90,7 +93,16 @@ class MainScreen(Screen[None]):
     def on_mount(self) -> None:
         self._spinner = self.set_interval(1 / SPINS_A_SECOND, self.draw_status, pause=True)
         self.app.theme_changed_signal.subscribe(self, lambda _: self.draw_status())
+        self.app.app_resume_signal.subscribe(self, lambda _: self._terminal_title.write_again())
+        self.watch(self.app, "app_focus", self._focus_changed, init=False)
         self.draw_status()
+
+    def on_unmount(self) -> None:
+        self._terminal_title.restore()
+
+    def _focus_changed(self, has_focus: bool) -> None:
+        if has_focus and self._source.live:
+            self.post_message(messages.GitStatusRequested())
 
     def _complete_command(self, typed: str) -> Sequence[Choice]:
         if not typed:
@@ -128,6 +140,10 @@ class MainScreen(Screen[None]):
                     self.prompt.give_back(text, pictures)
                 case FilesMoved():
                     self.files.files_moved()
+                case GitStatus(branch, marks):
+                    self.status.branch = branch
+                    self._terminal_title.show(branch)
+                    self.files.take_git_marks(marks)
                 case _:
                     assert_never(update)
         if not self._loading:
@@ -146,10 +162,13 @@ class MainScreen(Screen[None]):
                 self._active_pane = "bash"
             case e.ScriptFinished("observation") if self._active_pane == "script":
                 self._active_pane = "observation"
-            case e.FinalResult():
+            case e.FinalResult(answer):
                 self._active_pane = "conversation"
                 self._announce("The work is done")
-                self._new_answer = entry.seq
+                if self._source.live and not self._loading and findings_in(answer):
+                    self.post_message(messages.FindingsArrived())
+                else:
+                    self._new_answer = entry.seq
             case e.RunStopped(pending=PendingCall()):
                 self._announce("A question is waiting")
             case e.RunStopped(status) if status in _NEWS:

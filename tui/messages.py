@@ -136,6 +136,22 @@ class SessionDiffRequested(CommandRequest):
 
 
 @dataclass
+class GitDiffRequested(CommandRequest):
+    """Show all that is not committed, starting at this file."""
+
+    path: str
+    keys_wait = True
+
+
+class GitStatusRequested(CommandRequest):
+    """The user was in another program, so git's status may have changed."""
+
+
+class FindingsArrived(CommandRequest):
+    """The answer that has just come holds a review's findings."""
+
+
+@dataclass
 class ChangesRequested(CommandRequest):
     """Show the diff of these files."""
 

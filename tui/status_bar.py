@@ -19,6 +19,8 @@ _ACTIVITIES: dict[ActivityKind, str] = {
     "resume": "Carrying on",
     "command": "Running",
     "compact": "Compacting",
+    "draft": "Drafting the message",
+    "commit": "Committing",
     "stop": "Stopping",
 }
 _WRITING = {"reasoning": "Thinking", "prose": "Writing", "script": "Writing the script"}
@@ -33,6 +35,7 @@ class ShownStatus:
     """A recording shows the model, mode and sandbox of its log. A live source reports those in force."""
     banner: str = ""
     name: str = ""
+    branch: str = ""
     mode: str = ""
     sandbox: str = ""
     model: str = ""
@@ -125,7 +128,7 @@ def _activity(event: e.Event) -> str:
 
 
 class StatusBar(Widget):
-    """One line with the mode, sandbox, model, effort, context and cost, and the keys for help."""
+    """One line with the mode, branch, sandbox, model, effort, context and cost, and the keys for help."""
 
     DEFAULT_CSS = "StatusBar { height: 1; padding: 0 1; }"
 
@@ -162,14 +165,15 @@ class StatusBar(Widget):
         if status.effort != "default":
             effort = Text.assemble((f" ({status.effort})", muted))
         short_model = status.model.rpartition("/")[2]
-        # What gives way first on a narrow screen: the hints, and then the provider's name.
-        for model, key_hints in (
-            (status.model, [palette_hint, keys_hint]),
-            (status.model, [keys_hint]),
-            (short_model, [keys_hint]),
-            (brief(short_model, 16), []),
+        # What gives way first on a narrow screen: the hints, the provider's name, and then long names' ends.
+        for model, branch_length, key_hints in (
+            (status.model, 40, [palette_hint, keys_hint]),
+            (status.model, 40, [keys_hint]),
+            (short_model, 24, [keys_hint]),
+            (brief(short_model, 16), 12, []),
         ):
-            parts = [sandbox, Text(brief(model)) + effort, *details]
+            branch = Text(brief(status.branch, branch_length), theme.style("secondary"))
+            parts = [branch, sandbox, Text(brief(model)) + effort, *details]
             left = chips + Text.assemble((" · ", muted)).join(part for part in parts if part)
             right = hints(theme, *key_hints)
             if left.cell_len + right.cell_len + 2 <= self.size.width:

@@ -21,13 +21,15 @@ from greenroom.core.service.updates import (
 )
 from greenroom.core.service.work import CurrentWork
 from greenroom.core.session.session import NAME, Session, joined
+from greenroom.core.workspace.git_commands.follower import StatusFollower
 
 
 class ControllerBase:
     """The lifetime and the updates of a `SessionController`, which adds the requests.
 
     `publish` is called on the controller's event loop with each update, in order, and must not block. `model`
-    takes the place of the one that the settings name. With `watch_files`, `FilesMoved` is published too.
+    takes the place of the one that the settings name. With `watch_files`, `FilesMoved` is published too, and
+    after `warm` each new `GitStatus`.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class ControllerBase:
         self._work = CurrentWork()
         self._unsubscribe: Callable[[], None] | None = None
         self._sandbox_check: asyncio.Task[None] | None = None
+        self._git_status: StatusFollower | None = None
         self._sandbox = ""
         self._queued = 0
 
@@ -88,6 +91,8 @@ class ControllerBase:
         if self._opened and not self._sandbox_check:
             self._opened.warm()
             self._sandbox_check = asyncio.create_task(self._check_sandbox(self._opened))
+            if self._watch_files:
+                self._git_status = StatusFollower(self._opened.workspace, self._publish)
 
     async def status(self) -> SessionStatus:
         return self._status()
@@ -104,7 +109,10 @@ class ControllerBase:
         self._options = setup.config.options
         if self._sandbox_check:
             self._sandbox_check.cancel()
+        if self._git_status:
+            await self._git_status.aclose()
         await setup.aclose()
+        self._git_status = None
         self._opened = None
         self._sandbox_check = None
         self._sandbox = ""
@@ -161,12 +169,19 @@ class ControllerBase:
         def on_change() -> None:
             with suppress(RuntimeError):  # The watcher's thread can outlive the loop.
                 loop.call_soon_threadsafe(self._publish, FilesMoved())
+                loop.call_soon_threadsafe(self._refresh_git_status)
 
         setup.workspace.files.index.subscribe(on_change)
         self._publish(FilesMoved())
 
+    def _refresh_git_status(self) -> None:
+        if self._git_status:
+            self._git_status.refresh()
+
     def _on_entry(self, entry: e.Entry) -> None:
         self._publish(entry)
+        if isinstance(entry.event, e.ChangesApplied | e.FilesChanged | e.Rewound):
+            self._refresh_git_status()
         if isinstance(entry.event, e.Rewound):
             self._return_queued(self._setup().session)
             self._publish_status()

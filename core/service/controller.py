@@ -12,8 +12,8 @@ from greenroom.core.models.providers.catalogue import efforts_of
 from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.pictures.loading import PictureSource, load_picture
 from greenroom.core.pictures.picture import Picture
-from greenroom.core.service.base import ControllerBase
 from greenroom.core.service.connection import ModelConnection, provider_without_key, save_connection
+from greenroom.core.service.git.requests import GitRequests
 from greenroom.core.service.log_pages import LogPage, read_page
 from greenroom.core.service.options import Mode
 from greenroom.core.service.plans import go_ahead_message
@@ -31,7 +31,7 @@ from greenroom.core.workspace.index.file_index import Listing
 __all__ = ["RewindConflict", "SessionController"]
 
 
-class SessionController(ControllerBase):
+class SessionController(GitRequests):
     """One open session. A front end calls these methods, and shows the updates that are published.
 
     Use it on one event loop. A request that cannot be met raises a `GreenroomError`, whose message is for the

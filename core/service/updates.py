@@ -6,9 +6,11 @@ from greenroom.core.approval import Pending
 from greenroom.core.events import Entry
 from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.pictures.picture import Picture
+from greenroom.core.workspace.git.status import GitMark as GitMark
+from greenroom.core.workspace.git.status import GitStatus as GitStatus
 from greenroom.core.workspace.policy import Mode
 
-ActivityKind = Literal["run", "resume", "command", "compact", "stop"]
+ActivityKind = Literal["run", "resume", "command", "compact", "draft", "commit", "stop"]
 
 
 class SessionActivity(NamedTuple):
@@ -68,4 +70,4 @@ class FilesMoved(NamedTuple):
     """Files came or went in the workspace."""
 
 
-SessionUpdate = Entry | SessionStatus | SessionOpened | MessageReturned | FilesMoved
+SessionUpdate = Entry | SessionStatus | SessionOpened | MessageReturned | FilesMoved | GitStatus

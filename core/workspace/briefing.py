@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from greenroom.core.pictures.picture import Picture, PictureError
-from greenroom.core.text.strings import counted, printable
+from greenroom.core.text.strings import counted
 from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Attachments
 from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.git.repository import Repository, setting_text
+from greenroom.core.workspace.git.status import branch_in
 from greenroom.core.workspace.tools.project_map import project_map
 from greenroom.core.workspace.workspace import Workspace
 
@@ -83,8 +84,8 @@ class Briefing:
                 result = await self._bash.run({"command": _STATUS, "timeout_secs": _PATIENCE})
                 if result["exit_code"] == 0:
                     return _describe_status(result["stdout"].splitlines())
-        head = printable(setting_text(f"{repository.folders[0]}/HEAD"))
-        return f"Git: on {head.removeprefix('ref: refs/heads/')[:200]}"
+        head = setting_text(f"{repository.folders[0]}/HEAD")
+        return f"Git: on {branch_in(head)}"
 
     def _mentioned_paths(self, message: str) -> list[str]:
         paths = self._workspace.files.paths

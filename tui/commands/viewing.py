@@ -11,6 +11,7 @@ from greenroom.core.approval import FileChange
 from greenroom.core.errors import GreenroomError
 from greenroom.core.settings import save_settings
 from greenroom.tui.commands.context import CommandContext
+from greenroom.tui.dialogs.git.findings import FindingsDialog
 from greenroom.tui.dialogs.keys_screen import keys_screen
 from greenroom.tui.dialogs.picker import Picker, TextQuestion, among
 from greenroom.tui.dialogs.viewer import DiffViewer, Viewer, file_viewer, value_viewer
@@ -19,6 +20,7 @@ from greenroom.tui.panes.layout import ORDER
 from greenroom.tui.prompt.captions import what_waits
 from greenroom.tui.prompt.slash_commands import command_choices
 from greenroom.tui.terminal import clipboard
+from greenroom.tui.text.findings import findings_in
 from greenroom.tui.text.net_diff import net_changes
 from greenroom.tui.theming import Theme, load_theme, load_themes, theme_of
 from greenroom.tui.widgets.choices import Choice
@@ -46,7 +48,7 @@ class ViewCommands:
         choices += [Choice(name, name.capitalize(), "Go to this pane", keymap.label(name)) for name in ORDER]
         if waiting := what_waits(self._screen.status):
             about = f"Open the waiting {waiting.lower()}"
-            choices.insert(0, Choice("review", "Review", about, keymap.label("review")))
+            choices.insert(0, Choice("waiting", waiting, about, keymap.label("review")))
         if picked := await self._context.ask(Picker("Commands", among(choices), verb="run")):
             return str(picked.value)
         return None
@@ -88,6 +90,20 @@ class ViewCommands:
         if not files:
             raise GreenroomError("This session has changed no files.")
         await self._context.ask(DiffViewer("This session's changes", files, start_at))
+
+    async def findings(self) -> None:
+        for _, _, result in reversed(await self._source.entries(e.FinalResult)):
+            if isinstance(result, e.FinalResult) and (findings := findings_in(result.value)):
+                await self._context.ask(FindingsDialog(findings, can_open=self._source.live))
+                return
+        raise GreenroomError("No answer in this session has findings. /review asks for some.")
+
+    async def offer_findings(self) -> None:
+        """The list does not open over a draft or another dialog."""
+        if self._screen.prompt.text or self._app.screen is not self._screen:
+            toast(self._app, "/findings lists what the review found.")
+        else:
+            await self.findings()
 
     async def changes(self, files: Sequence[FileChange]) -> None:
         await self._context.ask(DiffViewer("Changes", files))

@@ -1,7 +1,7 @@
-"""The files pane: the workspace's files, marked with what the session has read, staged and changed."""
+"""The files pane: the workspace's files, marked with git's status and with what the session has done."""
 
 import posixpath
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -11,7 +11,8 @@ from textual.binding import Binding, BindingType
 
 from greenroom.core import events as e
 from greenroom.core.approval import FileChange
-from greenroom.tui.messages import FileRequested, MentionRequested, SessionDiffRequested
+from greenroom.core.service.updates import GitMark
+from greenroom.tui.messages import FileRequested, GitDiffRequested, MentionRequested, SessionDiffRequested
 from greenroom.tui.sources.source import Source
 from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
@@ -19,7 +20,14 @@ from greenroom.tui.widgets.file_label import LETTERS
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Painter, Row, spread
 
-_MARKS = {"read": ("·", "secondary"), "staged": ("◆", "warning"), **LETTERS}
+_MARKS = {
+    "read": ("·", "secondary"),
+    "staged": ("◆", "warning"),
+    **LETTERS,
+    "renamed": ("R", "secondary"),
+    "untracked": ("?", "diff.added"),
+    "conflict": ("U", "error"),
+}
 _STAGING_TOOLS = ("write_file", "edit_file", "delete_file", "move_file")
 _HANDFUL = 8
 _MOST_REVEALED = 16
@@ -54,6 +62,7 @@ class FilesPane(Pane):
         self._is_listing = False
         self._opened_by_user: dict[str, bool] = {"": True}
         """The folders that the user opened or closed."""
+        self._git_marks: Mapping[str, GitMark] | None = None
 
     def clear(self) -> None:
         self._read: set[str] = set()
@@ -65,9 +74,20 @@ class FilesPane(Pane):
     def detail(self) -> str:
         if self._staged:
             return self._fitting_count(len(self._staged), "staged", "◆")
-        if self._changed:
-            return self._fitting_count(len(self._changed), "changed", "±")
+        if changes := self._shown_changes():
+            return self._fitting_count(len(changes), "changed", "±")
         return ""
+
+    def take_git_marks(self, marks: Mapping[str, GitMark] | None) -> None:
+        if marks != self._git_marks:
+            self._git_marks = marks
+            self.changed()
+
+    def _shown_changes(self) -> Mapping[str, str]:
+        """Git's, and where it has no word the session's, as in a recording."""
+        if self._git_marks is None:
+            return self._changed
+        return self._git_marks
 
     def _fitting_count(self, count: int, word: str, sign: str) -> str:
         in_words = f"{count:,} {word}"
@@ -169,7 +189,11 @@ class FilesPane(Pane):
         if not self._is_listing and self._unlisted():
             self._is_listing = True
             self.run_worker(self._list_open_folders())
-        marks = dict.fromkeys(self._read, "read") | self._changed | dict.fromkeys(self._staged, "staged")
+        marks = {
+            **dict.fromkeys(self._read, "read"),
+            **self._shown_changes(),
+            **dict.fromkeys(self._staged, "staged"),
+        }
         return partial(_rows, dict(self._listings), marks, self._open_folders())
 
     def open(self, target: Hashable) -> None:
@@ -178,7 +202,9 @@ class FilesPane(Pane):
             folder = path.removesuffix("/")
             self._opened_by_user[folder] = folder not in self._open_folders()
             self.changed()
-        elif self._changed.get(path) == "deleted":
+        elif self._git_marks and self._git_marks.get(path) == "deleted":
+            self.post_message(GitDiffRequested(path))
+        elif self._shown_changes().get(path) == "deleted":
             self.post_message(SessionDiffRequested(path))
         else:
             self.post_message(FileRequested(path))
@@ -216,24 +242,33 @@ def _rows(
     for path in marks:
         for child in (path, *_parents(path)):
             folder, _, name = child.rpartition("/")
-            named.setdefault(folder, set()).add((name, child != path))
+            if name:
+                named.setdefault(folder, set()).add((name, child != path))
     touched = {folder for path, mark in marks.items() if mark != "read" for folder in _parents(path)}
     muted = theme.style("muted")
 
-    def walk(folder: str, indent: str) -> Iterator[Row]:
+    def walk(folder: str, indent: str, untracked: bool) -> Iterator[Row]:
+        """Git names an untracked folder, and not the files in it."""
         children = {*listings.get(folder, ()), *named.get(folder, ())}
         for name, is_folder in sorted(children, key=lambda child: (not child[1], child[0].lower(), child[0])):
             path = posixpath.join(folder, name)
             label = visible(name, one_line=True)
+            mark = marks.get(f"{path}/" if is_folder else path)
+            if untracked and mark != "staged":
+                mark = "untracked"
             if is_folder:
                 is_open = path in opened
                 left = Text.assemble(indent, ("▾ " if is_open else "▸ ", muted), label)
-                hides_changes = path in touched and not is_open
-                hint = Text("•" if hides_changes else "", theme.style("accent"))
+                hint = Text()
+                if mark:
+                    sign, color = _MARKS[mark]
+                    hint = Text(sign, theme.style(color, bold=True))
+                elif path in touched and not is_open:
+                    hint = Text("•", theme.style("accent"))
                 yield Row(spread(left, hint, width), f"{path}/")
                 if is_open:
-                    yield from walk(path, f"{indent}  ")
-            elif mark := marks.get(path):
+                    yield from walk(path, f"{indent}  ", mark == "untracked")
+            elif mark:
                 sign, color = _MARKS[mark]
                 style = theme.style(color, strike=mark == "deleted")
                 left = Text.assemble(indent, (f"{sign} ", theme.style(color, bold=True)), (label, style))
@@ -245,4 +280,4 @@ def _rows(
                 else:
                     yield Row(spread(Text(text), Text(), width), path)
 
-    return list(walk("", ""))
+    return list(walk("", "", "" in marks))

@@ -21,7 +21,7 @@ COMMANDS = {
     "redo": CommandInfo("Bring back what was taken back"),
     "rewind": CommandInfo("Go back to before any earlier message"),
     "restore": CommandInfo("Bring back a file that undo removed or overwrote", "[PATH]"),
-    "diff": CommandInfo("All that this session changed", live=False),
+    "diff": CommandInfo("This session's changes, or those since REF", "[REF]", live=False),
     "mode": CommandInfo("Switch between plan, ask, edits and auto", "[NAME]"),
     "model": CommandInfo("Switch model", "[NAME]"),
     "effort": CommandInfo("Set how much the model thinks", "[LEVEL]"),
@@ -38,12 +38,18 @@ COMMANDS = {
     "jobs": CommandInfo("Background jobs, and stopping them"),
     "copy": CommandInfo("Copy or save the last answer", live=False),
     "editor": CommandInfo("Write the message in $EDITOR"),
+    "review": CommandInfo("Have the model review the changes", "[REF]"),
+    "findings": CommandInfo("The last review's findings", live=False),
+    "commit": CommandInfo("Commit, with a drafted message to edit", "[MESSAGE]"),
+    "init": CommandInfo("Have the model draft AGENTS.md"),
     "theme": CommandInfo("Switch theme", "[NAME]", live=False),
     "trust": CommandInfo("Review and trust this project's settings"),
     "keys": CommandInfo("All keys on one screen", live=False),
     "quit": CommandInfo("Leave; the session is kept", live=False),
 }
 ALIASES = {"help": "keys", "exit": "quit", "clear": "new", "resume": "sessions"}
+REPLACEABLE = frozenset({"commit", "findings", "init", "review"})
+"""The commands that give way to one of the user's own with the same name."""
 KEYS_WAIT_FOR = frozenset(
     "calls diff effort fork history jobs keys mode model name new palette rewind sessions theme until variables".split()
 )
@@ -55,7 +61,7 @@ def command_choices(
 ) -> list[Choice]:
     """The commands that hold what was typed, with a whole match first and then those that start with it.
 
-    `own` are the user's, which cannot take a name from the workbench.
+    `own` are the user's, which can take only a `REPLACEABLE` name from the workbench.
     """
     typed = ALIASES.get(typed, typed)
     table = COMMANDS | {name: each for name, each in (own or {}).items() if not is_built_in(name)}
@@ -68,12 +74,13 @@ def command_choices(
 
 
 def is_built_in(name: str) -> bool:
-    return name in COMMANDS or name in ALIASES
+    """Whether the name is the workbench's, whatever commands the user has."""
+    return (name in COMMANDS or name in ALIASES) and name not in REPLACEABLE
 
 
 def _key(keymap: Keymap, name: str) -> str:
-    """A pane's letter is left out, since it works only in that pane."""
+    """A pane's letter is left out, since it works only in that pane. The key `review` opens the approval."""
     label = keymap.label(name)
-    if len(label) > 1 and name in COMMANDS:
+    if len(label) > 1 and name in COMMANDS and name != "review":
         return label
     return ""

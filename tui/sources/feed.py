@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import NamedTuple
 
 from greenroom.core.events import Entry
-from greenroom.core.service.updates import FilesMoved, MessageReturned, SessionStatus
+from greenroom.core.service.updates import FilesMoved, GitStatus, MessageReturned, SessionStatus
 from greenroom.tui.widgets.toast import Level
 
 _FRAME = 1 / 60
@@ -63,6 +63,7 @@ Update = (
     | ShowNote
     | MessageReturned
     | FilesMoved
+    | GitStatus
 )
 
 

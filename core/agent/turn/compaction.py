@@ -11,13 +11,12 @@ from greenroom.core.agent.turn.conversation import (
     picture_size,
     size,
 )
-from greenroom.core.agent.turn.reply import without_reasoning
-from greenroom.core.agent.turn.request import make_request, stream_reply
-from greenroom.core.events import Compacted, ModelRetry, TodosWritten, Usage, UserMessage
-from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message, ModelRequest
+from greenroom.core.agent.turn.request import ask_once
+from greenroom.core.events import Compacted, TodosWritten, Usage, UserMessage
+from greenroom.core.models.model import Completion, ContextOverflow, ModelRequest
 from greenroom.core.pictures.picture import PictureRef
 from greenroom.core.session.session import Slot
-from greenroom.core.text.strings import both_ends, printable
+from greenroom.core.text.strings import both_ends
 
 _FULL = 0.8
 """The share of the window at which compaction starts."""
@@ -160,7 +159,7 @@ class Compactor:
             earlier = both_ends(notes, max(part // 2, _SMALLEST_PART)) or "(none)"
             question = f"Earlier notes:\n{earlier}\n\nThe next part:\n{text[done : done + part]}"
             try:
-                answer, spent = await self._ask(question)
+                answer, spent = await ask_once(self._run, _SUMMARISE, question)
             except ContextOverflow:
                 part = min(part, len(text) - done) // 2
                 if part < _SMALLEST_PART:
@@ -171,19 +170,6 @@ class Compactor:
                 usage += spent
                 done += part
         return both_ends(notes, max(part // 2, _SHORT)), usage
-
-    async def _ask(self, question: str) -> tuple[str, Usage]:
-        pieces: list[str] = []
-
-        def on_piece(piece: Delta | ModelRetry) -> None:
-            if isinstance(piece, ModelRetry):
-                pieces.clear()
-            elif not piece.reasoning:
-                pieces.append(piece.text)
-
-        request = make_request(self._run, [Message("system", _SUMMARISE), Message("user", question)])
-        completion = await stream_reply(self._run, self._run.agent.current_model(), request, on_piece)
-        return without_reasoning(printable("".join(pieces))), completion.usage
 
     def _summary(self, notes: str, through: int, longest: int) -> str:
         """The notes, with what must survive word for word."""

@@ -7,11 +7,13 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from greenroom.core.agent.run_context import RunContext
-from greenroom.core.events import ModelRetry
+from greenroom.core.agent.turn.reply import without_reasoning
+from greenroom.core.events import ModelRetry, Usage
 from greenroom.core.models.model import Completion, Delta, Message, Model, ModelError, ModelRequest
 from greenroom.core.models.scripted import ScriptedModel
 from greenroom.core.models.surrogates import SurrogateJoiner
 from greenroom.core.session.session import Slot
+from greenroom.core.text.strings import printable
 
 
 def make_request(run: RunContext, messages: list[Message]) -> ModelRequest:
@@ -48,6 +50,21 @@ async def stream_reply(
     _reply_count(run).set(run.session, request.replies_used + 1)
     run.session.spend(completion.usage)
     return completion
+
+
+async def ask_once(run: RunContext, instructions: str, question: str) -> tuple[str, Usage]:
+    """The model's answer to one question, asked outside the conversation and with no tools."""
+    pieces: list[str] = []
+
+    def on_piece(piece: Delta | ModelRetry) -> None:
+        if isinstance(piece, ModelRetry):
+            pieces.clear()
+        elif not piece.reasoning:
+            pieces.append(piece.text)
+
+    request = make_request(run, [Message("system", instructions), Message("user", question)])
+    completion = await stream_reply(run, run.agent.current_model(), request, on_piece)
+    return without_reasoning(printable("".join(pieces))), completion.usage
 
 
 def _reply_count(run: RunContext) -> Slot[int]:

@@ -99,14 +99,18 @@ class FileIndex:
             path = self._paths.resolve(folder or ".")
         except (OSError, ValueError):
             return []
-        if not self._watcher.watch(path):
-            self._polled[path] = self._scanner.stamp(path)
+        self.follow(path)
         listed = self._scanner.list(path, self._scanner.scope_above(path), asked=True)
         found = [Child(basename(path), path, is_folder=False) for path in listed.files]
         for inner in listed.folders:
             if not any(lexists(f"{self._paths.absolute(inner)}/{mark}") for mark in ENVIRONMENT_MARKS):
                 found.append(Child(basename(inner), inner, is_folder=True))
         return sorted(found, key=lambda child: (not child.is_folder, child.name.lower(), child.name))
+
+    def follow(self, folder: str) -> None:
+        """Have subscribers told of changes to a folder's entries. It may be absolute, and need not be listed."""
+        if not self._watcher.watch(folder):
+            self._polled.setdefault(folder, self._scanner.stamp(folder))
 
     def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Call back, from another thread, soon after a listed folder changes. The result unsubscribes."""

@@ -1,0 +1,1 @@
+"""What a front end can ask about git: diffs, reviews and commits."""

@@ -111,6 +111,16 @@ class Loss(Struct, frozen=True):
     """False where it may be no loss at all, as for build output, or a log that only grew."""
 
 
+class JobPorts(Struct, frozen=True):
+    """The TCP ports that a background job listens on, until it ends."""
+
+    call_id: str
+    open: tuple[int, ...] = ()
+    """Those that the user reaches at `localhost`."""
+    blocked: tuple[int, ...] = ()
+    """Those that could not be opened there, as when another program has the port."""
+
+
 # A run: from a message or a resumption to a `FinalResult` or a `RunStopped`.
 
 
@@ -165,6 +175,8 @@ class Notice(Event, frozen=True):
 
     text: str
     level: Literal["info", "warning"] = "info"
+    ports: JobPorts | None = None
+    """Set if the news is that a job's ports have changed."""
 
 
 # A turn: one reply, and the script in it.

@@ -62,6 +62,7 @@ GROUPS: dict[str, dict[str, DefaultKeys]] = {
         "next_match": DefaultKeys("n", "Next match"),
         "previous_match": DefaultKeys("N", "Previous match"),
         "copy": DefaultKeys("c", "Copy or save"),
+        "open_in_editor": DefaultKeys("e", "Open the path in $EDITOR"),
         "zoom": DefaultKeys("z", "Zoom"),
         "hide": DefaultKeys("x", "Hide; its F key shows it"),
         "leave": DefaultKeys("i,q", "Back to the prompt"),

@@ -104,6 +104,9 @@ class ShownStatus:
             case e.Compacted(usage=usage):
                 self.tokens = 0
                 self._spend(usage)
+            case e.CallRunning(call_id) | e.CallFinished(call_id) if e.by_user(call_id):
+                if self.activity == _ACTIVITIES["command"] and isinstance(entry.event, e.CallRunning):
+                    self.activity = _activity(entry.event)  # Beside a run, the run's activity is shown.
             case event if self.activity:
                 self.activity = _activity(event) or self.activity
 

@@ -144,7 +144,7 @@ class CodeActAgent(AgentOptions):
             context = await RunContext.current(self, session)
             finished = await call_as_user(context, USER_CALL, name, arguments)
             text = f"[The user called {name} with {json_text(to_json(arguments, context.tools.mask))}.]"
-            outcome = describe_outcome(context, finished)
+            outcome = describe_outcome(session, finished, context.agent.max_observation_chars)
             session.record(ModelTold(f"{text}\n{outcome}", "command", finished.pictures))
             return finished
 

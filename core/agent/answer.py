@@ -62,6 +62,6 @@ async def _run_until_command(run: RunContext) -> ModelTold | None:
     command = run.tools.mask(progress.until)
     return ModelTold(
         f"You are not done: the user's check `{command}` fails. Mend the cause, not the check.\n"
-        f"{describe_outcome(run, finished)}",
+        f"{describe_outcome(run.session, finished, run.agent.max_observation_chars)}",
         "check",
     )

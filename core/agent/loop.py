@@ -55,6 +55,7 @@ class AgentLoop:
             if change := self.run.tools.outdated():
                 await self._reopen_tools()
                 self._record(ModelTold(f"[{change}]", "state"))
+            self.run.session.log_untold()
             await self._log_steering()
             await self._take_turn()
 

@@ -1,4 +1,4 @@
-"""Tool calls that the user makes, and not a script: `!command`, and the check of `until`."""
+"""Tool calls that the user makes, and not a script: `agent.call`, and the check of `until`."""
 
 import asyncio
 import re
@@ -43,12 +43,12 @@ async def close_interrupted_user_call(root: AgentOptions, session: Session) -> N
         await calls.cut_off("Greenroom stopped", crashed=call_id["caller"] == USER_CALL)
 
 
-def describe_outcome(run: RunContext, finished: CallFinished) -> str:
+def describe_outcome(session: Session, finished: CallFinished, most_chars: int) -> str:
     """A call's result or error, as the model is shown it."""
     text = render(finished.result)
     if finished.error:
         text = f"{finished.error.kind}: {finished.error.message}"
-    return CutTexts(run.session.vault).cut(text, run.agent.max_observation_chars)
+    return CutTexts(session.vault).cut(text, most_chars)
 
 
 def _pipeline(run: RunContext, start: int, caller: str) -> CallPipeline:

@@ -19,6 +19,7 @@ from greenroom.core.service.updates import (
     SessionStatus,
     SessionUpdate,
 )
+from greenroom.core.service.user_commands import SideCommands, close_interrupted_commands
 from greenroom.core.service.work import CurrentWork
 from greenroom.core.session.session import NAME, Session, joined
 from greenroom.core.workspace.git_commands.follower import StatusFollower
@@ -53,6 +54,7 @@ class ControllerBase:
         self._check_effort = True
         self._opened: SessionSetup | None = None
         self._work = CurrentWork()
+        self._side_commands = SideCommands(self._publish_status)
         self._unsubscribe: Callable[[], None] | None = None
         self._sandbox_check: asyncio.Task[None] | None = None
         self._git_status: StatusFollower | None = None
@@ -100,7 +102,9 @@ class ControllerBase:
     async def aclose(self) -> None:
         """Stop what is under way, end the jobs and close the session."""
         self._work.stop()
+        self._side_commands.stop()
         await self._work.ended()
+        await self._side_commands.ended()
         setup = self._opened
         if setup is None:
             return
@@ -136,6 +140,8 @@ class ControllerBase:
 
     def _idle_setup(self) -> SessionSetup:
         self._work.require_idle()
+        if self._side_commands.activity:
+            raise GreenroomError("That has to wait until your command has ended. Esc stops it.")
         return self._setup()
 
     async def _rebuild(self, options: SessionOptions, *, keep_model: bool) -> None:
@@ -151,6 +157,8 @@ class ControllerBase:
     def _follow_session(self) -> None:
         setup = self._setup()
         self._stop_following()
+        with suppress(SessionError):  # The next step reports a full disk.
+            close_interrupted_commands(setup)
         self._unsubscribe = setup.session.subscribe(self._on_entry)
         model_problem = ""
         if not setup.config.model_name and setup.config.why_no_model != NO_MODEL:
@@ -214,7 +222,7 @@ class ControllerBase:
             sandbox=self._sandbox,
             until=setup.config.options.until or "",
             cost=session.usage.cost,
-            activity=self._work.activity,
+            activity=self._work.activity or self._side_commands.activity,
             queued=self._queued,
             pending=None if self._work.activity else session.pending,
             plan=self._waiting_plan(),

@@ -19,6 +19,7 @@ from greenroom.core.service.options import Mode
 from greenroom.core.service.plans import go_ahead_message
 from greenroom.core.service.results import JobInfo, RunEnd, SettingsInForce
 from greenroom.core.service.updates import ActivityKind, MessageReturned, Plan
+from greenroom.core.service.user_commands import OnTerminal, run_user_command
 from greenroom.core.session.pictures import stored_pictures
 from greenroom.core.session.saved_versions import SavedVersion
 from greenroom.core.session.session import QueuedMessage, Session, joined
@@ -27,8 +28,9 @@ from greenroom.core.settings import save_default_model, save_settings, trust
 from greenroom.core.text.strings import counted
 from greenroom.core.workspace.conventions.toolset import FoundConventions
 from greenroom.core.workspace.index.file_index import Listing
+from greenroom.core.workspace.shell.terminal import CommandTerminal
 
-__all__ = ["RewindConflict", "SessionController"]
+__all__ = ["CommandTerminal", "RewindConflict", "SessionController"]
 
 
 class SessionController(GitRequests):
@@ -90,21 +92,28 @@ class SessionController(GitRequests):
         return setup.session.interrupted and bool(setup.config.model_name)
 
     async def stop(self) -> None:
-        """Ask the run, command or compaction to end. This returns at once."""
+        """Ask the run, command or compaction to end, or else the commands that outlasted it. Returns at once."""
         if self._work.activity:
             self._work.stop()
             self._publish_status()
+        else:
+            self._side_commands.stop()
 
     async def require_idle(self) -> None:
         """Raise if work is under way. Ask this before a dialog whose answer could not be acted on."""
-        self._work.require_idle()
+        self._idle_setup()
 
-    async def run_command(self, command: str) -> RunEnd:
-        """Run the user's own shell command, with no approval. The model is told what came of it."""
+    async def run_command(self, command: str, on_terminal: OnTerminal | None = None) -> RunEnd:
+        """Run what the user typed, outside the sandbox and also during a run. The model is told what came of it.
+
+        With `on_terminal` it has a pseudo-terminal, and that is called, in another thread, if it wants the keys.
+        """
         setup = self._setup()
+        if self._work.activity:
+            return await self._side_commands.run(setup, command, on_terminal)
 
         async def call() -> RunEnd:
-            await setup.agent.call(setup.session, "bash", {"command": command})
+            await run_user_command(setup, command, on_terminal)
             return "done"
 
         return await self._do("command", call)
@@ -130,7 +139,8 @@ class SessionController(GitRequests):
         Nothing is awaited between a run's last event and the end of this, so whoever has seen that event finds
         the session idle.
         """
-        session = self._idle_setup().session
+        self._work.require_idle()
+        session = self._setup().session
         try:
             with self._work.doing(kind):
                 self._publish_status()

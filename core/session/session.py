@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
@@ -18,6 +18,7 @@ from greenroom.core.events import (
     Entry,
     Event,
     FinalResult,
+    ModelTold,
     ReplyChunk,
     Rewound,
     RunStarted,
@@ -109,6 +110,7 @@ class Session:
         """Events that wait for the next transaction. A chunk has the texts that are merged into it."""
         self._timer: asyncio.TimerHandle | None = None
         self._steering: deque[QueuedMessage] = deque()
+        self._untold: list[ModelTold] = []
 
     # Reading.
 
@@ -233,6 +235,17 @@ class Session:
     def take_steering(self) -> list[QueuedMessage]:
         return [self._steering.popleft() for _ in range(len(self._steering))]
 
+    def tell(self, news: ModelTold) -> None:
+        """Log news for the model. During a run it waits, so that it never precedes a reply that knew nothing of it."""
+        if self._busy:
+            self._untold.append(news)
+        else:
+            self.record(news)
+
+    def log_untold(self) -> None:
+        while self._untold:
+            self.emit(self._untold.pop(0))
+
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Claim the session for one run or undo at a time."""
@@ -243,6 +256,8 @@ class Session:
             yield
         finally:
             self._busy = False
+            with suppress(SessionError):  # The next step reports the fault.
+                self.log_untold()
 
     def close(self) -> None:
         if not self._closed:

@@ -57,7 +57,7 @@ class ShellSession:
         return await self.bash.handler({"command": command, **(arguments or {})}, self.context(decision))
 
     async def typed(self, command, **arguments):
-        """As the user's own `!command`."""
+        """As `agent.call` and the check of `until` run one."""
         decision = Decision(request_id="", approved=True)
         return await self.bash.handler({"command": command, **arguments}, self.context(decision))
 

@@ -68,6 +68,7 @@ class CommandDispatcher:
             "init": git.init,
             "jobs": runs.jobs,
             "new": sessions.new,
+            "open_in_editor": self._editor.open_at_cursor,
             "redo": undo.redo,
             "review": runs.review,
             "rewind": undo.rewind,

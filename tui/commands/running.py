@@ -1,12 +1,15 @@
 """Commands that start, answer, steer and stop runs."""
 
+import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
 
 from greenroom.core.approval import ApprovalRequest
 from greenroom.core.errors import GreenroomError
 from greenroom.core.pictures.picture import Picture
 from greenroom.core.question import Question
-from greenroom.core.service.controller import SessionController
+from greenroom.core.service.controller import CommandTerminal, SessionController
 from greenroom.tui.commands.context import CommandContext
 from greenroom.tui.commands.models import ModelCommands
 from greenroom.tui.commands.talking import TalkCommands
@@ -16,6 +19,7 @@ from greenroom.tui.messages import CommandMenuOpened
 from greenroom.tui.prompt.signs import has_sign
 from greenroom.tui.prompt.slash_commands import COMMANDS, CommandInfo
 from greenroom.tui.sources.live import LiveSource
+from greenroom.tui.terminal.handover import hand_over
 from greenroom.tui.widgets.choices import Choice
 
 
@@ -98,9 +102,27 @@ class RunCommands:
         elif has_sign(text) and text[1:].strip():
             if pictures:
                 raise GreenroomError("A shell command takes no picture.")
-            await self._engine.call(SessionController.run_command, text[1:].strip())
+            await self._run_shell_command(text[1:].strip())
         else:
             await self._send(words.strip(), pictures)
+
+    async def _run_shell_command(self, command: str) -> None:
+        """Its output goes to the bash pane. If it reads keys, it gets the terminal until it ends."""
+        if self._context.app.is_headless:
+            await self._engine.call(SessionController.run_command, command)
+            return
+        wanted: Future[CommandTerminal] = Future()
+        running = asyncio.create_task(
+            self._engine.call(SessionController.run_command, command, wanted.set_result)
+        )
+        either: list[asyncio.Future[Any]] = [running, asyncio.wrap_future(wanted)]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not running.done():
+                hand_over(self._context.app, command, wanted.result().attach)
+            await running
+        finally:
+            running.cancel()
 
     async def _send(self, message: str, pictures: Sequence[Picture]) -> None:
         seen = self._screen.status.pending

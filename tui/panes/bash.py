@@ -43,6 +43,8 @@ class _Command(NamedTuple):
     job: int | None = None
     """The job that the command was, or that it left running."""
     job_end: tuple[str, str] | None = None
+    ports: e.Notice | None = None
+    """The latest news of the job's ports, while it has any."""
 
     @property
     def is_job(self) -> bool:
@@ -118,12 +120,22 @@ class BashPane(Pane):
         if not self._commands:
             return ""
         last = next(reversed(self._commands.values()))
-        parts = [brief(last.text, 32)]
+        parts = [*self._port_labels(), brief(last.text, 32)]
         if not last.is_job:
             parts.append(last.outcome)
         if self.jobs:
             parts.append(f"{counted(len(self.jobs), 'job')} running")
         return " · ".join(parts)
+
+    def _port_labels(self) -> list[str]:
+        """They lead the title, where they stay in sight as the output scrolls."""
+        labels = []
+        for call_id in self.jobs.values():
+            notice = self._commands[call_id].ports
+            if notice and notice.ports:
+                labels += [f"localhost:{port}" for port in notice.ports.open]
+                labels += [f"port {port} not open" for port in notice.ports.blocked]
+        return labels
 
     def take(self, entry: e.Entry) -> None:
         commands = self._commands
@@ -145,10 +157,16 @@ class BashPane(Pane):
                 commands[call_id] = commands.get(call_id, _Command(command))._replace(job=job_id)
             case e.JobEnded(job_id, call_id, code) if call_id in commands:
                 self.jobs.pop(job_id, None)
-                commands[call_id] = commands[call_id]._replace(job_end=exit_outcome(code, unknown="ended"))
+                job_end = exit_outcome(code, unknown="ended")
+                commands[call_id] = commands[call_id]._replace(job_end=job_end, ports=None)
+            case e.Notice(ports=e.JobPorts(call_id) as ports) as notice if call_id in commands:
+                has_ports = ports.open or ports.blocked
+                commands[call_id] = commands[call_id]._replace(ports=notice if has_ports else None)
             case e.ScriptFinished() | e.RunStopped("cancelled" | "failed") if commands:
-                call_id, last = next(reversed(commands.items()))
-                if last.outcome != "running" or last.is_job:
+                # The user's own commands go on after a script has ended.
+                call_id = next((each for each in reversed(commands) if not e.by_user(each)), "")
+                last = commands.get(call_id)
+                if last is None or last.outcome != "running" or last.is_job:
                     return
                 commands[call_id] = _Command(last.text, "stopped", "muted")
             case _:
@@ -193,6 +211,9 @@ class BashPane(Pane):
                         rows += body
                 if command.error:
                     rows += paragraph(command.error, width, theme.style("error"))
+                if command.ports:
+                    color = "warning" if command.ports.level == "warning" else "accent"
+                    rows += paragraph(command.ports.text, width, theme.style(color))
                 blocks.append([BLANK, *rows])
                 room -= len(rows) + 1
             return [row for block in reversed(blocks) for row in block][1:]

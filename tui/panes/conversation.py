@@ -137,6 +137,8 @@ class ConversationPane(Pane):
                 if self._script_is_live():
                     self._mark(state="stopped")
                 blocks[seq] = b.Note(message or "Stopped.", "error" if status == "failed" else "info")
+            case e.Notice(text, level, e.JobPorts(call_id)):
+                blocks[call_id, "ports"] = b.Note(text, level)
             case event if note := _note(event):
                 blocks[seq] = note
             case _:

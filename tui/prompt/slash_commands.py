@@ -52,7 +52,7 @@ REPLACEABLE = frozenset({"commit", "findings", "init", "review"})
 """The commands that give way to one of the user's own with the same name."""
 KEYS_WAIT_FOR = frozenset(
     "calls diff effort fork history jobs keys mode model name new palette rewind sessions theme until variables".split()
-)
+) | {"open_in_editor"}
 """The commands and actions that later keys wait for, since they open a harmless dialog or another session."""
 
 

@@ -14,7 +14,11 @@ from greenroom.core.approval import Reach
 from greenroom.core.folders import data_folder, make_private, settings_folder
 from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.environment import command_environment, hide_secrets_from_proc
+from greenroom.core.workspace.shell.environment import (
+    command_environment,
+    hide_secrets_from_proc,
+    user_environment,
+)
 from greenroom.core.workspace.shell.launcher.protocol import LaunchRequest
 from greenroom.core.workspace.shell.launcher_client import LauncherClient
 from greenroom.core.workspace.shell.process import SupervisedProcess, TimeLimit
@@ -87,6 +91,12 @@ class SandboxBackend:
         with self._lock:
             self.enforcement()
             return self._prepare(command, reach, whole_tree=whole_tree)
+
+    def prepare_for_user(self, command: str) -> PreparedCommand:
+        """A command that the user typed has their whole environment, and no sandbox."""
+        prepared = self.prepare(command, "unsandboxed", whole_tree=False)
+        prepared.request["environment"] = user_environment(self._policy.root)
+        return replace(prepared, withheld=set())
 
     def close(self) -> None:
         """End the launcher. A later command starts a new one."""

@@ -58,9 +58,9 @@ _COMPLAINT = re.compile(
 )
 _SEARCHED_CHARS = 10_000
 _MOST_NAMED = 5
+_NO_PAGER = {"PAGER": "cat", "GIT_PAGER": "cat"}
 _NON_INTERACTIVE = {
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
+    **_NO_PAGER,
     "EDITOR": "false",
     "VISUAL": "false",
     # Git goes on with the message that it proposes, and refuses an empty one.
@@ -77,11 +77,15 @@ def command_environment(policy: Policy, *, unsandboxed: bool = False) -> dict[st
         for name, value in os.environ.copy().items()
         if policy.inherit_env or name in policy.env_allowlist or _is_passed(name, value, unsandboxed)
     }
-    environment.setdefault("PATH", os.defpath)
-    own = Path(sys.prefix)
-    if sys.prefix != sys.base_prefix and not _serves_project(own, policy.root):
-        _deactivate(own, environment)
+    _set_path(environment, policy.root)
     return environment | _NON_INTERACTIVE
+
+
+def user_environment(root: Path) -> dict[str, str]:
+    """For a command that the user typed: all of their variables. The bash pane takes the place of a pager."""
+    environment = os.environ.copy()
+    _set_path(environment, root)
+    return environment | _NO_PAGER
 
 
 def withheld_names_hint(
@@ -114,6 +118,13 @@ def _is_passed(name: str, value: str, unsandboxed: bool) -> bool:
     if _PASSED.fullmatch(name) or (unsandboxed and _PASSED_OUTSIDE_SANDBOX.fullmatch(name)):
         return True
     return _PASSED_UNLESS_SECRET.fullmatch(name) is not None and not any(secrets_in(name, value))
+
+
+def _set_path(environment: dict[str, str], root: Path) -> None:
+    environment.setdefault("PATH", os.defpath)
+    own = Path(sys.prefix)
+    if sys.prefix != sys.base_prefix and not _serves_project(own, root):
+        _deactivate(own, environment)
 
 
 def _serves_project(own: Path, root: Path) -> bool:

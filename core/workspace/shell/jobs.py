@@ -1,15 +1,14 @@
 """Commands that go on in the background."""
 
-import asyncio
-import contextlib
 import os
 from collections.abc import Callable, Iterator
 
-from greenroom.core.events import Event, JobEnded, JobStarted
+from greenroom.core.events import Event, JobEnded, JobPorts, JobStarted, Notice
 from greenroom.core.session.vault import Vault
+from greenroom.core.text.strings import printable
+from greenroom.core.workspace.shell.ports.watcher import PortStatus
 from greenroom.core.workspace.shell.run import CommandRun
 
-_WAIT_SECONDS = 10
 _MOST_FINISHED = 20
 
 
@@ -40,7 +39,22 @@ class Job:
 
     async def end(self) -> None:
         self.stop()
-        await wait_for(self.run)
+        await self.run.wait_for_end()
+
+    def describe_ports(self, status: PortStatus) -> str:
+        """Where the user reaches the job, and where they do not."""
+        sentences = []
+        if status.open:
+            addresses = ", ".join(f"http://localhost:{port}" for port in status.open)
+            sentences.append(f"Job {self.id} listens on {addresses}")
+        for port, reason in status.blocked:
+            sentences.append(f"Port {port} of job {self.id} is not open outside the sandbox: {reason}.")
+        return printable("\n".join(sentences))
+
+    def ports_notice(self, status: PortStatus) -> Notice:
+        text = self.describe_ports(status) or f"Job {self.id} no longer listens on a port."
+        ports = JobPorts(self.call_id, status.open, tuple(port for port, _ in status.blocked))
+        return Notice(text, "warning" if status.blocked else "info", ports)
 
 
 class Jobs:
@@ -86,11 +100,6 @@ class Jobs:
         job = Job(job_id, call_id, command, run)
         self._jobs[job_id] = job
         emit(JobStarted(job_id, call_id, command))
+        run.ports.start(lambda status: emit(job.ports_notice(status)))
         run.ended.add_done_callback(lambda _: emit(JobEnded(job_id, call_id, job.exit_code)))
         return job
-
-
-async def wait_for(run: CommandRun, seconds: float = _WAIT_SECONDS) -> None:
-    """Wait until the run has ended, or for so long."""
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(asyncio.wrap_future(run.ended), seconds)

@@ -10,15 +10,24 @@ import socket
 import subprocess
 import sys
 import tempfile
+import termios
 import threading
 import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from greenroom.core.workspace.shell.launcher.protocol import LaunchRequest
+from greenroom.core.workspace.shell.launcher.protocol import (
+    RELAY_READY,
+    START_COMMAND,
+    START_RELAY,
+    LaunchRequest,
+)
 
 PIPE_BYTES = 1 << 20
 _CLOSE_SECONDS = 5
+_RELAY_SECONDS = 5
+_TERMINAL_SIZE = (24, 80)
+"""Rows and columns, until the command gets the user's terminal."""
 
 # The paths travel in the environment, and the interpreter is named outside its virtual environment, so that
 # `pkill -f greenroom` spares the process that cleans up.
@@ -93,14 +102,21 @@ class LauncherClient:
         """Have a new supervisor start the command. Any thread may call this.
 
         `merge_streams` sends stderr into stdout's pipe, which is the only way to keep their exact order.
+        For a request with `terminal`, the first of the outputs is the pseudo-terminal's master.
         """
         ours, theirs = socket.socketpair()
         _open_sockets.add(ours)
-        out, out_writer = os.pipe()
+        if "terminal" in request:
+            out, out_writer = os.openpty()
+            termios.tcsetwinsize(out, _TERMINAL_SIZE)
+        else:
+            out, out_writer = os.pipe()
         err, err_writer = os.pipe()
         their_ends = [out_writer, err_writer]
         streams = [out_writer, err_writer]
-        if merge_streams:
+        if "terminal" in request:
+            streams = [out_writer, out_writer, out_writer]
+        elif merge_streams:
             streams = [out_writer, out_writer]
         stdin = None
         if with_stdin:
@@ -116,7 +132,7 @@ class LauncherClient:
                     fcntl.fcntl(out, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
                     fcntl.fcntl(err, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
             with self._lock, theirs:
-                socket.send_fds(self._control, [b"."], [theirs.fileno(), *streams])
+                socket.send_fds(self._control, [START_COMMAND], [theirs.fileno(), *streams])
             ours.sendall(json.dumps(request).encode() + b"\n")
         except OSError:
             channel.close()
@@ -125,6 +141,22 @@ class LauncherClient:
             for descriptor in their_ends:
                 os.close(descriptor)
         return channel
+
+    def start_relay(self, network: int) -> socket.socket:
+        """Start a relay in the network namespace of this descriptor. It ends when the result is closed."""
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        _open_sockets.add(ours)
+        ours.settimeout(_RELAY_SECONDS)
+        try:
+            with self._lock, theirs:
+                socket.send_fds(self._control, [START_RELAY], [theirs.fileno(), network])
+            answer = ours.recv(1024)
+            if answer != RELAY_READY:
+                raise OSError(answer.decode() or "the relay has died")
+        except OSError:
+            ours.close()
+            raise
+        return ours
 
     def close(self) -> None:
         self._close()

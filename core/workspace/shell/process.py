@@ -1,6 +1,7 @@
 """Greenroom's view of a running command: its output, and the reports of its supervisor."""
 
 import contextlib
+import errno
 import json
 import os
 import selectors
@@ -54,6 +55,9 @@ class SupervisedProcess:
         """Why the command could not start, if so."""
         self.sandbox_failed = False
         """Whether the sandbox failed before it ran the command. The output is then the sandbox's."""
+        self.supervisor = 0
+        """The supervisor's process id, once it has started the command."""
+        self.wants_terminal = False
         self._channel = channel
         self._on_output = on_output
         self._pid = 0
@@ -102,16 +106,29 @@ class SupervisedProcess:
             stdin.close()
 
     def _read_output(self, stream: int) -> int:
+        """Take all that is there: a pipe gives it in one read, and a terminal in many small ones."""
         descriptor = self._channel.outputs[stream]
+        chunks = []
+        size = 0
+        while size < PIPE_BYTES and (chunk := self._read_chunk(descriptor)):
+            chunks.append(chunk)
+            size += len(chunk)
+        if chunks:
+            self._on_output(stream, b"".join(chunks))
+        return size
+
+    def _read_chunk(self, descriptor: int) -> bytes:
         try:
-            data = os.read(descriptor, PIPE_BYTES)
+            chunk = os.read(descriptor, PIPE_BYTES)
         except BlockingIOError:
-            return 0
-        if data:
-            self._on_output(stream, data)
-        elif descriptor in self._selector.get_map():
+            return b""
+        except OSError as error:
+            if error.errno != errno.EIO:  # That is how a terminal says that its other end has closed.
+                raise
+            chunk = b""
+        if not chunk and descriptor in self._selector.get_map():
             self._selector.unregister(descriptor)
-        return len(data)
+        return chunk
 
     def _read_reports(self) -> None:
         try:
@@ -123,13 +140,15 @@ class SupervisedProcess:
             self._apply(json.loads(line))
         if not data and self.running:
             self._on_supervisor_lost()
-        # One read takes all that a pipe holds.
         self._read_output(STDOUT)
         self._read_output(STDERR)
 
     def _apply(self, report: StatusReport) -> None:
         self._pid = report.get("pid", self._pid)
+        self.supervisor = report.get("supervisor", self.supervisor)
         self.error = report.get("error", "")
+        if "wants_terminal" in report:
+            self.wants_terminal = True
         if "sandbox_failed" in report:
             self.sandbox_failed = True
         if "exposed" in report:

@@ -1,5 +1,6 @@
 """Running one command from start to end, in a thread of its own."""
 
+import asyncio
 import contextlib
 import threading
 import time
@@ -11,18 +12,21 @@ from typing import NamedTuple, TypeVar
 from greenroom.core.approval import Reach
 from greenroom.core.secrets.old_versions import OldVersionReader
 from greenroom.core.secrets.registry import Secrets
-from greenroom.core.workspace.shell.backend import SandboxBackend
+from greenroom.core.workspace.shell.backend import PreparedCommand, SandboxBackend
 from greenroom.core.workspace.shell.output import LiveOutput, StreamCapture
+from greenroom.core.workspace.shell.ports.watcher import PortWatcher, WatchedCommand
 from greenroom.core.workspace.shell.process import STDERR, STDOUT, SupervisedProcess, TimeLimit
 from greenroom.core.workspace.shell.rules.skim import secret_files_named
 from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 from greenroom.core.workspace.shell.sandbox.hints import Loopback
 from greenroom.core.workspace.shell.sandbox.reflog import Reflog
 from greenroom.core.workspace.shell.saved_output import SavedOutputs
+from greenroom.core.workspace.shell.terminal import CommandTerminal
 
 T = TypeVar("T")
 
 _ATTEMPTS = 10
+_WAIT_SECONDS = 10
 _BUBBLEWRAP_ERROR = b"bwrap:"
 _HOLD_BACK_SECONDS = 1.0
 """How long output that looks like bubblewrap's error is kept off the screen, in case of another attempt."""
@@ -60,12 +64,14 @@ class CommandRun:
         command: str,
         reach: Reach,
         *,
-        stdin: str,
-        tail: int | None,
-        whole_tree: bool,
-        timeout: float | None,
         output_limit: int,
         emit: Callable[[str, int], None],
+        stdin: str = "",
+        tail: int | None = None,
+        whole_tree: bool = False,
+        timeout: float | None = None,
+        for_user: bool = False,
+        terminal: CommandTerminal | None = None,
     ) -> None:
         self.command = command
         self.reach = reach
@@ -82,6 +88,10 @@ class CommandRun:
         self.withheld: set[str] = set()
         self.loopback: Loopback = "none"
         self.reflog = Reflog("")
+        self.ports = PortWatcher()
+        """It is started if the command becomes a job."""
+        self._for_user = for_user
+        self._terminal = terminal
         self._resources = resources
         self._stdin = stdin
         self._tail = tail
@@ -103,6 +113,27 @@ class CommandRun:
             if self._process:
                 self._process.stop()
 
+    async def wait(self, *, background: bool = False) -> tuple[CommandOutput, bool]:
+        """The output once the command's own shell has ended, and whether it goes on as a job.
+
+        With `background` this waits only for its start. Cancelling the wait stops the command.
+        """
+        try:
+            await asyncio.wrap_future(self.started)
+            if background:
+                return CommandOutput("", "", truncated=False, before_tail=""), True
+            goes_on = await asyncio.wrap_future(self.returned)
+            return await asyncio.to_thread(self.read), goes_on
+        except asyncio.CancelledError:
+            self.stop()
+            await self.wait_for_end()
+            raise
+
+    async def wait_for_end(self, seconds: float = _WAIT_SECONDS) -> None:
+        """Wait until no process is left, or for so long."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.wrap_future(self.ended), seconds)
+
     def read(self) -> CommandOutput:
         """The output since the last read, masked and as plain text."""
         with self._reading:
@@ -120,7 +151,8 @@ class CommandRun:
 
     def _thread_main(self) -> None:
         try:
-            self._run()
+            with contextlib.closing(self.ports):
+                self._run()
         except Exception as error:
             self.ended.set_result(None)
             for waiting in (self.started, self.returned):
@@ -154,8 +186,17 @@ class CommandRun:
         self._old_versions = OldVersionReader(self.command, resources.secrets)
         self._hold_back_until: float | None = None
 
+    def _prepare(self) -> PreparedCommand:
+        backend = self._resources.backend
+        if not self._for_user:
+            return backend.prepare(self.command, self.reach, whole_tree=self._whole_tree)
+        prepared = backend.prepare_for_user(self.command)
+        if self._terminal:
+            prepared.request["terminal"] = True
+        return prepared
+
     def _attempt(self) -> SupervisedProcess:
-        prepared = self._resources.backend.prepare(self.command, self.reach, whole_tree=self._whole_tree)
+        prepared = self._prepare()
         self.loopback = prepared.loopback
         self.withheld = prepared.withheld
         watched = []
@@ -170,18 +211,22 @@ class CommandRun:
             )
             process = SupervisedProcess(channel, self._on_output, stdin)
             cleanup.callback(self._close, process)
+            if self._terminal:
+                self._terminal.open(channel.outputs[STDOUT])
+                cleanup.callback(self._terminal.close)
             with self._lock:
                 self._process = process
                 if self.stopped:
                     process.stop()
             if not self.started.done():
                 self.started.set_result(None)
-            self._follow(process)
+            self._follow(process, prepared)
         if process.error:
             raise OSError(f"The command could not start: {process.error}.")
         return process
 
-    def _follow(self, process: SupervisedProcess) -> None:
+    def _follow(self, process: SupervisedProcess, prepared: PreparedCommand) -> None:
+        private_network = prepared.layout is not None and not prepared.layout.network
         limit = None
         if self._timeout:
             limit = TimeLimit(self._timeout)
@@ -191,6 +236,10 @@ class CommandRun:
                 wait = TimeLimit.STEP
             process.poll(wait)
             self.exit_code = process.exit_code
+            if process.supervisor:
+                self.ports.command = WatchedCommand(prepared.launcher, process.supervisor, private_network)
+            if self._terminal and process.wants_terminal:
+                self._terminal.wanted()
             if limit and process.running and self.exit_code is None and limit.has_run_out():
                 self.timed_out = True
                 limit = None
@@ -200,6 +249,8 @@ class CommandRun:
             if left_processes and not ending and not self.returned.done():
                 # The call returns here, and what is left goes on as a job with no time limit.
                 limit = None
+                if self._terminal:
+                    self._terminal.close()
                 self._live_output.flush(final=False)
                 self._resources.guard.check()
                 self.returned.set_result(True)
@@ -213,6 +264,8 @@ class CommandRun:
         return self._live_output.tick()
 
     def _on_output(self, stream: int, data: bytes) -> None:
+        if self._terminal:
+            data = self._terminal.take_output(data)
         if self._hold_back_until is None:
             self._hold_back_until = time.monotonic()
             if data.startswith(_BUBBLEWRAP_ERROR):

@@ -3,7 +3,10 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Callable
+from typing import Any
 
+from greenroom.core.events import CallProgress, Event
 from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.strings import printable
@@ -11,13 +14,14 @@ from greenroom.core.tools.tool import Tool
 from greenroom.core.tools.toolset import Transaction
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.shell.backend import Enforcement, SandboxBackend
-from greenroom.core.workspace.shell.jobs import Jobs, wait_for
+from greenroom.core.workspace.shell.jobs import Jobs
 from greenroom.core.workspace.shell.rules.store import Rule
 from greenroom.core.workspace.shell.rules.verdict import UndoCover
-from greenroom.core.workspace.shell.run import ShellResources
+from greenroom.core.workspace.shell.run import CommandRun, ShellResources
 from greenroom.core.workspace.shell.sandbox.guard import SettingsGuard
 from greenroom.core.workspace.shell.sandbox.protected_changeset import ProtectedChangeset
 from greenroom.core.workspace.shell.saved_output import SavedOutputs
+from greenroom.core.workspace.shell.terminal import CommandTerminal
 from greenroom.core.workspace.shell.tools import ShellTools
 
 
@@ -56,6 +60,40 @@ class Shell:
             return []
         return ShellTools(self._policy, self.resources, self.jobs, vault, cover, unattended).tools()
 
+    async def run_for_user(
+        self,
+        command: str,
+        call_id: str,
+        vault: Vault,
+        emit: Callable[[Event], None],
+        terminal: CommandTerminal | None,
+    ) -> dict[str, Any]:
+        """Run a command that the user typed: with their environment, no sandbox and no time limit.
+
+        The result is masked, and like that of `bash`. Hooks and settings stay guarded while sandboxed jobs run,
+        since one of those could otherwise slip a change in.
+        """
+        run = CommandRun(
+            self.resources,
+            command,
+            "unsandboxed",
+            output_limit=self._policy.max_output_bytes,
+            emit=lambda text, skipped: emit(CallProgress(call_id, text, skipped)),
+            for_user=True,
+            terminal=terminal,
+        )
+        output, becomes_job = await run.wait()
+        result = {
+            "exit_code": run.exit_code,
+            "stdout": printable(output.stdout),
+            "stderr": printable(output.stderr),
+            "truncated": output.truncated,
+        }
+        if becomes_job:
+            shown = printable(self.resources.secrets.mask(command))
+            result["job_id"] = self.jobs.add(run, call_id, shown, vault, emit).id
+        return result
+
     def transaction(self, vault: Vault) -> Transaction:
         """The changes to hooks and settings that were taken back from commands, and wait for approval."""
         return ProtectedChangeset(self._policy, self.resources.guard, self.resources.secrets, vault)
@@ -65,7 +103,7 @@ class Shell:
         runs = self.resources.runs.copy()
         for run in runs:
             run.stop()
-        await asyncio.gather(*map(wait_for, runs))
+        await asyncio.gather(*(run.wait_for_end() for run in runs))
         await asyncio.to_thread(self.resources.backend.close)
         self.resources.outputs.clear()
         guard = self.resources.guard

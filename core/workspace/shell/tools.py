@@ -9,12 +9,13 @@ from typing import Any, Literal
 
 from greenroom.core.approval import Ask, Decision, Reach
 from greenroom.core.events import CallProgress
+from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.tools.context import ToolContext
 from greenroom.core.tools.function import tool
 from greenroom.core.tools.tool import Tool
 from greenroom.core.workspace.policy import Policy
-from greenroom.core.workspace.shell.jobs import Job, Jobs, wait_for
+from greenroom.core.workspace.shell.jobs import Job, Jobs
 from greenroom.core.workspace.shell.notes import ResultNotes, format_notes
 from greenroom.core.workspace.shell.rules.store import RuleStore
 from greenroom.core.workspace.shell.rules.verdict import UndoCover, Verdict, judge
@@ -27,8 +28,8 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 _BASH = (
     "Run a command in a new shell at the root, for up to {timeout:g} s by default. "
-    "tail=N puts the last N lines of both streams in stdout. Use background for servers. "
-    "Set reach only if the sandbox is in the way."
+    "tail=N puts the last N lines of both streams in stdout. "
+    "Use background for servers, whose ports the user can open. Set reach only if the sandbox is in the way."
 )
 _JOB = "Read a job's new output, or list the jobs."
 
@@ -104,18 +105,7 @@ class ShellTools:
                 output_limit=self._policy.max_output_bytes,
                 emit=lambda text, skipped: context.emit(CallProgress(context.call_id, text, skipped)),
             )
-            try:
-                await asyncio.wrap_future(run.started)
-                if background:
-                    becomes_job = True
-                    output = CommandOutput("", "", truncated=False, before_tail="")
-                else:
-                    becomes_job = await asyncio.wrap_future(run.returned)
-                    output = await asyncio.to_thread(run.read)
-            except asyncio.CancelledError:
-                run.stop()
-                await wait_for(run)
-                raise
+            output, becomes_job = await run.wait(background=background)
 
         exit_code = None
         notes = []
@@ -145,13 +135,14 @@ class ShellTools:
         if stop:
             await job.end()
         elif wait_secs > 0:
-            await wait_for(job.run, wait_secs)
+            await job.run.wait_for_end(wait_secs)
         summary = _summary(job)
         output = await asyncio.to_thread(job.run.read)
         if summary["running"] or job.run.stopped:
             notes = self._notes.on_unfinished(job.run, output)
         else:
             notes = self._notes.on_finished(job.run, output, by_user=False, moved=False)
+        notes += job.describe_ports(job.run.ports.status).splitlines()
         return summary | _with_notes(output, notes)
 
     async def _review(self, arguments: dict[str, Any], context: ToolContext) -> Ask:
@@ -202,17 +193,7 @@ class ShellTools:
         return await asyncio.to_thread(decide)
 
     def _check(self, command: str, stdin: str, timeout_secs: float | None, tail: int | None) -> None:
-        if not command.strip():
-            raise ValueError("The command is empty.")
-        if "\0" in command:
-            raise ValueError(r"A command cannot hold a NUL character. Write it as printf '\0'.")
-        if len(os.fsencode(command)) > _LONGEST_COMMAND:
-            raise ValueError(
-                "The command is longer than 128 KiB. Pass its text as stdin, or put it in a file."
-            )
-        for name, text in (("The command", command), ("stdin", stdin)):
-            if self._resources.secrets.holds_mask(text):
-                raise ValueError(f"{name} holds the mask of a secret, which is not its value. Leave it out.")
+        check_command(command, self._resources.secrets, stdin)
         if _SURROGATE.search(stdin):
             raise ValueError("stdin holds a lone surrogate, which cannot be sent as UTF-8.")
         if timeout_secs is not None and not timeout_secs > 0:
@@ -231,8 +212,21 @@ class ShellTools:
         raise PermissionError(f"Plan mode runs {allowed}. Use the reading tools, and put this in your plan.")
 
 
+def check_command(command: str, secrets: Secrets, stdin: str = "") -> None:
+    """Raise `ValueError` for a command that cannot be run as it is written."""
+    if not command.strip():
+        raise ValueError("The command is empty.")
+    if "\0" in command:
+        raise ValueError(r"A command cannot hold a NUL character. Write it as printf '\0'.")
+    if len(os.fsencode(command)) > _LONGEST_COMMAND:
+        raise ValueError("The command is longer than 128 KiB. Pass its text as stdin, or put it in a file.")
+    for name, text in (("The command", command), ("stdin", stdin)):
+        if secrets.holds_mask(text):
+            raise ValueError(f"{name} holds the mask of a secret, which is not its value. Leave it out.")
+
+
 def _by_user(decision: Decision | None) -> bool:
-    """A command that the user wrote comes approved, though no request was made."""
+    """A command from `agent.call` or `until` comes approved, though no request was made."""
     return decision is not None and not decision.request_id
 
 

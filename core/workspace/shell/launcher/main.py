@@ -1,4 +1,4 @@
-"""The launcher's main loop, which forks one supervisor for each command."""
+"""The launcher's main loop, which forks a supervisor for each command, and a relay for each job with ports."""
 
 import contextlib
 import importlib
@@ -11,6 +11,8 @@ import traceback
 from pathlib import Path
 
 from .namespaces import Namespaces
+from .protocol import START_RELAY
+from .relay import relay
 from .snapshots import restore_saved_snapshots
 from .supervisor import supervise
 
@@ -28,23 +30,27 @@ def main() -> None:
     # The kernel now reaps finished supervisors, and `wait` returns only when the last has gone.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
-        _, descriptors, _, _ = socket.recv_fds(control, 1, 4)
+        kind, descriptors, _, _ = socket.recv_fds(control, 1, 4)
         if not descriptors:
             break
-        _fork_supervisor(control, descriptors, namespaces)
+        _fork(control, kind, descriptors, namespaces)
     with contextlib.suppress(ChildProcessError):
         os.wait()
     restore_saved_snapshots(Path(os.environ["SNAPSHOTS"]))
     shutil.rmtree(os.environ["SCRATCH"], ignore_errors=True)
 
 
-def _fork_supervisor(control: socket.socket, descriptors: list[int], namespaces: Namespaces | None) -> None:
+def _fork(control: socket.socket, kind: bytes, descriptors: list[int], namespaces: Namespaces | None) -> None:
     if os.fork() == 0:
         try:
             control.close()
             os.close(0)
             os.open(os.devnull, os.O_RDONLY)
-            supervise(socket.socket(fileno=descriptors[0]), descriptors[1:], namespaces)
+            channel = socket.socket(fileno=descriptors[0])
+            if kind == START_RELAY:
+                relay(channel, descriptors[1])
+            else:
+                supervise(channel, descriptors[1:], namespaces)
         except Exception:
             traceback.print_exc()
         finally:

@@ -15,6 +15,7 @@ _MOUNT_NAMESPACE = 0x20000
 _READ_ONLY, _REMOUNT, _BIND = 0x1, 0x20, 0x1000
 _RECURSIVE, _FOLLOWER, _SHARED = 0x4000, 0x80000, 0x100000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
+_NS_GET_USERNS = 0xB701
 
 
 class Namespaces:
@@ -62,6 +63,16 @@ class Namespaces:
             # bubblewrap is slower at this, and would make a file in place of a socket that has gone.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 hide(path)
+
+
+def enter_network(descriptor: int) -> None:
+    """Move this process into a network namespace, whether the launcher or bubblewrap made it."""
+    try:
+        linux.call("setns", descriptor, _NAMESPACES["net"])
+    except PermissionError:
+        # An ordinary user has the right only in the user namespace that owns it.
+        linux.call("setns", fcntl.ioctl(descriptor, _NS_GET_USERNS), _NAMESPACES["user"])
+        linux.call("setns", descriptor, _NAMESPACES["net"])
 
 
 def hide(path: str) -> None:

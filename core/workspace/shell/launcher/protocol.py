@@ -4,9 +4,16 @@ For each command, Greenroom passes three descriptors over the launcher's socket:
 and its stderr. A fourth is its stdin, if it has any. On the channel it sends one `LaunchRequest`. The supervisor
 answers with `StatusReport`s, and closes the channel when none of the command's processes is left. If Greenroom
 closes its side, or dies, the supervisor ends them all. Each message is a line of JSON.
+
+For a relay it passes a channel and a network namespace. The relay answers with `RELAY_READY`, or with why it cannot
+start. Each later message is `HOST PORT`, with a connection that is to be joined to that address.
 """
 
 from typing import NotRequired, TypedDict
+
+START_COMMAND = b"."
+START_RELAY = b"r"
+RELAY_READY = b"ready"
 
 
 class Confinement(TypedDict):
@@ -47,12 +54,18 @@ class LaunchRequest(TypedDict):
     confinement: NotRequired[Confinement]
     bubblewrap: NotRequired[BubblewrapMounts]
     """Present if the program is bubblewrap, whose own failures must be told from the command's."""
+    terminal: NotRequired[bool]
+    """Whether its streams are a pseudo-terminal."""
 
 
 class StatusReport(TypedDict, total=False):
     """News of a command, from its supervisor."""
 
     pid: int
+    supervisor: int
+    """The supervisor's own process id."""
+    wants_terminal: bool
+    """The command has begun to read keys from its pseudo-terminal, or to set it up for that."""
     error: str
     """Why the command could not start."""
     sandbox_failed: bool

@@ -1,6 +1,7 @@
 """The supervisor: the parent process of one command. It tracks all that the command starts, and can end it."""
 
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -9,7 +10,9 @@ import signal
 import socket
 import subprocess
 import sys
+import termios
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -54,7 +57,10 @@ def supervise(channel: socket.socket, streams: list[int], namespaces: Namespaces
             status = supervisor.open_status_pipe()
             passed.append(status)
             argv = [argv[0], "--json-status-fd", str(status), *argv[1:]]
-        before_exec = None
+        before_exec: Callable[[], None] | None = None
+        if "terminal" in request:
+            supervisor.take_terminal(stdin)
+            before_exec = os.setpgrp
         if "confinement" in request:
             before_exec = functools.partial(_confine, request["confinement"])
         process = subprocess.Popen(
@@ -65,7 +71,7 @@ def supervise(channel: socket.socket, streams: list[int], namespaces: Namespaces
             stdout=stdout,
             stderr=stderr,
             pass_fds=passed,
-            start_new_session=True,
+            start_new_session="terminal" not in request,
             preexec_fn=before_exec,
         )
     except OSError as error:
@@ -104,6 +110,8 @@ class _Supervisor:
         self._bubblewrap_status: int | None = None
         self._mounts: MountWatcher | None = None
         self._mounts_changed = False
+        self._terminal: int | None = None
+        self._in_foreground = False
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
@@ -119,6 +127,14 @@ class _Supervisor:
         self._bubblewrap_status, writer = os.pipe()
         return writer
 
+    def take_terminal(self, terminal: int) -> None:
+        """Be the foreground of the command's terminal. The system then stops a command that wants the keys."""
+        os.setsid()
+        self._terminal = os.dup(terminal)
+        fcntl.ioctl(self._terminal, termios.TIOCSCTTY, 0)
+        for number in (signal.SIGTTIN, signal.SIGTTOU, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_DFL)
+
     def renew_mounts(self, mounts: MountWatcher) -> None:
         """Renew them now and after each change. The command is stopped if that cannot be done."""
         self._mounts = mounts
@@ -132,7 +148,7 @@ class _Supervisor:
     def watch(self, leader: int) -> None:
         """Follow the command until all its processes have ended, or end them when asked to."""
         self._leader = leader
-        self.report({"pid": leader})
+        self.report({"pid": leader, "supervisor": os.getpid()})
         while self._any_left() and self._exit_code is None and not self._stopping:
             self._wait(None)
         if self._bubblewrap_gave_up():
@@ -178,14 +194,29 @@ class _Supervisor:
         """Reap the children that have ended, and say whether any process remains."""
         while True:
             try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
+                pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED)
             except ChildProcessError:
                 # Only Linux hands orphans to the supervisor. Elsewhere the group is all that shows them.
                 return sys.platform != "linux" and self._signal_group(0)
             if pid == 0:
                 return True
-            if pid == self._leader:
+            if pid != self._leader:
+                continue
+            if os.WIFSTOPPED(status):
+                self._continue_in_foreground()
+            else:
                 self._exit_code = _shell_exit_code(status)
+
+    def _continue_in_foreground(self) -> None:
+        """Give a stopped command its terminal. Ctrl+Z does nothing, as there is no shell to come back from."""
+        if self._terminal is None:
+            return
+        if not self._in_foreground:
+            self._in_foreground = True
+            with contextlib.suppress(OSError):
+                os.tcsetpgrp(self._terminal, self._leader)
+            self.report({"wants_terminal": True})
+        self._signal_group(signal.SIGCONT)
 
     def _gone_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds

@@ -69,7 +69,7 @@ class HintContext:
     private_jobs: bool
     """Whether a job without the network is running."""
     by_user: bool
-    """The user wrote the command, and has no `reach` to set."""
+    """The command is from `agent.call` or `until`, whose writer has no `reach` to set."""
 
     def remedy(self, reach: Reach, setting: str = "") -> str:
         """How to get the wider run, as the end of a sentence."""
@@ -172,8 +172,8 @@ def _about_loopback(context: HintContext, *, offline: bool) -> str:
     network = context.remedy("network", "sandbox_network")
     if not offline:
         advice = (
-            f"{_LEAD} a job without the network listens on a private loopback, which this command is not on. "
-            "If the server is such a job, start it again with the network"
+            f"{_LEAD} a job without the network listens on a private loopback, and its ports open here only "
+            "after a moment. If the server is such a job and this fails again, start it again with the network"
         )
         if context.loopback == "shared":
             return f"{advice}, or run this command without."

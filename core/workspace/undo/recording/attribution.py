@@ -1,4 +1,4 @@
-"""Whose work a change was, where other Greenrooms were busy in the same files."""
+"""Whose work a change was, where other Greenrooms or the user's own commands were busy in the same files."""
 
 import os
 import re
@@ -9,7 +9,10 @@ from typing import Literal
 from greenroom.core.workspace.fs.activity import Activity
 from greenroom.core.workspace.undo.baseline.path_state import PathState
 
-Owner = Literal["this", "other", "unknown"]
+Owner = Literal["this", "other", "unknown", "perhaps the user"]
+
+USER_SESSION = "user"
+"""Stands for the session in the window of a command that the user typed."""
 
 CLOCK_TICK_NS = 12_000_000
 """The times of files lag behind the clock by up to so much."""
@@ -40,12 +43,16 @@ class Attribution:
         named_there = any(_names(each.command, absolute) for each in rivals)
         if self._only_looks(self._own.command):
             return "other"
-        if named_here and not named_there:
+        # The user's command may change any file, as a formatter does, and undo must never take that back.
+        user_was_busy = any(each.session == USER_SESSION and not each.is_job for each in rivals)
+        if named_here and not named_there and not user_was_busy:
             return "this"
         if named_there and not named_here:
             return "other"
         if self._own.is_job and not all(each.is_job for each in rivals):
             return "other"
+        if any(each.session == USER_SESSION for each in rivals):
+            return "perhaps the user"
         return "unknown"
 
     def is_after_the_end(self, time: int) -> bool:

@@ -108,6 +108,9 @@ class EffectFinder:
         elif owner == "unknown":
             self._notes["changes that another Greenroom's command may have made"].append(path)
             self._doubtful.add(path)
+        elif owner == "perhaps the user":
+            self._notes["changes that your own command may have made"].append(path)
+            self._doubtful.add(path)
         elif new.kind and new.inode not in self._known_inodes and self._is_older_than_command(path):
             self._notes["files that came from where undo has no copy"].append(path)
             self._doubtful.add(path)

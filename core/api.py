@@ -6,7 +6,15 @@ from greenroom.core.agent.config.guardrails import Blocked, block_words, limit_l
 from greenroom.core.agent.config.hooks import AgentCall, ModelCall, ToolCall
 from greenroom.core.agent.run import Outcome
 from greenroom.core.agent.workspace_history import RewindConflict
-from greenroom.core.approval import ApprovalRequest, Ask, CallResult, Decision, FileChange, PendingCall
+from greenroom.core.approval import (
+    ApprovalRequest,
+    Ask,
+    CallResult,
+    Decision,
+    FileChange,
+    LineComment,
+    PendingCall,
+)
 from greenroom.core.errors import ConfigurationError, GreenroomError, SessionError
 from greenroom.core.events import Failure
 from greenroom.core.mcp.toolset import McpToolset
@@ -83,6 +91,7 @@ __all__ = [
     "Interpreter",
     "InterpreterLost",
     "Limits",
+    "LineComment",
     "LiteLLMModel",
     "McpToolset",
     "Message",

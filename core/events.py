@@ -264,6 +264,10 @@ class ScriptFinished(Event, frozen=True):
     """Those that its calls returned, which the model sees with the observation."""
     effects: str = ""
     """The end of the observation, which says what was written and run. It is empty if nothing was."""
+    declined: str = ""
+    """If its error is only that the user withheld their approval, the sentence that says so."""
+    held: tuple[str, ...] = ()
+    """The files whose edits the user has sent back, and which are still staged."""
 
 
 # A call.
@@ -334,6 +338,8 @@ class CallFinished(Event, frozen=True):
     """Set if it was ended while it ran, so that it may have taken effect despite its error."""
     pictures: tuple[PictureRef, ...] = ()
     """The pictures in its result that the model is to see. The result itself only describes them."""
+    declined: bool = False
+    """Whether its error is only that the user withheld their approval."""
 
 
 class JobStarted(Event, frozen=True):

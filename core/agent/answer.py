@@ -19,6 +19,12 @@ def answer_from_prose(run: RunContext, text: str) -> ProposedAnswer:
     return ProposedAnswer(text)
 
 
+def script_for_answer(answer: ProposedAnswer) -> str:
+    """A script that only gives this answer. Its end puts the edits that are still staged before the user."""
+    result = {"type": "final_result", "value": answer.value}
+    return f"# Greenroom's own script: the model has answered, and its edits still need approval.\n{result!r}"
+
+
 async def check_proposal(run: RunContext, proposal: ProposedAnswer) -> ModelTold | None:
     """What the model must mend, if anything. Raises `RunAborted` once it has had all its tries."""
     correction = _check_schema(run, proposal)

@@ -6,7 +6,7 @@ It takes each next step from what the session has stored, so resuming is the sam
 import hashlib
 from typing import Any
 
-from greenroom.core.agent.answer import answer_from_prose, check_proposal
+from greenroom.core.agent.answer import answer_from_prose, check_proposal, script_for_answer
 from greenroom.core.agent.config.guardrails import apply_guardrails
 from greenroom.core.agent.config.hooks import AgentCall
 from greenroom.core.agent.run_context import FINISHED, PROGRESS, ProposedAnswer, RunAborted, RunContext
@@ -84,6 +84,8 @@ class AgentLoop:
                 script = printable(script_to_run(reply.script, progress.failed_script))
             except ValueError as error:
                 problem = str(error)
+        elif self.run.tools.held():
+            script = script_for_answer(answer_from_prose(self.run, reply.text))
         if problem:
             self._count_failure(reply.text)
             self._record(finished, self._replies.correction(problem))

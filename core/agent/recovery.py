@@ -9,7 +9,7 @@ from greenroom.core.agent.script.runner import ScriptRunner, unfinished_script
 from greenroom.core.agent.turn.conversation import STATE_WAS_RESET
 from greenroom.core.agent.user_calls import close_interrupted_user_call
 from greenroom.core.agent.workspace_history import WorkspaceHistory
-from greenroom.core.events import ModelTold
+from greenroom.core.events import ChangesDiscarded, ModelTold
 from greenroom.core.session.session import FORKED, Session
 
 
@@ -31,6 +31,15 @@ async def abandon_script(root: AgentOptions, session: Session, reason: str) -> N
         session.record(finished, sync=True)
 
 
+async def discard_held_edits(root: AgentOptions, session: Session) -> None:
+    """Drop the edits that the user sent back, and that no script has settled since."""
+    run = await RunContext.current(root, session)
+    if run.tools.held():
+        run.tools.hold(())
+        told = ModelTold("[The edits that were still staged are discarded.]", "state")
+        session.record(ChangesDiscarded(run.tools.discard()), told, sync=True)
+
+
 async def initialise_fork(root: AgentOptions, session: Session) -> None:
     """On a fork's first use, drop the script, variables and read records that it copied from its original."""
     if not FORKED.get(session):
@@ -40,6 +49,7 @@ async def initialise_fork(root: AgentOptions, session: Session) -> None:
     history.forget_reads()
     # The copy of a damaged session may hold the remains of a script whose entries are lost.
     run = await RunContext.current(root, session)
+    run.tools.hold(())
     run.tools.discard()
     TOOL_RESULT.set(session, None)
     TrueArguments(session, run.tools.mask).clear()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from greenroom.core.agent.config.options import AgentOptions
-from greenroom.core.agent.recovery import abandon_script, reconcile_files
+from greenroom.core.agent.recovery import abandon_script, discard_held_edits, reconcile_files
 from greenroom.core.agent.run_context import PROGRESS
 from greenroom.core.agent.script.checkpoint import Checkpoint
 from greenroom.core.agent.script.runner import unfinished_script
@@ -22,6 +22,7 @@ from greenroom.core.events import (
     Loss,
     ModelTold,
     Rewound,
+    ScriptFinished,
     UserMessage,
     by_user,
 )
@@ -90,7 +91,11 @@ async def rewind(
             return _with_outcome(undo, planned, turns.other_tools)
         await abandon_script(root, session, "the user took this turn back")
         await asyncio.gather(*(job.end() for job in jobs))
-    return await uninterrupted(_undo(history, session, undo, leave_out))
+    last_script = session.latest(ScriptFinished)
+    done = await uninterrupted(_undo(history, session, undo, leave_out))
+    if isinstance(last_script, ScriptFinished) and last_script.held:
+        await uninterrupted(discard_held_edits(root, session))
+    return done
 
 
 async def redo(root: AgentOptions, session: Session) -> Rewound:

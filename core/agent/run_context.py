@@ -71,6 +71,8 @@ class RunProgress(Struct, kw_only=True):
     """The last script that an exception ended, until edits are written. The model may correct it and run it again."""
     tool_failures: dict[str, int] = {}
     """Each tool's failed calls in a row, for the circuit breaker."""
+    left_out: frozenset[str] = frozenset()
+    """The files of which the user has left out a change in this run. Another edit of one always asks."""
     proposal: ProposedAnswer | None = None
 
     def reset_limits(self, cost_so_far: float) -> None:

@@ -1,6 +1,6 @@
 """Tools that come as a set, with the staged edits and the file history behind them."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -33,6 +33,22 @@ class Transaction(Protocol):
         """Stage the user's own version of a staged file."""
         ...
 
+    async def prepare_leaving_out(self, shown: FileChange, hunks: Collection[int]) -> Callable[[], None]:
+        """A function that takes these hunks out of a staged file. Raises `ValueError` if that cannot be done."""
+        ...
+
+    def hold(self, paths: Collection[str]) -> None:
+        """Have `discard` keep these files as they are staged now, and no others."""
+        ...
+
+    def held(self) -> list[str]:
+        """The files that `discard` keeps."""
+        ...
+
+    def revised(self) -> list[str]:
+        """The files that `discard` would change."""
+        ...
+
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
         """Write these staged files, all or none, and unstage those that were written.
 
@@ -43,7 +59,7 @@ class Transaction(Protocol):
         ...
 
     def discard(self) -> list[str]:
-        """Drop all that is staged, and name it."""
+        """Drop all that is staged, but for what is held, and name the files that this changes."""
         ...
 
 

@@ -4,6 +4,8 @@ import asyncio
 import difflib
 from contextlib import asynccontextmanager
 
+from textual import events
+
 from greenroom.core.approval import ApprovalRequest, Ask, FileChange
 from greenroom.tui.dialogs.approval import ApprovalDialog
 from greenroom.tui.keys import Keymap
@@ -121,6 +123,31 @@ async def settle(pilot):
         if pilot.app.call_after_refresh(drawn.set_result, None):
             await asyncio.wait([drawn], timeout=1)
         quiet = 0 if len(pilot.app.workers) else quiet + 1
+
+
+def type_keys(app, keys, at=None):
+    """All at once, as a terminal delivers quick typing. Pilot would wait between them."""
+    for key in keys:
+        event = events.Key(key, key if len(key) == 1 else None)
+        event.time = at or event.time
+        app.post_message(event)
+
+
+async def choose(pilot, *keys):
+    """As a user does, who looks at the screen between keys."""
+    screen = pilot.app.screen
+    for key in keys:
+        type_keys(pilot.app, [" " if key == "space" else key])
+        await pilot.pause(0)
+        await pilot.pause(0)
+        await until(lambda: not screen.key_pending)
+        await settle(pilot)
+
+
+async def decided(pilot):
+    await until(lambda: pilot.app.decisions)
+    [decision] = pilot.app.decisions
+    return decision
 
 
 async def staged_cart(path):

@@ -202,6 +202,8 @@ def _call_choices(entries: Sequence[e.Entry], line: int | None) -> list[Choice]:
 def _sign_and_color(end: e.CallFinished | None) -> tuple[str, str]:
     if end is None:
         return "…", "muted"
+    if end.declined:
+        return "◇", "warning"
     if end.error:
         return "✗", "error"
     return "✓", "success"

@@ -87,6 +87,8 @@ class DemoReplies:
         if not replies or not split_script(replies[-1]) or "\n\n" in last:
             is_the_demo_task = not replies and TASK in last
             return self._begin(request, "" if is_the_demo_task else _CANNOT_READ)
+        if "The user sent the edits back" in last:
+            return with_script(f"{_CANNOT_READ}Here are the same edits again.", _TEST)
         if _SEARCH in replies[-1] and last.startswith("Observation"):
             return self._fix()
         return self._report(last)
@@ -119,8 +121,8 @@ class DemoReplies:
             return f"All {count} tests pass.\n\n{_CAUSE}"
         if "The user denied" in observation:
             what = "You denied it, so that script changed nothing and ran nothing."
-        elif "The user left out" in observation:
-            what = "You approved only some of the files, so the tests did not run."
+        elif "and approved the rest" in observation:
+            what = "You approved only some of the edits, so the tests did not run."
         elif "but skipped" in observation:
             what = "You applied the edits and skipped the command, so the tests did not run."
         elif observation.startswith("Observation"):

@@ -132,6 +132,8 @@ class ProgressPrinter:
     def _script_end(self, event: events.ScriptFinished) -> str:
         calls = ", ".join(f"{tool} ×{count}" if count > 1 else tool for tool, count in self._calls.items())
         self._calls.clear()
+        if event.declined:
+            return f"◇ {event.declined}\n{_indented(event.effects, '  ')}".rstrip()
         heading = f"{'✗' if event.error else '✓'} {calls or 'script'}"
         if event.status == "final_result":
             return heading

@@ -32,7 +32,12 @@ _FOLDED_CHARACTERS = 800
 _FOLDED_FILES = 6
 _LONGEST_ANSWER = 200_000
 _LONGEST_JSON = 20_000
-_NOTE_SIGNS = {"info": ("·", "muted"), "warning": ("!", "warning"), "error": ("✗", "error")}
+_NOTE_SIGNS = {
+    "info": ("·", "muted"),
+    "warning": ("!", "warning"),
+    "error": ("✗", "error"),
+    "decision": ("◇", "foreground"),
+}
 
 
 class Block(Struct, frozen=True, cache_hash=True):

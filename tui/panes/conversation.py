@@ -15,6 +15,7 @@ from greenroom.tui.messages import ChangesRequested, ShellCommandSelected, TurnS
 from greenroom.tui.panes import blocks as b
 from greenroom.tui.panes.outcomes import LIVE, command_outcome, script_state
 from greenroom.tui.panes.talk import QuestionBlock
+from greenroom.tui.text.decisions import decision_note
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.pane import Pane
 from greenroom.tui.widgets.rows import Memo, Painter, Row
@@ -107,8 +108,8 @@ class ConversationPane(Pane):
             case e.ApprovalDecided(decision):
                 if self._script_is_live():
                     self._mark(state="running")
-                if not decision.approved:
-                    blocks[seq] = b.Note(f"Denied: {decision.reason}" if decision.reason else "Denied.")
+                if text := decision_note(decision):
+                    blocks[seq] = b.Note(text, "decision")
             case e.CallRunning(call_id, "bash", arguments):
                 blocks[call_id] = b.CommandBlock(call_id, str(arguments.get("command", "")))
             case e.CallFinished(call_id) as call if isinstance(

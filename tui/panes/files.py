@@ -109,6 +109,9 @@ class FilesPane(Pane):
                 self._note_changes(files)
             case e.FilesChanged(files=files):
                 self._note_changes(files)
+            case e.ScriptFinished(held=held) if held:
+                self._staged.clear()
+                self._mark(self._staged, held)
             case e.ChangesDiscarded() | e.ScriptFinished() if self._staged:
                 self._staged.clear()
             case _:

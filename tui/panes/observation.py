@@ -93,7 +93,9 @@ class ObservationPane(Pane):
                 printed = paragraph(shown.printed.rstrip("\n"), width)
             if end is None:
                 return printed
-            if end.error:
+            if end.declined:
+                result = paragraph(end.declined, width, mark="◇ ")
+            elif end.error:
                 result = paragraph(end.error.rstrip("\n"), width, theme.style("error"))
             elif end.value is not None:
                 result = value_rows(end.value, width, theme, toggled, (seq,))

@@ -9,6 +9,7 @@ STATES = {
     "waiting": ("◆", "warning"),
     "done": ("✓", "success"),
     "failed": ("✗", "error"),
+    "declined": ("◇", "warning"),
     "stopped": ("■", "muted"),
 }
 """The sign and the colour of each state of a script."""
@@ -19,6 +20,8 @@ IN_BACKGROUND = "in background"
 
 def script_state(end: ScriptFinished) -> str:
     """The key in `STATES` of a script that has ended."""
+    if end.declined:
+        return "declined"
     return {"error": "failed", "cancelled": "stopped"}.get(end.status, "done")
 
 

@@ -110,6 +110,8 @@ class ScriptPane(Pane):
             case e.CallStarted(line=int(line)):  # The user's own command has no line.
                 live.line = line
                 live.calls[line] += 1
+            case e.CallFinished(declined=True):
+                live.calls -= Counter([live.line or 0])  # It was never made.
             case e.CallFinished(error=e.Failure()) if live.state == "running":
                 live.failures[live.line or 0] += 1
             case e.ApprovalRequested(request):

@@ -10,6 +10,7 @@ from greenroom.core.service.updates import Plan
 from greenroom.core.text.strings import both_ends, counted
 from greenroom.tui.panes.outcomes import command_outcome
 from greenroom.tui.recording.dialogs import RecordedDialog, recorded_dialogs
+from greenroom.tui.text.decisions import amendments, comment_line, verdict
 from greenroom.tui.text.git_patch import patch
 from greenroom.tui.text.visible import visible
 from greenroom.tui.widgets.values import as_text
@@ -53,6 +54,8 @@ class _Writer:
                 yield _fenced(code, "python")
             case events.ScriptFinished(status="cancelled"):
                 yield "The script was stopped."
+            case events.ScriptFinished(declined=declined) if declined:
+                pass  # The decision stands above it.
             case events.ScriptFinished(status=status, observation=told) if status != "final_result" and told:
                 yield from ("The model was told:", _output(told))
             case events.FinalResult(value=str(text)):
@@ -113,24 +116,14 @@ def _talk(dialog: RecordedDialog) -> Iterator[str]:
 
 
 def _decision(decision: Decision) -> str:
-    if not decision.approved:
-        return f"**Denied.** {_escaped(decision.reason)}".strip()
-    details = []
-    if decision.skip_files:
-        details.append(f"leaving out {', '.join(decision.skip_files)}")
-    if decision.skip_call:
-        details.append("edits only")
-    if decision.always:
-        details.append(f"always for this {decision.always}")
-    if decision.reach == "network":
-        details.append("with network")
-    elif decision.reach:
-        details.append(decision.reach)
-    if decision.arguments:
-        details.append("after editing the command")
-    if decision.edits:
-        details.append(f"after editing {', '.join(decision.edits)}")
-    return ", ".join(["**Approved**", *map(_escaped, details)]) + "."
+    details = amendments(decision)
+    line = ", ".join([f"**{verdict(decision)}**", *map(_escaped, details)]) + "."
+    if not decision.approved and not details:
+        line = f"**{verdict(decision)}.**"
+    if decision.reason:
+        line += f" {_escaped(decision.reason)}"
+    comments = "\n".join(f"- {_escaped(comment_line(comment))}" for comment in decision.comments)
+    return f"{line}\n\n{comments}".strip()
 
 
 def _output(text: str) -> str:

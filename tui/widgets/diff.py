@@ -12,14 +12,14 @@ from textual.cache import LRUCache
 from textual.message import Message
 from textual.strip import Strip
 
-from greenroom.core.approval import FileChange
+from greenroom.core.approval import FileChange, LineComment
 from greenroom.tui.widgets.diff_layout import DiffBlock, DiffDocument, DiffLayout, DiffRow, highlight_block
 from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.hunks import DiffLine
 from greenroom.tui.widgets.lines import LinesView, wrap_points, wrapped_row
 
 _SIGN_COLORS = {"+": "diff.added", "-": "diff.removed"}
-_REMARK_SIGNS = {"warning": "!", "gap": "⋯"}
+_REMARK_SIGNS = {"warning": "!", "gap": "⋯", "comment": "›"}
 _PREVIEW_CHARACTERS = 100_000
 """Characters of diff that are shown while the rest of a far larger change is laid out."""
 
@@ -48,6 +48,7 @@ class DiffView(LinesView):
         self.current = 0
         """The file that was last jumped or scrolled to."""
         self._left_out: Collection[str] = ()
+        self._comments: Sequence[LineComment] = ()
         self._chosen_split: bool | None = None
         self._diff_layout: DiffLayout | None = None
         self._to_highlight: list[DiffBlock] = []
@@ -67,6 +68,11 @@ class DiffView(LinesView):
     def mark_left_out(self, paths: Collection[str]) -> None:
         self._left_out = paths
         self.redraw()
+
+    def show_comments(self, comments: Sequence[LineComment]) -> None:
+        if comments != self._comments:
+            self._comments = comments
+            self._start_worker()
 
     def go_to(self, file: int) -> None:
         file = max(0, min(file, len(self.files) - 1))
@@ -94,12 +100,15 @@ class DiffView(LinesView):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
+        self._follow_scroll(new_value)
+
+    def _follow_scroll(self, top: float) -> None:
         if self._diff_layout and self._diff_layout.rows:
-            top = self._diff_layout.row_at(round(new_value))[0].file
-            if new_value >= self.max_scroll_y:
+            file = self._diff_layout.row_at(round(top))[0].file
+            if top >= self.max_scroll_y:
                 # The last files cannot reach the top, and must still be able to stay current.
-                top = max(top, self.current)
-            self._set_current(top)
+                file = max(file, self.current)
+            self._set_current(file)
 
     def _set_current(self, file: int) -> None:
         if file != self.current:
@@ -134,6 +143,7 @@ class DiffView(LinesView):
             or layout.document.files is not self.files
             or layout.width != self.scrollable_content_region.width
             or layout.chosen_split != self._chosen_split
+            or layout.comments != self._comments
         )
 
     async def _lay_out(self) -> None:
@@ -145,7 +155,7 @@ class DiffView(LinesView):
             document = await asyncio.to_thread(DiffDocument, self.files)
         else:
             document = old.document
-        layout = await asyncio.to_thread(DiffLayout, document, width, self._chosen_split)
+        layout = await asyncio.to_thread(DiffLayout, document, width, self._chosen_split, self._comments)
         if old is None:  # The first screen appears already highlighted.
             await self._highlight([row.block for row in layout.rows[:60] if row.block])
         self._show_layout(layout)
@@ -203,6 +213,8 @@ class DiffView(LinesView):
         style = theme.style("muted")
         if row.kind == "warning":
             style = theme.style("warning", bold=True)
+        elif row.kind == "comment":
+            style = theme.style("accent", on="surface", bold=True)
         text = wrapped_row(Text(row.text), wrap_points(row.text, layout.text_width(row)), part)
         return Text(f" {mark} {text.plain}", style)
 

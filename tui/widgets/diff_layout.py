@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from rich.text import Text
 
-from greenroom.core.approval import FileChange
+from greenroom.core.approval import FileChange, LineComment
 from greenroom.core.text.strings import counted
 from greenroom.tui.text.visible import visible
 from greenroom.tui.theming import Theme
@@ -35,12 +35,14 @@ class DiffBlock:
 class DiffRow(Struct, frozen=True, gc=False):
     """One row of a diff before it is wrapped: a file's heading, a remark, a line, or two lines side by side."""
 
-    kind: Literal["blank", "file", "warning", "note", "gap", "line", "pair"]
+    kind: Literal["blank", "file", "warning", "note", "gap", "line", "pair", "comment"]
     file: int
     text: str = ""
     lines: LinePair = (None, None)
     """A `line` row has only the first."""
     block: DiffBlock | None = None
+    hunk: int = 0
+    """The index in its file of the hunk that it belongs to, or stands nearest to."""
 
 
 class DiffDocument:
@@ -68,11 +70,14 @@ class DiffDocument:
 class DiffLayout:
     """The rows of a `DiffDocument` at one width, and the screen line on which each starts."""
 
-    def __init__(self, document: DiffDocument, width: int, split: bool | None) -> None:
+    def __init__(
+        self, document: DiffDocument, width: int, split: bool | None, comments: Sequence[LineComment] = ()
+    ) -> None:
         """With `split` None, the sides stand next to each other where most lines then fit."""
         self.document = document
         self.width = width
         self.chosen_split = split
+        self.comments = comments
         self.digits = max(document.digits, 2)
         self.side_width = (width - 1) // 2 - self.digits - 4
         self.both_numbers = width >= 60
@@ -86,6 +91,13 @@ class DiffLayout:
         self.rows = tuple(row for index in range(len(document.files)) for row in self._rows(index))
         self.tops = (0, *accumulate(map(self._height, self.rows)))
         self.file_tops = [top for row, top in zip(self.rows, self.tops, strict=False) if row.kind == "file"]
+        self.hunk_starts: dict[tuple[int, int], int] = {}
+        """By file and hunk, the screen line of the hunk's first change."""
+        for row, top in zip(self.rows, self.tops, strict=False):
+            if (row.file, row.hunk) not in self.hunk_starts and any(
+                line and line.sign != " " for line in row.lines
+            ):
+                self.hunk_starts[row.file, row.hunk] = top
 
     @property
     def height(self) -> int:
@@ -95,6 +107,23 @@ class DiffLayout:
         """The row that covers a screen line, and which of its wrapped parts that is."""
         index = min(bisect_right(self.tops, y), len(self.rows)) - 1
         return self.rows[index], y - self.tops[index]
+
+    def code_line_beside(self, y: int, step: int) -> int | None:
+        """The screen line of the nearest row of code below (1) or above (-1) the row that covers `y`."""
+        index = bisect_right(self.tops, y) - 1 + step
+        while 0 <= index < len(self.rows):
+            if self.rows[index].block:
+                return self.tops[index]
+            index += step
+        return None
+
+    def line_of(self, other: DiffRow) -> int:
+        """The screen line that shows what a row of another layout did, or else the start of its hunk."""
+        if line := other.lines[1] or other.lines[0]:
+            for row, top in zip(self.rows, self.tops, strict=False):
+                if row.file == other.file and line in row.lines:
+                    return top
+        return self.hunk_starts.get((other.file, other.hunk), self.file_tops[other.file])
 
     def text_width(self, row: DiffRow) -> int:
         if row.kind == "pair":
@@ -114,7 +143,7 @@ class DiffLayout:
         file = self.document.files[index]
         hunks = self.document.hunks[index]
         if index > 0:
-            yield DiffRow("blank", index - 1)
+            yield DiffRow("blank", index - 1, hunk=max(0, len(self.document.hunks[index - 1]) - 1))
         yield DiffRow("file", index)
         path = visible(file.path, one_line=True)
         if len(wrap_points(path, self.width - 24)) > 1:
@@ -125,14 +154,38 @@ class DiffLayout:
             yield DiffRow("note", index, "No lines to show.")
         for warning in filter(None, file.warning.split("\n")):
             yield DiffRow("warning", index, visible(warning, one_line=True))
+        comments = [comment for comment in self.comments if comment.path == file.path]
         for position, (hunk, blocks) in enumerate(hunks):
             if position > 0 or hunk.title:
-                yield DiffRow("gap", index, _gap_text(hunk))
+                yield DiffRow("gap", index, _gap_text(hunk), hunk=position)
             pairs = [(pair, block) for block in blocks for pair in block.pairs]
             if self.split and file.kind == "modified":
-                yield from (DiffRow("pair", index, lines=pair, block=block) for pair, block in pairs)
+                rows = [
+                    DiffRow("pair", index, lines=pair, block=block, hunk=position) for pair, block in pairs
+                ]
             else:
-                yield from _unified_rows(index, pairs)
+                rows = list(_unified_rows(index, position, pairs))
+            for row in rows:
+                yield row
+                if comments:
+                    yield from _comment_rows(row, comments)
+
+
+def comment_place(path: str, line: DiffLine) -> LineComment:
+    """A comment on this line that has no text yet."""
+    removed = line.sign == "-"
+    return LineComment(path, line.old if removed else line.new, "", removed, line.source)
+
+
+def _comment_rows(row: DiffRow, comments: list[LineComment]) -> Iterator[DiffRow]:
+    """The rows of those of a file's comments that are on this row's lines."""
+    places = [comment_place(comments[0].path, line) for line in row.lines if line]
+    for comment in comments:
+        for place in places:
+            if structs.replace(comment, text="", quote=comment.quote or place.quote) == place:
+                for text in comment.text.split("\n"):
+                    yield DiffRow("comment", row.file, visible(text, one_line=True), hunk=row.hunk)
+                break
 
 
 def _gap_text(hunk: Hunk) -> str:
@@ -142,7 +195,7 @@ def _gap_text(hunk: Hunk) -> str:
     return visible(text, one_line=True)
 
 
-def _unified_rows(file: int, pairs: list[tuple[LinePair, DiffBlock]]) -> Iterator[DiffRow]:
+def _unified_rows(file: int, hunk: int, pairs: list[tuple[LinePair, DiffBlock]]) -> Iterator[DiffRow]:
     """Context lines once, and for each change all its removed lines before its added ones."""
     added: list[DiffRow] = []
     for (old, new), block in pairs:
@@ -150,9 +203,9 @@ def _unified_rows(file: int, pairs: list[tuple[LinePair, DiffBlock]]) -> Iterato
             yield from added
             added = []
         elif new:
-            added.append(DiffRow("line", file, lines=(new, None), block=block))
+            added.append(DiffRow("line", file, lines=(new, None), block=block, hunk=hunk))
         if old:
-            yield DiffRow("line", file, lines=(old, None), block=block)
+            yield DiffRow("line", file, lines=(old, None), block=block, hunk=hunk)
     yield from added
 
 

@@ -1,6 +1,6 @@
 """Merges the toolboxes of an agent into the one set of tools that a run uses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from greenroom.core.errors import ConfigurationError
 from greenroom.core.secrets.masks import MaskedStream, Masks, names_by_value
@@ -78,8 +78,16 @@ class ResolvedTools:
         return None
 
     def discard(self) -> tuple[str, ...]:
-        """Drop all staged edits, and return their paths."""
+        """Drop all staged edits but those that are held, and return their paths."""
         return tuple(path for transaction in self.transactions for path in transaction.discard())
+
+    def hold(self, paths: Collection[str]) -> None:
+        """Keep these files' staged edits beyond the end of a script, in place of any that were kept."""
+        for transaction in self.transactions:
+            transaction.hold(paths)
+
+    def held(self) -> tuple[str, ...]:
+        return tuple(path for transaction in self.transactions for path in transaction.held())
 
     def warm(self) -> None:
         for box in self._boxes:

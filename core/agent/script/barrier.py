@@ -12,7 +12,16 @@ from greenroom.core.agent.run_context import Approve, RunContext, Suspended
 from greenroom.core.agent.script.arguments import TrueArguments
 from greenroom.core.agent.script.file_effects import note_job_effects
 from greenroom.core.agent.script.journal import CallRecord, Journal
-from greenroom.core.approval import Answer, ApprovalRequest, Ask, CallResult, Decision, FileChange, Pending
+from greenroom.core.approval import (
+    Answer,
+    ApprovalRequest,
+    Ask,
+    CallResult,
+    Decision,
+    FileChange,
+    LineComment,
+    Pending,
+)
 from greenroom.core.errors import ConfigurationError, SessionError
 from greenroom.core.events import (
     ApprovalDecided,
@@ -22,7 +31,7 @@ from greenroom.core.events import (
     ChangesDiscarded,
 )
 from greenroom.core.session.session import PENDING
-from greenroom.core.text.strings import printable
+from greenroom.core.text.strings import counted, printable
 from greenroom.core.values import to_json
 from greenroom.core.waiting import resolved, uninterrupted
 
@@ -56,7 +65,10 @@ class ApprovalBarrier:
             assert isinstance(request, ApprovalRequest)
             await self.decide(await _ask_callback(self._run.approve, request))
         if settle and (record.decision is None or record.decision.approved):
+            self._run.tools.hold(())  # The model may have taken back all that was held.
             await self._apply(record)
+            if record.decision and record.decision.skip_files:
+                self.discard()
         if self._journal.summary.refusal and record.reached_barrier:
             self.discard()
             raise EffectsRefused(self._journal.summary.refusal)
@@ -77,26 +89,57 @@ class ApprovalBarrier:
         arguments = None
         if decision.arguments is not None:
             arguments = self._checked_arguments(request, decision.arguments)
-        for path, text in decision.edits.items():
-            try:
-                await self._run.tools.transaction_for(path).amend(path, text)
-            except ValueError as error:  # Such as a character that the file's encoding cannot hold.
-                raise SessionError(f"The request still waits. {error}") from None
+        try:
+            await self._stage_amendments(request, decision)
+        except ValueError as error:  # Such as a character that the file's encoding cannot hold.
+            raise SessionError(f"The request still waits. {error}") from None
+        if decision.sent_back:
+            self._run.tools.hold({file.path for file in request.files} - set(decision.skip_files))
+        elif request.files:
+            self._run.tools.hold(())
+        if decision.skip_files or decision.skip_hunks:
+            self._run.progress.left_out |= {*decision.skip_files, *decision.skip_hunks}
+            self._run.save_progress()
         PENDING.set(session, None)
         # The user's own text may hold secrets, so of their edits the log keeps only the files' names.
         logged = replace(
             decision,
-            reason=printable(self._run.tools.mask(decision.reason)),
+            reason=self._loggable(decision.reason),
+            comments=tuple(
+                replace(comment, text=self._loggable(comment.text), quote=self._loggable(comment.quote))
+                for comment in decision.comments
+            ),
             edits=dict.fromkeys(decision.edits, ""),
         )
         if arguments is not None:
             logged = replace(logged, arguments=self._true_arguments.hide(request.call_id, "user", arguments))
         self._journal.record(ApprovalDecided(logged), sync=True)
 
+    def awaits_revision(self) -> bool:
+        """Whether edits that the user sent back are still as they were, so that there is nothing new to ask."""
+        tools = self._run.tools
+        return bool(tools.held()) and not any(transaction.revised() for transaction in tools.transactions)
+
     def discard(self) -> None:
         paths = self._run.tools.discard()
         if paths:
             self._journal.record(ChangesDiscarded(paths))
+
+    async def _stage_amendments(self, request: ApprovalRequest, decision: Decision) -> None:
+        """Hunks are taken out last and all at once, so that a request that still waits still has them."""
+        transaction_for = self._run.tools.transaction_for
+        steps = [
+            await transaction_for(file.path).prepare_leaving_out(file, decision.skip_hunks[file.path])
+            for file in request.files
+            if file.path in decision.skip_hunks
+        ]
+        for path, text in decision.edits.items():
+            await transaction_for(path).amend(path, text)
+        for leave_out in steps:
+            leave_out()
+
+    def _loggable(self, text: str) -> str:
+        return printable(self._run.tools.mask(text))
 
     def _checked_arguments(self, request: ApprovalRequest, edited: dict[str, Any]) -> dict[str, Any]:
         """The arguments of a decision, as the tool will get them."""
@@ -117,7 +160,17 @@ class ApprovalBarrier:
         files = []
         for transaction in self._run.tools.transactions:
             files += await transaction.pending()
-        return files
+        # No mode may write unasked what the user has sent back, or what could bring back what they left out.
+        if files and (self._journal.summary.left_out or self._run.tools.held()):
+            files = [replace(file, asks=True) for file in files]
+        return [self._flagged_if_left_out_before(file) for file in files]
+
+    def _flagged_if_left_out_before(self, file: FileChange) -> FileChange:
+        if file.path not in self._run.progress.left_out:
+            return file
+        return replace(
+            file, asks=True, warning=f"You left out an earlier change to it. {file.warning}".strip()
+        )
 
     def _request(self, record: CallRecord, files: list[FileChange], ask: Ask) -> None:
         """Make the session wait. Its `pending` shows what would really run, and the log gets that masked."""
@@ -193,13 +246,33 @@ def check_answer(pending: Pending | None, answer: Answer) -> None:
         return
     if not isinstance(answer, Decision) or answer.request_id != pending.id:
         raise SessionError("That answers another request than the one that waits. Answer `session.pending`.")
-    unknown = {*answer.skip_files, *answer.edits} - {file.path for file in pending.files}
-    if unknown:
-        raise SessionError(f"The request does not include {', '.join(sorted(unknown))}.")
+    _check_files(pending, answer)
     if answer.reach not in (None, pending.ask.reach, *pending.ask.wider):
         raise SessionError(f"The request does not offer the reach {answer.reach!r}.")
     if answer.always and not pending.ask.rules:
         raise SessionError("The request offers no rule, so it cannot be approved always.")
+
+
+def _check_files(request: ApprovalRequest, decision: Decision) -> None:
+    files = {file.path: file for file in request.files}
+    if not all(isinstance(comment, LineComment) for comment in decision.comments):
+        raise SessionError("Each comment must be a LineComment(path, line, text).")
+    commented = [comment.path for comment in decision.comments]
+    unknown = {*decision.skip_files, *decision.skip_hunks, *decision.edits, *commented} - set(files)
+    if unknown:
+        raise SessionError(f"The request does not include {', '.join(sorted(unknown))}.")
+    if decision.sent_back and (decision.approved or not files):
+        raise SessionError(
+            "Only edits that are not approved can be sent back. Approve the request, or deny it."
+        )
+    for path, indexes in decision.skip_hunks.items():
+        if not files[path].divisible:
+            raise SessionError(f"{path} can only be left out whole.")
+        if path in decision.edits or path in decision.skip_files:
+            raise SessionError(f"No hunk can be left out of {path}, which is also edited or left out whole.")
+        count = len(files[path].hunks)
+        if not set(indexes) <= set(range(count)):
+            raise SessionError(f"{path} has {counted(count, 'hunk')}, and the first is number 0.")
 
 
 async def _ask_callback(approve: Approve, request: ApprovalRequest) -> Decision:

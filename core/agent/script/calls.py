@@ -253,7 +253,8 @@ class CallPipeline:
             finished = replace(finished, pictures=store_pictures(self._run.session, pictures.shown, mask))
         if call.error:
             masked_error = Failure(call.error.kind, to_json(call.error.message, mask))
-            finished = replace(finished, error=masked_error, cut_off=cut_off)
+            declined = self._journal.summary.is_declined(call.error.message)
+            finished = replace(finished, error=masked_error, cut_off=cut_off, declined=declined)
         elif call.context.transfer_to_agent:
             self._end_script({"type": "transfer_to_agent", "agent_name": call.context.transfer_to_agent})
         elif call.context.skip_summarization:

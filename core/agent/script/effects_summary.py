@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterable
 from msgspec import Struct
 
 from greenroom.core import events
+from greenroom.core.agent.script.decision_wording import MOST_NAMED, details, left_out, named_files, refusal
 from greenroom.core.approval import ApprovalRequest, Decision
 from greenroom.core.question import Question, answer_in
-from greenroom.core.text.strings import counted, first_few, shortened
+from greenroom.core.text.strings import first_few, shortened
 
-_MOST_NAMED = 12
 _COMMAND_LENGTH = 100
 _ANSWER_LENGTH = 1_000
 
@@ -21,7 +21,7 @@ _OrderedSet = dict[str, None]
 
 
 class EffectsSummary(Struct):
-    """One script's effects so far. It is stored with the script's position, and `str` words it for the model."""
+    """One script's effects so far. It is stored with the script's position, and ends its observation."""
 
     refusal: str = ""
     """Why the script may have no more effects: a denial, a partial approval or a conflict."""
@@ -32,6 +32,12 @@ class EffectsSummary(Struct):
     cut_off: list[str] = []
     call_counts: dict[str, int] = {}
     notes: list[str] = []
+    declined: bool = False
+    """Whether the refusal is the user's."""
+    left_out: list[str] = []
+    """For each decision that left something out, what that was."""
+    review: list[str] = []
+    """The user's comments, and the text of the hunks that they left out."""
 
     def add_call(self, call: events.CallRunning, end: events.CallFinished, mask: Mask) -> None:
         command = call.arguments.get("command")
@@ -60,10 +66,15 @@ class EffectsSummary(Struct):
         call = f"the call to {request.tool}"
         if request.ask.command:
             call = _quoted(mask(request.ask.command))
-        if refusal := _refusal(request, decision, call):
-            self.refusal = refusal
+        if refused := refusal(request, decision, call):
+            self.refusal = refused
+            self.declined = True
+        if parts := left_out(request, decision):
+            self.left_out.append(parts)
+        self.review += details(request, decision)
         if decision.edits:
-            self._add_note(f"The user changed {_files(decision.edits)} before approving; read that again.")
+            when = "approving" if decision.approved else "answering"
+            self._add_note(f"The user changed {named_files(decision.edits)} before {when}; read that again.")
         if decision.arguments is not None and decision.arguments != request.arguments:
             self._add_note(f"The user changed {call} before it ran.")
 
@@ -75,9 +86,11 @@ class EffectsSummary(Struct):
         written = "Nothing was written"
         if event.files:
             written = "The other edits were written"
+        if event.conflicts or event.error:
+            self.declined = False
         if event.conflicts:
             self.refusal = (
-                f"Since you read it, someone else changed {_files(event.conflicts)}. {written}. "
+                f"Since you read it, someone else changed {named_files(event.conflicts)}. {written}. "
                 "Read again, and redo your edits."
             )
         elif event.error:
@@ -94,12 +107,18 @@ class EffectsSummary(Struct):
         """Whether a call with outside effects has run."""
         return bool(self.commands or self.cut_off or self.call_counts)
 
-    def __str__(self) -> str:
+    def is_declined(self, error: str) -> bool:
+        """Whether an error only passes on the user's refusal."""
+        return self.declined and self.refusal.strip() in error
+
+    def worded(self, held: Collection[str]) -> str:
+        """The summary for the model. `held` are the files whose edits stay staged after the script."""
         sentences = []
         if self.applied:
-            sentences.append(f"Applied {_files(self.applied)}.")
+            sentences.append(f"Applied {named_files(self.applied)}.")
         if self.discarded:
-            sentences.append(f"Discarded the edits to {_files(self.discarded)}.")
+            whose = "this script's" if held else "the"
+            sentences.append(f"Discarded {whose} edits to {named_files(self.discarded)}.")
         if self.commands:
             sentences.append(f"Ran {_listed(self.commands)}.")
         if self.call_counts:
@@ -108,8 +127,17 @@ class EffectsSummary(Struct):
         if self.cut_off:
             sentences.append(f"Cut off, perhaps after taking effect: {_listed(self.cut_off)}.")
         if self.changed_by_calls:
-            sentences.append(f"That changed {_files(self.changed_by_calls)}.")
+            sentences.append(f"That changed {named_files(self.changed_by_calls)}.")
+        sentences += [
+            f"The user left out {parts}, which was not written. Do not redo it unasked."
+            for parts in self.left_out
+        ]
         sentences += self.notes
+        if held:
+            sentences.append(
+                f"Your edits to {named_files(held)} are still staged, as the user sent them back. "
+                "Reads see them: edit on top of them, and do not make them again."
+            )
         if not sentences:
             return ""
         return f"[{' '.join(sentences)}]"
@@ -118,30 +146,8 @@ class EffectsSummary(Struct):
         self.call_counts[label] = self.call_counts.get(label, 0) + 1
 
     def _add_note(self, note: str) -> None:
-        if len(self.notes) < _MOST_NAMED:
+        if len(self.notes) < MOST_NAMED:
             self.notes.append(note)
-
-
-def _refusal(request: ApprovalRequest, decision: Decision, call: str) -> str:
-    """What the user refused, in words, or nothing if they approved it all."""
-    if not decision.approved:
-        denied = []
-        if request.files:
-            denied.append("the edits")
-        if request.tool:
-            denied.append(call)
-        refusal = f"The user denied {' and '.join(denied)}."
-        if decision.reason:
-            refusal += f" Their reason: {decision.reason}"
-        return refusal
-    if decision.skip_files:
-        left_out = f"The user left out {_files(decision.skip_files)}, and approved the rest"
-        if request.tool:
-            return f"{left_out}, so {call} did not run."
-        return f"{left_out}."
-    if decision.skip_call and request.tool:
-        return f"The user approved the edits, but skipped {call}."
-    return ""
 
 
 def _command_outcome(result: object) -> str:
@@ -161,14 +167,8 @@ def _with_count(name: str, count: int) -> str:
     return f"{name} ×{count}"
 
 
-def _files(paths: Collection[str]) -> str:
-    if len(paths) == 1:
-        return _listed(paths)
-    return f"{counted(len(paths), 'file')}: {_listed(paths)}"
-
-
 def _listed(items: Collection[str]) -> str:
-    return first_few(items, _MOST_NAMED)
+    return first_few(items, MOST_NAMED)
 
 
 def _quoted(command: str) -> str:

@@ -291,10 +291,14 @@ class ScriptRunner:
             if result.status == "error":
                 return result
             return replace(result, status="observation")
+        if result.status == "observation" and not record.reached_barrier and self._barrier.awaits_revision():
+            return result
         try:
             await self._barrier.cross(record, Ask(), settle=True)
         except EffectsRefused as error:
             return ScriptResult("error", error=str(error), note=result.note)
+        if self._journal.summary.left_out or self._journal.summary.review:
+            return replace(result, status="observation")  # The script was written without knowing of that.
         return result
 
     def _log_output(self, text: str) -> None:
@@ -338,7 +342,8 @@ class ScriptRunner:
         TOOL_RESULT.set(self._run.session, None)
         self._true_arguments.clear()
         summary = self._journal.summary
-        if summary.applied or summary.refusal:  # Its edits would be made twice, or against the user's will.
+        # A retry would make its edits twice, or against the user's will.
+        if summary.applied or summary.refusal or summary.left_out:
             self._run.progress.failed_script = ""
         elif result.raised:
             self._run.progress.failed_script = self.code
@@ -349,14 +354,19 @@ class ScriptRunner:
         if len(rendered) > self._limit * OVERRUN:
             value = both_ends(rendered, self._limit)
         cut = partial(CutTexts(self._run.session.vault).cut, limit=self._limit)
+        held = self._run.tools.held()
+        result = replace(result, note="\n".join(filter(None, [result.note, *summary.review])))
+        effects = summary.worded(held)
         return result, ScriptFinished(
             turn=self._started.turn,
             status=result.status,
             value=value,
             error=both_ends(result.error, self._limit),
             line=result.line,
-            observation=observation(result, self._all_printed(), str(summary), cut),
-            effects=str(summary),
+            observation=observation(result, self._all_printed(), effects, cut),
+            effects=effects,
+            declined=summary.refusal if summary.is_declined(result.error) else "",
+            held=held,
             variables=self._checkpoint.variable_descriptions,
             duration=time.monotonic() - self._began,
             pictures=self._journal.pictures,

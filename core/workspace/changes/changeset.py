@@ -3,7 +3,7 @@
 import asyncio
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import msgspec
@@ -17,15 +17,17 @@ from greenroom.core.text.charsets import Encoding
 from greenroom.core.text.content import Content, decode
 from greenroom.core.waiting import finish_in_thread
 from greenroom.core.workspace.changes.encodings import KnownEncodings
+from greenroom.core.workspace.changes.held import HeldEdits
+from greenroom.core.workspace.changes.hunks import without_hunks
 from greenroom.core.workspace.changes.records import FileRecords, pack
 from greenroom.core.workspace.changes.replacing import rewritten
 from greenroom.core.workspace.changes.review import ChangeDescriber
-from greenroom.core.workspace.changes.staged import FileView, StagedChange, applicable, moves
+from greenroom.core.workspace.changes.staged import FileView, StagedChange, applicable, diff_cost, plan_writes
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.fs.paths import Paths, link_on_disk, parents
 from greenroom.core.workspace.fs.threads import SMALL, sized
-from greenroom.core.workspace.fs.writer import Write, Written, write_all
+from greenroom.core.workspace.fs.writer import Written, write_all
 from greenroom.core.workspace.policy import Policy
 from greenroom.core.workspace.syntax import check as syntax
 
@@ -38,6 +40,8 @@ class Changeset:
 
     def __init__(self, policy: Policy, paths: Paths, secrets: Secrets, vault: Vault) -> None:
         self._paths = paths
+        self._secrets = secrets
+        self._held = HeldEdits(vault)
         self._describer = ChangeDescriber(policy, paths, secrets)
         self._records = FileRecords(vault)
         self.encodings = KnownEncodings(vault)
@@ -172,7 +176,7 @@ class Changeset:
         files = self._files(self.paths())
         if not files:
             return []
-        return await sized(_diff_cost(files), self._describing(files))
+        return await sized(diff_cost(files), self._describing(files))
 
     async def text(self, path: str) -> str:
         _, content = self._editable(path)
@@ -190,6 +194,32 @@ class Changeset:
             warning = await syntax.check(path, self.before_staging(file), after, content.encoding)
             self.stage(file, after, seen=False, warning=warning, encoding=content.encoding)
 
+    async def prepare_leaving_out(self, shown: FileChange, hunks: Collection[int]) -> Callable[[], None]:
+        file, content = self._editable(shown.path)
+        before = file.original or self.before_staging(file)
+        assert before and file.now
+        known = self.encodings.of(file.path, file.now)
+        after = await asyncio.to_thread(
+            without_hunks, shown, hunks, before, file.now, self._secrets.mask, known
+        )
+        warning = await syntax.check(file.path, before, after, content.encoding)
+        encoding = None if after == before else content.encoding
+        return partial(self.stage, file, after, seen=False, warning=warning, encoding=encoding)
+
+    def hold(self, paths: Collection[str]) -> None:
+        files = self._files(self.paths()) if paths else []
+        chosen = applicable(files, set(paths))
+        self._held.replace(file for file in files if file.path in chosen)
+
+    def held(self) -> list[str]:
+        return self._held.paths()
+
+    def revised(self) -> list[str]:
+        staged = self.paths()
+        held = self.held()
+        same = {file.path for file in self._files(held) if self._held.has(file)}
+        return sorted({*staged, *held} - same)
+
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
         return await self._apply(paths, recovering, keep=True)
 
@@ -201,17 +231,21 @@ class Changeset:
             self.discard()
 
     def discard(self) -> list[str]:
-        paths = self.paths()
+        paths = self.revised()
         for path in paths:
-            self._unstage(path)
-        self._clear_caches()
+            if held := self._held.get(path):
+                self._stage_again(held)
+            else:
+                self._unstage(path)
+        if not self.held():
+            self._clear_caches()
         return paths
 
     async def _apply(self, paths: Sequence[str], recovering: bool, *, keep: bool) -> ChangesApplied:
         everything = self._files(self.paths())
         chosen = applicable(everything, set(paths))
         files = [file for file in everything if file.path in chosen]
-        plan = _plan_writes(files)
+        plan = plan_writes(files)
         describe_all = self._describing(everything)
 
         def work() -> tuple[Written, list[FileChange], dict[str, bytes]]:
@@ -307,6 +341,12 @@ class Changeset:
         self._staged[path] = msgspec.json.encode(staged)
         self._loaded_versions.pop(path, None)
 
+    def _stage_again(self, held: FileView) -> None:
+        assert held.staged
+        encoding = self.encodings.of(held.path, self.overlay().get(held.path))
+        self.stage(held._replace(staged=None), held.now, encoding=encoding)
+        self._put(held.path, held.staged)
+
     def _unstage(self, path: str) -> None:
         for table in (self._staged, self._before, self._after):
             del table[path]
@@ -315,26 +355,3 @@ class Changeset:
     def _clear_caches(self) -> None:
         self._describer.clear()
         self._folders.clear()
-
-
-def _plan_writes(files: Sequence[FileView]) -> list[Write]:
-    all_moves = moves(files)
-    unchanged_from = {file.path: source.path for file, source in all_moves if file.now == source.original}
-    moved_away = {source.path for _, source in all_moves}
-    return [
-        Write(
-            file.path,
-            file.original,
-            file.now,
-            unchanged_from.get(file.path, ""),
-            file.is_another_file,
-            file.path in moved_away,
-        )
-        for file in files
-    ]
-
-
-def _diff_cost(files: Sequence[FileView]) -> int:
-    """The work of diffing the files, as the number of bytes that would take as long to read."""
-    versions = [version for file in files for version in (file.original, file.now) if version]
-    return sum(8 * (1000 + len(version.data)) for version in versions)

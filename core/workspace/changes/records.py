@@ -73,7 +73,7 @@ def describe(
     `after` was written, where that is known.
     """
     base = before or origin
-    old, new = _contents(base, after, encoding)
+    old, new = contents(base, after, encoding)
     diff = Diff("", 0, 0)
     notes = []
     if base and after and base.data == after.data:
@@ -129,7 +129,7 @@ def _kind(before: Version | None, after: Version | None) -> Literal["added", "de
     return "modified"
 
 
-def _contents(
+def contents(
     before: Version | None, after: Version | None, encoding: Encoding | None
 ) -> tuple[Content | None, Content | None]:
     """Both versions as text, in one encoding if either is a guess. Otherwise unchanged lines could differ."""

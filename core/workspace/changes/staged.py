@@ -8,6 +8,7 @@ import msgspec
 
 from greenroom.core.workspace.fs.disk import Version
 from greenroom.core.workspace.fs.paths import parents
+from greenroom.core.workspace.fs.writer import Write
 
 
 class StagedChange(msgspec.Struct, omit_defaults=True):
@@ -75,3 +76,26 @@ def applicable(files: Sequence[FileView], chosen: set[str]) -> set[str]:
         chosen.discard(path)
         left_out += needed_by.pop(path, ())
     return chosen
+
+
+def plan_writes(files: Sequence[FileView]) -> list[Write]:
+    all_moves = moves(files)
+    unchanged_from = {file.path: source.path for file, source in all_moves if file.now == source.original}
+    moved_away = {source.path for _, source in all_moves}
+    return [
+        Write(
+            file.path,
+            file.original,
+            file.now,
+            unchanged_from.get(file.path, ""),
+            file.is_another_file,
+            file.path in moved_away,
+        )
+        for file in files
+    ]
+
+
+def diff_cost(files: Sequence[FileView]) -> int:
+    """The work of diffing the files, as the number of bytes that would take as long to read."""
+    versions = [version for file in files for version in (file.original, file.now) if version]
+    return sum(8 * (1000 + len(version.data)) for version in versions)

@@ -12,7 +12,19 @@ from greenroom.tui.dialogs.approval import ApprovalDialog, Choices, dialog, guar
 from greenroom.tui.dialogs.approval.keys import other_keys
 from greenroom.tui.dialogs.approval.wording import call_source
 from greenroom.tui.keys import Keymap
-from tests.support.approvals import FILES, NEW_CART, change, opened, request, settle, text_of, until
+from tests.support.approvals import (
+    FILES,
+    NEW_CART,
+    change,
+    choose,
+    decided,
+    opened,
+    request,
+    settle,
+    text_of,
+    type_keys,
+    until,
+)
 
 REQUEST = request()
 LONG = "\n".join(f"echo step-{number}" for number in range(1, 301))
@@ -23,31 +35,6 @@ def brisk(monkeypatch):
     """For tests that are not about the waits."""
     for name in ("PAUSE", "GRACE", "HOLD"):
         monkeypatch.setattr(guard, name, 0.01)
-
-
-def type_keys(app, keys, at=None):
-    """All at once, as a terminal delivers quick typing. Pilot would wait between them."""
-    for key in keys:
-        event = events.Key(key, key if len(key) == 1 else None)
-        event.time = at or event.time
-        app.post_message(event)
-
-
-async def choose(pilot, *keys):
-    """As a user does, who looks at the screen between keys."""
-    screen = pilot.app.screen
-    for key in keys:
-        type_keys(pilot.app, [" " if key == "space" else key])
-        await pilot.pause(0)
-        await pilot.pause(0)
-        await until(lambda: not screen.key_pending)
-        await settle(pilot)
-
-
-async def decided(pilot):
-    await until(lambda: pilot.app.decisions)
-    [decision] = pilot.app.decisions
-    return decision
 
 
 async def nothing_decided(pilot):

@@ -90,4 +90,4 @@ async def test_the_players_keys_can_be_searched_for_and_are_listed_as_typed(reco
         assert "/q 0.▏" in screen.text
         await screen.press("escape", "f1")
         await screen.sees(".      Step on", "+      Faster")
-        assert "Approve" not in screen.text
+        assert "y  Approve" not in screen.text

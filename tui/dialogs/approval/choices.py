@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from msgspec import structs
 
-from greenroom.core.approval import ApprovalRequest, Decision, FileChange, Reach
+from greenroom.core.approval import ApprovalRequest, Decision, FileChange, LineComment, Reach
 from greenroom.core.text.content import plain_lines
 from greenroom.core.workspace.changes.diff import unified
 
@@ -24,16 +24,40 @@ class Choices:
     edits: Mapping[str, str] = field(default_factory=dict)
     edit_diffs: Mapping[str, str] = field(default_factory=dict)
     """For each edited file, the hunks that lead from its staged text to the user's."""
+    left_out_hunks: frozenset[tuple[str, int]] = frozenset()
+    """Each is a path, and an index in that file's hunks."""
+    run_anyway: bool = False
+    """Whether the call runs although a whole file is left out."""
+    comments: tuple[LineComment, ...] = ()
 
     @classmethod
     def of(cls, request: ApprovalRequest, decision: Decision) -> Self:
         """The choices that a recorded decision was made with."""
         command = (decision.arguments or {}).get("command")
-        return cls(request, frozenset(decision.skip_files), decision.skip_call, decision.reach, command)
+        hunks = [(path, index) for path, indexes in decision.skip_hunks.items() for index in indexes]
+        return cls(
+            request,
+            left_out=frozenset(decision.skip_files),
+            skip_call=decision.skip_call,
+            granted=decision.reach,
+            new_command=command,
+            left_out_hunks=frozenset(hunks),
+            run_anyway=decision.run_anyway,
+            comments=decision.comments,
+        )
 
     @property
     def runs_call(self) -> bool:
-        return bool(self.request.tool) and not self.skip_call and not self.left_out
+        return bool(self.request.tool) and not self.skip_call and (self.run_anyway or not self.left_out)
+
+    @property
+    def skipped_hunks(self) -> dict[str, list[int]]:
+        """The hunks that are left out of the files that are not left out whole."""
+        by_path: dict[str, list[int]] = {}
+        for path, index in sorted(self.left_out_hunks):
+            if path not in self.left_out:
+                by_path.setdefault(path, []).append(index)
+        return by_path
 
     @property
     def command(self) -> str:
@@ -66,7 +90,7 @@ class Choices:
         paths = self._linked_by_moves(file.path)
         if file.path in self.left_out:
             return replace(self, left_out=self.left_out - paths)
-        return replace(self, left_out=self.left_out | paths)
+        return replace(self, left_out=self.left_out | paths, run_anyway=False)
 
     def _linked_by_moves(self, start: str) -> set[str]:
         links: dict[str, list[str]] = {each.path: [] for each in self.request.files}
@@ -82,7 +106,26 @@ class Choices:
             to_visit += links.pop(path, ())
         return found
 
+    def toggle_hunk(self, file: FileChange, index: int) -> Self:
+        """Leave a hunk out, or put it back. A new or a deleted file is one piece."""
+        if not file.divisible:
+            return replace(self.toggle_file(file), run_anyway=self.run_anyway or not self.left_out)
+        return replace(self, left_out_hunks=self.left_out_hunks ^ {(file.path, index)})
+
+    def comment_at(self, place: LineComment) -> str:
+        """The text of the comment on a line. `place` is that comment without its text."""
+        return next((each.text for each in self.comments if structs.replace(each, text="") == place), "")
+
+    def with_comment(self, place: LineComment, text: str) -> Self:
+        """Set the comment on a line, or with no text remove it."""
+        comments = [each for each in self.comments if structs.replace(each, text="") != place]
+        if text:
+            comments.append(structs.replace(place, text=text))
+        return replace(self, comments=tuple(sorted(comments, key=lambda each: (each.path, each.line))))
+
     def toggle_call(self) -> Self:
+        if self.left_out:
+            return replace(self, skip_call=False, run_anyway=not self.runs_call)
         return replace(self, skip_call=not self.skip_call)
 
     def toggle_reach(self, reach: Reach) -> Self:
@@ -117,9 +160,26 @@ class Choices:
                 arguments = {**self.request.arguments, "command": self.new_command}
         return self.request.approve(
             skip_files=sorted(self.left_out),
+            skip_hunks=self.skipped_hunks,
             skip_call=self.skip_call,
+            run_anyway=self.runs_call and bool(self.left_out),
             always=always,
             reach=reach,
             arguments=arguments,
-            edits={path: text for path, text in self.edits.items() if path not in self.left_out},
+            edits=self._kept_edits(),
+            comments=self.comments,
         )
+
+    def send_back(self) -> Decision:
+        return self.request.send_back(
+            comments=self.comments,
+            skip_files=sorted(self.left_out),
+            skip_hunks=self.skipped_hunks,
+            edits=self._kept_edits(),
+        )
+
+    def deny(self, reason: str = "") -> Decision:
+        return self.request.deny(reason, comments=self.comments)
+
+    def _kept_edits(self) -> dict[str, str]:
+        return {path: text for path, text in self.edits.items() if path not in self.left_out}

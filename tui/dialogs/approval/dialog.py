@@ -17,8 +17,9 @@ from greenroom.core.approval import ApprovalRequest, Decision, Reach
 from greenroom.core.errors import GreenroomError
 from greenroom.tui.dialogs.approval import guard
 from greenroom.tui.dialogs.approval.choices import Choices
-from greenroom.tui.dialogs.approval.keys import Step, key_rows, pressed_key
+from greenroom.tui.dialogs.approval.keys import CLICK_ACTION, Step, key_rows, pressed_key
 from greenroom.tui.dialogs.approval.panel import ApprovalPanel
+from greenroom.tui.dialogs.approval.views import ApprovalField
 from greenroom.tui.keys import keymap_of
 from greenroom.tui.terminal.editor import edit_text
 from greenroom.tui.text.visible import visible
@@ -27,6 +28,7 @@ from greenroom.tui.theming import theme_of
 _SCROLLS = {"up": "move(-1)", "down": "move(1)", "pageup": "page(-1)", "pagedown": "page(1)"}
 _EDGES = {"home": "edge(False)", "end": "edge(True)"}
 _FILE_STEPS = {"left": -1, "right": 1}
+_HUNK_STEPS = {"shift+up": -1, "shift+down": 1}
 
 
 @dataclass
@@ -79,6 +81,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         self._pending_key: _PendingKey | None = None
         self._ready_timer: Timer | None = None
         self._forwarded_text = ""
+        self._clicked_action = ""
         if staged_text:
             self._panel.message = Text()
 
@@ -147,6 +150,15 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         if not self._panel.field.display:
             self._forward_to_prompt(event)
 
+    async def on_click(self, event: events.Click) -> None:
+        action = event.style.meta.get(CLICK_ACTION, "")
+        # The first of two quick clicks may have put another button under the pointer.
+        is_stray = event.chain > 1 and action != self._clicked_action
+        self._clicked_action = action
+        if action and self._staged_text and self.ready and not is_stray:
+            self._cancel_pending_key()
+            await self.run_action(action)
+
     async def on_key(self, event: events.Key) -> None:
         panel = self._panel
         key = event.key
@@ -175,6 +187,8 @@ class ApprovalDialog(ModalScreen[Decision | None]):
                 await panel.scroll_target.run_action(_EDGES[key])
             elif key in _FILE_STEPS:
                 panel.diff.action_file(_FILE_STEPS[key])
+            elif key in _HUNK_STEPS:
+                panel.diff.step_hunk(_HUNK_STEPS[key])
             elif key in ("tab", "shift+tab"):
                 panel.switch_scroll_target()
 
@@ -253,13 +267,42 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         self._close(self.choices.approve(scope))
 
     def action_deny(self) -> None:
-        self._close(self.request.deny())
+        self._close(self.choices.deny())
+
+    def action_send_back(self) -> None:
+        self._close(self.choices.send_back())
 
     def action_put_aside(self) -> None:
         self._close(None)
 
     def action_toggle_file(self) -> None:
         self._set_choices(self.choices.toggle_file(self.request.files[self._panel.diff.current]))
+
+    def action_toggle_hunk(self) -> None:
+        diff = self._panel.diff
+        self._set_choices(self.choices.toggle_hunk(self.request.files[diff.current], diff.hunk))
+        diff.show_cursor()
+
+    def action_comment(self) -> None:
+        diff = self._panel.diff
+        diff.snap_to_code()
+        if diff.place:
+            self._panel.go_to_step("comment", self.choices.comment_at(diff.place))
+            self.call_after_refresh(diff.show_cursor)
+
+    def action_line(self, step: int) -> None:
+        """Move the comment that is being written to another line. One that is unchanged stays where it was."""
+        diff = self._panel.diff
+        field = self._panel.field
+        is_unchanged = diff.place is not None and field.value == self.choices.comment_at(diff.place)
+        diff.step_line(step)
+        if is_unchanged and diff.place:
+            field.start(self.choices.comment_at(diff.place))
+
+    def on_approval_field_moved(self, message: ApprovalField.Moved) -> None:
+        message.stop()
+        if self._panel.step == "comment":
+            self.action_line(message.step)
 
     def action_toggle_call(self) -> None:
         self._set_choices(self.choices.toggle_call())
@@ -273,14 +316,35 @@ class ApprovalDialog(ModalScreen[Decision | None]):
     def action_toggle_keys(self) -> None:
         self.action_step("review" if self._panel.step == "keys" else "keys")
 
+    def action_next_file(self) -> None:
+        self._panel.diff.go_to((self._panel.diff.current + 1) % len(self.request.files))
+
+    def action_next_hunk(self) -> None:
+        self._panel.diff.step_hunk(1)
+
+    def action_switch_part(self) -> None:
+        self._panel.switch_scroll_target()
+
+    def action_scroll_on(self) -> None:
+        self._panel.scroll_target.action_page(1)
+
+    def action_new_line(self) -> None:
+        self._panel.field.insert("\n")
+
     def action_step(self, step: Step) -> None:
         self._panel.go_to_step(step)
 
     def on_approval_field_entered(self, message: Message) -> None:
         message.stop()
+        self.action_enter()
+
+    def action_enter(self) -> None:
         text = self._panel.field.value
         if self._panel.step == "reason":
-            self._close(self.request.deny(text.strip()))
+            self._close(self.choices.deny(text.strip()))
+        elif self._panel.step == "comment" and (place := self._panel.diff.place):
+            self._panel.choices = self.choices.with_comment(place, text.strip())
+            self._panel.go_to_step("review")
         elif self._panel.step == "command" and text.strip():
             self._panel.choices = self.choices.with_command(text)
             self._panel.go_to_step("review")

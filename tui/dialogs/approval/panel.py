@@ -13,13 +13,19 @@ from textual.widgets import Static
 from greenroom.tui.dialogs.approval import wording
 from greenroom.tui.dialogs.approval.choices import Choices
 from greenroom.tui.dialogs.approval.keys import MORE, ApprovalKey, Step, deciding_keys, key_rows, other_keys
+from greenroom.tui.dialogs.approval.review_diff import ReviewDiff
 from greenroom.tui.dialogs.approval.views import ApprovalField, FileList, LabelledLines, divider
 from greenroom.tui.theming import theme_of
-from greenroom.tui.widgets.diff import DiffView
 from greenroom.tui.widgets.file_label import line_counts
 from greenroom.tui.widgets.lines import LinesView
 
-_STEP_TITLES = {"always": "Always allow", "keys": "Keys", "reason": "Tell the model why", "command": "Edit"}
+_STEP_TITLES = {
+    "always": "Always allow",
+    "keys": "Keys",
+    "reason": "Tell the model why",
+    "command": "Edit",
+    "comment": "Comment",
+}
 
 
 class ApprovalPanel(Vertical):
@@ -50,8 +56,7 @@ class ApprovalPanel(Vertical):
         self.step: Step = "review"
         self.message: Text | None = None
         """Shown in place of the deciding keys, while they would not work."""
-        self.diff = DiffView(choices.files())
-        self.diff.can_focus = False
+        self.diff = ReviewDiff(choices.files())
         self.field = ApprovalField()
         self._list = FileList(choices, self.diff)
         self._heading = Static()
@@ -87,6 +92,8 @@ class ApprovalPanel(Vertical):
             self._list.show(self.choices, self._list.size.height)  # Scrolling needs no new layout.
         else:
             self.draw()
+        if self.step == "comment":
+            self._draw_heading()
 
     @property
     def busy(self) -> bool:
@@ -100,9 +107,10 @@ class ApprovalPanel(Vertical):
             return views[-1]
         return views[0]
 
-    def go_to_step(self, step: Step) -> None:
+    def go_to_step(self, step: Step, text: str = "") -> None:
+        """`text` is what the step's field starts with."""
         self.step = step
-        self.field.start(self.choices.command if step == "command" else "")
+        self.field.start(self.choices.command if step == "command" else text)
         self._call.action_edge(False)
         self.draw()
         self.screen.set_focus(self.field if self.field.display else None)
@@ -126,8 +134,9 @@ class ApprovalPanel(Vertical):
     def _other_keys(self) -> list[ApprovalKey]:
         files = self.choices.request.files
         file = files[self.diff.current] if files else None
+        two_views = len(self._overflowing) > 1
         return list(
-            other_keys(self.choices, file, split=self.diff.split, two_views=len(self._overflowing) > 1)
+            other_keys(self.choices, file, split=self.diff.split, two_views=two_views, hunk=self.diff.hunk)
         )
 
     def draw(self) -> None:
@@ -140,6 +149,8 @@ class ApprovalPanel(Vertical):
         width = outer_width - 2
         self._draw_border(width)
         self.diff.mark_left_out(self.choices.left_out)
+        self.diff.mark_left_out_hunks(self.choices.left_out_hunks)
+        self.diff.show_comments(self.choices.comments)
 
         room = rows - 2
         bottom_margin = 0
@@ -175,7 +186,7 @@ class ApprovalPanel(Vertical):
             keys = [*keys[:2], MORE._replace(label="Back")]
         elif self.step == "review":
             other_rows = key_rows(self._other_keys(), width, self.app)
-            if cramped or len(other_rows) > 2:
+            if cramped or len(other_rows) > 3:
                 keys = [*keys[:2], MORE]
                 other_rows = []
         for index, key in enumerate(keys):
@@ -228,13 +239,13 @@ class ApprovalPanel(Vertical):
         return rows + 1
 
     def _place_call_and_diff(self, room: int, call_needs: int, cramped: bool) -> None:
-        """While the user types a reason or a command, the field takes the call's place."""
+        """While the user types, the field takes the call's place."""
         reviewing = self.step == "review"
-        editing = self.step in ("reason", "command")
+        editing = self.step in ("reason", "command", "comment")
         if editing:
             call_needs = max(2, min(self.field.wrapped_document.height, 12))
         diff_needs = self.diff.virtual_size.height
-        if cramped and not reviewing:
+        if cramped and self.step not in ("review", "comment"):
             diff_needs = 0
         elif diff_needs == 0:  # It is not laid out yet.
             diff_needs = sum(file.diff.count("\n") + 1 for file in self.choices.request.files)
@@ -265,7 +276,7 @@ class ApprovalPanel(Vertical):
             keys = [
                 *deciding_keys(choices, "review")[2:],
                 *self._other_keys(),
-                ApprovalKey("↑/↓", "Scroll", ""),
+                ApprovalKey("↑/↓", "Scroll", "scroll_on"),
             ]
             rows = [(Text(), row) for row in key_rows(keys, self.size.width - 2, self.app)]
             return rows + wording.detail_lines(choices.request, theme), []
@@ -293,6 +304,8 @@ class ApprovalPanel(Vertical):
         if self.step != "review":
             heading = Text(_STEP_TITLES[self.step], theme.style("accent", bold=True))
             reach = Text()
+        if self.step == "comment" and (place := self.diff.place):
+            heading.append(f" on {'removed ' if place.removed else ''}line {place.line}")
         position = Text()
         if self._call in self._overflowing and self._call.display:
             below = (

@@ -46,6 +46,8 @@ class FileList(LinesView, can_focus=False):
         mark = ("✓ ", theme.style("success"))
         if left_out:
             mark = ("✗ ", theme.style("warning"))
+        elif file.path in self._choices.skipped_hunks:
+            mark = ("◐ ", theme.style("warning"))
         label = file_label(file, theme, self.size.width - 5, left_out=left_out)
         return Text.assemble((pointer, theme.style("primary")), mark, label, style=fill)
 
@@ -83,10 +85,17 @@ class LabelledLines(LinesView, can_focus=False):
 
 
 class ApprovalField(TextBox):
-    """The field for a reason or a command. Hidden characters are spelt out, and stay so once it is edited."""
+    """The field for a reason, comment or command. Hidden characters are spelt out, and stay so once it is edited."""
 
     class Entered(Message):
         """Enter was pressed in the field."""
+
+    class Moved(Message):
+        """↑ was pressed in the field's first line (-1), or ↓ in its last (1)."""
+
+        def __init__(self, step: int) -> None:
+            super().__init__()
+            self.step = step
 
     def __init__(self) -> None:
         super().__init__()
@@ -104,7 +113,11 @@ class ApprovalField(TextBox):
         self.move_cursor(self.document.end)
 
     async def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":
+        if event.key == "up" and self.navigator.is_first_wrapped_line(self.cursor_location):
+            self.post_message(self.Moved(-1))
+        elif event.key == "down" and self.navigator.is_last_wrapped_line(self.cursor_location):
+            self.post_message(self.Moved(1))
+        elif event.key == "enter":
             self.post_message(self.Entered())
         elif event.key in ("ctrl+j", "shift+enter"):
             self.insert("\n")

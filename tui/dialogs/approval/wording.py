@@ -39,12 +39,14 @@ def title(request: ApprovalRequest, *, short: bool) -> str:
 def call_heading(choices: Choices, theme: Theme) -> tuple[Text, Text]:
     """What will happen to the call, and how far it can reach."""
     if not choices.runs_call:
-        why = "a file is left out" if choices.left_out else "edits only"
+        why = "edits only" if choices.skip_call else "a file is left out"
         return Text("Will not run", theme.style("warning", bold=True)), Text(why, theme.style("muted"))
     verb = "run" if choices.command else "call"
     heading = verb.capitalize()
     if choices.request.files:
         heading = f"Then {verb}"
+    if choices.left_out or choices.skipped_hunks:
+        heading += ", without what is left out"
     if choices.new_command is not None:
         heading += ", as you edited it"
     words, color = _REACHES.get(choices.reach or "", ("", "muted"))

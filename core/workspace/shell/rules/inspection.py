@@ -90,9 +90,10 @@ def shows_secret_file(command: SimpleCommand, folders: Sequence[str]) -> bool:
     """Whether the command names a `.env` file or a key file, and may do more with it than list it."""
     if command[0].text in _NAMES_ONLY or command[0].text in _NO_PATHS:
         return False
+    runs_git = any(word.text == "git" for word in command)
     for word in command[1:]:
         # Git names an old version as `HEAD:.env`.
-        if command[0].text == "git" and ":" in word.text and is_secret_file(word.text.rpartition(":")[2]):
+        if runs_git and ":" in word.text and is_secret_file(word.text.rpartition(":")[2]):
             return True
         for path in itertools.islice(paths_named(word, folders, resolve=False), MOST_MATCHES):
             if os.path.isfile(path) and (is_secret_file(path) or is_secret_file(os.path.realpath(path))):

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from greenroom.core.workspace.shell.rules.assignments import rule_words
 from greenroom.core.workspace.syntax import grammars
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Word(NamedTuple):
 
 
 SimpleCommand = tuple[Word, ...]
+"""A program and its arguments, after any assignments that a rule must spell out."""
 
 
 def parse(line: str) -> list[SimpleCommand]:
@@ -104,11 +106,15 @@ class _TreeReader:
             raise _unsupported_syntax()
 
     def _command(self, node: "Node", depth: int) -> None:
+        assignments = []
         words = []
         for child in node.children:
             if child.type == "variable_assignment":
-                raise Unmatchable("sets a variable")
-            if child.type.endswith("_redirect"):
+                spelled = rule_words(self._text(child))
+                if spelled is None:
+                    raise Unmatchable("sets a variable that could change what runs")
+                assignments += [Word(text, "literal") for text in spelled]
+            elif child.type.endswith("_redirect"):
                 self._redirect(child, depth)
             elif child.type == "command_name":
                 words.append(self._word(child.children[0], depth))
@@ -119,7 +125,9 @@ class _TreeReader:
             raise Unmatchable("computes the name of a program")
         if words[0].text in _KEYWORDS or "=" in words[0].text:
             raise _unsupported_syntax()
-        self.commands.append(tuple(words))
+        if assignments and words[0].text in ("cd", "pushd"):
+            raise _unsupported_syntax()
+        self.commands.append((*assignments, *words))
 
     def _redirect(self, node: "Node", depth: int) -> None:
         text = self._text(node)

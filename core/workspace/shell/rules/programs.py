@@ -3,6 +3,7 @@
 import os
 import re
 
+from greenroom.core.workspace.shell.rules.assignments import is_assignment
 from greenroom.core.workspace.shell.rules.parse import SimpleCommand, Unmatchable, Word, parse
 
 _WRAPPERS = re.compile(
@@ -92,6 +93,8 @@ def covers(rule: tuple[str, ...], command: SimpleCommand) -> bool:
         return False
     if len(command) == len(rule):
         return True
+    if all(map(is_assignment, rule)):
+        return False
     if _SCRIPT.fullmatch(rule[-1]) and _EVALUATES.fullmatch(command[len(rule)].text):
         return False
     for start, word in enumerate(command[: len(rule)]):
@@ -165,6 +168,8 @@ def _rule_size(words: list[str]) -> int | None:
     """How many of the words a narrow rule must hold, or None if no rule would be narrow."""
     if not words or words[0].startswith("-"):
         return None
+    if is_assignment(words[0]):
+        return _rule_size_after(1, words)
     program = os.path.basename(words[0])
     rest = words[1:]
     first, second = [*rest, "", ""][:2]

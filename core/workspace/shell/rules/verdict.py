@@ -8,6 +8,7 @@ from greenroom.core.approval import Reach
 from greenroom.core.workspace.fs.paths import within
 from greenroom.core.workspace.git.repository import Repository
 from greenroom.core.workspace.policy import Policy
+from greenroom.core.workspace.shell.rules.assignments import is_assignment
 from greenroom.core.workspace.shell.rules.inspection import is_inspection, shows_secret_file
 from greenroom.core.workspace.shell.rules.parse import MOST_FOLDERS, SimpleCommand, Unmatchable, parse
 from greenroom.core.workspace.shell.rules.programs import covers, narrowest_rule
@@ -201,7 +202,8 @@ def _offer(commands: list[SimpleCommand], *, network: bool) -> tuple[Rule, ...]:
 
 
 def _name(command: SimpleCommand) -> str:
-    return " ".join(narrowest_rule(command) or [command[0].text])
+    program = next(word.text for word in command if not is_assignment(word.text))
+    return " ".join(narrowest_rule(command) or [program])
 
 
 def _reason_prefix(wanted: Reach | None, sandboxed: bool) -> str:

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from greenroom.core.secrets.registry import Secrets
 from greenroom.core.session.vault import Vault
 from greenroom.core.text.content import Content, decode
 from greenroom.core.text.strings import native, printable
+from greenroom.core.workspace.changes.hunks import without_hunks
 from greenroom.core.workspace.changes.records import FileRecords, describe, pack, unpack
 from greenroom.core.workspace.fs.disk import Version, name_of
 from greenroom.core.workspace.policy import Policy
@@ -76,6 +78,24 @@ class ProtectedChangeset:
             mode = change.before.mode
         data = _content(path, change.after).encode(text)
         self._put(path, change._replace(after=FileState(mode, data)))
+
+    async def prepare_leaving_out(self, shown: FileChange, hunks: Collection[int]) -> Callable[[], None]:
+        change = self._get(shown.path)
+        before = _as_version(change.before)
+        after = _as_version(change.after)
+        if before is None or after is None:
+            raise ValueError(f"{shown.path} has changed again. Leave out the whole file.")
+        kept = without_hunks(shown, hunks, before, after, self._secrets.mask)
+        return partial(self._put, shown.path, change._replace(after=_as_state(kept)))
+
+    def hold(self, paths: Collection[str]) -> None:
+        """Nothing is held: a command made these changes, and the model has no way to revise them."""
+
+    def held(self) -> list[str]:
+        return []
+
+    def revised(self) -> list[str]:
+        return self.paths()
 
     async def apply(self, paths: Sequence[str], *, recovering: bool = False) -> ChangesApplied:
         self.collect()  # What a job has changed again since the review is not what was approved.

@@ -231,6 +231,46 @@ def test_the_offer_is_narrow(verdict, line, offer):
     assert [str(rule) for rule in verdict(line).offer] == offer
 
 
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("PYTHONPATH=src pytest -q", "PYTHONPATH=src pytest"),
+        ("CI=1 PYTHONPATH='src:.' python -m pytest", "PYTHONPATH=src:. python -m pytest"),
+        ("cd src && NODE_ENV=test NO_COLOR=1 npm run test", "NODE_ENV=test npm run test"),
+        ("RUST_BACKTRACE=1 cargo test", "cargo test"),
+    ],
+)
+def test_a_harmless_prefix_is_offered_a_rule_that_ends_the_asking(verdict, line, rule):
+    assert [str(offered) for offered in verdict(line).offer] == [rule]
+    assert verdict(line, rule).reason == ""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            f"{prefix} pytest"
+            for prefix in (
+                *("PATH=bin", "LD_PRELOAD=x.so", "BASH_ENV=x", "PYTEST_ADDOPTS=-pevil", "HOME=.", "A=1"),
+                *("PYTHONPATH=/tmp", "PYTHONPATH=src:../x", "PYTHONPATH=src:~/x", "PYTHONPATH=$X"),
+                *("PYTHONPATH+=src", "CI=$(touch m)", "CI=1 PATH=bin", "CI=1;", "'CI=1'", "LANG=../x"),
+            )
+        ),
+        "PYTHONPATH=src python -c pass",
+        "NODE_ENV=x cd src && cat server.key",
+        "NODE_ENV=x git show HEAD:.env",
+        "NODE_ENV=x git rebase -x ./evil",
+    ],
+)
+def test_any_other_prefix_asks_each_time(verdict, line):
+    found = verdict(line, "pytest", "PYTHONPATH=src pytest", "PYTHONPATH=src", "NODE_ENV=x git rebase")
+    assert found.reason and not found.offer
+
+
+def test_a_rule_holds_only_for_the_code_that_its_variable_selects(verdict):
+    assert verdict("PYTHONPATH=other pytest", "pytest", "PYTHONPATH=src pytest").reason
+
+
 WORDS = shlex.split("git commit python -m -c pytest uv run npm x.py env find -exec && | ; $A *.py cd make")
 
 

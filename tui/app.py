@@ -17,7 +17,7 @@ from greenroom.core.errors import ConfigurationError, GreenroomError
 from greenroom.core.settings import Settings, load_settings
 from greenroom.tui import messages
 from greenroom.tui.appearance import appearance_of
-from greenroom.tui.keys import pressed
+from greenroom.tui.keys import clicked_key, pressed
 from greenroom.tui.main_screen import MainScreen
 from greenroom.tui.prompt.prompt import Prompt
 from greenroom.tui.prompt.slash_commands import KEYS_WAIT_FOR
@@ -221,6 +221,10 @@ class Workbench(ThemedApp, inherit_bindings=False):
                 binding.callback()
                 return True
         return False
+
+    def on_click(self, event: events.Click) -> None:
+        if event.button == 1 and (key := clicked_key(event)):
+            self.type_ahead.put(key)
 
     async def on_approval_dialog_typed(self, message: "ApprovalDialog.Typed") -> None:
         await self.prompt.take(message.event, may_send=False)

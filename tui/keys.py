@@ -6,8 +6,10 @@ report no modifiers on Enter.
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple, Protocol, cast
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import App
@@ -15,7 +17,7 @@ from textual.keys import Keys
 from textual.widget import Widget
 
 from greenroom.core.text.strings import did_you_mean
-from greenroom.tui.textual_private import bound_action
+from greenroom.tui.textual_private import bound_action, character_to_key
 from greenroom.tui.theming import Theme
 
 
@@ -42,6 +44,7 @@ GROUPS: dict[str, dict[str, DefaultKeys]] = {
         "script": DefaultKeys("f4", "Script pane"),
         "observation": DefaultKeys("f5", "Observation pane"),
         "bash": DefaultKeys("f6", "Bash pane"),
+        "next_layout": DefaultKeys("f7", "Next layout"),
         "interrupt": DefaultKeys("ctrl+c", "Clear, stop, or quit"),
         "quit": DefaultKeys("ctrl+q", "Quit"),
     },
@@ -61,10 +64,17 @@ GROUPS: dict[str, dict[str, DefaultKeys]] = {
         "search": DefaultKeys("/", "Search"),
         "next_match": DefaultKeys("n", "Next match"),
         "previous_match": DefaultKeys("N", "Previous match"),
-        "copy": DefaultKeys("c", "Copy or save"),
         "open_in_editor": DefaultKeys("e", "Open the path in $EDITOR"),
+        "copy": DefaultKeys("c", "Copy what the cursor is in"),
+        "copy_all": DefaultKeys("C", "Copy the whole pane"),
+        "save": DefaultKeys("s", "Save to a file"),
         "zoom": DefaultKeys("z", "Zoom"),
         "hide": DefaultKeys("x", "Hide; its F key shows it"),
+        "narrower": DefaultKeys("<", "Narrower"),
+        "wider": DefaultKeys(">", "Wider"),
+        "shorter": DefaultKeys("{", "Shorter"),
+        "taller": DefaultKeys("}", "Taller"),
+        "reset_sizes": DefaultKeys("=", "The layout's own sizes"),
         "leave": DefaultKeys("i,q", "Back to the prompt"),
     },
     "Script and observation": {
@@ -152,8 +162,7 @@ class Keymap:
         if name not in self._keys:
             return f"there is no such action.{did_you_mean(name, self._keys)}"
         for key in keys:
-            base = re.sub(r"^((ctrl|alt|shift|super)\+)+", "", key)
-            if len(base) != 1 and base not in _KEY_NAMES:
+            if not _is_key(key):
                 return f'{key!r} is not a key. Write one like "ctrl+e", "f9" or "x".'
             if _group(name) in _GROUPS_ACTIVE_WHILE_TYPING and (len(key) == 1 or key == "space"):
                 return f"{key!r} is needed for typing. Add ctrl or alt."
@@ -182,6 +191,11 @@ class Keymap:
                 if other != name and set(self._keys[other]) & set(self._keys[name]):
                     return other
         return None
+
+
+def _is_key(key: str) -> bool:
+    base = re.sub(r"^((ctrl|alt|shift|super)\+)+", "", key)
+    return len(base) == 1 or base in _KEY_NAMES
 
 
 def _normalized(key: str) -> str:
@@ -216,10 +230,37 @@ def key_label(key: str) -> str:
 
 
 def hints(theme: Theme, *pairs: tuple[str, str]) -> Text:
-    """Keys with what they do, as a border or a dialog's footer shows them."""
+    """Keys with what they do, as a border or a dialog's footer shows them. Each can be clicked."""
     key_style = theme.style("primary", bold=True)
-    muted = theme.style("muted")
-    return Text("  ").join(Text.assemble((key, key_style), (f" {what}", muted)) for key, what in pairs)
+    shown = []
+    for labels, what in pairs:
+        hint = Text()
+        for label in labels.split(" "):  # As in "← →". The words go with the last.
+            hint.append(label, key_style + button(label)).append(" ", button(label))
+        shown.append(hint.append(what, theme.style("muted") + button(label)))
+    return Text("  ").join(shown)
+
+
+@cache
+def button(label: str) -> Style:
+    """The style of text on which a click presses the key with this label, if there is such a key."""
+    keys = {shown: key for key, shown in _LABELS.items()}
+    key = keys.get(label, label)
+    if len(label) > 1:
+        key = "+".join(keys.get(part, part.lower()) for part in label.split("+"))
+    if not _is_key(key):
+        return Style()
+    return Style(meta={"key": key})
+
+
+def clicked_key(event: events.MouseEvent) -> events.Key | None:
+    """The key that the `button` under the pointer stands for."""
+    key = event.style.meta.get("key")
+    if key is None:
+        return None
+    if len(key) == 1:
+        return events.Key(character_to_key(key), key)
+    return events.Key(key, None)
 
 
 class _HasKeymap(Protocol):

@@ -17,7 +17,7 @@ from greenroom.tui.keys import hints, keymap_of
 from greenroom.tui.panes.bash import BashPane
 from greenroom.tui.panes.conversation import ConversationPane
 from greenroom.tui.panes.files import FilesPane
-from greenroom.tui.panes.layout import PaneLayout
+from greenroom.tui.panes.layout import PaneLayout, WorkSeen
 from greenroom.tui.panes.observation import ObservationPane
 from greenroom.tui.panes.script import ScriptPane
 from greenroom.tui.prompt.captions import SPINS_A_SECOND, prompt_placeholder, prompt_title, what_waits
@@ -52,11 +52,11 @@ class MainScreen(Screen[None]):
         self.status = ShownStatus(recorded=not source.live, banner=source.banner)
         self.own_commands: dict[str, CommandInfo] = {}
         """The slash commands that the user and the project have written."""
-        self.conversation = ConversationPane(source.root.name)
+        self.bash = BashPane()
+        self.conversation = ConversationPane(source.root.name, self.bash.output_of)
         self.conversation.welcoming = source.starts_empty
         self.script = ScriptPane()
         self.observation = ObservationPane()
-        self.bash = BashPane()
         self.files = FilesPane(source)
         self.pane_layout = PaneLayout(
             {
@@ -77,10 +77,10 @@ class MainScreen(Screen[None]):
         self._terminal_title = TerminalTitle(self.app, source.root.name)
         self._loading = False
         self._activity_before_page: str | None = None
-        self._active_pane = "conversation"
         self._offered_request: Pending | None = None
         self._new_answer: int | None = None
         """The entry of the last answer that came while the user watched."""
+        self._work = WorkSeen()
         self._drawn_borders: tuple[Text, Text] | None = None
 
     def compose(self) -> ComposeResult:
@@ -147,7 +147,7 @@ class MainScreen(Screen[None]):
                 case _:
                     assert_never(update)
         if not self._loading:
-            self.pane_layout.activity(self._active_pane, self.bash.used)
+            self.pane_layout.follow_work(self._work)
             self.draw_status()
             self._offer_review()
 
@@ -155,15 +155,11 @@ class MainScreen(Screen[None]):
         self.status.take(entry)
         for pane in self.panes:
             pane.take(entry)
+        self._work.take(entry.event)
         match entry.event:
-            case e.ReplyChunk("script") | e.ScriptStarted():
-                self._active_pane = "script"
-            case e.CallRunning(tool="bash"):
-                self._active_pane = "bash"
-            case e.ScriptFinished("observation") if self._active_pane == "script":
-                self._active_pane = "observation"
+            case e.CallRunning(call_id, "bash") if e.by_user(call_id) and not self._loading:
+                self.pane_layout.reveal("bash")
             case e.FinalResult(answer):
-                self._active_pane = "conversation"
                 self._announce("The work is done")
                 if self._source.live and not self._loading and findings_in(answer):
                     self.post_message(messages.FindingsArrived())
@@ -180,7 +176,7 @@ class MainScreen(Screen[None]):
 
     def _start_page(self, keep_place: bool) -> None:
         self._loading = True
-        self._active_pane = "conversation"
+        self._work = WorkSeen()
         self._activity_before_page = self.status.activity if keep_place else None
         self.status.clear()
         for pane in self.panes:
@@ -266,6 +262,12 @@ class MainScreen(Screen[None]):
             "leave": partial(self.visit, None),
             "zoom": self.pane_layout.zoom,
             "hide": self._hide_pane,
+            "narrower": partial(self.pane_layout.grow, -4, in_width=True),
+            "wider": partial(self.pane_layout.grow, 4, in_width=True),
+            "shorter": partial(self.pane_layout.grow, -2, in_width=False),
+            "taller": partial(self.pane_layout.grow, 2, in_width=False),
+            "reset_sizes": self.pane_layout.reset_sizes,
+            "next_layout": self._next_layout,
             "stop": self._stop_or_go_back,
             "scroll_back": partial(self.conversation.action_page, -1),
             "scroll_on": partial(self.conversation.action_page, 1),
@@ -284,6 +286,7 @@ class MainScreen(Screen[None]):
     def follow(self) -> None:
         """Show the latest of everything."""
         self._choose_turn(None)
+        self.pane_layout.put_away()
         for pane in (self.conversation, self.bash):
             pane.following = True
             pane.changed()
@@ -325,6 +328,11 @@ class MainScreen(Screen[None]):
         if name := self.pane_layout.hide():
             self.visit(None)
             toast(self.app, f"{keymap_of(self.app).label(name)} brings that pane back.")
+
+    def _next_layout(self) -> None:
+        self.pane_layout.choose_next()
+        self.app.clear_notifications()
+        toast(self.app, f"Layout: {self.pane_layout.chosen}")
 
     def _stop_or_go_back(self) -> None:
         if self.prompt.close_menu():

@@ -105,9 +105,17 @@ class LogPageShown(CommandRequest):
 
 @dataclass
 class CopyRequested(CommandRequest):
-    """Copy this text, and offer to save it."""
+    """Put this text on the clipboard."""
 
     text: str
+
+
+@dataclass
+class SaveRequested(CommandRequest):
+    """Ask for a new file's name, and write this text to it."""
+
+    text: str
+    keys_wait = True
 
 
 @dataclass

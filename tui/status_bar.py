@@ -10,7 +10,7 @@ from greenroom.core import events as e
 from greenroom.core.approval import Pending
 from greenroom.core.models.providers.efforts import Effort
 from greenroom.core.service.updates import ActivityKind, Plan, SessionActivity, SessionStatus
-from greenroom.tui.keys import hints, keymap_of
+from greenroom.tui.keys import button, hints, keymap_of
 from greenroom.tui.theming import Theme, theme_of
 from greenroom.tui.widgets.rows import brief, spread
 
@@ -153,9 +153,9 @@ class StatusBar(Widget):
         theme = theme_of(self.app)
         keys = keymap_of(self.app)
         muted = theme.style("muted")
-        chips = _chip(status.banner, "accent", theme) + _chip(
-            status.mode, _MODE_COLORS.get(status.mode), theme
-        )
+        mode = _chip(status.mode, _MODE_COLORS.get(status.mode), theme)
+        mode.stylize(button(keys.label("mode")))
+        chips = _chip(status.banner, "accent", theme) + mode
         sandbox = Text(
             brief(status.sandbox), muted if status.sandbox == "sandboxed" else theme.style("warning")
         )

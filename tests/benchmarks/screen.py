@@ -153,6 +153,17 @@ def launch(folder, provider):
     }
     compare("launch to typing, bare Textual", cases)
 
+    def whole_screen(terminal):
+        for text in ("Ask, @file", "all keys", "script appears", "result appears", "output appears", "part0"):
+            written(terminal, text)
+
+    cases = {
+        "the whole screen, bare Textual": (bare, lambda terminal: written(terminal, "▁")),
+        "the whole screen and its tree, 50 files": (lambda: greenroom(small, provider), whole_screen),
+        "the whole screen and its tree, 200,000 files": (lambda: greenroom(large, provider), whole_screen),
+    }
+    compare("the whole screen, bare Textual", cases)
+
 
 def keys(folder, provider):
     root = project(folder, 50)

@@ -8,6 +8,7 @@ from difflib import unified_diff
 from pathlib import Path
 from unittest.mock import patch
 
+from rich.cells import cell_len
 from textual import events
 
 from greenroom.core.events import Entry
@@ -68,6 +69,23 @@ class Driver:
         for character in text:
             self.send("enter" if character == "\n" else character)
         await self.settled()
+
+    def where(self, text):
+        """The column and the row at which a text first shows."""
+        for y, line in enumerate(self.text.split("\n")):
+            if text in line:
+                return cell_len(line[: line.index(text)]), y
+        raise AssertionError(f"{text!r} is not on the screen:\n{self.text}")
+
+    async def drag(self, start, *path):
+        """Press the left button at one cell, move through the others, and let go."""
+        steps = [(events.MouseDown, start), *((events.MouseMove, cell) for cell in path)]
+        for kind, (x, y) in [*steps, (events.MouseUp, steps[-1][1])]:
+            self.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False))
+            await self.settled()
+
+    async def click(self, text):
+        await self.drag(self.where(text))
 
     async def settled(self):
         try:

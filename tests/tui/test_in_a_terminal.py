@@ -109,7 +109,7 @@ def test_a_task_typed_during_launch_is_kept_and_a_killed_run_carries_on(root):
         terminal.child.kill(signal.SIGKILL)
         terminal.wait_exit()
     with Terminal([*GREENROOM, "--continue"], cwd=root) as terminal:
-        terminal.wait_for("› typed early", "Outcome unknown", "sh slow.sh · outcome unknown", "Carried on.")
+        terminal.wait_for("› typed early", "Outcome unknown", "Bash · outcome unknown", "Carried on.")
     assert (root / "runs").read_text() == "ran\n"
 
 

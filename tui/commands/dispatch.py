@@ -36,7 +36,6 @@ class CommandDispatcher:
         self._live_git: GitCommands | None = None
         self.handlers: dict[str, Callable[[], Awaitable[None]]] = {
             "calls": views.calls,
-            "copy": views.copy_answer,
             "findings": views.findings,
             "keys": views.keys,
             "palette": self._palette,
@@ -44,6 +43,8 @@ class CommandDispatcher:
         }
         self.handlers_with_argument: dict[str, Callable[[str], Awaitable[None]]] = {
             "diff": self._diff,
+            "copy": views.copy_answer,
+            "layout": views.layout,
             "theme": views.theme,
         }
         """Each is given what follows the command's name, which may be empty."""
@@ -120,6 +121,8 @@ class CommandDispatcher:
                 await self._views.mark_earlier_changes(start)
             case messages.CopyRequested(text):
                 await self._views.copy(text)
+            case messages.SaveRequested(text):
+                await self._views.save(text)
             case messages.FileRequested(path):
                 await self._views.file(path)
             case messages.EditorRequested(path, line):

@@ -10,13 +10,14 @@ from greenroom.core import events as e
 from greenroom.core.approval import FileChange
 from greenroom.core.errors import GreenroomError
 from greenroom.core.settings import save_settings
+from greenroom.core.text.strings import counted
 from greenroom.tui.commands.context import CommandContext
 from greenroom.tui.dialogs.git.findings import FindingsDialog
 from greenroom.tui.dialogs.keys_screen import keys_screen
 from greenroom.tui.dialogs.picker import Picker, TextQuestion, among
 from greenroom.tui.dialogs.viewer import DiffViewer, Viewer, file_viewer, value_viewer
 from greenroom.tui.keys import keymap_of
-from greenroom.tui.panes.layout import ORDER
+from greenroom.tui.panes.arrangement import LAYOUTS, ORDER
 from greenroom.tui.prompt.captions import what_waits
 from greenroom.tui.prompt.slash_commands import command_choices
 from greenroom.tui.terminal import clipboard
@@ -52,6 +53,17 @@ class ViewCommands:
         if picked := await self._context.ask(Picker("Commands", among(choices), verb="run")):
             return str(picked.value)
         return None
+
+    async def layout(self, name: str) -> None:
+        panes = self._screen.pane_layout
+        if not name:
+            choices = [Choice(name, name, about) for name, about in LAYOUTS.items()]
+            if picked := await self._context.ask(Picker("Layout", among(choices), start_at=panes.chosen)):
+                panes.choose(picked.value)
+        elif name in LAYOUTS:
+            panes.choose(name)
+        else:
+            raise GreenroomError(f"There is no layout {name!r}. The layouts are: {', '.join(LAYOUTS)}.")
 
     async def theme(self, name: str) -> None:
         if name:
@@ -150,21 +162,30 @@ class ViewCommands:
 
         await self._context.ask(Viewer("Live variables", paint))
 
-    async def copy_answer(self) -> None:
-        await self.copy(await asyncio.to_thread(as_text, self._screen.conversation.answer))
+    async def copy_answer(self, file: str) -> None:
+        text = await asyncio.to_thread(as_text, self._screen.conversation.answer)
+        if file and text:
+            toast(self._app, f"Saved to {await clipboard.save(text, self._source.root, file)}.")
+        else:
+            await self.copy(text)
 
     async def copy(self, text: str) -> None:
         if not text:
-            raise GreenroomError("There is nothing to copy yet.")
+            raise GreenroomError("There is nothing to copy.")
+        lines = counted(text.rstrip("\n").count("\n") + 1, "line")
         if await asyncio.to_thread(clipboard.copy, text):
-            heading = "Copied. Save it to a file too?"
+            toast(self._app, f"Copied {lines}.")
         else:
             self._app.copy_to_clipboard(text)  # OSC 52, to which no terminal answers.
-            heading = "Sent to the terminal, which may ignore it. Save it to a file?"
+            toast(self._app, f"Sent {lines} to the terminal's clipboard, which may ignore it.")
+
+    async def save(self, text: str) -> None:
+        if not text:
+            raise GreenroomError("There is nothing to save.")
         name = ""
         while True:
             answer = await self._context.ask(
-                TextQuestion(heading, name, verb="save", placeholder="A new file's name")
+                TextQuestion("Save to a file", name, verb="save", placeholder="A new file's name")
             )
             if not answer:
                 return

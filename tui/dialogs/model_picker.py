@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from rich.text import Text
+from textual import events
 from textual.widgets import Static
 
 from greenroom.core.models.providers.catalogue import efforts_of, is_known, search_models
@@ -49,10 +50,17 @@ class ModelPicker(Picker):
         if not self._offered:
             return False
         place = self._offered.index(self._shown_effort()) + _STEPS[key]
-        self._effort = self._offered[max(0, min(place, len(self._offered) - 1))]
+        self._move_to(self._offered[max(0, min(place, len(self._offered) - 1))])
+        return True
+
+    def on_click(self, event: events.Click) -> None:
+        if effort := event.style.meta.get("effort"):
+            self._move_to(effort)
+
+    def _move_to(self, effort: Effort) -> None:
+        self._effort = effort
         self._moved = True
         self._draw_efforts()
-        return True
 
     def _offer_efforts(self, model: str) -> None:
         self._offered = efforts_of(model)
@@ -74,6 +82,7 @@ class ModelPicker(Picker):
                 line.append(f"[{effort}]", theme.style("primary", bold=True))
             else:
                 line.append(f" {effort} ", theme.style("muted"))
+            line.apply_meta({"effort": effort}, len(line) - len(effort) - 2)
         self._effort_line.update(line)
 
 

@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from greenroom.core.approval import FileChange
 from greenroom.core.text.strings import counted
 from greenroom.tui.dialogs.frame import Dialog, room_on
-from greenroom.tui.messages import ActionRequested, CopyRequested
+from greenroom.tui.messages import ActionRequested, CopyRequested, SaveRequested
 from greenroom.tui.text.git_patch import patch
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.diff import DiffView
@@ -32,7 +32,7 @@ _HIGHLIGHTED_LINES = 5000
 class _Page(Pane):
     """The pane inside a `Viewer`."""
 
-    HINTS = (("stop", "close"), ("search", "search"), ("copy", "copy"))
+    HINTS = (("stop", "close"), ("search", "search"), ("copy", "copy"), ("save", "save"))
 
     def __init__(self, heading: str, paint: FoldingPainter, text: Callable[[], str] | None) -> None:
         super().__init__()
@@ -143,10 +143,10 @@ def file_viewer(path: str, text: str) -> Viewer:
         for number, line in enumerate(lines, 1):
             starts = wrap_points(str(line), width - digits - 2)
             for start, end in pairwise([*starts, len(line)]):
-                if start == 0:
-                    rows.append(Row(_FileRow(f"{number:>{digits}}  ", muted, line, start, end)))
-                else:
-                    rows.append(Row(_FileRow(" " * (digits + 2), muted, line, start, end), joint=Joint()))
+                label, joint = f"{number:>{digits}}  ", None
+                if start > 0:
+                    label, joint = " " * len(label), Joint()
+                rows.append(Row(_FileRow(label, muted, line, start, end), joint=joint, start=len(label)))
         return rows
 
     return Viewer(path, paint, lambda: text)
@@ -155,7 +155,11 @@ def file_viewer(path: str, text: str) -> Viewer:
 class DiffViewer(Dialog[None]):
     """A dialog that shows the diffs of some files. It opens on the path `start_at`, if that is among them."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close", "Close"), Binding("c", "copy", "Copy")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "close", "Close"),
+        Binding("c", "copy", "Copy"),
+        Binding("s", "save", "Save"),
+    ]
 
     def __init__(self, heading: str, files: Sequence[FileChange], start_at: str = "") -> None:
         self._view = DiffView(files)
@@ -163,7 +167,7 @@ class DiffViewer(Dialog[None]):
         added = sum(file.added for file in files)
         removed = sum(file.removed for file in files)
         count = counted(len({file.path for file in files}), "file")
-        keys = [("← →", "file"), ("v", "side by side"), ("c", "copy"), ("Esc", "close")]
+        keys = [("← →", "file"), ("v", "side by side"), ("c", "copy"), ("s", "save"), ("Esc", "close")]
         super().__init__(f"{heading} · {count} · +{added:,} −{removed:,}", keys, self._view, large=True)
 
     def on_resize(self) -> None:
@@ -178,3 +182,6 @@ class DiffViewer(Dialog[None]):
 
     def action_copy(self) -> None:
         self.post_message(CopyRequested(patch(self._view.files)))
+
+    def action_save(self) -> None:
+        self.post_message(SaveRequested(patch(self._view.files)))

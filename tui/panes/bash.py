@@ -10,7 +10,7 @@ from rich.text import Text
 
 from greenroom.core import events as e
 from greenroom.core.text.strings import counted
-from greenroom.tui.panes.command_output import CommandOutputRows
+from greenroom.tui.panes.command_output import NOT_KEPT, CommandOutputRows
 from greenroom.tui.panes.outcomes import IN_BACKGROUND, command_outcome, exit_outcome
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.pane import Pane
@@ -83,7 +83,7 @@ class BashPane(Pane):
     """The pane that shows each command under a heading with its outcome, and follows new output."""
 
     TITLE = "Bash"
-    EMPTY = "Commands and their output appear here."
+    EMPTY = "Commands' output appears here."
     GROUP = "Bash"
     FOLLOWS = True
     HINTS = (
@@ -112,19 +112,18 @@ class BashPane(Pane):
         self._dropped: dict[str, int] = {}
         self._last_tool = ""
 
-    @property
-    def used(self) -> bool:
-        return bool(self._commands)
-
     def detail(self) -> str:
         if not self._commands:
             return ""
         last = next(reversed(self._commands.values()))
-        parts = [*self._port_labels(), brief(last.text, 32)]
+        command = brief(last.text, 32)
+        parts = [*self._port_labels(), command]
         if not last.is_job:
             parts.append(last.outcome)
         if self.jobs:
             parts.append(f"{counted(len(self.jobs), 'job')} running")
+        if len(parts) > 1 and len(" · ".join([self.TITLE, *parts])) > self.outer_size.width - 6:
+            parts.remove(command)  # It has its heading below.
         return " · ".join(parts)
 
     def _port_labels(self) -> list[str]:
@@ -234,6 +233,16 @@ class BashPane(Pane):
         self.following = False
         self.changed()
 
+    def output_of(self, call_id: str) -> str:
+        """What is kept of a command's output, as plain text."""
+        output = self._scrollback.outputs.get(call_id)
+        return output.text() if output else ""
+
+    def copied_part(self) -> str:
+        """The output of the command that the cursor is in."""
+        headings = (row.target for row in reversed(self.rows[: self.cursor + 1]) if row.target)
+        return self.output_of(str(next(headings, "")))
+
     def show_command(self, call_id: str) -> None:
         self._jump_to = call_id
         self.changed()
@@ -282,5 +291,5 @@ def _heading_rows(part: tuple[str, _Command, bool], width: int, theme: Theme) ->
 def _output_rows(output: CommandOutputRows, width: int, max_rows: int, theme: Theme) -> list[Row]:
     rows = output.rows(width, max_rows)
     if output.terminal.trimmed:
-        return [Row(Text("… earlier output is not kept …", theme.style("muted"))), *rows]
+        return [Row(Text(NOT_KEPT, theme.style("muted"))), *rows]
     return rows

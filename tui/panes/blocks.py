@@ -15,12 +15,12 @@ from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.file_label import file_label
 from greenroom.tui.widgets.rows import (
     BLANK,
-    Joint,
     Row,
     brief,
     clipped,
     drawn,
     paragraph,
+    prefixed,
     seconds,
     spread,
     wrapped,
@@ -92,7 +92,10 @@ class MessageBlock(Foldable, frozen=True):
         for picture in self.pictures:
             rows += paragraph(picture.label, width, theme.style("muted"), mark="  ▣ ")
         panel = theme.style(on="panel")
-        return [Row(Text.assemble(drawn(row), style=panel), self.target, row.joint) for row in rows]
+        return [
+            row._replace(text=Text.assemble(drawn(row), style=panel), target=self.target, source=self.text)
+            for row in rows
+        ]
 
 
 class Reasoning(Foldable, frozen=True):
@@ -106,7 +109,7 @@ class Reasoning(Foldable, frozen=True):
         rows = [Row(Text(head, theme.style("muted")), self.target)]
         if self.open:
             rows += paragraph(self.text.strip(), width, style, mark="  ", target=self.target)
-        return rows
+        return [row._replace(source=self.text) for row in rows]
 
 
 class Prose(Block, frozen=True):
@@ -115,7 +118,7 @@ class Prose(Block, frozen=True):
     text: str
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
-        return _markdown_rows(self.text, Text(), width, theme)
+        return _markdown_rows(self.text, width, theme)
 
 
 class Answer(Block, frozen=True, eq=False):
@@ -132,24 +135,19 @@ class Answer(Block, frozen=True, eq=False):
             limit = _LONGEST_JSON
             text = indented(self.value, limit)
             markdown = f"```json\n{shortened(text, limit)}\n```"
-        rows = _markdown_rows(markdown, Text("▎ ", theme.style("success")), width, theme)
+        bar = Text("▎ ", theme.style("success"))
+        rows = [prefixed(row, bar) for row in _markdown_rows(markdown, width - len(bar), theme)]
+        if len(text) > limit or not isinstance(self.value, str):
+            rows = [row._replace(source=self.value) for row in rows]
         if len(text) > limit:
             rows += Note("The rest is not shown. /copy has all of it.").rows(width, theme)
         return rows
 
 
-def _markdown_rows(text: str, bar: Text, width: int, theme: Theme) -> list[Row]:
-    from greenroom.tui.panes.markdown import render
+def _markdown_rows(text: str, width: int, theme: Theme) -> list[Row]:
+    from greenroom.tui.panes.markdown import markdown_rows
 
-    # A wrapped row of Markdown cannot be told from a new line, so a search may run on through any that has text.
-    lines = render(text, width - len(bar), theme)
-    rows = []
-    for index, line in enumerate(lines):
-        joint = None
-        if index > 0 and line and lines[index - 1]:
-            joint = Joint(len(bar))
-        rows.append(Row(Text.assemble(bar, line), joint=joint))
-    return rows
+    return markdown_rows(text, width, theme)
 
 
 class Turn(Block, frozen=True):
@@ -234,7 +232,8 @@ class Note(Block, frozen=True):
 
     def rows(self, width: int, theme: Theme) -> list[Row]:
         sign, color = _NOTE_SIGNS[self.level]
-        return paragraph(self.text, width, theme.style(color), mark=Text(f"{sign} ", theme.style(color)))
+        rows = paragraph(self.text, width, theme.style(color), mark=Text(f"{sign} ", theme.style(color)))
+        return [row._replace(source=self.text) for row in rows]
 
 
 class Todos(Foldable, frozen=True):

@@ -3,16 +3,17 @@
 from rich.cells import cell_len
 
 from greenroom.core.events import CallProgress
-from greenroom.tui.panes.terminal import OutputLine, Terminal, styled
+from greenroom.tui.panes.terminal import COLUMNS, OutputLine, Terminal, styled
 from greenroom.tui.widgets.lines import wrap_points, wrapped_row
 from greenroom.tui.widgets.rows import Joint, Row
 
+NOT_KEPT = "… earlier output is not kept …"
 _CHUNK = 8192
 """Output is taken in this many characters at a time, since Python keeps the memory of its largest moment."""
 
 
 class CommandOutputRows:
-    """A command's terminal, with its wrapped rows cached. Only the pane's painter thread uses it."""
+    """A command's terminal, with its wrapped rows cached. Only the pane's painter thread changes it."""
 
     def __init__(self, max_lines: int) -> None:
         self.terminal = Terminal()
@@ -30,6 +31,16 @@ class CommandOutputRows:
             self.terminal.write(progress.text[start : start + _CHUNK])
             self.terminal.keep_last(self._max_lines + 1)
         self._rows_width = None
+
+    def text(self) -> str:
+        """The output without its colours, and without the breaks that the terminal made in very long lines."""
+        parts = []
+        if self.terminal.trimmed:
+            parts.append(f"{NOT_KEPT}\n")
+        for line in self.terminal.lines.copy():
+            text = line if isinstance(line, str) else line.plain
+            parts.append(text if len(text) == COLUMNS else f"{text}\n")
+        return "".join(parts).rstrip("\n")
 
     def rows(self, width: int, max_rows: int) -> list[Row]:
         """The last rows of the output. The lines before them are dropped for good."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,7 +18,8 @@ from greenroom.tui.panes.talk import QuestionBlock
 from greenroom.tui.text.decisions import decision_note
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.pane import Pane
-from greenroom.tui.widgets.rows import Memo, Painter, Row
+from greenroom.tui.widgets.rows import Memo, Painter, Row, plain
+from greenroom.tui.widgets.values import as_text
 
 _ROOM_FOR_TODOS = 16
 _SPACED = (b.MessageBlock, b.Prose, b.Answer, b.Reasoning, b.Todos)
@@ -34,8 +35,9 @@ class ConversationPane(Pane):
     FOLLOWS = True
     HINTS = (("open", "open"), ("search", "search"), ("copy", "copy"), ("zoom", "zoom"), ("leave", "prompt"))
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, output_of: Callable[[str], str]) -> None:
         super().__init__()
+        self._output_of = output_of
         self._folder = folder
         self.session_name = ""
         self.welcoming = False
@@ -220,6 +222,15 @@ class ConversationPane(Pane):
             return memo.rows(parts(), width, theme)
 
         return paint
+
+    def copied_part(self) -> str:
+        match self.row_at_cursor:
+            case Row(target=("command", str(call_id))):
+                return self._output_of(call_id)
+            case Row(source=None) as row:
+                return plain(row).strip()
+            case row:
+                return as_text(row.source)
 
     def open(self, target: Hashable) -> None:
         match target:

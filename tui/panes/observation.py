@@ -22,7 +22,7 @@ class ObservationPane(Pane):
     """The pane that shows one turn's output and result, or the text that the model was given for them."""
 
     TITLE = "Observation"
-    EMPTY = "What a script prints and returns appears here."
+    EMPTY = "Each script's result appears here."
     GROUP = "Script and observation"
     HINTS = (("earlier_turn", "earlier"), ("open", "fold"), ("as_told", "as told"), ("zoom", "zoom"))
 
@@ -97,6 +97,8 @@ class ObservationPane(Pane):
                 result = paragraph(end.declined, width, mark="◇ ")
             elif end.error:
                 result = paragraph(end.error.rstrip("\n"), width, theme.style("error"))
+            elif end.status == "final_result":
+                result = paragraph("The answer is in the conversation.", width, theme.style("muted"))
             elif end.value is not None:
                 result = value_rows(end.value, width, theme, toggled, (seq,))
             elif printed:

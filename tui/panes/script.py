@@ -1,10 +1,11 @@
 """The script pane: a turn's script as it is written, and then with the line that runs marked."""
 
+import ast
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from rich.style import Style
@@ -17,7 +18,20 @@ from greenroom.tui.panes.outcomes import LIVE, STATES, cause, script_state
 from greenroom.tui.theming import Theme
 from greenroom.tui.widgets.highlight import highlight
 from greenroom.tui.widgets.pane import Pane
-from greenroom.tui.widgets.rows import Joint, Memo, Painter, Row, drawn, paragraph, plain, spread, wrapped
+from greenroom.tui.widgets.rows import (
+    Memo,
+    Painter,
+    Row,
+    code_rows,
+    drawn,
+    paragraph,
+    plain,
+    prefixed,
+    spread,
+)
+
+_LONGEST_REPEATED = 40
+"""An answer up to this long is left in the script that gave it."""
 
 
 @dataclass
@@ -37,6 +51,8 @@ class Script:
     failures: Counter[int] = field(default_factory=Counter)
     end: int | None = None
     """The seq of its last entry."""
+    answer: str = ""
+    """The text with which it ended the run."""
 
     @property
     def live(self) -> bool:
@@ -56,7 +72,7 @@ class ScriptPane(Pane):
     """Shows the latest script, or an earlier one that the user stepped back to."""
 
     TITLE = "Script"
-    EMPTY = "The model's script appears here as it is written."
+    EMPTY = "The model's script appears here."
     GROUP = "Script and observation"
     HINTS = (("earlier_turn", "earlier"), ("open", "calls"), ("variables", "variables"), ("zoom", "zoom"))
 
@@ -103,6 +119,9 @@ class ScriptPane(Pane):
                 script = self._current()
                 script.code = code
                 script.state = "running"
+            case e.FinalResult(str(answer)) if live is None and self.scripts:
+                if self.scripts[-1].seq == self._turn_seq:
+                    self.scripts[-1].answer = answer
             case _ if live is None:
                 return
             case e.ModelRetry() | e.ModelTold(about="reply") | e.FinalResult() if live.state == "writing":
@@ -147,25 +166,33 @@ class ScriptPane(Pane):
         if not (script := self.script):
             return lambda width, theme: []
         snapshot = replace(script, calls=script.calls.copy(), failures=script.failures.copy())
+        if self.has_focus:
+            snapshot.answer = ""
         return partial(self._rows, snapshot)
 
+    def watch_has_focus(self, focused: bool) -> None:
+        super().watch_has_focus(focused)
+        if self.script and self.script.answer:
+            self.changed()
+
     def _rows(self, script: Script, width: int, theme: Theme) -> list[Row]:
-        code = script.code.rstrip("\n")
+        code, folded = _with_answer_folded(script.code.rstrip("\n"), script.answer)
         digits = max(2, len(str(code.count("\n") + 1)))
         gutter = " " * (digits + 2)
         margin = max(4, len(f" ×{max(script.calls.values(), default=0)}"))
-        code_rows = self._code.rows([(code, margin)], width - len(gutter), theme)
+        lines = self._code.rows([(code, margin)], width - len(gutter), theme)
         rows: list[Row] = []
-        for number, group in groupby(code_rows, key=lambda row: row.target):
+        for number, group in groupby(lines, key=lambda row: row.target):
             assert isinstance(number, int)
-            line_rows = list(group)
+            if number in folded:
+                continue
             sign, style, fill = _line_marking(script, number, theme)
-            first = Text.assemble((f"{sign}{number:>{digits}} ", style), drawn(line_rows[0]))
-            rows.append(Row(spread(first, _call_count(script, number, theme), width, fill), number))
-            for above, row in pairwise(line_rows):
-                continued = Text.assemble((gutter, style), drawn(row))
-                joint = Joint(end_above=len(gutter) + len(plain(above)))
-                rows.append(Row(spread(continued, Text(), width, fill), number, joint))
+            label = Text(f"{sign}{number:>{digits}} ", style)
+            count = _call_count(script, number, theme)
+            for row in group:
+                row = prefixed(row, label)
+                rows.append(row._replace(text=spread(drawn(row), count, width, fill), end=len(plain(row))))
+                label, count = Text(gutter, style), Text()
             if number == script.line and script.state == "failed":
                 rows += paragraph(
                     cause(script.error), width, theme.style("error"), mark=gutter, target=number
@@ -214,6 +241,25 @@ class ScriptPane(Pane):
         return self.script.code if self.script else ""
 
 
+def _with_answer_folded(code: str, answer: str) -> tuple[str, range]:
+    """The code without the answer that it spells out, and the numbers of the lines that this leaves empty."""
+    if len(answer) <= _LONGEST_REPEATED:
+        return code, range(0)
+    try:
+        nodes = ast.walk(ast.parse(code))
+    except (SyntaxError, ValueError, RecursionError):
+        return code, range(0)
+    for node in nodes:
+        if isinstance(node, ast.Constant) and str(node.value).strip() == answer.strip():
+            last = node.end_lineno or node.lineno
+            lines = code.encode().splitlines()  # The nodes count their columns in bytes.
+            line = lines[node.lineno - 1][: node.col_offset] + '"…"'.encode()
+            line += lines[last - 1][node.end_col_offset :]
+            lines[node.lineno - 1 : last] = [line + b"\n" * (last - node.lineno)]
+            return b"\n".join(lines).decode(), range(node.lineno + 1, last + 1)
+    return code, range(0)
+
+
 def _code_rows(part: tuple[str, int], width: int, theme: Theme) -> list[Row]:
     """The code, highlighted and wrapped.
 
@@ -222,12 +268,7 @@ def _code_rows(part: tuple[str, int], width: int, theme: Theme) -> list[Row]:
     code, margin = part
     rows = []
     for number, line in enumerate(highlight(code, theme, language="python"), 1):
-        first, *rest = wrapped(line, width - margin)
-        rows.append(Row(first, number))
-        if rest:
-            indent = " " * min(len(line) - len(line.plain.lstrip()) + 2, max(0, width // 3))
-            tail = line[len(line) - len(line.plain[len(first) :].lstrip()) :]
-            rows += [Row(Text.assemble(indent, row), number) for row in wrapped(tail, width - len(indent))]
+        rows += [row._replace(target=number) for row in code_rows(line, width, width - margin)]
     return rows
 
 

@@ -36,13 +36,14 @@ COMMANDS = {
     "calls": CommandInfo("Arguments and results of the turn's calls", live=False),
     "variables": CommandInfo("The script's live variables", live=False),
     "jobs": CommandInfo("Background jobs, and stopping them"),
-    "copy": CommandInfo("Copy or save the last answer", live=False),
+    "copy": CommandInfo("Copy the last answer, or save it to a new file", "[FILE]", live=False),
     "editor": CommandInfo("Write the message in $EDITOR"),
     "review": CommandInfo("Have the model review the changes", "[REF]"),
     "findings": CommandInfo("The last review's findings", live=False),
     "commit": CommandInfo("Commit, with a drafted message to edit", "[MESSAGE]"),
     "init": CommandInfo("Have the model draft AGENTS.md"),
     "theme": CommandInfo("Switch theme", "[NAME]", live=False),
+    "layout": CommandInfo("Switch between the default, chat and watch layouts", "[NAME]", live=False),
     "trust": CommandInfo("Review and trust this project's settings"),
     "keys": CommandInfo("All keys on one screen", live=False),
     "quit": CommandInfo("Leave; the session is kept", live=False),
@@ -52,7 +53,7 @@ REPLACEABLE = frozenset({"commit", "findings", "init", "review"})
 """The commands that give way to one of the user's own with the same name."""
 KEYS_WAIT_FOR = frozenset(
     "calls diff effort fork history jobs keys mode model name new palette rewind sessions theme until variables".split()
-) | {"open_in_editor"}
+) | {"layout", "open_in_editor"}
 """The commands and actions that later keys wait for, since they open a harmless dialog or another session."""
 
 

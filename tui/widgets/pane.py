@@ -13,18 +13,18 @@ from textual.strip import Strip
 
 from greenroom.core.events import Entry
 from greenroom.tui.keys import hints, keymap_of, pressed, run_binding
-from greenroom.tui.messages import ActionRequested, CopyRequested, EarlierEntriesRequested
+from greenroom.tui.messages import ActionRequested, EarlierEntriesRequested
 from greenroom.tui.text.visible import visible
 from greenroom.tui.textual_private import set_virtual_size
-from greenroom.tui.widgets.lines import LinesView
-from greenroom.tui.widgets.rows import Painter, Row, drawn, paragraph, plain
+from greenroom.tui.widgets.rows import BLANK, COPY, Painter, Row, drawn, paragraph, rewrapped_shift, shift_of
 from greenroom.tui.widgets.search import RowSearch
+from greenroom.tui.widgets.selection import SelectableRows
 
 _PACE = 1 / 30
 _LONGEST_SOUGHT = 200
 
 
-class Pane(LinesView):
+class Pane(SelectableRows):
     """A subclass keeps its state in `take`, calls `changed`, and gives a `painter` of that state."""
 
     DEFAULT_CSS = """
@@ -48,7 +48,6 @@ class Pane(LinesView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows: list[Row] = []
         self.cursor = 0
         self.following = self.FOLLOWS
         self.searching = False
@@ -62,6 +61,7 @@ class Pane(LinesView):
         self._painting: asyncio.Task[None] | None = None
         self._painted_at = 0.0
         self._pause = 0.0
+        self._rows_width = 0
         self._borders: tuple[Text, Text] | None = None
         self.clear()
 
@@ -84,8 +84,9 @@ class Pane(LinesView):
     def open(self, target: Hashable) -> None:
         """Act on the target of the row under the cursor."""
 
-    def copied(self) -> str:
-        return "\n".join(plain(row).rstrip() for row in self.rows)
+    @property
+    def row_at_cursor(self) -> Row:
+        return self.rows[self.cursor] if self.rows else BLANK
 
     # Painting.
 
@@ -104,7 +105,7 @@ class Pane(LinesView):
 
     async def _paint(self) -> None:
         try:
-            while self._stale and not self.held and (width := self._room()) > 0:
+            while self._stale and not (self.held or self.selecting) and (width := self._room()) > 0:
                 # A slow painter gets at most half the time, since it shares the interpreter with the keys.
                 await asyncio.sleep(max(0, self._painted_at + self._pause - time.monotonic()))
                 width = self._room()  # It may have been resized during the pause.
@@ -116,7 +117,7 @@ class Pane(LinesView):
                 async with self._turn_at_rows:
                     self._search = await self._searched(rows)
                     if self.is_attached:
-                        self._show(rows)
+                        self._show(rows, width)
                 self._painted_at = time.monotonic()
                 self._pause = 0 if self.app.is_headless else min(0.5, max(_PACE, self._painted_at - began))
         except Exception as error:
@@ -130,9 +131,13 @@ class Pane(LinesView):
         super().watch_show_vertical_scrollbar(shown)
         self.changed()
 
-    def _show(self, rows: list[Row]) -> None:
+    def _show(self, rows: list[Row], width: int) -> None:
         following, top = self.following, self.scroll_offset.y
-        shift = 0 if following else _shift(self.rows, rows, top)
+        find_shift = shift_of if width == self._rows_width else rewrapped_shift
+        shift = 0 if following else find_shift(self.rows, rows, top)
+        self._rows_width = width
+        if not self.selecting:
+            self.clear_selection()
         old, old_cursor, self.rows = self.rows, self.cursor, rows
         self.cursor = max(0, len(rows) - 1 if following else min(self.cursor + shift, len(rows) - 1))
         set_virtual_size(self, Size(0, len(rows)))
@@ -159,8 +164,10 @@ class Pane(LinesView):
         text = drawn(self.rows[index])
         if self.has_cursor and index == self.cursor:
             text.style = self.palette.selected
+            text.stylize(text.style)
         for start, end in self._search.spans(index):
             text.stylize(self.palette.style("accent", reverse=True), start, end)
+        self.mark_selection(text, index)
         return text
 
     def draw_border(self) -> None:
@@ -182,6 +189,7 @@ class Pane(LinesView):
             foot = hints(theme, *pairs)
         elif self.FOLLOWS and not self.following and self.scroll_y < self.max_scroll_y:
             foot = Text("↓ more", theme.style("accent"))
+            foot.apply_meta({"to_end": True})
         else:
             foot = Text()
         if self._borders != (title, foot):
@@ -246,16 +254,30 @@ class Pane(LinesView):
     def action_edge(self, end: bool) -> None:
         self.go_to(len(self.rows) if end else 0)
 
-    def on_click(self, event: events.Click) -> None:
+    def clicked(self, event: events.Click) -> None:
+        if "to_end" in event.style.meta:
+            self.action_edge(end=True)
+            self.draw_border()
+            return
         if (offset := event.get_content_offset(self)) is not None:
             self.go_to(self.scroll_offset.y + offset.y)
+            if self.row_at_cursor.target == COPY:
+                self.action_copy()
+                return
+        self.screen.set_focus(self, scroll_visible=False)
+        if offset is not None:
             self.action_open()
+
+    def selection_ended(self) -> None:
+        if self._stale:
+            self.changed()
 
     # Keys.
 
     async def on_key(self, event: events.Key) -> None:
         """Keys are acted on here, not through bindings, so that those of one burst keep their order."""
         keymap, key = keymap_of(self.app), pressed(event)
+        self.clear_selection()
         if self.searching:
             await self._type(event)
         elif name := keymap.action(self.GROUP, key) or keymap.action("Any pane", key):
@@ -266,16 +288,16 @@ class Pane(LinesView):
         event.stop()
 
     def action_open(self) -> None:
-        if self.rows and (target := self.rows[self.cursor].target) is not None:
+        target = self.row_at_cursor.target
+        if target == COPY:
+            self.action_copy()
+        elif target is not None:
             self.open(target)
 
     def refold(self, target: Hashable) -> None:
         """A branch was folded or unfolded. The cursor goes to its head, which stays."""
         self.go_to(next(index for index, row in enumerate(self.rows) if row.target == target))
         self.changed()
-
-    def action_copy(self) -> None:
-        self.post_message(CopyRequested(self.copied()))
 
     # Search.
 
@@ -334,19 +356,6 @@ class Pane(LinesView):
     def _find(self, start: int, step: int) -> None:
         if (index := self._search.nearest(start, step)) is not None:
             self.go_to(index, margin=3)
-
-
-def _shift(old: list[Row], new: list[Row], top: int) -> int:
-    """How far the rows in sight have moved, as when rows were added or dropped above them."""
-    for index in range(top, min(top + 10, len(old))):
-        text = old[index].text
-        if len(plain(old[index])) < 2:  # Python shares such strings, so they mark no place.
-            continue
-        if index < len(new) and new[index].text is text:
-            return 0
-        if found := [at for at, row in enumerate(new) if row.text is text]:
-            return found[0] - index
-    return 0
 
 
 def _raise(error: Exception) -> None:

@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from itertools import chain, islice
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from rich.console import Console
 from rich.style import Style
@@ -23,12 +23,10 @@ class Drawable(Protocol):
 
 
 class Joint(NamedTuple):
-    """Marks a row as the continuation of a wrapped line, so that a search can match across the break."""
+    """Marks a row as the continuation of a wrapped line, so that a search or a copy can cross the break."""
 
-    start: int = 0
-    """The column at which the line's text goes on in this row."""
-    end_above: int | None = None
-    """Where the line's text ends in the row above, if something else follows it there."""
+    gap: str = ""
+    """The spaces that wrapping dropped at the break."""
 
 
 class Row(NamedTuple):
@@ -38,12 +36,20 @@ class Row(NamedTuple):
     target: Hashable = None
     """What Enter on this row acts on."""
     joint: Joint | None = None
+    start: int = 0
+    """Where its own text starts, after any bar, mark or line number."""
+    end: int | None = None
+    """Where its own text ends, if padding or a note follows. With 0 the whole row is decoration."""
+    source: Any = None
+    """The text or value that the row shows a part of, as it was written."""
 
 
 Painter = Callable[[int, Theme], list[Row]]
 """Makes rows for a width. It runs in a thread, so it must hold only what no longer changes."""
 
 BLANK = Row("")
+COPY = "copy", None
+"""The target of a row that copies its `source`."""
 _CONSOLE = Console(file=io.StringIO())
 _Part = TypeVar("_Part", bound=Hashable)
 
@@ -69,6 +75,36 @@ def wrapped(text: Text, width: int) -> list[Text]:
     return list(text.wrap(_CONSOLE, max(width, 2), overflow="fold"))
 
 
+def wrapped_rows(line: Text, width: int, hang: int = 0, first_width: int | None = None) -> list[Row]:
+    """One line as joined rows. Those after the first are indented by `hang`."""
+    text = line.plain
+    first, *rest = wrapped(line, first_width or width)
+    if rest and (hang or first_width):
+        rest = wrapped(line[len(text) - len(text[len(first) :].lstrip()) :], width - hang)
+    rows = [Row(first)]
+    position = len(first)
+    for part in rest:
+        start = max(position, text.find(part.plain, position))
+        rows.append(Row(Text.assemble(" " * hang, part), joint=Joint(text[position:start]), start=hang))
+        position = start + len(part)
+    return rows
+
+
+def code_rows(line: Text, width: int, first_width: int | None = None) -> list[Row]:
+    """A line of code as rows, which hang below its indent."""
+    indent = len(line) - len(line.plain.lstrip())
+    return wrapped_rows(line, width, min(indent + 2, max(0, width // 3)), first_width)
+
+
+def prefixed(row: Row, prefix: Text | str, *, copied: bool = False) -> Row:
+    """A row with something in front, which a selection leaves out unless it is to be `copied`."""
+    start = row.start + len(prefix)
+    if copied:
+        start = 0
+    end = row.end and row.end + len(prefix)
+    return row._replace(text=Text.assemble(prefix, drawn(row)), start=start, end=end)
+
+
 def paragraph(
     text: str, width: int, style: Style | str = "", *, mark: Text | str = "", target: Hashable = None
 ) -> list[Row]:
@@ -76,11 +112,9 @@ def paragraph(
     rows = []
     prefix = mark
     for line in shown(text).split("\n"):
-        joint = None
-        for part in wrapped(Text(line, style), width - len(mark)):
-            rows.append(Row(Text.assemble(prefix, part), target, joint))
+        for row in wrapped_rows(Text(line, style), width - len(mark)):
+            rows.append(Row(Text.assemble(prefix, drawn(row)), target, row.joint, len(mark)))
             prefix = " " * len(mark)
-            joint = Joint()
     return rows
 
 
@@ -117,6 +151,26 @@ def seconds(duration: float) -> str:
     if duration < 60:
         return f"{duration:.1f} s"
     return f"{duration // 60:.0f} min {int(duration % 60)} s"
+
+
+def shift_of(old: list[Row], new: list[Row], top: int) -> int:
+    """How far the rows in sight have moved, as when rows were added or dropped above them."""
+    for index in range(top, min(top + 10, len(old))):
+        text = old[index].text
+        if len(plain(old[index])) < 2:  # Python shares such strings, so they mark no place.
+            continue
+        if index < len(new) and new[index].text is text:
+            return 0
+        if found := [at for at, row in enumerate(new) if row.text is text]:
+            return found[0] - index
+    return 0
+
+
+def rewrapped_shift(old: list[Row], new: list[Row], top: int) -> int:
+    """As `shift_of`, for the same lines wrapped at another width."""
+    lines_above = sum(not row.joint for row in old[1 : top + 1])
+    starts = (index for index, row in enumerate(new) if not row.joint)
+    return next(islice(starts, lines_above, None), top) - top
 
 
 class Memo(Generic[_Part]):

@@ -45,14 +45,11 @@ class RowSearch:
         """The row and the columns of each part of a match that starts in this row and leaves it."""
         if first + 1 == len(self.rows) or not self.rows[first + 1].joint:
             return []
-        parts = [(0, plain(self.rows[first]))]
+        parts = [(0, plain(self.rows[first])[: self.rows[first].end])]
         for row in self.rows[first + 1 : first + 1 + self._max_extra_rows]:
             if not row.joint:
                 break
-            column, above = parts[-1]
-            if row.joint.end_above is not None:
-                parts[-1] = column, above[: row.joint.end_above - column]
-            parts.append((row.joint.start, plain(row)[row.joint.start :]))
+            parts.append((row.start, plain(row)[row.start : row.end]))
         edge = len(parts[0][1])
         matches = self._across_rows.finditer(_BREAK.join(text for _, text in parts))
         match = next((each for each in matches if each.start() < edge < each.end()), None)

@@ -44,7 +44,7 @@ async def test_a_theme_is_tried_on_and_kept_only_when_chosen(tmp_path):
         assert screen.style_of("pytest").bgcolor.triplet.red > 200
 
 
-async def test_copy_claims_nothing_that_it_cannot_know_and_offers_a_file(tmp_path, monkeypatch):
+async def test_copy_claims_nothing_that_it_cannot_know_and_saving_asks_for_a_file(tmp_path, monkeypatch):
     monkeypatch.setenv("SSH_CONNECTION", "a test")
     (tmp_path / "taken.py").write_text("mine")
     source = Listed(story.DONE)
@@ -52,8 +52,9 @@ async def test_copy_claims_nothing_that_it_cannot_know_and_offers_a_file(tmp_pat
     async with workbench(source, (80, 24)) as screen:
         await screen.press("f4", "c")
         await screen.sees("may ignore it")
-        screen.snapshot("dialog-copy", screen.dialog)
         assert screen.app.clipboard == story.EDIT and "copied" not in screen.text.lower()
+        await screen.press("s")
+        screen.snapshot("dialog-copy", screen.dialog)
         await screen.type("taken.py\n")
         await screen.sees("Cannot save")
         await screen.type("script.py\n")
@@ -68,7 +69,7 @@ async def test_copy_says_copied_when_the_systems_clipboard_took_it(tmp_path, mon
     monkeypatch.delenv("SSH_CONNECTION", raising=False)
     async with workbench(Listed(story.DONE)) as screen:
         await screen.press("f4", "c")
-        await screen.sees("Copied.")
+        await screen.sees("Copied 7 lines.")
     assert (tmp_path / "clipboard").read_text() == story.EDIT
 
 

@@ -160,7 +160,7 @@ async def test_without_colour_the_focus_and_the_cursor_still_show(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with workbench(Listed(story.DONE, story.FILES)) as screen:
         await screen.press("f2")
-        assert screen.text.startswith("┏━ Files")
+        assert "┏━ Files" in screen.text
         assert screen.style_of("docs").reverse
 
 
@@ -231,7 +231,10 @@ async def test_search_finds_and_marks_what_is_wrapped_in_any_pane():
 
 async def test_a_narrow_tree_says_what_it_counts_and_that_a_wide_name_is_cut():
     changes = tuple(FileChange(path=f"new/{number}.py", kind="added") for number in range(30))
-    async with workbench(Listed([e.FilesChanged("c", changes)], {"한국어로된긴파일이름.md": ""})) as screen:
+    async with workbench(
+        Listed([e.FilesChanged("c", changes)], {"한국어로된아주긴파일이름.md": ""}), (150, 30)
+    ) as screen:
+        await screen.press("f2", "<")
         assert "Files · ±30" in screen.text and "…" in screen.text_of(screen.main_screen.files)
 
 

@@ -30,15 +30,21 @@ def test_findings_are_ranked_in_whatever_markdown_and_stay_in_the_workspace():
     ]
 
 
-async def test_a_command_of_the_user_s_own_keeps_its_name_and_init_asks_for_approval(tmp_path):
-    (tmp_path / ".claude/commands").mkdir(parents=True)
-    (tmp_path / ".claude/commands/review.md").write_text("Look at $1 my way.")
+async def test_an_own_command_keeps_its_name_a_deleted_file_opens_and_init_asks(root):  # noqa: F811
+    (root / "gone.txt").write_text("It was here.\n")
+    make_repository(root)
+    (root / "gone.txt").unlink()
+    (root / ".claude/commands").mkdir(parents=True)
+    (root / ".claude/commands/review.md").write_text("Look at $1 my way.")
     model = ScriptedModel(["Looked.", INIT])
-    async with workbench(LiveSource(SessionOptions(tmp_path, task="/review a.py"), model=model)) as screen:
-        await screen.sees("Look at a.py my way.", "Looked.")
+    async with workbench(LiveSource(SessionOptions(root, task="/review a.py"), model=model)) as screen:
+        await screen.sees("Look at a.py my way.", "Looked.", "D gone.txt")
+        await screen.press("f2", "home", "down", "down", "enter")
+        await screen.sees("Changes against HEAD", "It was here.")
+        await screen.press("escape", "i")
         await screen.type("/init\n")
         await screen.sees("Approve", "Run make.")
-    assert not (tmp_path / "AGENTS.md").exists()
+    assert not (root / "AGENTS.md").exists()
 
 
 def test_from_marks_through_a_review_to_a_signed_commit_by_keys(root, home):  # noqa: F811

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from greenroom.core.workspace.git.repository import Repository, setting_text
 from greenroom.core.workspace.git.status import COMMAND, GitStatus, branch_in, parse_status
@@ -22,6 +22,7 @@ class StatusFollower:
     def __init__(self, workspace: Workspace, publish: Callable[[GitStatus], None]) -> None:
         self._workspace = workspace
         self._publish = publish
+        self._watched: Set[str] = frozenset()
         self._outdated = asyncio.Event()
         self._outdated.set()
         self._task = asyncio.create_task(self._follow())
@@ -46,9 +47,15 @@ class StatusFollower:
                 self._publish(status)
             rest = max(_SHORTEST_REST, _REST * (time.monotonic() - started))
             if repository.folders:
-                # Only a folder that has been listed is watched, and a closed one shows changes too.
-                await asyncio.to_thread(self._workspace.files.index.listing)
+                await self._watch_all_folders()
             await asyncio.sleep(min(rest, _LONGEST_REST))
+
+    async def _watch_all_folders(self) -> None:
+        """Only a folder that has been listed is watched. A change just before that would go unnoticed."""
+        listing = await asyncio.to_thread(self._workspace.files.index.listing)
+        if not listing.folders.keys() <= self._watched:
+            self.refresh()
+        self._watched = listing.folders.keys()
 
     async def _status(self, repository: Repository) -> GitStatus:
         if not repository.folders:

@@ -60,9 +60,8 @@ async def opened(folder, *replies, statuses=None, **options):
 
 async def test_the_status_follows_files_and_the_repository(repo):
     statuses = []
-    async with opened(repo, statuses=statuses) as (controller, _):
+    async with opened(repo, statuses=statuses):
         await until(lambda: statuses == [GitStatus("main", {})])
-        await controller.file_listing()
         put(repo, {"deep/er/c.txt": "changed\n"})
         await until(lambda: statuses[-1].marks == {"deep/er/c.txt": "modified"})
         put(repo, {"new dir/x": "", "added\n.txt": "new\n"})

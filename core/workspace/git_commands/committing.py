@@ -17,6 +17,7 @@ from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.git.repository import git_folder
 from greenroom.core.workspace.git_commands.comparing import Comparison, Difference
 from greenroom.core.workspace.git_commands.reader import GitError, GitReader, failure
+from greenroom.core.workspace.shell.environment import user_environment
 
 _UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _POLL = 0.1
@@ -131,6 +132,7 @@ class _OwnGit:
                 process = subprocess.Popen(
                     [self._reader.program, *arguments],
                     cwd=self._top,
+                    env=user_environment(self._reader.workspace.root),
                     stdin=given,
                     stdout=printed,
                     stderr=printed,

@@ -31,7 +31,7 @@ class DefaultKeys(NamedTuple):
 GROUPS: dict[str, dict[str, DefaultKeys]] = {
     "Anywhere": {
         "stop": DefaultKeys("escape", "Stop, or go back"),
-        "review": DefaultKeys("ctrl+o", "Open the approval"),
+        "review": DefaultKeys("ctrl+o", "Open what waits"),
         "palette": DefaultKeys("ctrl+p", "Command palette"),
         "mode": DefaultKeys("ctrl+t", "Switch mode"),
         "model": DefaultKeys("ctrl+l", "Switch model"),

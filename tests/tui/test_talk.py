@@ -65,7 +65,10 @@ async def test_words_for_the_prompt_never_answer_a_question(root):
         screen.app.post_message(events.Paste("2"))
         await screen.until(lambda: screen.app.prompt.text == "also1 x2")
         await ready(screen)
-        await screen.press("tab", "!", "enter")
+        await click(screen, "Tab write")
+        await screen.sees("Enter answer")
+        await screen.press("!")
+        await click(screen, "Enter answer")
 
         await asked(screen, 2)
         await screen.press("down", "down", "enter")

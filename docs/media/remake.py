@@ -1,10 +1,12 @@
-"""Remakes the pictures and the recording in this folder from the demo, whose model is scripted.
+"""Remakes the pictures and the recordings in this folder from the demo, whose model is scripted.
 
 Run it with `uv run python docs/media/remake.py`.
 """
 
 import asyncio
+import os
 import sys
+import tempfile
 from contextlib import aclosing
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from greenroom.tui.recording.timeline import timeline
 from greenroom.tui.theming import DEFAULT_THEME
 
 SIZE = (120, 40)
+MOST_GIF_BYTES = 3_000_000
 
 
 async def record(root: Path) -> Session:
@@ -44,7 +47,15 @@ def remake(folder: Path) -> None:
             export_session(session, folder / name, root=root, theme=DEFAULT_THEME, size=SIZE, at=at)
             if root.parent.name in (folder / name).read_text(encoding="utf-8"):
                 sys.exit(f"{name} shows the scratch folder's path.")
+        # The animation cannot be searched, but it shows the same screens as the cast.
+        animation = folder / "demo.gif"
+        export_session(session, animation, root=root, theme=DEFAULT_THEME, size=SIZE)
+        if animation.stat().st_size > MOST_GIF_BYTES:
+            sys.exit(f"{animation.name} is too large for the README.")
 
 
 if __name__ == "__main__":
-    remake(Path(__file__).parent)
+    # The pictures show the defaults, whatever your own layout and settings are.
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["GREENROOM_HOME"] = home
+        remake(Path(__file__).parent)

@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from greenroom.tui.dialogs.approval import ApprovalDialog
 
 _SECOND_PRESS = 2.0
+_LONGEST_DRAWING = 0.15
 _SMALLEST = Size(20, 6)
 """A smaller terminal shows a part of a screen of this size. Textual fails on a widget with no room for text."""
 
@@ -102,6 +103,12 @@ class Workbench(ThemedApp, inherit_bindings=False):
 
     async def _after_first_paint(self) -> None:
         await self.main_screen.mount_panes()
+        self.run_worker(self._after_whole_screen())
+
+    async def _after_whole_screen(self) -> None:
+        """Loading the engine takes the interpreter, so the panes are drawn first, unless the disk is slow."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._drawn(), _LONGEST_DRAWING)
         if not self.is_headless:
             interpreter_pauses.freeze_loaded_objects()
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
@@ -157,6 +164,9 @@ class Workbench(ThemedApp, inherit_bindings=False):
     async def settled(self) -> None:
         """Return once all that has been fed is drawn."""
         await asyncio.shield(self._commands)
+        await self._drawn()
+
+    async def _drawn(self) -> None:
         calm_frames = 0
         while calm_frames < 2:
             parts = [part for screen in self.screen_stack for part in screen.walk_children(with_self=True)]

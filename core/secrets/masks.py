@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from greenroom.core.secrets import diffs, private_keys, shapes
+from greenroom.core.secrets.mask_pattern import MASK
 from greenroom.core.secrets.shapes import SecretSpan
 from greenroom.core.secrets.short_secrets import ShortSecrets
 from greenroom.core.text.prefilter import Prefilter, literal, prefilter_for_any
@@ -14,8 +15,6 @@ from greenroom.core.text.prefilter import Prefilter, literal, prefilter_for_any
 Secret = tuple[str, str]
 """A name and a value."""
 
-MASK = re.compile(r"\[masked:\w+\]", re.IGNORECASE)
-"""The pattern of a mask. It ignores case, since a script may have changed the case of a whole text."""
 PUNCTUATION = "[:]"
 """What stands around and between the words of a mask."""
 SHORTEST_DECLARED = 4

@@ -13,7 +13,8 @@ from typing import Protocol
 from greenroom.core.secrets.files.discovery import SecretFiles
 from greenroom.core.secrets.files.file_names import is_env_file, is_secret_file
 from greenroom.core.secrets.files.formats import settings_in
-from greenroom.core.secrets.masks import MASK, SHORTEST_DECLARED, MaskedStream, Masks, Secret, names_by_value
+from greenroom.core.secrets.mask_pattern import MASK
+from greenroom.core.secrets.masks import SHORTEST_DECLARED, MaskedStream, Masks, Secret, names_by_value
 from greenroom.core.secrets.shapes import is_token
 from greenroom.core.secrets.value_kinds import is_distinctive, is_random, is_words
 from greenroom.core.secrets.variable_names import kind_of_name

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from greenroom.core.secrets.masks import MASK, Masks
+from greenroom.core.secrets.mask_pattern import MASK
+from greenroom.core.secrets.masks import Masks
 
 _LINE = re.compile(r"[^\r\n]+")
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, get_args
 
 from greenroom.core.approval import Ask
 from greenroom.core.errors import ConfigurationError
-from greenroom.core.secrets.masks import MASK
+from greenroom.core.secrets.mask_pattern import MASK
 from greenroom.core.text.strings import did_you_mean
 from greenroom.core.tools.calling import call
 from greenroom.core.tools.context import ToolContext

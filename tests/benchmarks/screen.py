@@ -154,7 +154,7 @@ def launch(folder, provider):
     compare("launch to typing, bare Textual", cases)
 
     def whole_screen(terminal):
-        for text in ("Ask, @file", "all keys", "script appears", "result appears", "output appears", "part0"):
+        for text in ("@file", "all keys", "script appears", "result appears", "output appears", "part0"):
             written(terminal, text)
 
     cases = {

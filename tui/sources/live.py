@@ -101,7 +101,13 @@ class LiveSource(Source):
         await self._thread.call(self._show_longer_page())
 
     async def children(self, folder: str) -> list[tuple[str, bool]]:
-        return await self._thread.call(self._children(folder))
+        if self._thread.started:
+            return await self._thread.call(self._children(folder))
+        from greenroom.core.service.first_listing import (
+            first_listing,  # The first frame does not wait for it.
+        )
+
+        return await asyncio.to_thread(first_listing, self.root, folder)
 
     async def preview(self, path: str) -> str:
         return await self._thread.call(self._controller.preview(path))

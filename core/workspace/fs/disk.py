@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 from greenroom.core.text.strings import native
 
+TEMPORARY = ".greenroom-tmp-"
 MIB = 1 << 20
 LARGEST_FILE = 64 * MIB
 READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from greenroom.core.secrets.masks import MASK
+from greenroom.core.secrets.mask_pattern import MASK
 from greenroom.core.text.strings import composed, native, printable
 from greenroom.core.workspace.policy import Policy
 

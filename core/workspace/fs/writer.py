@@ -20,12 +20,11 @@ from greenroom.core.locks import take_lock
 from greenroom.core.text.strings import native
 from greenroom.core.workspace.fs import disk
 from greenroom.core.workspace.fs.activity import announce_writes
-from greenroom.core.workspace.fs.disk import OpenFolder, Version, leaf, name_of
+from greenroom.core.workspace.fs.disk import TEMPORARY, OpenFolder, Version, leaf, name_of
 from greenroom.core.workspace.fs.paths import parent, parents, within
 
 T = TypeVar("T")
 
-TEMPORARY = ".greenroom-tmp-"
 _LOCK_WAIT = 5.0
 _SYNCS_AT_ONCE = 16
 _PAGE = 4096

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import basename, lexists
 from typing import NamedTuple
 
 from greenroom.core.secrets.registry import Secrets
@@ -14,20 +13,18 @@ from greenroom.core.workspace.fs.disk import Version
 from greenroom.core.workspace.fs.paths import Paths
 from greenroom.core.workspace.fs.threads import Stopped
 from greenroom.core.workspace.git.state import GitState
-from greenroom.core.workspace.index.scan import ENVIRONMENT_MARKS, Folder, IgnoreScope, Scanner, by_folder
+from greenroom.core.workspace.index.scan import (
+    Child,
+    Folder,
+    IgnoreScope,
+    Scanner,
+    by_folder,
+)
 from greenroom.core.workspace.index.watcher import Watcher
 
 MOST_ENTRIES = 500_000
 _SAMPLE = 10_000
 _NOTIFY_SECONDS = 0.3
-
-
-class Child(NamedTuple):
-    """One entry of a folder, as the file tree shows it."""
-
-    name: str
-    path: str
-    is_folder: bool
 
 
 @dataclass
@@ -76,7 +73,7 @@ class FileIndex:
 
     def __init__(self, paths: Paths, secrets: Secrets) -> None:
         self._paths = paths
-        self._scanner = Scanner(paths, secrets)
+        self._scanner = Scanner(paths, secrets.watch)
         self._watcher = Watcher(paths)
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -100,12 +97,7 @@ class FileIndex:
         except (OSError, ValueError):
             return []
         self.follow(path)
-        listed = self._scanner.list(path, self._scanner.scope_above(path), asked=True)
-        found = [Child(basename(path), path, is_folder=False) for path in listed.files]
-        for inner in listed.folders:
-            if not any(lexists(f"{self._paths.absolute(inner)}/{mark}") for mark in ENVIRONMENT_MARKS):
-                found.append(Child(basename(inner), inner, is_folder=True))
-        return sorted(found, key=lambda child: (not child.is_folder, child.name.lower(), child.name))
+        return self._scanner.children(path)
 
     def follow(self, folder: str) -> None:
         """Have subscribers told of changes to a folder's entries. It may be absolute, and need not be listed."""

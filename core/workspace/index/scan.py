@@ -3,19 +3,17 @@
 import itertools
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from greenroom.core.secrets.files.file_names import suspects
-from greenroom.core.secrets.registry import Secrets
 from greenroom.core.text.strings import native, printable
 from greenroom.core.workspace.fs import disk
-from greenroom.core.workspace.fs.disk import OpenFolder, Version
+from greenroom.core.workspace.fs.disk import TEMPORARY, OpenFolder, Version
 from greenroom.core.workspace.fs.paths import Paths, join
-from greenroom.core.workspace.fs.writer import TEMPORARY
 from greenroom.core.workspace.git.ignore import IgnoreFile, ignore_file
 from greenroom.core.workspace.git.state import GitState
 
@@ -26,6 +24,14 @@ ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 StagedEntries = Mapping[str, Version | bool]
 """What a changeset does to a folder's entries: a new file, true for a folder, or false for a deletion."""
+
+
+class Child(NamedTuple):
+    """One entry of a folder, as the file tree shows it."""
+
+    name: str
+    path: str
+    is_folder: bool
 
 
 class IgnoreScope(NamedTuple):
@@ -81,11 +87,14 @@ class Folder:
 
 
 class Scanner:
-    """Lists folders, leaving out what git ignores, dependencies, and what no tool may enter."""
+    """Lists folders, leaving out what git ignores, dependencies, and what no tool may enter.
 
-    def __init__(self, paths: Paths, secrets: Secrets) -> None:
+    `on_suspect` is called with each file that may hold secrets.
+    """
+
+    def __init__(self, paths: Paths, on_suspect: Callable[[Path], None]) -> None:
         self._paths = paths
-        self._secrets = secrets
+        self._on_suspect = on_suspect
         self.repositories: dict[str, GitState] = {}
 
     def scope_above(self, path: str) -> IgnoreScope:
@@ -104,6 +113,17 @@ class Scanner:
                     scope = IgnoreScope()
             here += "/" + name
         return scope
+
+    def children(self, path: str) -> list[Child]:
+        """One folder's entries, folders first."""
+        listed = self.list(path, self.scope_above(path), asked=True)
+        found = [Child(os.path.basename(path), path, is_folder=False) for path in listed.files]
+        for inner in listed.folders:
+            if not any(
+                os.path.lexists(f"{self._paths.absolute(inner)}/{mark}") for mark in ENVIRONMENT_MARKS
+            ):
+                found.append(Child(os.path.basename(inner), inner, is_folder=True))
+        return sorted(found, key=lambda child: (not child.is_folder, child.name.lower(), child.name))
 
     def list(
         self, path: str, inherited: IgnoreScope, staged: StagedEntries | None = None, *, asked: bool = False
@@ -142,7 +162,7 @@ class Scanner:
         )
         # This walk goes deeper than the search for secret files, and real ones are mostly ignored by git.
         for name in suspects([*matched, *is_folder_by_name.keys() & {".env"}]):
-            self._secrets.watch(Path(prefix + name))
+            self._on_suspect(Path(prefix + name))
         tracked: tuple[str, ...] = ()
         if scope.repository:
             tracked = scope.repository.tracked_among(absolute, matched)

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from greenroom.core.text.strings import printable
-from greenroom.core.workspace.fs.disk import OpenFolder
+from greenroom.core.workspace.fs.disk import TEMPORARY, OpenFolder
 from greenroom.core.workspace.fs.paths import Paths, join
 from greenroom.core.workspace.fs.threads import Stopped
-from greenroom.core.workspace.fs.writer import TEMPORARY
 from greenroom.core.workspace.index.file_index import FileIndex, Listing
 from greenroom.core.workspace.index.scan import Folder
 from greenroom.core.workspace.index.watcher import Watcher

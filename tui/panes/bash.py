@@ -117,13 +117,14 @@ class BashPane(Pane):
             return ""
         last = next(reversed(self._commands.values()))
         command = brief(last.text, 32)
-        parts = [*self._port_labels(), command]
+        ports = self._port_labels()
+        parts = [*ports, command]
         if not last.is_job:
             parts.append(last.outcome)
-        if self.jobs:
+        if self.jobs and not ports:
             parts.append(f"{counted(len(self.jobs), 'job')} running")
         if len(parts) > 1 and len(" · ".join([self.TITLE, *parts])) > self.outer_size.width - 6:
-            parts.remove(command)  # It has its heading below.
+            parts = ports or parts[1:]  # The command has its heading below.
         return " · ".join(parts)
 
     def _port_labels(self) -> list[str]:

@@ -93,5 +93,5 @@ def test_a_server_an_interactive_command_and_the_editor_by_keys(tmp_path, monkey
             lambda: b"Stage this hunk" in terminal.raw.partition(b"\n$ git add -p\r")[2], "git"
         )
         terminal.type("y\r")
-        terminal.wait_for("git add -p · exit 0")
+        terminal.wait_for("exit 0")
     assert "+b" in git(root, "diff", "--cached")

@@ -112,14 +112,16 @@ class Pane(SelectableRows):
                 if self.held or width <= 0:
                     break
                 self._stale, began, theme = False, time.monotonic(), self.palette
-                rows = await asyncio.to_thread(self.painter(), width, theme)
-                rows = rows or paragraph(self.EMPTY, width, theme.style("muted"))
+                painted = await asyncio.to_thread(self.painter(), width, theme)
+                rows = painted or paragraph(self.EMPTY, width, theme.style("muted"))
                 async with self._turn_at_rows:
                     self._search = await self._searched(rows)
                     if self.is_attached:
                         self._show(rows, width)
                 self._painted_at = time.monotonic()
-                self._pause = 0 if self.app.is_headless else min(0.5, max(_PACE, self._painted_at - began))
+                self._pause = 0
+                if painted and not self.app.is_headless:
+                    self._pause = min(0.5, max(_PACE, self._painted_at - began))
         except Exception as error:
             self.call_later(_raise, error)
 

@@ -94,7 +94,8 @@ class SelectableRows(LinesView):
 
     def mark_selection(self, text: Text, index: int) -> None:
         if self._selection and self._selection[0].row <= index <= self._selection[1].row:
-            text.stylize("reverse", *_span(self.rows[index], index, *self._selection))
+            style = self.palette.style("foreground", reverse=True)
+            text.stylize(style, *_span(self.rows[index], index, *self._selection))
 
     def clear_selection(self) -> None:
         if self._selection:

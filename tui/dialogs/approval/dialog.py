@@ -133,7 +133,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
         if self._ready_timer:
             self._ready_timer.stop()
         if now >= self._guard.ready_at:
-            self._panel.message = None
+            self._panel.show_message(None)
             self._forwarded_text = ""
         else:
             delay = min(self._guard.ready_at - now, guard.GRACE) + 0.005
@@ -142,8 +142,7 @@ class ApprovalDialog(ModalScreen[Decision | None]):
             if self._forwarded_text:
                 echo = visible(self._forwarded_text[-24:], one_line=True)
                 message.append(f"  Your draft gets: {echo}", theme_of(self.app).style("muted"))
-            self._panel.message = message
-        self._panel.draw()
+            self._panel.show_message(message)
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()

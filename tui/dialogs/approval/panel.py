@@ -70,6 +70,7 @@ class ApprovalPanel(Vertical):
         self._prefers_call = False
         """Whether the arrow keys scroll the call, when neither it nor the diff fits."""
         self._pressed_action = ""
+        self._key_rows: list[Text] = []
         self._drawn_for: tuple[int, list[ApprovalKey]] | None = None
         self._overflowing: list[LinesView] = []
 
@@ -120,6 +121,15 @@ class ApprovalPanel(Vertical):
         self._pressed_action = action
         self.draw()
 
+    def show_message(self, message: Text | None) -> None:
+        """One message in place of another takes the same rows, so typing needs no new layout for each key."""
+        had_message = self.message is not None
+        self.message = message
+        if had_message and message is not None and self._key_rows:
+            self._keys.update(Text("\n").join([message, *self._key_rows[1:]]), layout=False)
+        else:
+            self.draw()
+
     def switch_scroll_target(self) -> None:
         self._prefers_call = not self._prefers_call
         self.draw()
@@ -166,6 +176,7 @@ class ApprovalPanel(Vertical):
         for _ in range(2):  # Which keys there are depends on what overflows, which depends on their rows.
             keys = self._key_bar(width - 2, cramped)
             self._share_rows(room - len(keys), width, cramped)
+        self._key_rows = keys
         self._keys.update(Text("\n").join(keys))
         self._drawn_for = self.diff.virtual_size.height, self._other_keys()
         self._draw_heading()

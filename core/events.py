@@ -177,6 +177,8 @@ class Notice(Event, frozen=True):
     level: Literal["info", "warning"] = "info"
     ports: JobPorts | None = None
     """Set if the news is that a job's ports have changed."""
+    lasting: str = ""
+    """Set if the news is of something that an undo leaves, such as a commit: the words with which to name it."""
 
 
 # A turn: one reply, and the script in it.

@@ -21,6 +21,7 @@ from greenroom.core.events import (
     JobStarted,
     Loss,
     ModelTold,
+    Notice,
     Rewound,
     ScriptFinished,
     UserMessage,
@@ -44,16 +45,19 @@ class _UndoneTurns:
         self.changes: list[Change] = []
         self.by_earlier_jobs: list[FilesChanged] = []
         """What jobs of earlier turns wrote meanwhile. That belongs to those turns."""
-        self.other_tools: list[str] = []
+        self.lasting: list[str] = []
+        """What an undo cannot take back, beside what the commands' own events say."""
         calls: set[str] = set()
         seen: set[FilesChanged] = set()
-        kinds = ChangesApplied, FilesChanged, CallRunning, Rewound
+        kinds = ChangesApplied, FilesChanged, CallRunning, Rewound, Notice
         for _, _, event in session.entries(*kinds, after=message_seq):
             match event:
                 case CallRunning(call_id, tool):
                     calls.add(call_id)
                     if tool != "bash":
-                        self.other_tools.append(f"whatever {tool} did outside the workspace")
+                        self.lasting.append(f"whatever {tool} did outside the workspace")
+                case Notice(lasting=lasting) if lasting:
+                    self.lasting.append(lasting)
                 case ChangesApplied() | Rewound(redo=False):
                     self.changes.append(event)
                 case FilesChanged(call_id, by_job=True):
@@ -88,7 +92,7 @@ async def rewind(
             turns.changes, leave_out=leave_out, unsettled=unsettled, since=turns.began, dry_run=True
         )
         if dry_run:
-            return _with_outcome(undo, planned, turns.other_tools)
+            return _with_outcome(undo, planned, turns.lasting)
         await abandon_script(root, session, "the user took this turn back")
         await asyncio.gather(*(job.end() for job in jobs))
     last_script = session.latest(ScriptFinished)
@@ -161,7 +165,7 @@ async def _undo(
     await history.note_job_effects()
     turns = _UndoneTurns(session, undo.to)
     reverted = await history.revert(turns.changes, leave_out=leave_out, since=turns.began)
-    done = _with_outcome(undo, reverted, turns.other_tools)
+    done = _with_outcome(undo, reverted, turns.lasting)
     _record(session, done, turns.by_earlier_jobs)
     return done
 
@@ -187,7 +191,7 @@ async def _restore(
     return files
 
 
-def _with_outcome(event: Rewound, reverted: Reverted, other_tools: Sequence[str]) -> Rewound:
+def _with_outcome(event: Rewound, reverted: Reverted, lasting: Sequence[str]) -> Rewound:
     return replace(
         event,
         files=reverted.files,
@@ -195,7 +199,7 @@ def _with_outcome(event: Rewound, reverted: Reverted, other_tools: Sequence[str]
         folders=reverted.folders,
         left=reverted.left,
         lost=reverted.lost,
-        irreversible=tuple(dict.fromkeys([*reverted.irreversible, *other_tools])),
+        irreversible=tuple(dict.fromkeys([*reverted.irreversible, *lasting])),
     )
 
 

@@ -97,7 +97,8 @@ class _Writer:
                 if isinstance(result, dict):
                     output = (result.get("stdout") or "") + (result.get("stderr") or "")
                 output = both_ends(output, _LONGEST_OUTPUT)
-                yield f"Ran a command ({command_outcome(event)[0]}):"
+                ran = "The user ran" if events.by_user(call_id) else "Ran"
+                yield f"{ran} a command ({command_outcome(event)[0]}):"
                 yield _fenced(f"$ {self._commands.pop(call_id)}\n{output}", "console")
 
 

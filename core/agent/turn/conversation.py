@@ -74,7 +74,10 @@ class Conversation:
         for seq, _, event in self._session.entries(*kinds, after=self._read):
             self._read = seq
             if not isinstance(event, Compacted):
-                self.items.append(_item(seq, event))
+                item = _item(seq, event)
+                if isinstance(event, Rewound) and self.items and self.items[-1].text == item.text:
+                    self.items.pop()  # Several undos in a row need one note.
+                self.items.append(item)
             elif event.through > self.start:
                 self.items = compacted(self.items, event)
                 self._compacted_at = seq

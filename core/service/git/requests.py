@@ -101,7 +101,9 @@ class GitRequests(ControllerBase):
                 setup.workspace, lambda git: committing.commit(git, plan, self._message_file, left_out)
             )
             await self.keep_commit_message("")
-            setup.session.emit(e.Notice(made))
+            commit = made.splitlines()[0].removeprefix("Committed ")
+            told = e.ModelTold(f"[The user committed {commit}]", "state")
+            setup.session.record(e.Notice(made, lasting=f"your commit {commit}"), told)
             return True
         return False
 

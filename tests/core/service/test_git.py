@@ -187,6 +187,17 @@ async def test_a_commit_holds_only_what_was_seen_and_a_failure_changes_nothing(r
     assert git(repo, "status", "--porcelain") == "?? .env\n?? late.txt\n?? left.txt\n"
 
 
+async def test_an_undo_names_the_commit_that_stays_and_the_model_is_told_of_it(repo):
+    async with opened(repo, "Done.", "Seen.") as (controller, model):
+        await controller.send("go")
+        put(repo, {"a.txt": "mine\n"})
+        await controller.commit(await controller.plan_commit(), "Mine")
+        [stays] = (await controller.undo(dry_run=True)).irreversible
+        assert stays.startswith("your commit ") and stays.endswith(" Mine")
+        await controller.send("and now?")
+        assert "[The user committed " in model.requests[-1].messages[-1].content
+
+
 async def test_what_is_staged_is_shown_whole_and_committed_as_staged(repo):
     put(repo, {"a.txt": "staged\n", "b.txt": "later\n"})
     git(repo, "add", "a.txt")

@@ -49,7 +49,7 @@ async def test_a_closed_dialog_keeps_neither_its_widgets_nor_their_lines(name):
         first = await open_and_close(pilot, DIALOGS[name]())
         before = drawn_lines()
         await open_and_close(pilot, DIALOGS[name]())
-        assert drawn_lines() <= before
+        assert drawn_lines() < before + 10  # A dialog draws 30 or more. A blinking cursor may add one.
         assert [reference() for reference in first if reference()] == []
 
 

@@ -66,7 +66,8 @@ async def test_it_opens_on_the_choice_and_esc_leaves_a_usable_workbench(root, si
         await screen.until(lambda: screen.app.prompt.text == "My task")
         await screen.press("ctrl+c")
         await screen.type("!echo still-$((40 + 2))\n")
-        await screen.until(lambda: screen.main_screen.bash.used and not screen.main_screen.status.activity)
+        bash = screen.main_screen.bash
+        await screen.until(lambda: "exit 0" in bash.detail() and not screen.main_screen.status.activity)
         await screen.type("/connect\n")
         await screen.sees("Connect a model")
     assert not provider.requests and not provider.other_requests

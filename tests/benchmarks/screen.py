@@ -187,9 +187,11 @@ def keys(folder, provider):
         report_echoes(
             "during seq 1 2000000", [echoed for each in floods for echoed in during(terminal, *each)]
         )
-        flood = "!timeout 5 seq 1 2000000000; echo end-$((1+1))"
+        # The flood can stop inside an escape sequence, which then takes the next letter.
+        flood = "!timeout 5 seq 1 2000000000; echo x end-$((1+1))"
         report_echoes("in an output flood", during(terminal, flood, "end-2"))
-        flood = "!timeout 5 yes $(printf '\\033[31mred\\033[0m-%s' {1..9}); echo end-$((1+2))"
+        # The flood can stop inside an escape sequence, which then takes the next letter.
+        flood = "!timeout 5 yes $(printf '\\033[31mred\\033[0m-%s' {1..9}); echo x end-$((1+2))"
         report_echoes("in a coloured flood", during(terminal, flood, "end-3"))
     provider.add(Reply(PARAGRAPH * 40 + "Spun.", piece=4, pace=0.005))
     with greenroom(root, provider, "--resume", store_session(root, 500, 0)) as terminal:

@@ -26,7 +26,6 @@ from greenroom.core.errors import ConfigurationError, GreenroomError, SessionErr
 from greenroom.core.events import (
     Event,
     FinalResult,
-    Notice,
     Rewound,
     RunStarted,
     RunStopped,
@@ -199,10 +198,5 @@ def _opening_events(run: RunContext) -> list[Event]:
     """The run's start, and those warnings of its toolsets that the session has not logged yet."""
     labels = {key: printable(label) for key, label in run.tools.labels.items()}
     opening: list[Event] = [RunStarted(run.agent.name, run.agent.current_model().name, labels)]
-    if run.tools.notices:
-        logged = [entry.event for entry in run.session.entries(Notice)]
-        for text in run.tools.notices:
-            notice = Notice(printable(run.tools.mask(text)), "warning")
-            if notice not in logged:
-                opening.append(notice)
+    opening += run.new_warnings([run.tools.mask(text) for text in run.tools.notices])
     return opening

@@ -13,7 +13,7 @@ from greenroom.core.agent.config.options import AgentOptions, hooks_of, transfer
 from greenroom.core.agent.config.resolved_tools import ResolvedTools
 from greenroom.core.approval import ApprovalRequest, Decision, Pending
 from greenroom.core.errors import ConfigurationError, GreenroomError
-from greenroom.core.events import Event, UserMessage
+from greenroom.core.events import Event, Notice, UserMessage
 from greenroom.core.pictures.picture import Picture
 from greenroom.core.session.pictures import store_pictures
 from greenroom.core.session.session import Session, Slot
@@ -158,6 +158,14 @@ class RunContext:
         if self.hooks.has("before_tool") or self.hooks.has("after_tool"):
             return True
         return any(map(self.agent.confirms, ("read_file", "glob")))
+
+    def new_warnings(self, texts: Sequence[str]) -> list[Notice]:
+        """Those of these warnings that the session has not logged yet. Each run or request may bring them again."""
+        if not texts:
+            return []
+        logged = [entry.event for entry in self.session.entries(Notice)]
+        warnings = [Notice(printable(text), "warning") for text in texts]
+        return [warning for warning in warnings if warning not in logged]
 
     def save_progress(self) -> None:
         """Have the progress stored with the next step."""

@@ -13,7 +13,7 @@ from greenroom.core.agent.turn.intent import Expectation
 from greenroom.core.agent.turn.native import ProviderStates, joined_script
 from greenroom.core.agent.turn.reply import STRAY_CALL, Reply, ReplyReader, read_reply
 from greenroom.core.agent.turn.request import make_request, stream_reply
-from greenroom.core.events import ModelRetry, ModelTold, Notice, ReplyChunk, ReplyFinished, TurnStarted
+from greenroom.core.events import ModelRetry, ModelTold, ReplyChunk, ReplyFinished, TurnStarted
 from greenroom.core.models.model import Completion, ContextOverflow, Delta, Message, Model, ToolsRefused
 from greenroom.core.models.script_calls import split_script
 from greenroom.core.text.strings import printable
@@ -55,7 +55,8 @@ class ReplyFetcher:
             except ContextOverflow:
                 if not await self._compactor.shrink(attempt):
                     raise
-        self._log_notices(completion)
+        for warning in dict.fromkeys(run.new_warnings(completion.notices)):
+            run.session.record(warning)
         if reply.problem == STRAY_CALL:  # Small models that cannot make a native call can write a fence.
             self._gets_fences = run.agent.current_model()
         if reply.script is None:
@@ -145,14 +146,6 @@ class ReplyFetcher:
         if completion.finish != "tool_call":
             return ""
         return _NO_NATIVE_TOOLS if self._expected.fenced else "Your tool call had no code in it."
-
-    def _log_notices(self, completion: Completion) -> None:
-        """Each is said once in a session, though every request may bring it again."""
-        session = self._run.session
-        for text in completion.notices:
-            notice = Notice(printable(text), "warning")
-            if all(entry.event != notice for entry in session.entries(Notice)):
-                session.record(notice)
 
     def _on_piece(self, piece: Delta | ModelRetry) -> None:
         if isinstance(piece, ModelRetry):
